@@ -1,0 +1,35 @@
+"""Measure and remove group bias in graphs.
+
+Each public name loads on first use, so importing the package costs nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fairweave.audit import audit_clusters as audit_clusters
+    from fairweave.cluster import FairSpectralClustering as FairSpectralClustering
+    from fairweave.errors import FairweaveWarning as FairweaveWarning
+    from fairweave.errors import InputError as InputError
+    from fairweave.neighbors import fair_kneighbors_graph as fair_kneighbors_graph
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "FairSpectralClustering": "cluster",
+    "FairweaveWarning": "errors",
+    "InputError": "errors",
+    "audit_clusters": "audit",
+    "fair_kneighbors_graph": "neighbors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fairweave' has no attribute {name!r}")
+    return getattr(import_module(f"fairweave.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

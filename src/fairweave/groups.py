@@ -1,0 +1,167 @@
+"""One reading of ``sensitive_features`` for every entrance."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from fairweave.errors import InputError
+
+UNKNOWN = "unknown"
+
+NO_GROUPS = (
+    "sensitive_features is required: pass it by name, as in fit(X, sensitive_features=groups). "
+    "Inside a Pipeline or a search, first call sklearn.set_config(enable_metadata_routing=True)."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """The group of each row.
+
+    Attributes
+    ----------
+    codes : ndarray of int32, shape (n_rows,)
+        Each row's position in `names`.
+    names : tuple of str
+        The user's own labels, sorted, with "unknown" last. Intersections read "a & b".
+    unknown : ndarray of bool, shape (n_groups,)
+        Whether the group has an unknown value in any of its columns.
+    columns : tuple of str
+        The names of the sensitive columns, where the input had any.
+    """
+
+    codes: np.ndarray
+    names: tuple[str, ...]
+    unknown: np.ndarray
+    columns: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """The number of rows in each group."""
+        return np.bincount(self.codes, minlength=len(self.names))
+
+    def codes_in(self, names: Sequence[str]) -> np.ndarray:
+        """Return each row's position in another list of names, or -1 where it has none."""
+        position = {name: code for code, name in enumerate(names)}
+        return np.array([position.get(name, -1) for name in self.names], np.int32)[self.codes]
+
+
+def encode_groups(
+    sensitive_features: Any, *, n_rows: int | None = None, like: Any = None
+) -> Groups:
+    """Turn labels of any kind into `Groups`.
+
+    Parameters
+    ----------
+    sensitive_features : list, array, series, data frame, dict of columns or Groups
+        One label per row. Several columns mean their intersections. None, NaN and
+        blank text become "unknown".
+    n_rows : int, optional
+        The number of rows that there must be.
+    like : optional
+        The data that the labels describe. Rows pair by position, so two pandas objects
+        that hold the same index in different orders are refused.
+
+    Examples
+    --------
+    >>> groups = encode_groups(["b", "a", None, "a"])
+    >>> groups.names, groups.codes.tolist()
+    (('a', 'b', 'unknown'), [1, 0, 2, 0])
+    """
+    if sensitive_features is None:
+        raise InputError(NO_GROUPS)
+    _check_same_order(sensitive_features, like)
+    if isinstance(sensitive_features, Groups):
+        groups = sensitive_features
+    else:
+        groups = _intersect(*_split_columns(sensitive_features))
+    if n_rows is not None and len(groups) != n_rows:
+        raise InputError(f"sensitive_features has {len(groups):,} rows, but the data {n_rows:,}.")
+    return groups
+
+
+def _check_same_order(labels: Any, data: Any) -> None:
+    pandas_like = (nw.dependencies.is_pandas_like_dataframe, nw.dependencies.is_pandas_like_series)
+    if not all(any(test(side) for test in pandas_like) for side in (labels, data)):
+        return
+    ours, theirs = labels.index, data.index
+    if len(ours) == len(theirs) and not ours.equals(theirs) and ours.isin(theirs).all():
+        raise InputError(
+            "sensitive_features has the data's index in another order. Rows pair by position: "
+            "align them first, as in groups.loc[X.index]."
+        )
+
+
+def _split_columns(labels: Any) -> tuple[list[Any], tuple[str, ...]]:
+    """Return the one-dimensional columns of `labels`, and their names if they have any."""
+    labels = nw.from_native(labels, eager_only=True, allow_series=True, pass_through=True)
+    if isinstance(labels, nw.Series):
+        return [labels], (str(labels.name),) if labels.name else ()
+    if isinstance(labels, nw.DataFrame):
+        labels = labels.to_dict()
+    if isinstance(labels, Mapping):
+        return [_split_columns(column)[0][0] for column in labels.values()], tuple(map(str, labels))
+    # A list goes through dtype object, or NumPy would spell a NaN among text as "nan".
+    array = np.asarray(labels, dtype=object if isinstance(labels, Sequence) else None)
+    if array.ndim not in (1, 2):
+        raise InputError("sensitive_features must hold one label, or one row of labels, per row.")
+    return [array] if array.ndim == 1 else list(array.T), ()
+
+
+def _intersect(columns: list[Any], titles: tuple[str, ...]) -> Groups:
+    if len({len(column) for column in columns}) != 1:
+        raise InputError("sensitive_features needs at least one column, and all of one length.")
+    codes, names = _encode_column(columns[0])
+    parts: list[tuple[str, ...]] = [(name,) for name in names]
+    for column in columns[1:]:
+        inner, names = _encode_column(column)
+        present, codes = np.unique(codes * len(names) + inner, return_inverse=True)
+        parts = [(*parts[key // len(names)], names[key % len(names)]) for key in present]
+    unknown = np.array([UNKNOWN in part for part in parts], dtype=bool)
+    return Groups(codes.astype(np.int32), tuple(map(" & ".join, parts)), unknown, titles)
+
+
+def _encode_column(column: Any) -> tuple[np.ndarray, list[str]]:
+    """Return a code for each row, and the sorted names that the codes stand for."""
+    if isinstance(column, nw.Series):
+        plain = column.dtype.is_numeric() and column.null_count() == 0
+        column = column.to_numpy() if plain else column.to_list()
+    if isinstance(column, np.ndarray) and column.dtype.kind in "biufUS":
+        distinct, codes = np.unique(column, return_inverse=True)
+        values = distinct.tolist()
+    else:
+        seen: dict[Any, int] = {}
+        codes = np.array([seen.setdefault(value, len(seen)) for value in column], dtype=np.intp)
+        values = list(seen)
+    spelled = [_spell(value) for value in values]
+    names = sorted(set(spelled), key=_sort_key)
+    position = {name: code for code, name in enumerate(names)}
+    return np.array([position[name] for name in spelled], dtype=np.int64)[codes], names
+
+
+def _spell(value: Any) -> str:
+    """Spell a label the same way whichever container it came in."""
+    if isinstance(value, bytes):
+        value = value.decode()
+    if isinstance(value, str):
+        return str(value) if value.strip() else UNKNOWN
+    # pandas.NA has no truth value, and NaN and NaT are the values unequal to themselves.
+    if value is None or str(value) == "<NA>" or value != value:
+        return UNKNOWN
+    # One missing cell turns a column of integers into floats.
+    if isinstance(value, Real) and not isinstance(value, int) and float(value).is_integer():
+        return str(int(value))  # type: ignore[call-overload]
+    return str(value)
+
+
+def _sort_key(name: str) -> tuple[int, int, str]:
+    if name.removeprefix("-").isdecimal():
+        return 0, int(name), name
+    return 2 if name == UNKNOWN else 1, 0, name

@@ -1,0 +1,46 @@
+"""The decorator that compiles hot loops, caches them, and announces the wait."""
+
+import logging
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+COMPILING = "Compiling fairweave's kernels. This takes some seconds, and the result is cached."
+
+
+class _Announcer(event.Listener):
+    """Logs one line when the first of our kernels is not found in the cache."""
+
+    done = False
+
+    def on_start(self, started: event.Event) -> None:
+        module = started.data["dispatcher"].py_func.__module__ or ""
+        if not self.done and module.startswith("fairweave."):
+            self.done = True
+            logging.getLogger("fairweave").warning(COMPILING)
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
+
+
+def kernel(function: F) -> F:
+    """Compile `function` on its first call, free of the GIL and with exact arithmetic."""
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    try:
+        compiled.enable_caching()
+    except RuntimeError:
+        logging.getLogger("fairweave").debug("No writable cache for %s.", function.__name__)
+    return cast(F, compiled)
+
+
+def step(function: F) -> F:
+    """Compile a part of a kernel. Python cannot call it, which halves its compile time."""
+    options = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(F, numba.njit(**options)(function))

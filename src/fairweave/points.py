@@ -1,0 +1,50 @@
+"""One check of numeric input for every entrance."""
+
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from scipy import sparse
+from sklearn.utils import check_array
+
+from fairweave.errors import InputError
+
+Points = np.ndarray | sparse.csr_array
+
+
+def as_points(X: Any, *, min_rows: int = 1) -> Points:
+    """Return `X` as a C-ordered float64 array, or as a canonical CSR array if it is sparse.
+
+    Raises `InputError` with the row and column of the first cell that is not a finite number.
+    """
+    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    columns = frame.columns if isinstance(frame, nw.DataFrame) else None
+    if columns is not None:
+        for name, dtype in frame.schema.items():
+            if not (dtype.is_numeric() or dtype in (nw.Boolean, nw.Object, nw.Unknown)):
+                raise InputError(f"Column {name!r} holds {dtype}, not numbers. Encode it first.")
+    try:
+        X = check_array(
+            X,
+            accept_sparse="csr",
+            dtype=np.float64,
+            order="C",
+            ensure_all_finite=False,
+            ensure_min_samples=min_rows,
+        )
+    except ValueError as error:
+        raise InputError(" ".join(str(error).split())) from error
+    if sparse.issparse(X):
+        X = sparse.csr_array(X, copy=True)
+        X.sum_duplicates()
+    finite = np.isfinite(X.data if sparse.issparse(X) else X)
+    if not finite.all():
+        first = int(finite.argmin())
+        row, column = (
+            (X.tocoo().row[first], X.indices[first])
+            if sparse.issparse(X)
+            else divmod(first, X.shape[1])
+        )
+        name = repr(columns[column]) if columns else column
+        raise InputError(f"X has NaN or inf in row {row}, column {name}. Fill or drop such cells.")
+    return X

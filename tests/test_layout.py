@@ -1,0 +1,56 @@
+"""Imports run one way: a folder imports only from itself and from lower rows."""
+
+import ast
+from graphlib import TopologicalSorter
+from pathlib import Path
+
+import fairweave
+
+SOURCE = Path(fairweave.__file__).parent
+ROWS = {
+    **dict.fromkeys(["preprocessing", "neighbors", "metrics"], 1),
+    **dict.fromkeys(["cluster", "links"], 2),
+    **dict.fromkeys(["audit", "baselines", "io"], 3),
+    **dict.fromkeys(["report", "datasets"], 4),
+    "experiments": 5,
+    "cli": 6,
+}
+
+
+def imports_by_module():
+    found = {}
+    for path in SOURCE.rglob("*.py"):
+        name = ".".join(path.relative_to(SOURCE.parent).with_suffix("").parts)
+        imported = set()
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import):
+                imported |= {alias.name for alias in node.names}
+            elif isinstance(node, ast.ImportFrom):
+                assert node.level == 0, f"{name} has a relative import"
+                imported |= {f"{node.module}.{alias.name}" for alias in node.names}
+                imported.add(node.module)
+        found[name] = {other for other in imported if other.startswith("fairweave.")}
+    del found["fairweave.__init__"], found["fairweave.__main__"]
+    return found
+
+
+def test_every_folder_has_a_row():
+    assert {path.parent.name for path in SOURCE.glob("*/__init__.py")} <= set(ROWS)
+
+
+def test_folders_import_only_from_lower_rows():
+    for module, imported in imports_by_module().items():
+        folder = module.split(".")[1]
+        for other in {name.split(".")[1] for name in imported} - {folder}:
+            assert other not in fairweave.__all__, f"{module} imports from the top"
+            assert other not in ROWS or ROWS[other] < ROWS.get(folder, 0), f"{module} -> {other}"
+
+
+def test_no_module_imports_itself_in_a_circle():
+    imports = imports_by_module()
+    assert set(TopologicalSorter(imports).static_order()) >= set(imports)
+
+
+def test_public_names_resolve():
+    for name in fairweave.__all__:
+        assert getattr(fairweave, name).__name__ == name
