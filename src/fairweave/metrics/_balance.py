@@ -1,0 +1,90 @@
+"""How closely each cluster mirrors the population."""
+
+from typing import Any
+
+import numpy as np
+
+from fairweave.groups import encode_groups
+from fairweave.metrics._labels import cross_counts, encode_labels
+
+
+def group_counts(labels: Any, *, sensitive_features: Any) -> np.ndarray:
+    """Count each group's rows in each cluster.
+
+    Parameters
+    ----------
+    labels : array-like of shape (n_rows,)
+        Each row's cluster.
+    sensitive_features : array-like of shape (n_rows,) or (n_rows, n_columns)
+        Each row's group.
+
+    Returns
+    -------
+    ndarray of int64, shape (n_clusters, n_groups)
+        Clusters and groups that occur, in sorted order, with "unknown" last.
+
+    Examples
+    --------
+    >>> group_counts([0, 0, 1], sensitive_features=["a", "b", "b"]).tolist()
+    [[1, 1], [0, 1]]
+    """
+    clusters = encode_labels(labels)
+    groups = encode_groups(sensitive_features, n_rows=len(clusters), like=labels)
+    return cross_counts(clusters, groups)
+
+
+def balance(labels: Any, *, sensitive_features: Any, n_clusters: int | None = None) -> float | None:
+    """Return the smallest group count over the largest, in the worst cluster.
+
+    Rows of unknown group do not count. Read the result beside `balance_ceiling`.
+
+    Parameters
+    ----------
+    labels, sensitive_features
+        As in `group_counts`.
+    n_clusters : int, optional
+        The number of clusters that was asked for, so that an empty one is noticed.
+
+    Returns
+    -------
+    float or None
+        None with fewer than two groups or two clusters, with an empty cluster, or with a
+        group too small to have a row in every cluster.
+
+    Examples
+    --------
+    >>> balance([0, 0, 0, 1, 1], sensitive_features=["a", "a", "b", "a", "b"])
+    0.5
+    """
+    groups = encode_groups(sensitive_features, like=labels)
+    counts = group_counts(labels, sensitive_features=groups)[:, ~groups.unknown]
+    found, n_groups = counts.shape
+    if n_groups < 2 or found < max(2, n_clusters or 0):
+        return None
+    if counts.sum(axis=0).min() < found or counts.sum(axis=1).min() == 0:
+        return None
+    return float((counts.min(axis=1) / counts.max(axis=1)).min())
+
+
+def balance_ceiling(sensitive_features: Any) -> float | None:
+    """Return the Balance of the whole data, which no clustering can exceed.
+
+    It is None with fewer than two known groups.
+    """
+    groups = encode_groups(sensitive_features)
+    sizes = groups.sizes[~groups.unknown]
+    return float(sizes.min() / sizes.max()) if len(sizes) > 1 else None
+
+
+def proportionality_gap(labels: Any, *, sensitive_features: Any) -> float | None:
+    """Return the largest ``|count - group's share * cluster's size|``, in rows.
+
+    Every group counts, "unknown" too. The gap is None with fewer than two groups.
+    """
+    counts = group_counts(labels, sensitive_features=sensitive_features)
+    if counts.shape[1] < 2:
+        return None
+    # Whole numbers until the last step, so that a gap of exactly one row never reads as less.
+    n_rows = counts.sum()
+    gaps = counts * n_rows - np.outer(counts.sum(axis=1), counts.sum(axis=0))
+    return float(np.abs(gaps).max() / n_rows)

@@ -1,0 +1,40 @@
+"""Cluster labels of any kind, and their counts against a second labelling."""
+
+from typing import Any
+
+import numpy as np
+
+from fairweave.errors import InputError
+from fairweave.groups import Groups, encode_groups
+
+MAX_CELLS = 25_000_000
+
+
+def encode_labels(labels: Any, *, n_rows: int | None = None) -> Groups:
+    """Code and name cluster labels by the same rule as groups.
+
+    Parameters
+    ----------
+    labels : array-like of shape (n_rows,)
+        Numbers or text.
+    n_rows : int, optional
+        The number of rows that there must be.
+    """
+    try:
+        clusters = encode_groups(labels)
+    except InputError as error:
+        raise InputError("labels must hold one label per row.") from error
+    if n_rows is not None and len(clusters) != n_rows:
+        raise InputError(f"There are {len(clusters):,} labels for {n_rows:,} rows.")
+    return clusters
+
+
+def cross_counts(rows: Groups, columns: Groups) -> np.ndarray:
+    """Count the items that carry each pair of names."""
+    height, width = len(rows.names), len(columns.names)
+    if height * width > MAX_CELLS:
+        raise InputError(
+            f"{height:,} by {width:,} distinct labels are too many to count. Is one of them an id?"
+        )
+    cells = rows.codes.astype(np.int64) * width + columns.codes
+    return np.bincount(cells, minlength=height * width).reshape(height, width)
