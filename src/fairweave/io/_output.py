@@ -1,0 +1,114 @@
+"""Write results so that a failure leaves the earlier ones whole."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+
+from fairweave.errors import InputError
+
+Content = bytes | Callable[[Path], None]
+Place = str | PathLike[str]
+
+RESULT_NAMES = ("labels.csv", "recommendations.csv", "report.html", "report.json")
+
+
+def check_output(
+    path: Place, *, inputs: Iterable[Place], folder: bool, names: Iterable[str] = RESULT_NAMES
+) -> None:
+    """Raise `InputError` now if writing to `path` later would fail or destroy an input.
+
+    Parameters
+    ----------
+    path : path-like
+        Where the output will go. Nothing is created.
+    inputs : iterable of path-like
+        The files that the command reads.
+    folder : bool
+        Whether `path` is to be a folder of results, not a single file.
+    names : iterable of str
+        The files that will be written in the folder.
+    """
+    path = Path(path)
+    try:
+        sources = [source for source in map(Path, inputs) if source.exists()]
+        for target in [path / name for name in names] if folder else [path]:
+            _check_replaceable(target)
+            if target.exists() and any(map(target.samefile, sources)):
+                raise InputError(f"{str(target)!r} is an input. Choose another output.")
+        home = path.resolve() if folder else path.resolve().parent
+        TemporaryFile(dir=next(place for place in (home, *home.parents) if place.exists())).close()
+    except OSError as error:
+        raise _unwritable(path, error) from error
+
+
+def write_outputs(folder: Place, files: Mapping[str, Content]) -> None:
+    """Write all of `files` in `folder`, or none of them. Other files there are left alone.
+
+    Parameters
+    ----------
+    folder : path-like
+        Created if need be.
+    files : mapping of str to bytes or callable
+        Each file's name, and its bytes or a function that writes them to a given path.
+    """
+    folder = Path(folder)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".fairweave-", dir=folder) as scratch:
+            new, old = Path(scratch, "new"), Path(scratch, "old")
+            new.mkdir()
+            old.mkdir()
+            for name, content in files.items():
+                _stage(content, new / name, folder / name)
+            with ExitStack() as undo:
+                for name in files:
+                    _swap(new / name, folder / name, old / name, undo)
+                undo.pop_all()
+    except OSError as error:
+        raise _unwritable(folder, error) from error
+
+
+def write_output(path: Place, content: Content) -> None:
+    """Write one file whole or not at all. `content` is as in `write_outputs`."""
+    path = Path(path).resolve()
+    write_outputs(path.parent, {path.name: content})
+
+
+def _stage(content: Content, staged: Path, target: Path) -> None:
+    _check_replaceable(target)
+    if isinstance(content, bytes):
+        staged.write_bytes(content)
+    else:
+        content(staged)
+    with staged.open("r+b") as file:
+        os.fsync(file.fileno())  # some file systems report a full disk only now
+    if target.exists():
+        shutil.copymode(target, staged)
+
+
+def _swap(staged: Path, target: Path, backup: Path, undo: ExitStack) -> None:
+    """Put `staged` in place. The way back is registered first, as Ctrl-C can come at any line."""
+    if target.exists():
+        try:
+            backup.hardlink_to(target)
+        except OSError:
+            shutil.copy2(target, backup)
+        undo.callback(backup.replace, target)
+    else:
+        undo.callback(target.unlink, missing_ok=True)
+    staged.replace(target)
+
+
+def _check_replaceable(target: Path) -> None:
+    if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
+        raise InputError(f"{str(target)!r} is not a writable file. Choose another output.")
+
+
+def _unwritable(path: Path, error: OSError) -> InputError:
+    return InputError(
+        f"Cannot write to {str(path)!r}: {error.strerror or error}. Choose another output."
+    )
