@@ -1,8 +1,8 @@
 """Find the table in a grid of text cells: its header, and the rows that are not data."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
+from itertools import chain, count, takewhile
 from statistics import median_low
 
 import polars as pl
@@ -16,6 +16,8 @@ Row = tuple[str | None, ...]
 
 NO_ROWS = "There are no rows of data. Check that this is the right file."
 FIGURE = re.compile(r"\W*\d[\d\W]*(?:[eET][\d\W]+Z?)?")  # a number or date, in any spelling
+TOTAL = r"(?i)^(?:grand )?totals?:?$"
+REMARK = r":\s|^\W+$|^\(.*\)$"  # such as "Source: census", "-----" or "(12 rows)"
 SAMPLE_ROWS = 200
 ROW = "row"
 
@@ -30,17 +32,18 @@ def find_table(
     grid = _drop_blank_rows(grid.with_row_index(ROW, offset=1), notes)
     if grid.is_empty():
         raise InputError(NO_ROWS)
-    start, has_header = _find_start(grid.drop(ROW), header, expected)
-    if start:
-        titles = [" ".join(filter(None, row)) for row in grid.drop(ROW).head(start).rows()]
-        notes.append(f"Skipped {counted(start, 'row')} above the table: {listed(titles, 2)}.")
+    start, header_rows = _find_start(grid.drop(ROW).head(SAMPLE_ROWS).rows(), header, expected)
+    _note_skipped(grid.head(start), "above the table", notes)
     grid = grid.slice(start)
     grid = grid.select(column for column in grid if column.null_count() < grid.height)
-    if has_header:
+    titles: Row = (None,) * (grid.width - 1)
+    if header_rows:
         _check_overflow(grid)
-        titles, body = list(grid.row(0)[1:]), _drop_repeats(grid, notes)
+        notes.append(f"Row {grid[ROW][0]:,} holds the column names.")
+        _note_skipped(grid[1:header_rows], "of units under the header", notes)
+        titles, body = grid.row(0)[1:], _drop_repeats(grid, notes).slice(header_rows - 1)
     else:
-        titles, body = [None] * (grid.width - 1), grid
+        body = grid
         notes.append(f"There is no header: columns are named column_1 to column_{len(titles)}.")
     body = _drop_footer(body, notes).drop(ROW)
     if body.is_empty():
@@ -66,41 +69,45 @@ def _drop_blank_rows(grid: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     return grid
 
 
-def _find_start(
-    grid: pl.DataFrame, header: bool | None, expected: Sequence[str]
-) -> tuple[int, bool]:
-    """Return the position of the table's first row, and whether that row is a header.
+def _note_skipped(rows: pl.DataFrame, where: str, notes: list[str]) -> None:
+    if texts := [" ".join(filter(None, row)) for row in rows.drop(ROW).rows()]:
+        notes.append(f"Skipped {counted(len(texts), 'row')} {where}: {listed(texts, 2)}.")
+
+
+def _find_start(rows: list[Row], header: bool | None, expected: Sequence[str]) -> tuple[int, int]:
+    """Return the position of the table's first row, and how many rows its header takes.
 
     A title reaches at most halfway across the table. A header has words where the rows below
     have figures. Of several such rows, the one that names the most columns is the header.
     """
-    rows = grid.head(SAMPLE_ROWS).rows()
-    reaches = [max(at for at, cell in enumerate(row, 1) if cell) for row in rows]
-    width = median_low(reaches[len(rows) // 2 :])
-    margin = min(min(at for at, cell in enumerate(row) if cell) for row in rows)
-    start = next(at for at, reach in enumerate(reaches) if 2 * reach > width + margin)
+    filled = [[at for at, cell in enumerate(row) if cell] for row in rows]
+    left = min(places[0] for places in filled)
+    right = median_low(places[-1] + 1 for places in filled[len(rows) // 2 :])
+    start = next(at for at, places in enumerate(filled) if 2 * (places[-1] + 1) > left + right)
     if header is False:
-        return start, False
+        return start, 0
     rows = rows[start:]
-    figures = [at for at, cells in enumerate(zip(*rows[1:], strict=True)) if _are_figures(cells)]
-    above = 0
-    while figures and not any(_is_figure(rows[above][at]) for at in figures):
-        above += 1
+    lower_half = zip(*rows[len(rows) // 2 :], strict=True)
+    figures = [at for at, cells in enumerate(lower_half) if _are_figures(cells)]
+    wordy = takewhile(lambda row: figures and not any(_is_figure(row[at]) for at in figures), rows)
+    candidates = list(wordy) or rows[:1]
+    names = max(
+        candidates,
+        key=lambda row: (_names_all(row, expected), -row[:right].count(None), not any(row[right:])),
+    )
+    if not (header or _names_all(names, expected) or _stands_out(names, rows, figures)):
+        return start, 0
+    position = candidates.index(names)
+    units = {row[at] for row in candidates[position + 1 : position + 2] for at in figures}
+    return start + position, 2 if sum(map(_is_word, units)) > 1 else 1
 
-    def fit(at: int) -> tuple[bool, int]:
-        row = rows[at]
-        return _names_all(row, expected), row[:width].count(None) * -1 - any(row[width:]) / 2
 
-    best = max(range(max(above, 1)), key=fit)
-    row = rows[best]
+def _stands_out(row: Row, rows: list[Row], figures: list[int]) -> bool:
+    """Return whether `row` has a word above figures or, in a table of words, mostly its own."""
     if figures:
-        is_header = any(_is_word(row[at]) for at in figures)
-    else:
-        below = {cell for other in rows[1:] if other != row for cell in other if cell}
-        is_header = 2 * sum(cell in below for cell in row) < len(row)
-    if header or is_header or _names_all(row, expected):
-        return start + best, True
-    return start, False
+        return any(_is_word(row[at]) for at in figures)
+    others = {cell for other in rows if other != row for cell in other if cell}
+    return 2 * sum(cell in others for cell in row) < len(row)
 
 
 def _is_figure(cell: str | None) -> bool:
@@ -131,6 +138,8 @@ def _check_overflow(grid: pl.DataFrame) -> None:
 
 def _drop_repeats(grid: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     """Drop the header, and its copies in files that were joined end to end."""
+    if not any(map(_is_word, grid.row(0)[1:])):
+        return grid.slice(1)  # under the names 0 and 1, the row 0, 1 is data
     cells = pl.exclude(ROW)
     body = grid.remove(pl.all_horizontal(cells.eq_missing(cells.first())))
     if repeats := grid.height - body.height - 1:
@@ -139,35 +148,30 @@ def _drop_repeats(grid: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
 
 
 def _drop_footer(body: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
-    """Drop a last row of totals, and lone cells that an empty row sets off from the table."""
+    """Drop a last row of totals, and the remarks in rows of one cell that close the file."""
     if body.width <= 2:
         return body
-    lone = (_filled() == 1).cast(pl.Int8).cum_min(reverse=True) == 1
-    set_off = (lone & (pl.col(ROW).diff() > 1)).fill_null(False).cum_sum() > 0
-    total = pl.nth(1).str.contains(r"(?i)^(grand )?totals?:?$").fill_null(False)
-    last = pl.col(ROW) == pl.col(ROW).filter(~set_off).max()
-    is_footer = set_off | (last & total & (total.sum() == 1))
-    footer = body.tail(SAMPLE_ROWS).filter(is_footer).drop(ROW)
-    if footer.height:
-        texts = [" ".join(filter(None, row)) for row in footer.rows()]
-        notes.append(f"Skipped {counted(len(texts), 'row')} below the table: {listed(texts, 2)}.")
+    first, number = pl.nth(1).fill_null(""), pl.col(ROW)
+    closing = (_filled() == 1).cast(pl.Int8).cum_min(reverse=True) == 1
+    set_off = (number.diff().fill_null(1) > 1) | (first.str.contains(REMARK) & (body.width > 3))
+    remark = (closing & set_off).cum_sum() > 0
+    total = first.str.contains(TOTAL)
+    last = number == number.filter(~remark).max()
+    footer = body.tail(SAMPLE_ROWS).filter(remark | (last & total & (total.sum() == 1)))
+    _note_skipped(footer, "below the table", notes)
     return body.head(body.height - footer.height)
 
 
 def _name_columns(titles: Sequence[str | None], notes: list[str]) -> list[str]:
     """Name blank titles by position, and number the repeated ones."""
     taken = set(titles)
-    copies: Counter[str] = Counter()
-    names = []
+    names: list[str] = []
     for position, title in enumerate(titles, 1):
-        name = stem = title or f"column_{position}"
-        copies[stem] += 1
-        if title is None or copies[stem] > 1:
-            while name in taken:
-                name = f"{stem}_{max(copies[stem], 2)}"
-                copies[stem] += name in taken
-            taken.add(name)
-        names.append(name)
+        stem = title or f"column_{position}"
+        numbered = (f"{stem}_{copy}" for copy in count(2))
+        free = (name for name in chain([stem], numbered) if name not in taken)
+        names.append(title if title and title not in names else next(free))
+        taken.add(names[-1])
     renamed = [name for name, title in zip(names, titles, strict=True) if name != title]
     if renamed and any(titles):
         notes.append(f"Columns with a blank or repeated name are now {listed(renamed)}.")

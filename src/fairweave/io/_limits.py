@@ -2,7 +2,7 @@
 
 from fairweave.errors import InputError
 
-LIMITS = {"bytes": 4 * 2**30, "rows": 100_000_000, "columns": 50_000, "cells": 2_000_000_000}
+LIMITS = {"bytes": 2 * 2**30, "rows": 100_000_000, "columns": 50_000, "cells": 2_000_000_000}
 
 
 def check_size(**sizes: int) -> None:

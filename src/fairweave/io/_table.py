@@ -55,7 +55,7 @@ def _unify(labels: pl.Series) -> pl.Series:
 
     if labels.dtype != pl.String:
         return labels
-    labels = labels.str.strip_chars().str.normalize().replace(MISSING, None)
+    labels = labels.str.strip_chars().str.normalize("NFKC").replace(MISSING, None)
     tally = labels.drop_nulls().alias("label").value_counts()
     spellings = tally.sort("count", "label", descending=[True, False])["label"].to_list()
     usual = {UNKNOWN: UNKNOWN}

@@ -5,13 +5,14 @@ import re
 from collections import Counter
 from contextlib import suppress
 from io import StringIO
-from itertools import islice, zip_longest
+from itertools import islice, takewhile, zip_longest
+from statistics import mode
 
 import polars as pl
 
 from fairweave.errors import InputError
 from fairweave.io._limits import check_shape
-from fairweave.io._words import counted
+from fairweave.io._words import counted, listed
 
 # In order of preference: where semicolons and commas both fit, the commas are decimal.
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
@@ -60,7 +61,7 @@ def split_cells(text: str, separator: str | None, notes: list[str]) -> tuple[pl.
     separator = separator or _find_separator(text)
     notes.append(f"Columns are separated by {SEPARATORS.get(separator, repr(separator))}.")
     if separator == " ":
-        text = _tidy_spaces(text, notes)
+        text = _blank_prose(_tidy_spaces(text, notes), notes)
     width = max(_sample_widths(text, separator), default=1)
     check_shape(text.count("\n"), width)
     grid = _split_regular(text, separator, width)
@@ -72,13 +73,14 @@ def _find_separator(text: str) -> str:
     sample = re.sub(SPACED_COMMENT, "", text[:SAMPLE_CHARACTERS])
 
     def agreement(separator: str) -> float:
-        widths = _sample_widths(sample, separator)
+        spaced = separator == " "
+        widths = _sample_widths(sample.replace("\t", " ") if spaced else sample, separator)
         tally = Counter(width for width in widths if width > 1)
         share = max(tally.values(), default=0) / max(len(widths), 1)
-        return share / 2 if separator == " " else share  # spaces also stand inside cells
+        return share * 0.55 if spaced else share  # spaces also stand inside cells
 
     best = max(SEPARATORS, key=agreement)
-    return best if agreement(best) > 0.25 else ","
+    return best if agreement(best) > 0.3 else ","
 
 
 def _sample_widths(text: str, separator: str) -> list[int]:
@@ -98,6 +100,17 @@ def _tidy_spaces(text: str, notes: list[str]) -> str:
     if comments := whole.count_matches(SPACED_COMMENT).item():
         notes.append(f"Skipped {counted(comments, 'comment line')}.")
     return whole.replace_all(SPACED_COMMENT, "").item()
+
+
+def _blank_prose(text: str, notes: list[str]) -> str:
+    """Blank the opening lines that have more words than the table has columns."""
+    widths = _sample_widths(text, " ")
+    lines = zip(re.findall(".+", text[:SAMPLE_CHARACTERS]), widths, strict=False)
+    prose = takewhile(lambda line: line[1] > mode(widths) and not line[0][0].isdigit(), lines)
+    if titles := [title for title, _ in prose]:
+        notes.append(f"Skipped {counted(len(titles), 'row')} above the table: {listed(titles, 2)}.")
+        return re.sub(".+", "", text, count=len(titles))
+    return text
 
 
 def _split_regular(text: str, separator: str, width: int) -> pl.DataFrame | None:
@@ -125,8 +138,13 @@ def _split_irregular(text: str, separator: str, notes: list[str]) -> pl.DataFram
         raise InputError(
             f"Row {len(rows) + 1:,} has a misplaced quote ({error}). Close it or double it."
         ) from error
-    widths = Counter(len(row) for row in rows if row)
-    check_shape(len(rows), max(widths, default=0))
+    check_shape(len(rows), max(map(len, rows), default=0))
+    usual = mode([len(row) for row in rows if row] or [0])
+    if short := [number for number, row in enumerate(rows, 1) if 1 < len(row) < usual]:
+        notes.append(
+            f"Found {counted(len(short), 'row')} with fewer than {usual} cells, first row "
+            f"{short[0]:,}. Their last cells count as missing."
+        )
     columns = zip_longest(*rows)
     return pl.DataFrame(
         pl.Series(str(position), cells, pl.String) for position, cells in enumerate(columns)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from itertools import product
+from dataclasses import dataclass
 
 import polars as pl
 
@@ -11,21 +11,34 @@ from fairweave.io._words import listed
 
 MISSING = ["?", "nan", "NaN", "#N/A"]
 # Among numbers and dates these mean "no value". Among words they may be real: NA is Namibia.
-NO_VALUE = [*"? nan na n/a n.a. null none missing - -- . \u2013 \u2014 \\n <na> nat".split()]
+NO_VALUE = ["?", "-", "--", ".", "\N{EN DASH}", "\N{EM DASH}", "na", "n/a", "n.a.", "<na>", "nan"]
+NO_VALUE += ["nat", "null", "none", "missing", "\\n"]
 NO_VALUE += ["#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#null!"]
 
 UNIT = r"\s*[\p{Sc}%]\s*"
+NEGATIVE = r"^\((.*)\)$|^\u2212(.*)|(.*\d)-$"
 NUMBER = {
-    mark: rf"^[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{thousands}'\u2019\s]\d{{2,3}})*"
-    rf"[{thousands}'\u2019\s]\d{{3}})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?$"
-    for mark, thousands in [(".", ","), (",", ".")]
+    mark: rf"""(?x) ^ [+-]? (?:
+        (?: [0-9]+ | [1-9][0-9]{{0,2}} (?:{gap}[0-9]{{2,3}})* {gap}[0-9]{{3}} ) (?:[{mark}][0-9]*)?
+        | [{mark}][0-9]+
+    ) (?:[eE][+-]?[0-9]+)? $"""
+    for mark, gap in [(".", r"[,'\u2019\s]"), (",", r"[.'\u2019\s]")]
 }
+DECIMAL_POINT = r"\.(?:\d{1,2}|\d{4,})$"  # a point that cannot mark thousands
 CODE = r"^(?:0\d+|\d{19,})$"  # as a number it would lose its leading zeros or its last digits
 
-DAYS = [mark.join(order) for mark in "-/." for order in (["%d", "%m", "%Y"], ["%m", "%d", "%Y"])]
-DAYS = [day for day in DAYS if day != "%m.%d.%Y"]
-DAYS += ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d-%b-%Y", "%d %B %Y", "%B %d, %Y"]
+DAYS = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y"]
+DAYS += ["%m-%d-%Y", "%d-%b-%Y", "%d %B %Y", "%B %d, %Y"]
 TIMES = ["", " %H:%M", " %H:%M:%S%.f", " %I:%M %p", " %I:%M:%S %p", "T%H:%M:%S%.f", "T%H:%M:%S%.fZ"]
+
+
+@dataclass(frozen=True)
+class _Values:
+    """The distinct values of a column, and the decimal marks with which all are numbers."""
+
+    texts: pl.Series
+    figures: pl.Series
+    marks: list[str]
 
 
 def infer_types(
@@ -35,79 +48,89 @@ def infer_types(
     separator: str | None,
     notes: list[str],
 ) -> pl.DataFrame:
-    """Type every text column that is not in `keep`, if all of its values allow it."""
-    names = [name for name, kind in frame.schema.items() if kind == pl.String and name not in keep]
-    values = {name: _distinct_values(frame[name]) for name in names}
-    figures = {name: _bare_figures(values[name]) for name in names}
-    marks = {name: _fitting_marks(figures[name]) for name in names}
-    decimal = decimal or _find_decimal(figures, marks, separator)
+    """Type every column that is not in `keep`, if all of its values allow it."""
+    # polars would take a name such as "*" for a pattern.
+    columns = {column.name: column.alias("") for column in frame}
+    surveyed = {}
+    for name, column in columns.items():
+        if name in keep:
+            continue
+        if (numbers := _plain_numbers(column)) is None:
+            surveyed[name] = _survey(column)
+        else:
+            columns[name] = numbers
+    has_points = any(column.dtype == pl.Float64 for column in columns.values())
+    decimal = decimal or _find_decimal(surveyed, has_points, separator)
 
-    typed, remarks = [], defaultdict(list)
-    for name in names:
-        column, distinct = frame[name], values[name]
-        if marks[name] and distinct.str.contains(CODE).any():
-            parsed, remark = None, "Kept as text, for leading zeros or many digits"
-        elif marks[name]:
-            mark = decimal if decimal in marks[name] else marks[name][0]
-            parsed = _parse_numbers(figures[name], mark)
-            remark = "Read with a decimal comma" if "." not in marks[name] else ""
-        else:
-            parsed, remark = _parse_dates(distinct)
-            remark = remark or _stray_word(distinct, figures[name], decimal)
+    remarks = defaultdict(list)
+    for name, values in surveyed.items():
+        column = columns[name]
+        parsed, remark = _parse(values, decimal)
         if parsed is None:
-            result = column.replace(MISSING, None)
+            columns[name] = column.replace(MISSING, None)
         else:
-            result = column.replace_strict(
-                distinct, parsed, default=None, return_dtype=parsed.dtype
-            )
-        typed.append(result)
+            columns[name] = column.replace_strict(values.texts, parsed, default=None)
         remarks[remark].append(name)
-        if result.null_count() > column.null_count():
+        if columns[name].count() < column.count():
             remarks["Marks such as '?' are read as missing"].append(name)
     notes += [f"{remark}: {listed(names)}." for remark, names in remarks.items() if remark]
-    return frame.with_columns(typed)
+    return pl.DataFrame(columns)
 
 
-def _distinct_values(column: pl.Series) -> pl.Series:
-    distinct = column.unique(maintain_order=True).drop_nulls()
-    return distinct.filter(~distinct.str.to_lowercase().is_in(NO_VALUE))
+def _plain_numbers(column: pl.Series) -> pl.Series | None:
+    """Take the quick way, if every value is a number as programs write it, beyond doubt."""
+    numbers = column.cast(pl.Int64, strict=False)
+    if numbers.count() < column.count() and column.str.contains(DECIMAL_POINT).any():
+        numbers = column.cast(pl.Float64, strict=False)
+    if numbers.is_finite().sum() == column.count() > 0 and not column.str.contains(CODE).any():
+        return numbers
+    return None
 
 
-def _bare_figures(values: pl.Series) -> pl.Series:
-    """Drop currency and percent signs, and spell negative numbers with a plain minus."""
-    if not values.str.contains(r"[\p{Sc}%(\u2212]").any():
-        return values
-    return values.str.replace(UNIT, "").str.replace(r"^\((.*)\)$|^\u2212(.*)", "-${1}${2}")
+def _survey(column: pl.Series) -> _Values:
+    texts = column.unique(maintain_order=True).drop_nulls()
+    figures = texts = texts.filter(~texts.str.to_lowercase().is_in(NO_VALUE))
+    if texts.str.contains(r"[$%([:^ascii:]]|-$").any():
+        figures = texts.str.normalize("NFKC").str.replace(UNIT, "")
+        figures = figures.str.replace(NEGATIVE, "-${1}${2}${3}")
+    marks = [mark for mark, form in NUMBER.items() if figures.str.contains(form).all()]
+    return _Values(texts, figures, marks if len(texts) else [])
 
 
-def _fitting_marks(figures: pl.Series) -> list[str]:
-    """Return the decimal marks with which every value is a number."""
-    return [
-        mark for mark, form in NUMBER.items() if len(figures) and figures.str.contains(form).all()
-    ]
+def _parse(values: _Values, decimal: str) -> tuple[pl.Series | None, str]:
+    """Return the values as numbers or dates, or None if they stay text, and any remark."""
+    if not values.marks:
+        dates, remark = _parse_dates(values.texts)
+        return dates, remark or _stray_word(values, decimal)
+    if values.texts.str.contains(CODE).any():
+        return None, "Kept as text, for leading zeros or many digits"
+    mark = decimal if decimal in values.marks else values.marks[0]
+    return _parse_numbers(values.figures, mark), "Read with a decimal comma" * (mark == ",")
 
 
-def _find_decimal(
-    figures: dict[str, pl.Series], marks: dict[str, list[str]], separator: str | None
-) -> str:
+def _find_decimal(surveyed: dict[str, _Values], has_points: bool, separator: str | None) -> str:
     """Return the decimal mark for values such as 1,234, going by the file's other columns."""
-    evident = {fitting[0] for fitting in marks.values() if len(fitting) == 1}
+    evident = {values.marks[0] for values in surveyed.values() if len(values.marks) == 1}
+    if has_points:
+        evident.add(".")
     if len(evident) == 1:
         return evident.pop()
-    # Only where commas may be decimal is there doubt, and about 1.234 only beside semicolons.
-    if separator not in (None, ","):
-        doubtful = "[.,]" if separator == ";" else ","
-        for name in (name for name in marks if len(marks[name]) == 2):
-            for value in figures[name].filter(figures[name].str.contains(doubtful)):
-                raise InputError(
-                    f"{value!r} in the column {name!r} could hold decimals or thousands. "
-                    "Give the decimal mark: '.' or ','."
-                )
+    if separator in (None, ","):
+        return "."
+    # Programs that write 1.234 for a thousand and more also separate with semicolons.
+    doubtful = "[.,]" if separator == ";" else ","
+    for name, values in surveyed.items():
+        doubts = values.texts.filter(values.texts.str.contains(doubtful))
+        if len(values.marks) == 2 and len(doubts):
+            raise InputError(
+                f"{doubts[0]!r} in the column {name!r} could hold decimals or thousands. "
+                "Give the decimal mark: '.' or ','."
+            )
     return "."
 
 
 def _parse_numbers(figures: pl.Series, mark: str) -> pl.Series:
-    plain = figures.str.replace_all(rf"[^\d{mark}eE-]", "").str.replace(",", ".", literal=True)
+    plain = figures.str.replace_all(rf"[^0-9{mark}eE-]", "").str.replace(",", ".", literal=True)
     whole = plain.cast(pl.Int64, strict=False)
     return plain.cast(pl.Float64, strict=False) if whole.has_nulls() else whole
 
@@ -120,7 +143,7 @@ def _parse_dates(values: pl.Series) -> tuple[pl.Series | None, str]:
     for day in DAYS:
         if values.head(1).str.to_date(day, strict=False, exact=False).has_nulls():
             continue
-        forms = ["".join(form) for form in product([day], TIMES)]
+        forms = [day + time for time in TIMES]
         moments = pl.select(
             pl.coalesce(pl.lit(values).str.to_datetime(form, strict=False) for form in forms)
         ).to_series()
@@ -134,9 +157,9 @@ def _parse_dates(values: pl.Series) -> tuple[pl.Series | None, str]:
     return days if (days.cast(pl.Datetime) == readings[0]).all() else readings[0], ""
 
 
-def _stray_word(values: pl.Series, figures: pl.Series, decimal: str) -> str:
+def _stray_word(values: _Values, decimal: str) -> str:
     """Return a remark if a few values keep a column from being numeric."""
-    strays = values.filter(~figures.str.contains(NUMBER[decimal]))
-    if 0 < len(strays) < len(values) / 4:
-        return f"Kept as text, as {listed(strays.head(1).to_list())} is not a number"
+    strays = values.texts.filter(~values.figures.str.contains(NUMBER[decimal]))
+    if 0 < len(strays) < len(values.texts) / 4:
+        return f"Kept as text, as {listed([strays[0]])} is not a number"
     return ""

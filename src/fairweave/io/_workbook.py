@@ -18,7 +18,8 @@ def read_sheet(data: bytes, sheet: str | None, notes: list[str]) -> pl.DataFrame
             names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         else:
             names = [find_name(sheet, book.sheet_names, "sheet")]
-        found = next((page for page in map(book.get_sheet_by_name, names) if page.height), None)
+        pages = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+        found = next((page for page in pages if page.height), None)
     except CalamineError as error:
         raise InputError(f"The workbook cannot be opened ({error}). Save it again.") from error
     if found is None:
