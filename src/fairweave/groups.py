@@ -12,6 +12,7 @@ from fairweave.errors import InputError
 
 UNKNOWN = "unknown"
 
+NOT_LABELS = "sensitive_features must hold one label, or one row of labels, per row."
 NO_GROUPS = (
     "sensitive_features is required: pass it by name, as in fit(X, sensitive_features=groups). "
     "Inside a Pipeline or a search, first call sklearn.set_config(enable_metadata_routing=True)."
@@ -88,6 +89,7 @@ def encode_groups(
 
 
 def _check_same_order(labels: Any, data: Any) -> None:
+    labels, data = (nw.to_native(side, pass_through=True) for side in (labels, data))
     pandas_like = (nw.dependencies.is_pandas_like_dataframe, nw.dependencies.is_pandas_like_series)
     if not all(any(test(side) for test in pandas_like) for side in (labels, data)):
         return
@@ -111,7 +113,7 @@ def _split_columns(labels: Any) -> tuple[list[Any], tuple[str, ...]]:
     # A list goes through dtype object, or NumPy would spell a NaN among text as "nan".
     array = np.asarray(labels, dtype=object if isinstance(labels, Sequence) else None)
     if array.ndim not in (1, 2):
-        raise InputError("sensitive_features must hold one label, or one row of labels, per row.")
+        raise InputError(NOT_LABELS)
     return [array] if array.ndim == 1 else list(array.T), ()
 
 
@@ -138,7 +140,10 @@ def _encode_column(column: Any) -> tuple[np.ndarray, list[str]]:
         values = distinct.tolist()
     else:
         seen: dict[Any, int] = {}
-        codes = np.array([seen.setdefault(value, len(seen)) for value in column], dtype=np.intp)
+        try:
+            codes = np.array([seen.setdefault(value, len(seen)) for value in column], dtype=np.intp)
+        except TypeError as error:
+            raise InputError(NOT_LABELS) from error
         values = list(seen)
     spelled = [_spell(value) for value in values]
     names = sorted(set(spelled), key=_sort_key)
@@ -161,7 +166,7 @@ def _spell(value: Any) -> str:
     return str(value)
 
 
-def _sort_key(name: str) -> tuple[int, int, str]:
+def _sort_key(name: str) -> tuple[int, float, str]:
     if name.removeprefix("-").isdecimal():
-        return 0, int(name), name
+        return 0, float(name), name
     return 2 if name == UNKNOWN else 1, 0, name
