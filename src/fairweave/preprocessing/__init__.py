@@ -1,0 +1,6 @@
+"""Tables to points."""
+
+from fairweave.preprocessing._encoder import TableEncoder
+from fairweave.preprocessing._recipes import Decision
+
+__all__ = ["Decision", "TableEncoder"]
