@@ -48,3 +48,8 @@ def test_a_quota_met_exactly_by_stored_zeros_is_met(others, share):
 def test_share_is_undefined_without_edges_or_a_second_group():
     assert fair_neighborhood_share(np.eye(2), sensitive_features=["a", "b"]) is None
     assert fair_neighborhood_share(np.ones((2, 2)), sensitive_features=["a", "a"]) is None
+
+
+def test_a_neighbor_stored_twice_counts_once():
+    graph = sparse.csr_array((np.ones(3), [1, 2, 1], [0, 3, 3, 3]), shape=(3, 3))
+    assert fair_neighborhood_share(graph, sensitive_features=list("aab")) == 1

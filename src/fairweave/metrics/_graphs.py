@@ -84,20 +84,33 @@ def fair_neighborhood_share(
     """
     check_options({"alpha": number(0)}, alpha=alpha)
     graph = _as_square(graph)
-    n_rows = graph.shape[0]
-    groups = encode_groups(sensitive_features, n_rows=n_rows)
-    if not graph.has_canonical_format:
-        graph = graph.copy()
-        graph.sum_duplicates()
-    rows, columns = graph.tocoo(copy=False).coords
-    other = np.bincount(rows[groups.codes[rows] != groups.codes[columns]], minlength=n_rows)
-    loops = np.bincount(rows[rows == columns], minlength=n_rows)
-    same = np.diff(graph.indptr) - other - loops
+    groups = encode_groups(sensitive_features, n_rows=graph.shape[0])
+    same, other = np.zeros((2, len(groups)), np.int64)
+    _count_neighbors(graph.indptr, graph.indices, groups.codes, np.full_like(same, -1), same, other)
     linked = same + other > 0
     if len(groups.names) < 2 or not linked.any():
         return None
     # In floating point 0.28 * 25 exceeds 7.
     return float(np.mean(other[linked] >= alpha * same[linked] * (1 - 1e-12)))
+
+
+@kernel
+def _count_neighbors(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    codes: np.ndarray,
+    seen_by: np.ndarray,
+    same: np.ndarray,
+    other: np.ndarray,
+) -> None:
+    for row in range(len(codes)):
+        seen_by[row] = row
+        for edge in range(indptr[row], indptr[row + 1]):
+            node = indices[edge]
+            if seen_by[node] != row:  # neither the row itself nor an entry stored twice
+                seen_by[node] = row
+                same[row] += codes[node] == codes[row]
+                other[row] += codes[node] != codes[row]
 
 
 def _as_square(graph: Any) -> sparse.csr_array:
