@@ -3,6 +3,7 @@ import csv
 import gzip
 import lzma
 import zipfile
+from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
 from io import StringIO
@@ -123,6 +124,12 @@ def test_reads_what_the_standard_library_writes(read, rows, separator):
         ('n,size\n1,5" disk\n2,3" disk\n', [(1, '5" disk'), (2, '3" disk')]),
         ("a,,,\nb,1,2,3\nc,4,5,6\n", [("b", 1, 2, 3), ("c", 4, 5, 6)]),
         ("x\n1\n2\n", [(1,), (2,)]),
+        (",x\n0,a\n1,b\n", [(0, "a"), (1, "b")]),
+        ("1,m,,\n2,f,3,4\n", [(1, "m", None, None), (2, "f", 3, 4)]),
+        (
+            "id,a,b\nx,low,high\ny,1,2\nz,3,4\n",
+            [("x", "low", "high"), ("y", "1", "2"), ("z", "3", "4")],
+        ),
     ],
 )
 def test_finds_the_rows(read, text, rows):
@@ -275,3 +282,9 @@ def test_published_files(shared_data, name, shape, column, sizes):
 
 def test_a_row_that_equals_a_header_of_figures_is_data(read):
     assert read("0,1\n0,1\n1,2\n", header=True).frame.rows() == [(0, 1), (1, 2)]
+
+
+@given(st.text('a1,; \t\n"#.?-'), st.sampled_from([None, True, False]))
+def test_any_text_gives_a_table_or_an_input_error(read, text, header):
+    with suppress(InputError):
+        assert not read(text, header=header).frame.is_empty()

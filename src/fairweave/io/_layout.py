@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from itertools import chain, count, takewhile
-from statistics import median_low
+from statistics import mean, median_low
 
 import polars as pl
 
@@ -77,13 +77,10 @@ def _note_skipped(rows: pl.DataFrame, where: str, notes: list[str]) -> None:
 def _find_start(rows: list[Row], header: bool | None, expected: Sequence[str]) -> tuple[int, int]:
     """Return the position of the table's first row, and how many rows its header takes.
 
-    A title reaches at most halfway across the table. A header has words where the rows below
-    have figures. Of several such rows, the one that names the most columns is the header.
+    A header has words where the rows below have figures. Of several such rows, it is the one
+    that names the most columns.
     """
-    filled = [[at for at, cell in enumerate(row) if cell] for row in rows]
-    left = min(places[0] for places in filled)
-    right = median_low(places[-1] + 1 for places in filled[len(rows) // 2 :])
-    start = next(at for at, places in enumerate(filled) if 2 * (places[-1] + 1) > left + right)
+    start, width = _count_titles(rows)
     if header is False:
         return start, 0
     rows = rows[start:]
@@ -93,21 +90,42 @@ def _find_start(rows: list[Row], header: bool | None, expected: Sequence[str]) -
     candidates = list(wordy) or rows[:1]
     names = max(
         candidates,
-        key=lambda row: (_names_all(row, expected), -row[:right].count(None), not any(row[right:])),
+        key=lambda row: (_names_all(row, expected), -row[:width].count(None), not any(row[width:])),
     )
     if not (header or _names_all(names, expected) or _stands_out(names, rows, figures)):
         return start, 0
     position = candidates.index(names)
-    units = {row[at] for row in candidates[position + 1 : position + 2] for at in figures}
-    return start + position, 2 if sum(map(_is_word, units)) > 1 else 1
+    has_units = names != candidates[-1] and _holds_units(candidates[position + 1], figures)
+    return start + position, 1 + has_units
+
+
+def _count_titles(rows: list[Row]) -> tuple[int, int]:
+    """Return how many opening rows reach at most halfway across the table, and its width."""
+    filled = [[at for at, cell in enumerate(row) if cell] for row in rows]
+    margin = min(places[0] for places in filled)
+    width = median_low(places[-1] + 1 for places in filled[len(rows) // 2 :])
+
+    def is_title(row: Row, places: list[int]) -> bool:
+        has_id = len(places) > 1 and _is_figure(row[places[0]])
+        return 2 * (places[-1] + 1) <= margin + width and not has_id
+
+    return list(map(is_title, rows, filled)).index(False), width
 
 
 def _stands_out(row: Row, rows: list[Row], figures: list[int]) -> bool:
-    """Return whether `row` has a word above figures or, in a table of words, mostly its own."""
-    if figures:
+    """Return whether `row` has a word above figures or, failing those, mostly its own words."""
+    if any(row[at] for at in figures):
         return any(_is_word(row[at]) for at in figures)
-    others = {cell for other in rows if other != row for cell in other if cell}
-    return 2 * sum(cell in others for cell in row) < len(row)
+    others = {cell for other in rows if other != row for cell in other}
+    return 2 * mean(cell in others for cell in row if cell) < 1
+
+
+def _holds_units(row: Row, figures: list[int]) -> bool:
+    """Return whether `row` is all in brackets, or is blank but for words or dashes above figures."""
+    filled = {at: cell for at, cell in enumerate(row) if cell}
+    if all(cell[0] + cell[-1] in ("()", "[]") for cell in filled.values()):
+        return True
+    return set(filled) <= set(figures) and ("-" in row or any(map(_is_word, row)))
 
 
 def _is_figure(cell: str | None) -> bool:
