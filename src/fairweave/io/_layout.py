@@ -121,7 +121,7 @@ def _stands_out(row: Row, rows: list[Row], figures: list[int]) -> bool:
 
 
 def _holds_units(row: Row, figures: list[int]) -> bool:
-    """Return whether `row` is all in brackets, or is blank but for words or dashes above figures."""
+    """Return whether `row` is all in brackets, or holds only words or dashes above figures."""
     filled = {at: cell for at, cell in enumerate(row) if cell}
     if all(cell[0] + cell[-1] in ("()", "[]") for cell in filled.values()):
         return True
