@@ -1,0 +1,102 @@
+"""The audit of any tool's cluster labels."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from fairweave import metrics
+from fairweave.audit._findings import Findings
+from fairweave.groups import encode_groups
+from fairweave.neighbors import plain_graph
+from fairweave.points import as_points
+
+
+@dataclass(frozen=True)
+class ClusterAudit(Findings):
+    """How the groups are spread over the clusters, and how well the clusters fit.
+
+    A measure is None where it is undefined. `fairweave.metrics` defines each.
+
+    Attributes
+    ----------
+    clusters, groups : tuple of str
+        The names, in the order of `counts`.
+    counts : tuple of tuple of int
+        ``counts[c][g]`` rows of group g lie in cluster c.
+    n_unknown : int
+        Rows whose group is unknown.
+    balance, balance_ceiling : float or None
+        Smallest over largest group count, in the worst cluster and in the whole data.
+    proportionality_gap : float or None
+        The most rows by which a count differs from proportional.
+    ncut, silhouette : float or None
+    """
+
+    clusters: tuple[str, ...]
+    groups: tuple[str, ...]
+    counts: tuple[tuple[int, ...], ...]
+    n_unknown: int
+    balance: float | None
+    balance_ceiling: float | None
+    proportionality_gap: float | None
+    ncut: float | None
+    silhouette: float | None
+
+    @property
+    def group_sizes(self) -> tuple[int, ...]:
+        """The number of rows in each group."""
+        return tuple(map(sum, zip(*self.counts, strict=True)))
+
+
+def audit_clusters(
+    labels: Any,
+    *,
+    sensitive_features: Any,
+    X: Any = None,
+    graph: Any = None,
+    metric: str = "euclidean",
+    n_clusters: int | None = None,
+) -> ClusterAudit:
+    """Measure how closely the clusters mirror the population.
+
+    Parameters
+    ----------
+    labels : array-like of shape (n_rows,)
+        Each row's cluster, from any tool.
+    sensitive_features : array-like of shape (n_rows,) or (n_rows, n_columns)
+        Each row's group.
+    X : array-like or sparse array of shape (n_rows, n_features), optional
+        The points, for the silhouette.
+    graph : sparse array of shape (n_rows, n_rows), optional
+        The graph for NCut. By default, the plain kNN graph of `X`.
+    metric : {"euclidean", "cosine"}, default="euclidean"
+        The distance between rows of `X`.
+    n_clusters : int, optional
+        The number of clusters that was asked for, so that an empty one is noticed.
+
+    Examples
+    --------
+    >>> audit = audit_clusters([0, 0, 0, 1, 1], sensitive_features=list("aabab"))
+    >>> audit.counts, audit.balance
+    (((2, 1), (1, 1)), 0.5)
+    """
+    clusters = metrics.encode_labels(labels)
+    groups = encode_groups(sensitive_features, n_rows=len(clusters), like=labels)
+    counts = metrics.group_counts(clusters, sensitive_features=groups)
+    silhouette = None
+    if X is not None:
+        encode_groups(sensitive_features, like=X)  # refuses a series in another order than X
+        X = as_points(X, min_rows=2)
+        silhouette = metrics.silhouette(X, clusters, metric=metric)
+        if graph is None:
+            graph = plain_graph(X, metric=metric)
+    return ClusterAudit(
+        clusters=clusters.names,
+        groups=groups.names,
+        counts=tuple(map(tuple, counts.tolist())),
+        n_unknown=int(groups.sizes[groups.unknown].sum()),
+        balance=metrics.balance(clusters, sensitive_features=groups, n_clusters=n_clusters),
+        balance_ceiling=metrics.balance_ceiling(groups),
+        proportionality_gap=metrics.proportionality_gap(clusters, sensitive_features=groups),
+        ncut=None if graph is None else metrics.normalized_cut(graph, clusters),
+        silhouette=silhouette,
+    )

@@ -1,0 +1,50 @@
+"""The list of commands, and the one place where errors become messages."""
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from fairweave import __version__
+from fairweave.cli._cluster import cluster
+from fairweave.cli._console import say
+from fairweave.cli._demo import demo
+from fairweave.cli._graph import graph
+from fairweave.cli._table import with_table_options
+from fairweave.errors import InputError
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+app.command()(demo)
+app.command()(with_table_options(cluster))
+app.command()(with_table_options(graph))
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"fairweave {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Measure and remove group bias in graphs. Start with: fairweave demo"""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, by default the one in ``sys.argv``, and return the exit status."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        return app(list(arguments) or ["--help"], prog_name="fairweave", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        message, status = error.format_message(), error.exit_code
+    except InputError as error:
+        message, status = str(error), 1
+    except MemoryError:
+        message, status = "There is not enough memory. Try fewer rows or fewer neighbors.", 1
+    say(f"Error: {message}", "red", stderr=True)
+    return status

@@ -1,0 +1,39 @@
+"""Options that several commands share."""
+
+from typing import Annotated, Any, Literal
+
+import typer
+
+
+def number_or(word: str, meaning: Any, kind: type, low: int) -> Any:
+    """Return a parser for an option that takes a number from `low` up, or one word."""
+
+    def parse(typed: Any) -> Any:
+        if str(typed).strip().lower() == word:
+            return meaning
+        try:
+            if (value := kind(typed)) >= low:
+                return value
+        except ValueError:
+            pass
+        number = "a whole number" if kind is int else "a number"
+        raise typer.BadParameter(f"{typed!r} is neither {word!r} nor {number} of at least {low}.")
+
+    return parse
+
+
+Neighbors = Annotated[
+    Any,
+    typer.Option(
+        parser=number_or("auto", "auto", int, 1), metavar="K|auto", help="Neighbors of each row."
+    ),
+]
+Alpha = Annotated[
+    float,
+    typer.Option(
+        min=0, max=1, help="Least ratio of other-group to own-group neighbors. 0 is plain kNN."
+    ),
+]
+Metric = Annotated[Literal["euclidean", "cosine"], typer.Option(help="Distance between rows.")]
+Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same files.")]
+Jobs = Annotated[int, typer.Option(help="Threads to use; -1 is one per core.")]
