@@ -55,7 +55,8 @@ def test_a_rare_value_is_not_blown_up(values):
 
 
 def test_case_and_spaces_are_folded():
-    assert np.array_equal(encode(a=[" Vet", "vet", "COOK"]), encode(a=["vet", "vet", "cook"]))
+    typed = ["são paulo", " SÃO  Paulo", "sa\u0303o\xa0paulo", "São Paulo.", "Porto"]
+    assert np.array_equal(encode(a=typed), encode(a=["são paulo"] * 4 + ["porto"]))
 
 
 @pytest.mark.parametrize("missing", [None, np.nan, np.inf])

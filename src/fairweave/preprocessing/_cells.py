@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from datetime import UTC, datetime
+from unicodedata import normalize
 
 import narwhals as nw
 import numpy as np
@@ -55,12 +56,16 @@ def parse_date(text: str) -> float:
 
 
 def read_texts(column: nw.Series) -> tuple[list[str], np.ndarray]:
-    """Return texts without case or surrounding spaces, and each row's position among them.
+    """Return texts without case, spare spaces or a final stop, and each row's place among them.
 
     A missing cell reads "unknown". Two texts may be equal.
     """
     spelled = encode_groups(column)
-    return [name.strip().casefold() for name in spelled.names], spelled.codes
+    return [_fold(name) for name in spelled.names], spelled.codes
+
+
+def _fold(text: str) -> str:
+    return " ".join(normalize("NFKC", text).casefold().split()).removesuffix(".")
 
 
 def count_texts(column: nw.Series) -> Counter[str]:

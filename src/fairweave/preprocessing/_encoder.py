@@ -20,7 +20,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     """Turn a data frame of numbers, text and dates into points with sensible distances.
 
     Numbers and dates are standardised, and the median fills their missing cells. Text is
-    one-hot encoded, without regard to case or surrounding spaces. Any two categories, or the
+    one-hot encoded, without regard to case or spare spaces. Any two categories, or the
     two values of a flag, lie as far apart as two typical rows of a standardised column.
     Ids, free text and constant columns are left out.
 
