@@ -1,10 +1,10 @@
 """Threads for the compiled kernels, which are serial and release the GIL."""
 
 import os
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
 
@@ -14,16 +14,18 @@ from threadpoolctl import ThreadpoolController
 T = TypeVar("T")
 R = TypeVar("R")
 
-# Unset in the workers themselves, so nested calls run in line and cannot deadlock.
-_n_threads: ContextVar[int] = ContextVar("n_threads", default=1)
+
+class _Budget(threading.local):
+    """The threads that the current thread may use. No pool is shared, so nesting cannot block."""
+
+    n_threads = 1
+
+    def __init__(self) -> None:
+        # A forked child has another process id, and so starts threads of its own.
+        self.pool = cache(lambda n_threads, process_id: ThreadPoolExecutor(n_threads, "fairweave"))
 
 
-@cache
-def _pool(n_threads: int, process_id: int) -> ThreadPoolExecutor:
-    """A forked child has another process id, and so starts threads of its own."""
-    return ThreadPoolExecutor(n_threads, thread_name_prefix="fairweave")
-
-
+_budget = _Budget()
 _libraries = cache(ThreadpoolController)
 _n_jobs = cache(effective_n_jobs)
 
@@ -35,20 +37,25 @@ def use_threads(n_jobs: int | None) -> Iterator[None]:
     BLAS and OpenMP run on one thread meanwhile. Their idle threads would spin on our
     cores, and their rounding depends on how many there are.
     """
-    token = _n_threads.set(_n_jobs(n_jobs or 1))
+    before, _budget.n_threads = _budget.n_threads, _n_jobs(n_jobs or 1)
     try:
         with _libraries().limit(limits=1):
             yield
     finally:
-        _n_threads.reset(token)
+        _budget.n_threads = before
 
 
 def each(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """Return `function` of every item, in order."""
-    items = list(items)
-    if _n_threads.get() == 1 or len(items) < 2:
+    """Return `function` of every item, in order. Few items share out the spare threads."""
+    items, n_threads = list(items), _budget.n_threads
+    if n_threads == 1 or len(items) < 2:
         return [function(item) for item in items]
-    return list(_pool(_n_threads.get(), os.getpid()).map(function, items))
+
+    def work(item: T) -> R:
+        _budget.n_threads = max(1, n_threads // len(items))
+        return function(item)
+
+    return list(_budget.pool(n_threads, os.getpid()).map(work, items))
 
 
 def in_blocks(function: Callable[[int, int], R], n_items: int, block_size: int) -> list[R]:

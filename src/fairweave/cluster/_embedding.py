@@ -1,0 +1,224 @@
+"""Spectral embeddings, ordinary and fair, without any n x n array."""
+
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from fairweave.adjacency import as_adjacency
+from fairweave.cluster._lobpcg import Operator, lowest_eigenpairs
+from fairweave.cluster._multilevel import Hierarchy
+from fairweave.errors import FairweaveWarning, InputError
+from fairweave.graphs import degrees
+from fairweave.groups import encode_groups
+from fairweave.kernels import kernel
+from fairweave.options import (
+    BOOLEAN,
+    N_JOBS,
+    POSITIVE,
+    RANDOM_STATE,
+    Seed,
+    check_options,
+    generator,
+    integer,
+)
+from fairweave.simd import aligned_zeros, load, multiply_add, spread, store
+from fairweave.threads import in_blocks, use_threads
+
+_WIDTH = 8  # float64 lanes: the product handles this many vectors for the price of one
+_DENSE = 200  # nodes
+
+
+class Spectrum(NamedTuple):
+    """The lowest solutions of ``L h = lambda M h``: those asked for, then a few rougher ones."""
+
+    values: np.ndarray
+    vectors: np.ndarray  # (node, solution), with h' M h = 1
+    mass: np.ndarray  # The diagonal of M: the degrees if normalised, else ones.
+    residual: float  # The largest among those asked for, relative to the mean eigenvalue.
+    converged: bool
+
+
+_RULES = {
+    "n_components": integer(1),
+    "normalized": BOOLEAN,
+    "tol": POSITIVE,
+    "max_iter": integer(1),
+    "n_jobs": N_JOBS,
+    "random_state": RANDOM_STATE,
+}
+
+UNCONVERGED = "The eigensolver stopped at a residual of {:.1e}, so the embedding is approximate."
+
+
+def spectral_embedding(
+    adjacency: Any,
+    n_components: int,
+    *,
+    sensitive_features: Any = None,
+    normalized: bool = True,
+    tol: float = 1e-6,
+    max_iter: int = 200,
+    n_jobs: int | None = -1,
+    random_state: Seed = None,
+) -> np.ndarray:
+    """Embed a graph's nodes by the lowest eigenvectors of its Laplacian.
+
+    Parameters
+    ----------
+    adjacency : sparse matrix or array of shape (n_nodes, n_nodes)
+        Non-negative weights. A directed graph stands for its union.
+    n_components : int
+    sensitive_features : array-like of shape (n_nodes,), optional
+        If given, every column has the same mean in each group: fair spectral clustering
+        (Kleindessner et al., 2019).
+    normalized : bool, default=True
+        Whether to solve ``L h = lambda D h``, or ``L h = lambda h``.
+    tol : float, default=1e-6
+        About the error of each eigenvector.
+    max_iter : int, default=200
+        If the residuals are still too large after this many steps, there is a warning.
+    n_jobs : int, default=-1
+    random_state : int, generator or None, default=None
+
+    Returns
+    -------
+    embedding : ndarray of shape (n_nodes, n_components)
+        Lowest first, with ``H' D H = I`` if normalized and ``H' H = I`` otherwise.
+    """
+    options: dict[str, Any] = {"normalized": normalized, "tol": tol, "max_iter": max_iter}
+    check_options(
+        _RULES, n_components=n_components, n_jobs=n_jobs, random_state=random_state, **options
+    )
+    graph, codes = as_adjacency(adjacency), None
+    if n_components > graph.shape[0]:
+        raise InputError(f"n_components is {n_components}, but there are {graph.shape[0]} nodes.")
+    if sensitive_features is not None:
+        codes = encode_groups(sensitive_features, n_rows=graph.shape[0]).codes
+    with use_threads(n_jobs):
+        found = spectrum(graph, n_components, codes=codes, rng=generator(random_state), **options)
+    if not found.converged:
+        warnings.warn(UNCONVERGED.format(found.residual), FairweaveWarning, stacklevel=2)
+    return found.vectors[:, :n_components].copy()
+
+
+def spectrum(
+    graph: sparse.csr_array,
+    n_components: int,
+    *,
+    codes: np.ndarray | None,
+    normalized: bool,
+    tol: float,
+    rng: np.random.Generator,
+    max_iter: int = 200,
+) -> Spectrum:
+    """Solve for the lowest eigenvectors of a symmetric graph's Laplacian.
+
+    With group `codes`, every vector has the same mean in each group, which is the constraint
+    of fair spectral clustering. `tol` is about the error of a vector: a residual may be `tol`
+    times the root of the block's largest eigenvalue.
+    """
+    n, degree = graph.shape[0], degrees(graph)
+    typical = degree.mean() or 1.0
+    # A node without edges is a component like any other. Both masses make eigenvalues near 1.
+    mass = np.where(degree > 0, degree, typical) if normalized else np.full(n, typical)
+    root = np.sqrt(mass)[:, None]
+    project, n_free = _fair_projection(codes, root)
+    if n_free < n_components:
+        raise InputError(
+            f"{n - n_free + 1:,} groups in {n:,} rows leave no room for {n_components} fair "
+            "clusters. Merge small groups, or cut a numeric attribute into bands."
+        )
+    width = min(-(-(n_components + 2) // _WIDTH) * _WIDTH, n_free)
+
+    def apply(block: np.ndarray) -> np.ndarray:
+        return project(_laplacian_product(graph, degree, 1 / root, block))
+
+    def allowed(values: np.ndarray) -> float:
+        return tol * np.sqrt(max(values[-1], 1e-10))
+
+    if n <= max(_DENSE, 4 * width):
+        free = np.linalg.eigh(project(np.eye(n)))[1][:, -n_free:].copy()
+        values, vectors = np.linalg.eigh(free.T @ apply(free))
+        values, vectors = values[:width], free @ vectors[:, :width]
+    else:
+        hierarchy = Hierarchy(graph, mass, width)
+
+        def precondition(block: np.ndarray, top: float) -> np.ndarray:
+            return project(root * hierarchy.solve(root * block, max(top, 1e-10) / 2))
+
+        # The noise stands in for coarse vectors that are missing or that the constraint removes.
+        start, coarse = (rng.random((n, width)) - 0.5) * 1e-3 / np.sqrt(n), hierarchy.start(width)
+        start[:, : coarse.shape[1]] += root * coarse
+        values, vectors = lowest_eigenpairs(
+            apply, precondition, project(start), n_components, allowed, max_iter
+        )
+    residuals = np.linalg.norm(apply(vectors) - vectors * values, axis=0)
+    residual = float(residuals[:n_components].max())
+    converged = bool(residual <= 1.01 * allowed(values))
+    if normalized:
+        return Spectrum(values, vectors / root, mass, residual, converged)
+    return Spectrum(values * typical, vectors, np.ones(n), residual, converged)
+
+
+def _fair_projection(codes: np.ndarray | None, root: np.ndarray) -> tuple[Operator, int]:
+    """Return the in-place projection onto equal group means of ``y / root``, and its rank."""
+    n = len(root)
+    if codes is None:
+        return lambda block: block, n
+    present = np.bincount(codes) > 0
+    codes = (np.cumsum(present) - 1)[codes]
+    # The scaled group indicators are orthonormal. All of their span is forbidden, except the
+    # one direction that moves every group's mean alike.
+    lengths = np.sqrt(np.bincount(codes, root[:, 0] ** -2))
+    indicators = sparse.csr_array((1 / (root[:, 0] * lengths[codes]), codes, np.arange(n + 1)))
+    alike = np.bincount(codes) / lengths
+    alike /= np.linalg.norm(alike)
+
+    def project(block: np.ndarray) -> np.ndarray:
+        along = indicators.T @ block
+        block -= indicators @ (along - np.outer(alike, alike @ along))
+        return block
+
+    return project, n - len(lengths) + 1
+
+
+def _laplacian_product(
+    graph: sparse.csr_array, degree: np.ndarray, scale: np.ndarray, block: np.ndarray
+) -> np.ndarray:
+    """Return ``scale * (L @ (scale * block))``."""
+    n, width = block.shape
+    scaled = aligned_zeros((n, width + -width % _WIDTH), np.float64)
+    np.multiply(block, scale, out=scaled[:, :width])
+    out, edges = np.empty_like(scaled), (graph.indptr, graph.indices, graph.data)
+    rows_per_block = 1 + n * 2**20 // max(graph.nnz, 1)
+    in_blocks(lambda a, b: _multiply(*edges, degree, scale, scaled, a, b, out), n, rows_per_block)
+    return np.ascontiguousarray(out[:, :width])
+
+
+@kernel
+def _multiply(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    weights: np.ndarray,
+    degree: np.ndarray,
+    scale: np.ndarray,
+    x: np.ndarray,
+    start: int,
+    stop: int,
+    out: np.ndarray,
+) -> None:
+    for node in range(start, stop):
+        others, w = indices[indptr[node] : indptr[node + 1]], weights[indptr[node] :]
+        for at in range(0, x.shape[1], _WIDTH):
+            a = b = c = d = spread(0.0)  # Four sums, so that no addition waits for the last.
+            for i in range(len(others) // 4):
+                a = multiply_add(load(x, (others[4 * i], at)), w[4 * i], a)
+                b = multiply_add(load(x, (others[4 * i + 1], at)), w[4 * i + 1], b)
+                c = multiply_add(load(x, (others[4 * i + 2], at)), w[4 * i + 2], c)
+                d = multiply_add(load(x, (others[4 * i + 3], at)), w[4 * i + 3], d)
+            for i in range(len(others) // 4 * 4, len(others)):
+                a = multiply_add(load(x, (others[i], at)), w[i], a)
+            own = load(x, (node, at)) * degree[node]
+            store(out, (node, at), (own - (a + b + c + d)) * scale[node, 0])

@@ -1,0 +1,260 @@
+"""The clustering estimator."""
+
+import logging
+import warnings
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fairweave import graphs
+from fairweave.cluster._clumps import Clump, look_past_clumps, spread_vectors
+from fairweave.cluster._embedding import UNCONVERGED, Spectrum, spectrum
+from fairweave.cluster._refine import smallest_size
+from fairweave.cluster._rounding import balanced_labels, by_size, kmeans_labels
+from fairweave.errors import FairweaveWarning, InputError
+from fairweave.groups import Groups, encode_groups
+from fairweave.neighbors import (
+    GRAPH_RULES,
+    Space,
+    nearest_neighborhoods,
+    resolve_n_neighbors,
+    weighted,
+)
+from fairweave.options import BOOLEAN, Seed, check_options, generator, integer, number, one_of
+from fairweave.points import Points, as_points
+from fairweave.threads import each, use_threads
+
+_RULES = {
+    **GRAPH_RULES,
+    "n_clusters": integer(1),
+    "affinity": one_of("fair_knn", "knn"),
+    "mode": one_of("connectivity", "gaussian"),
+    "fair_embedding": BOOLEAN,
+    "normalized": BOOLEAN,
+    "tolerance": number(0) | one_of(None),
+}
+
+_log = logging.getLogger("fairweave")
+
+
+@dataclass(frozen=True)
+class Health:
+    """What the graph and the eigensolver say about how far to trust a clustering.
+
+    Attributes
+    ----------
+    component_sizes : tuple of int
+        The connected components of the plain graph, largest first.
+    unmet_quotas : int
+        Rows whose neighborhood could not be made fair.
+    clumps : tuple of Clump
+        Nearly cut-off sets of rows, each too small to be a cluster. Largest first.
+    residual : float
+        The largest residual among the embedding's eigenvectors.
+    converged : bool
+    """
+
+    component_sizes: tuple[int, ...]
+    unmet_quotas: int
+    clumps: tuple[Clump, ...]
+    residual: float
+    converged: bool
+
+
+class FairSpectralClustering(ClusterMixin, BaseEstimator):
+    """Spectral clustering in which every cluster mirrors the population.
+
+    It builds a fair neighborhood graph, embeds it, and then looks for the labels of lowest
+    normalised cut among those that keep each group's share in each cluster.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+    affinity : {"fair_knn", "knn"}, default="fair_knn"
+        The graph to embed.
+    n_neighbors : int or "auto", default="auto"
+        "auto" is sqrt(n_rows), and fewer beyond 65,536 rows.
+    alpha, quota, metric, algorithm
+        As in `fair_kneighbors_graph`.
+    mode : {"connectivity", "gaussian"}, default="connectivity"
+        The weights of the embedded graph.
+    fair_embedding : bool, default=True
+        Whether the embedding has equal group means (FSC), or is the ordinary one (SC).
+    normalized : bool, default=True
+        Whether to use the normalised Laplacian.
+    tolerance : float or None, default=0.0
+        Each group's count in each cluster is less than ``1 + tolerance x target`` rows from its
+        target, which is the group's share times the cluster's size. No cluster has under 1% of
+        the rows (a fifth of an even split, beyond 20 clusters). None drops both promises and
+        runs k-means on the embedding, as the paper does.
+    n_jobs : int, default=-1
+        The number of threads; -1 means all cores. The result does not depend on it.
+    random_state : int, generator or None, default=None
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_rows,)
+        Cluster 0 is the largest.
+    embedding_ : ndarray of shape (n_rows, n_clusters)
+    affinity_matrix_ : csr_array of shape (n_rows, n_rows)
+        The symmetric graph that was embedded. Each access makes a new copy.
+    plain_graph_ : csr_array of shape (n_rows, n_rows)
+        The symmetric, unweighted graph without fairness, on which NCut was lowered.
+    n_neighbors_ : int
+    health_ : Health
+
+    Examples
+    --------
+    >>> X = [[0.0], [0.1], [0.2], [0.3], [9.0], [9.1], [9.2], [9.3]]
+    >>> model = FairSpectralClustering(2, random_state=0)
+    >>> model.fit_predict(X, sensitive_features=list("abababab")).tolist()
+    [0, 0, 0, 0, 1, 1, 1, 1]
+    """
+
+    __metadata_request__fit = {"sensitive_features": True}  # noqa: RUF012
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        affinity: str = "fair_knn",
+        n_neighbors: int | str = "auto",
+        alpha: float = 0.8,
+        quota: str = "pooled",
+        metric: str = "euclidean",
+        algorithm: str = "auto",
+        mode: str = "connectivity",
+        fair_embedding: bool = True,
+        normalized: bool = True,
+        tolerance: float | None = 0.0,
+        n_jobs: int | None = -1,
+        random_state: Seed = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.affinity = affinity
+        self.n_neighbors = n_neighbors
+        self.alpha = alpha
+        self.quota = quota
+        self.metric = metric
+        self.algorithm = algorithm
+        self.mode = mode
+        self.fair_embedding = fair_embedding
+        self.normalized = normalized
+        self.tolerance = tolerance
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> Self:
+        """Cluster the rows of `X`.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (n_rows, n_columns)
+            Numbers on comparable scales. `fairweave.preprocessing.TableEncoder` makes them
+            from a mixed table.
+        y : ignored
+        sensitive_features : array-like of shape (n_rows,) or (n_rows, n_attributes)
+            Each row's group; required. Several columns mean their intersections.
+        """
+        check_options(_RULES, **self.get_params())
+        points = as_points(X, min_rows=2)
+        groups = encode_groups(sensitive_features, n_rows=points.shape[0], like=X)
+        validate_data(self, X, skip_check_array=True)
+        if self.n_clusters > len(groups):
+            raise InputError(f"{len(groups):,} rows cannot fill {self.n_clusters:,} clusters.")
+        with use_threads(self.n_jobs):
+            n_unmet = self._build_graphs(points, groups)
+            self._cluster(groups.codes[self._order], n_unmet, generator(self.random_state))
+        if not self.health_.converged:
+            message = UNCONVERGED.format(self.health_.residual)
+            warnings.warn(message, FairweaveWarning, stacklevel=2)
+        return self
+
+    def _build_graphs(self, points: Points, groups: Groups) -> int:
+        """Keep both symmetric graphs, with node i for row ``_order[i]``. Count unmet quotas."""
+        self.n_neighbors_ = resolve_n_neighbors(self.n_neighbors, len(groups))
+        alpha = self.alpha if self.affinity.startswith("fair") else 0
+        space = Space(points, self.metric)
+        self._order, plain, fair, n_unmet = nearest_neighborhoods(
+            space, self.n_neighbors_, groups, alpha, self.quota
+        )
+        united = each(graphs.union, [plain] if fair is plain else [plain, fair])
+        self._plain, self._affinity = united[0], united[-1]
+        if self.mode == "gaussian":
+            in_order = Space(points[self._order], self.metric)
+            self._affinity = weighted(self._affinity, in_order, self.mode)
+        return n_unmet
+
+    def _cluster(self, codes: np.ndarray, n_unmet: int, rng: np.random.Generator) -> None:
+        _log.info("Embedding the graph")
+        c, order, position = self.n_clusters, self._order, graphs.inverse(self._order)
+        # Balanced rounding only starts from the embeddings, so rougher ones serve it as well.
+        solve = partial(spectrum, n_components=c, tol=1e-3 if self.tolerance is None else 1e-2)
+        seeds = rng.integers(2**31, size=2)
+        solve_plain = partial(solve, codes=None, normalized=True, rng=generator(seeds[0]))
+        solve_own = partial(
+            solve,
+            codes=codes if self.fair_embedding else None,
+            normalized=self.normalized,
+            rng=generator(seeds[1]),
+        )
+        jobs = [partial(solve_own, self._affinity), partial(solve_plain, self._plain)]
+        own, plain = each(lambda job: job(), jobs)
+        component = graphs.components(self._plain)
+        clumps, plain_vectors = look_past_clumps(
+            self._plain, plain, component, c, smallest_size(len(codes), c), solve_plain
+        )
+
+        _log.info("Assigning rows to clusters")
+        self.labels_ = by_size(self._round(own, plain_vectors, clumps, codes, rng)[position])
+        self.embedding_ = own.vectors[position, :c]
+        self._plain_embedding = plain.vectors[position, :c]
+        self.health_ = Health(
+            tuple(np.sort(np.bincount(component))[::-1].tolist()),
+            n_unmet,
+            tuple(Clump(np.sort(order[nodes])) for nodes in sorted(clumps, key=len, reverse=True)),
+            own.residual,
+            own.converged,
+        )
+
+    def _round(
+        self,
+        own: Spectrum,
+        plain_vectors: np.ndarray,
+        clumps: list[np.ndarray],
+        codes: np.ndarray,
+        rng: np.random.Generator,
+    ) -> np.ndarray:
+        c = self.n_clusters
+        if self.tolerance is None:
+            return kmeans_labels(own.vectors[:, :c], rng)
+        own_vectors = spread_vectors(own, np.concatenate([np.empty(0, int), *clumps]))
+        embeddings = [part for part in (own_vectors, plain_vectors) if part.shape[1] >= c]
+        return balanced_labels(self._plain, embeddings, codes, c, self.tolerance, rng)
+
+    @property
+    def affinity_matrix_(self) -> sparse.csr_array:
+        check_is_fitted(self)
+        return graphs.reordered(self._affinity, graphs.inverse(self._order))
+
+    @property
+    def plain_graph_(self) -> sparse.csr_array:
+        check_is_fitted(self)
+        return graphs.reordered(self._plain, graphs.inverse(self._order))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+def ordinary_labels(model: FairSpectralClustering) -> np.ndarray:
+    """Return what ordinary spectral clustering, blind to groups, makes of a fitted model's rows."""
+    check_is_fitted(model)
+    with use_threads(model.n_jobs):
+        return by_size(kmeans_labels(model._plain_embedding, generator(model.random_state)))

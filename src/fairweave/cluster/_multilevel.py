@@ -1,0 +1,121 @@
+"""Coarser and coarser versions of a graph, which start and precondition its eigensolver."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg, sparse
+
+from fairweave.graphs import degrees
+from fairweave.kernels import kernel
+
+_COARSEST = 200  # nodes, for a dense solve
+
+
+class Level(NamedTuple):
+    """The nodes of one graph, and the nodes of the next that they merge into."""
+
+    stiffness: np.ndarray  # The Laplacian's diagonal.
+    mass: np.ndarray
+    merge: sparse.csr_array  # (node, coarser node), one 1 in each row
+
+
+class Hierarchy:
+    """Approximates the problem ``L h = lambda diag(mass) h`` on merged nodes."""
+
+    def __init__(self, graph: sparse.csr_array, mass: np.ndarray, n_vectors: int) -> None:
+        self.levels: list[Level] = []
+        coarsest = max(_COARSEST, 4 * n_vectors)
+        while (n := graph.shape[0]) > coarsest:
+            # Merge about a neighborhood's worth, but leave the dense solve enough nodes.
+            size = int(np.clip(graph.nnz // (2 * n), 4, 32))
+            parents, coarse = _coarsen(graph, min(size, 1 + 3 * n // (2 * coarsest)))
+            merge = sparse.csr_array((np.ones(n), parents, np.arange(n + 1)))
+            self.levels.append(Level(degrees(graph), mass, merge))
+            graph, mass = coarse, np.bincount(parents, mass)
+        laplacian = np.diag(degrees(graph)) - graph.toarray()
+        values, self._vectors = linalg.eigh(laplacian, np.diag(mass))
+        self._values = np.maximum(values, 0)
+
+    def start(self, n_vectors: int) -> np.ndarray:
+        """Return up to `n_vectors` of the coarsest graph's lowest eigenvectors, on all nodes."""
+        vectors = self._vectors[:, :n_vectors]
+        for level in reversed(self.levels):
+            vectors = level.merge @ vectors
+        return vectors
+
+    def solve(self, right: np.ndarray, shift: float, depth: int = 0) -> np.ndarray:
+        """Roughly solve ``(L + shift diag(mass)) h = right``: one Jacobi step on every level."""
+        if depth == len(self.levels):
+            return self._vectors @ (self._vectors.T @ right / (self._values + shift)[:, None])
+        stiffness, mass, merge = self.levels[depth]
+        result = merge @ self.solve(merge.T @ right, shift, depth + 1)
+        result += right / (stiffness + shift * mass)[:, None]
+        return result
+
+
+def _coarsen(graph: sparse.csr_array, size: int) -> tuple[np.ndarray, sparse.csr_array]:
+    """Merge nodes into sets of about `size`. Return each node's set, and the graph of the sets."""
+    edges = graph.indptr, graph.indices, graph.data
+    parents = np.full(graph.shape[0], -1, np.int32)
+    n = _merge(*edges, size, parents)
+    members = np.argsort(parents, kind="stable")
+    room = min(graph.nnz, n * n)
+    out = np.empty(room), np.empty(room, np.int32), np.zeros(n + 1, np.int32)
+    _contract(*edges, parents, members, np.zeros(n), *out)
+    data, indices, indptr = out
+    return parents, sparse.csr_array((data[: indptr[n]], indices[: indptr[n]], indptr), (n, n))
+
+
+@kernel
+def _merge(
+    indptr: np.ndarray, indices: np.ndarray, weights: np.ndarray, size: int, parents: np.ndarray
+) -> int:
+    """Each free node takes free neighbors along its heavy edges, or else joins its heaviest."""
+    n_sets, loners, n_loners = 0, -1, 0
+    for node in range(len(parents)):
+        if parents[node] >= 0:
+            continue
+        heaviest, partner, n_taken = 0.0, -1, 1
+        for entry in range(indptr[node], indptr[node + 1]):
+            if weights[entry] > heaviest and indices[entry] != node:
+                heaviest, partner = weights[entry], indices[entry]
+        parents[node] = n_sets
+        for entry in range(indptr[node], indptr[node + 1]):
+            if n_taken < size and parents[indices[entry]] < 0 and weights[entry] > heaviest / 4:
+                parents[indices[entry]] = n_sets
+                n_taken += 1
+        if n_taken > 1:
+            n_sets += 1
+        elif partner >= 0:
+            parents[node] = parents[partner]
+        else:  # Nodes without edges pair up, so that every level is at most half as large.
+            if n_loners % 2 == 0:
+                loners, n_sets = n_sets, n_sets + 1
+            parents[node], n_loners = loners, n_loners + 1
+    return n_sets
+
+
+@kernel
+def _contract(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    weights: np.ndarray,
+    parents: np.ndarray,
+    members: np.ndarray,
+    sums: np.ndarray,
+    out_weights: np.ndarray,
+    out_indices: np.ndarray,
+    out_indptr: np.ndarray,
+) -> None:
+    size = 0
+    for place, node in enumerate(members):
+        parent = parents[node]
+        for entry in range(np.uint64(indptr[node]), np.uint64(indptr[node + 1])):
+            other = np.uint32(parents[np.uint32(indices[entry])])
+            if sums[other] == 0 and weights[entry] > 0 and other != parent:
+                out_indices[size], size = other, size + 1
+            sums[other] += weights[entry]
+        if place + 1 == len(members) or parents[members[place + 1]] != parent:
+            for entry in range(out_indptr[parent], size):
+                out_weights[entry], sums[out_indices[entry]] = sums[out_indices[entry]], 0
+            out_indptr[parent + 1], sums[parent] = size, 0

@@ -1,0 +1,106 @@
+"""Lowering NCut by repeated balanced assignment, so that every step keeps the guarantee."""
+
+import numpy as np
+from scipy import sparse
+
+from fairweave.cluster._transport import balanced_assignment, cheapest, count_cells
+from fairweave.graphs import degrees
+from fairweave.kernels import kernel
+
+_PATIENCE = 3  # steps without a gain of _GAIN
+_GAIN = 3e-4
+
+
+def smallest_size(n_rows: int, n_clusters: int) -> int:
+    """No cluster has fewer rows: 1% of all, or a fifth of an even split if that is less."""
+    return -(n_rows // -max(100, 5 * n_clusters))
+
+
+def with_floor(sizes: np.ndarray, floor: int) -> np.ndarray:
+    """Raise small sizes to `floor`, at the expense of the others in proportion to their excess."""
+    excess = np.cumsum(np.r_[0, np.maximum(sizes - floor, 0)])
+    return floor + np.diff(excess * (sizes.sum() - floor * len(sizes)) // max(excess[-1], 1))
+
+
+class Descent:
+    """One start's way down. `best` holds the balanced labels of the lowest NCut so far."""
+
+    def __init__(
+        self, graph: sparse.csr_array, codes: np.ndarray, tolerance: float, cost: np.ndarray
+    ) -> None:
+        n, c = cost.shape
+        self._graph, self._degree = graph, degrees(graph)
+        self._codes, self._tolerance = codes, tolerance
+        self._links = np.zeros((n, c))  # The weight from each node to each cluster.
+        self._labels = np.full(n, -1, np.int32)
+        self._prices = np.zeros((codes.max() + 2, c))
+        self._n_idle = 0
+        self.best, self.ncut = self._labels, np.inf
+        self._assign(cost)
+        self._prices[:] = 0  # The gradient has another scale than the first cost.
+
+    def run(self, n_steps: int) -> "Descent":
+        """Take up to `n_steps` steps, fewer if they stop helping."""
+        for _ in range(n_steps):
+            if self._n_idle < _PATIENCE:
+                self._assign(self._gradient)
+        return self
+
+    def _assign(self, cost: np.ndarray) -> None:
+        codes, (n, c) = self._codes, cost.shape
+        sizes = np.bincount(cheapest(cost, codes, self._prices), minlength=c)
+        sizes = with_floor(sizes, smallest_size(n, c))
+        labels, prices = balanced_assignment(cost, codes, sizes, self._tolerance, self._prices)
+        # A cluster's mean price is what its size costs. Taking it off lets the sizes move.
+        counts = count_cells(labels, codes, prices[:-1].shape)
+        self._prices = prices - (prices[:-1] * counts).sum(axis=0) / sizes
+
+        edges = self._graph.indptr, self._graph.indices, self._graph.data
+        volume, inside, self._gradient = np.zeros(c), np.zeros(c), cost
+        _relabel(*edges, self._labels, labels, self._links)
+        _linearise(self._links, self._degree, labels, volume, inside, self._gradient)
+        self._labels, ncut = labels, c - float((inside / volume).sum())
+        self._n_idle = 0 if ncut < self.ncut * (1 - _GAIN) else self._n_idle + 1
+        if ncut < self.ncut:
+            self.best, self.ncut = labels, ncut
+
+
+@kernel
+def _relabel(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    weights: np.ndarray,
+    old: np.ndarray,
+    new: np.ndarray,
+    links: np.ndarray,
+) -> None:
+    """Update `links` for the nodes that changed cluster. An old label of -1 means none."""
+    for node in range(len(new)):
+        if old[node] == new[node]:
+            continue
+        source, target = np.uint32(max(old[node], 0)), np.uint32(new[node])
+        for entry in range(np.uint64(indptr[node]), np.uint64(indptr[node + 1])):
+            links[np.uint32(indices[entry]), target] += weights[entry]
+            if old[node] >= 0:
+                links[np.uint32(indices[entry]), source] -= weights[entry]
+
+
+@kernel
+def _linearise(
+    links: np.ndarray,
+    degree: np.ndarray,
+    labels: np.ndarray,
+    volume: np.ndarray,
+    inside: np.ndarray,
+    gradient: np.ndarray,
+) -> None:
+    """Sum each cluster's degrees and inner weight, and write the gradient of NCut."""
+    for node in range(len(labels)):
+        volume[labels[node]] += degree[node]
+        inside[labels[node]] += links[node, labels[node]]
+    for cluster in range(len(volume)):
+        volume[cluster] = max(volume[cluster], 1e-100)
+    for node in range(len(labels)):
+        for cluster in range(len(volume)):
+            pull = degree[node] * inside[cluster] / volume[cluster] - 2 * links[node, cluster]
+            gradient[node, cluster] = pull / volume[cluster]

@@ -1,0 +1,126 @@
+"""Fast operations on the pattern of a CSR graph."""
+
+import numpy as np
+from scipy import sparse
+
+from fairweave.errors import InputError
+from fairweave.kernels import kernel
+from fairweave.threads import in_blocks
+
+MAX_EDGES = 2**30  # Directed. Their union still fits 32-bit positions.
+
+
+def check_edge_count(n_edges: int, remedy: str) -> None:
+    """Refuse a graph that is too large, before any of it is built."""
+    if n_edges >= MAX_EDGES:
+        raise InputError(f"That is {n_edges:,} edges, and the limit is {MAX_EDGES:,}. {remedy}")
+
+
+def unweighted(indptr: np.ndarray, indices: np.ndarray) -> sparse.csr_array:
+    """Return a square graph whose weights, all 1, are read-only and take no memory."""
+    n, ones = len(indptr) - 1, np.broadcast_to(1.0, len(indices))
+    return sparse.csr_array((ones, indices, indptr.astype(np.int32, copy=False)), shape=(n, n))
+
+
+def from_lists(lists: np.ndarray) -> sparse.csr_array:
+    """Return the graph that links each row to the nodes listed in that row of `lists`."""
+    return unweighted(np.arange(len(lists) + 1) * lists.shape[1], lists.reshape(-1))
+
+
+def is_unweighted(graph: sparse.csr_array) -> bool:
+    """Say whether `graph` came from `unweighted`."""
+    return graph.data.strides == (0,)
+
+
+def degrees(graph: sparse.csr_array) -> np.ndarray:
+    """Return the total weight at each node."""
+    return np.diff(graph.indptr).astype(np.float64) if is_unweighted(graph) else graph.sum(axis=1)
+
+
+def inverse(order: np.ndarray) -> np.ndarray:
+    """Return the position of each node in `order`."""
+    position = np.empty(len(order), np.int32)
+    position[order] = np.arange(len(order))
+    return position
+
+
+def renumbered(indices: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    """Return ``numbers[indices]``, without the 64-bit copy of `indices` that NumPy would make."""
+    flat, out = indices.reshape(-1), np.empty(indices.size, np.int32)
+    in_blocks(lambda a, b: _look_up(numbers, flat[a:b], out[a:b]), len(flat), 2**20)
+    return out.reshape(indices.shape)
+
+
+def reordered(graph: sparse.csr_array, order: np.ndarray) -> sparse.csr_array:
+    """Return the graph whose node i is node ``order[i]`` of `graph`."""
+    rows = graph[order]
+    rows.indices = renumbered(rows.indices, inverse(order))
+    rows.indptr = rows.indptr.astype(np.int32, copy=False)
+    return sparse.csr_array((rows.data, rows.indices, rows.indptr), shape=graph.shape)
+
+
+def union(graph: sparse.csr_array) -> sparse.csr_array:
+    """Return the unweighted graph that has each stored edge of `graph` in both directions."""
+    n = graph.shape[0]
+    indptr, indices = np.zeros(n + 2, np.int64), np.empty(2 * graph.nnz + 1, np.int32)
+    _unite(graph.indptr, graph.indices, np.full(n, -1, np.int32), indptr, indices)
+    indices.resize(indptr[n], refcheck=False)
+    return unweighted(indptr[: n + 1], indices)
+
+
+def components(graph: sparse.csr_array) -> np.ndarray:
+    """Number the connected components of a symmetric graph, and return each node's number."""
+    labels = np.full(graph.shape[0], -1, np.int32)
+    _flood(graph.indptr, graph.indices, np.empty_like(labels), labels)
+    return labels
+
+
+@kernel
+def _look_up(table: np.ndarray, keys: np.ndarray, out: np.ndarray) -> None:
+    for at in range(len(keys)):
+        out[at] = table[np.uint32(keys[at])]
+
+
+@kernel
+def _unite(
+    indptr: np.ndarray, indices: np.ndarray, seen: np.ndarray, starts: np.ndarray, out: np.ndarray
+) -> None:
+    # The transpose goes in the upper half of `out`. The union grows from below and cannot
+    # catch up with the part that is still unread.
+    n = len(seen)
+    for target in indices:
+        starts[np.uint32(target + 2)] += 1
+    starts[0] = starts[1] = len(indices) + 1
+    for node in range(n):
+        starts[node + 2] += starts[node + 1]
+    for node in range(n):
+        for target in indices[indptr[node] : indptr[node + 1]]:
+            out[np.uint64(starts[np.uint32(target + 1)])] = node
+            starts[np.uint32(target + 1)] += 1
+    size = np.uint64(0)
+    for node in range(n):
+        sources, starts[node] = out[starts[node] : starts[node + 1]], size
+        for target in indices[indptr[node] : indptr[node + 1]]:
+            out[size], seen[np.uint32(target)] = target, node
+            size += np.uint64(1)
+        for source in sources:
+            out[size] = source
+            size += np.uint64(seen[np.uint32(source)] != node)
+    starts[n] = size
+
+
+@kernel
+def _flood(indptr: np.ndarray, indices: np.ndarray, stack: np.ndarray, labels: np.ndarray) -> None:
+    n_found = n_components = 0
+    for seed in range(len(labels)):
+        if labels[seed] >= 0:
+            continue
+        labels[seed], stack[0], height, n_found = n_components, seed, 1, n_found + 1
+        while height and n_found < len(labels):
+            height -= 1
+            node = stack[height]
+            for other in indices[indptr[node] : indptr[node + 1]]:
+                if labels[np.uint32(other)] < 0:
+                    labels[other], stack[height] = n_components, other
+                    height, n_found = height + 1, n_found + 1
+        n_components += 1

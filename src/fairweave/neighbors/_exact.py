@@ -1,0 +1,90 @@
+"""Exact nearest neighbors, by tree or by tiles, whichever costs less. Both give the same rows."""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from fairweave.neighbors._select import (
+    Lists,
+    rounding_of_differences,
+    rounding_of_products,
+    scratch,
+)
+from fairweave.neighbors._space import Space
+from fairweave.neighbors._tiles import Tile, build_tiles, search_tiles
+from fairweave.neighbors._tree import LEAF, Tree, build_tree, search_tree, tree_order
+from fairweave.simd import LANES
+from fairweave.threads import in_blocks
+
+_ALWAYS_TREE = 16  # columns
+_NEVER_TREE = 256
+_SHARE = 0.25  # A tree that scans more of its leaves than this loses to tiles.
+_BLOCK = 512
+
+
+class ExactSearch:
+    """Finds nearest rows in a space. Ties go to the lower row, and no row finds itself."""
+
+    def __init__(self, space: Space) -> None:
+        self.space = space
+
+    @cached_property
+    def order(self) -> np.ndarray:
+        """All rows, with near ones together. Queries are quickest in this order."""
+        return self._arrange(np.arange(len(self.space), dtype=np.int32))
+
+    def nearest(self, queries: np.ndarray, among: np.ndarray, k: int) -> Lists:
+        """Return the k nearest of the sorted rows `among`, which has enough, for each query."""
+        space, n_columns = self.space, self.space.rough.shape[1]
+        among = space.without_spare_copies(among.astype(np.int32), k + 1)
+        among = self.order if len(among) == len(space) else self._arrange(among)
+        if not space.is_sparse and n_columns <= _NEVER_TREE:
+            tree = build_tree(space.rough, among)
+            out = Lists.empty(len(queries), k, rounding_of_differences(space))
+            search = partial(self._by_tree, tree, queries, out)
+            if n_columns <= _ALWAYS_TREE or _leaves(search, len(queries)) < _SHARE * len(tree.rows):
+                in_blocks(search, len(queries), _BLOCK)
+                return out
+        out = Lists.empty(len(queries), k, rounding_of_products(space))
+        search = partial(self._by_tiles, build_tiles(space, among), queries, out)
+        in_blocks(search, len(queries), _BLOCK)
+        return out
+
+    def _arrange(self, rows: np.ndarray) -> np.ndarray:
+        return rows if self.space.is_sparse else tree_order(self.space.rough, rows)
+
+    def _by_tree(self, tree: Tree, queries: np.ndarray, out: Lists, start: int, stop: int) -> int:
+        return search_tree(
+            tree,
+            self.space.rough,
+            self.space.norms,
+            out.rounding,
+            self.space.cells,
+            queries[start:stop],
+            scratch(_capacity(out)),
+            scratch(_capacity(out), np.float64),
+            scratch(tree.children.size + 2 * LANES),
+            out.values[start:stop],
+            out.rows[start:stop],
+        )
+
+    def _by_tiles(
+        self, tiles: list[Tile], queries: np.ndarray, out: Lists, start: int, stop: int
+    ) -> Any:
+        k, spare = out.rows.shape[1], scratch(_capacity(out), np.float64)
+        values, rows = scratch((stop - start, _capacity(out)))
+        search_tiles(tiles, self.space, out.rounding, queries[start:stop], (values, rows), spare, k)
+        out.values[start:stop], out.rows[start:stop] = values[:, :k], rows[:, :k]
+
+
+def _leaves(search: Callable[[int, int], int], n_queries: int) -> float:
+    """Measure the leaves scanned per query, less the first of a run, which has no radius yet."""
+    starts = range(0, n_queries, 1 + n_queries // 6)
+    return float(np.mean([search(at, at + 9) - search(at, at + 1) for at in starts])) / 8
+
+
+def _capacity(out: Lists) -> int:
+    """A shortlist is cut back to k whenever it fills."""
+    return 3 * out.rows.shape[1] + 3 * LEAF

@@ -1,0 +1,141 @@
+"""Choosing the k nearest from a shortlist, exactly, out of rough distances.
+
+A shortlist is two parallel arrays: rough squared distances in float32, and row numbers.
+Rounding can only misorder points whose distances lie within `slack` of each other. So counting
+with vectors settles nearly all of a list, and the few points that close to the k-th are
+ranked by their float64 distance, then by row number.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fairweave.kernels import step
+from fairweave.neighbors._space import Space, squared_distance
+from fairweave.simd import LANES, compress, count, load, spread, store
+
+_UNIT = 2.0**-24  # float32's relative rounding error
+
+
+class Rounding(NamedTuple):
+    """How far rough squared distances can be off, relative to two sizes."""
+
+    of_norm: float
+    of_distance: float
+
+
+class Lists(NamedTuple):
+    """The neighbors of each query, in no particular order, and their rough squared distances."""
+
+    rows: np.ndarray
+    values: np.ndarray
+    rounding: Rounding
+
+    @classmethod
+    def empty(cls, n_queries: int, k: int, rounding: Rounding) -> "Lists":
+        return cls(
+            np.empty((n_queries, k), np.int32), np.empty((n_queries, k), np.float32), rounding
+        )
+
+
+def scratch(shape: int | tuple[int, int], of: type = np.float32) -> tuple[np.ndarray, np.ndarray]:
+    """Return room for a shortlist."""
+    return np.empty(shape, of), np.empty(shape, np.int32)
+
+
+def rounding_of_differences(space: Space) -> Rounding:
+    """Bound the error of summing squared differences of rough coordinates."""
+    return Rounding(16 * _UNIT**2, 4 * (space.rough.shape[1] + 4) * _UNIT)
+
+
+def rounding_of_products(space: Space) -> Rounding:
+    """Bound the error of |x|^2 + |y|^2 - 2 x.y, using |y|^2 <= 2 |x|^2 + 2 |x - y|^2."""
+    terms = np.diff(space.rough.indptr).max() if space.is_sparse else space.rough.shape[1]
+    error = 4 * (int(terms) + 4) * _UNIT
+    return Rounding(3 * error, 2 * error)
+
+
+@step
+def slack(distance: float, norm: float, rounding: Rounding) -> float:
+    """Return twice the largest error of a squared `distance` from a point of squared `norm`."""
+    of_coordinates = 10 * _UNIT * np.sqrt(np.float64(norm) * distance)
+    return rounding.of_norm * norm + of_coordinates + rounding.of_distance * distance + 1e-30
+
+
+@step
+def append(values: np.ndarray, rows: np.ndarray, size: int, new: Any, ids: Any, mask: Any) -> int:
+    """Add the lanes of `mask` to a shortlist, and return its new size."""
+    store(values, size, compress(new, mask))
+    store(rows, size, compress(ids, mask))
+    return size + count(mask)
+
+
+@step
+def partition(keys: np.ndarray, rows: np.ndarray, start: int, stop: int, cut: int) -> None:
+    """Reorder ``start:stop`` so that the smallest (key, row) pairs come before `cut`."""
+    while start < cut < stop:
+        # A scrambled pivot position is safe on sorted and periodic input alike.
+        at, last = start + (stop * 2654435761 + start * 40503) % 1000003 % (stop - start), stop - 1
+        key, row = keys[at], rows[at]
+        keys[at], rows[at] = keys[last], rows[last]
+        split = np.uint64(start)
+        for i in range(np.uint64(start), np.uint64(last)):
+            this_key, this_row = keys[i], rows[i]
+            keys[i], rows[i] = keys[split], rows[split]
+            keys[split], rows[split] = this_key, this_row
+            split += np.uint64((this_key < key) | ((this_key == key) & (this_row < row)))
+        keys[last], rows[last] = keys[split], rows[split]
+        keys[split], rows[split] = key, row
+        if np.int64(split) < cut:
+            start = np.int64(split) + 1
+        else:
+            stop = np.int64(split)
+
+
+@step
+def keep_nearest(
+    values: np.ndarray,
+    rows: np.ndarray,
+    size: int,
+    k: int,
+    high: float,
+    query: int,
+    norm: float,
+    rounding: Rounding,
+    cells: Any,
+    spare: tuple[np.ndarray, np.ndarray],
+) -> float:
+    """Cut a shortlist of `size` >= k values, none above `high`, to its k nearest rows.
+
+    Returns a rough distance that none of the true k nearest exceeds. `spare` is float64 and
+    int32 scratch space as long as the list.
+    """
+    store(values, size, spread(np.float32(np.inf)))
+    low, margin = 0.0, slack(high, norm, rounding)
+    while high - low > margin:
+        middle, below = (low + high) / 2, 0
+        for at in range(0, size, LANES):
+            below += count(load(values, at) <= middle)
+        if below <= k:
+            low = middle
+        if below >= k:
+            high = middle
+            margin = slack(high, norm, rounding)
+
+    sure, limit = np.float32(low - margin), np.float32(high + margin)
+    exact, doubtful = spare
+    n_sure = n_doubtful = 0
+    for at in range(0, size, LANES):
+        new, ids = load(values, at), load(rows, at)
+        close = (new > sure) & (new <= limit)
+        store(doubtful, n_doubtful, compress(ids, close))
+        n_doubtful += count(close)
+        n_sure = append(values, rows, n_sure, new, ids, new <= sure)
+
+    if n_sure < k:
+        for at in range(n_doubtful):
+            exact[at] = squared_distance(cells, query, np.int64(doubtful[at]))
+        partition(exact, doubtful, np.int64(0), n_doubtful, k - n_sure)
+        for at in range(k - n_sure):
+            values[n_sure + at], rows[n_sure + at] = exact[at], doubtful[at]
+    return limit

@@ -1,0 +1,146 @@
+"""Points under a metric, held twice: exactly, and roughly for fast filtering."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import overload
+from scipy import sparse
+from sklearn.preprocessing import normalize
+
+from fairweave.kernels import kernel
+from fairweave.points import Points
+from fairweave.threads import in_blocks
+
+# Dense kernels win until the rows are this empty, or the dense copy is this large.
+_DENSE_FROM = 0.02
+_DENSE_CELLS = 2**27
+
+# The largest coordinate becomes about 2**40, far from both ends of float32 once squared.
+_EXPONENT = 40
+
+
+class Space:
+    """The rows of `X`, placed so that Euclidean distance ranks them as `metric` does.
+
+    Attributes
+    ----------
+    exact : ndarray or CSR array of float64
+        The points, scaled by a power of two, which loses nothing.
+    rough : ndarray or CSR array of float32
+        The same points, centred if they are dense.
+    norms : ndarray of float32
+        The squared length of each rough point.
+    """
+
+    def __init__(self, X: Points, metric: str) -> None:
+        if sparse.issparse(X) and _fits_dense(X):
+            X = X.toarray()
+        if metric == "cosine":
+            X = _on_sphere(X)
+        self.metric = metric
+        self.is_sparse = sparse.issparse(X)
+        largest = max(X.max(), -X.min())
+        self.scale = 2.0 ** min(_EXPONENT - int(np.frexp(largest)[1]), 1000)
+        self.exact = X * self.scale
+        if self.is_sparse:
+            self.rough = self.exact.astype(np.float32)
+            self.norms = self.rough.power(2).sum(axis=1)
+        else:
+            centre = np.median(self.exact[:: 1 + len(X) // 256], axis=0)
+            self.rough = np.subtract(self.exact, centre, out=np.empty(X.shape, np.float32))
+            self.norms = np.einsum("ij,ij->i", self.rough, self.rough)
+
+    def __len__(self) -> int:
+        return self.exact.shape[0]
+
+    @property
+    def cells(self) -> Any:
+        """`exact` in the form that `squared_distance` takes."""
+        exact = self.exact
+        return (exact.indptr, exact.indices, exact.data) if self.is_sparse else exact
+
+    def distances(self, indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
+        """Return the length of each edge of a CSR pattern, in the metric's own units."""
+        out, cells = np.empty(len(indices)), self.cells
+        in_blocks(lambda a, b: _measure(cells, indptr, indices, a, b, out), len(self), 1024)
+        np.sqrt(out, out=out)
+        out /= self.scale
+        return out**2 / 2 if self.metric == "cosine" else out
+
+    def without_spare_copies(self, rows: np.ndarray, n_copies: int) -> np.ndarray:
+        """Return the sorted `rows`, less those that repeat `n_copies` earlier ones.
+
+        Ties go to the lower row, so the later copies are never anyone's neighbors. Leaving
+        them out keeps a search through many duplicates linear.
+        """
+        signatures = self._signatures[rows]
+        ranked = np.sort(signatures)
+        if not (ranked[n_copies:] == ranked[:-n_copies]).any():
+            return rows
+        rows = rows[np.argsort(signatures, kind="stable")]
+        differs = (self.exact[rows[1:]] != self.exact[rows[:-1]]).sum(axis=1) > 0
+        run = np.cumsum(np.r_[0, differs])
+        return np.sort(rows[np.arange(len(rows)) - np.searchsorted(run, run) < n_copies])
+
+    @cached_property
+    def _signatures(self) -> np.ndarray:
+        """One number per row, equal for equal rows."""
+        weights = np.random.default_rng(0).random(self.exact.shape[1])
+        return self.exact @ weights if self.is_sparse else np.einsum("ij,j", self.exact, weights)
+
+
+def _fits_dense(X: sparse.csr_array) -> bool:
+    n_cells = X.shape[0] * X.shape[1]
+    return X.shape[1] <= 32 or (X.nnz >= _DENSE_FROM * n_cells and n_cells <= _DENSE_CELLS)
+
+
+def _on_sphere(X: Points) -> Points:
+    """Scale rows to length 1. All-zero rows get an axis of their own, square to the others."""
+    X = normalize(normalize(X, norm="max"), copy=False)
+    is_zero = (abs(X).sum(axis=1) == 0).astype(np.float64)[:, None]
+    if not is_zero.any():
+        return X
+    if sparse.issparse(X):
+        return sparse.hstack([X, sparse.csr_array(is_zero)], format="csr")
+    return np.hstack([X, is_zero])
+
+
+def squared_distance(cells: Any, i: int, j: int) -> float:
+    """Return the float64 squared distance between two rows. Only kernels can call this."""
+    raise NotImplementedError
+
+
+def _between_dense_rows(cells: Any, i: int, j: int) -> float:
+    result = 0.0
+    for column in range(cells.shape[1]):
+        result += (cells[i, column] - cells[j, column]) ** 2
+    return result
+
+
+def _between_sparse_rows(cells: Any, i: int, j: int) -> float:
+    indptr, indices, data = cells
+    a, b, result = indptr[i], indptr[j], 0.0
+    while a < indptr[i + 1] or b < indptr[j + 1]:
+        in_a = a < indptr[i + 1] and (b == indptr[j + 1] or indices[a] <= indices[b])
+        in_b = b < indptr[j + 1] and (a == indptr[i + 1] or indices[b] <= indices[a])
+        result += ((data[a] if in_a else 0.0) - (data[b] if in_b else 0.0)) ** 2
+        a += in_a
+        b += in_b
+    return result
+
+
+# Reordering the sum lets it vectorise. Equal rows still give equal distances.
+@overload(squared_distance, jit_options={"fastmath": {"reassoc"}})
+def _choose_distance(cells: Any, i: int, j: int) -> Any:
+    return _between_dense_rows if isinstance(cells, types.Array) else _between_sparse_rows
+
+
+@kernel
+def _measure(
+    cells: Any, indptr: np.ndarray, indices: np.ndarray, start: int, stop: int, out: np.ndarray
+) -> None:
+    for row in range(start, stop):
+        for entry in range(indptr[row], indptr[row + 1]):
+            out[entry] = squared_distance(cells, row, np.int64(indices[entry]))

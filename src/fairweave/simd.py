@@ -1,0 +1,193 @@
+"""Explicit vectors for kernels whose loops LLVM does not vectorise by itself.
+
+A vector is 64 bytes: 16 float32, 16 int32 or 8 float64. The operations are LLVM's portable
+ones, so a processor with narrower registers runs each as two or four instructions. Vectors take
+``+ - * / &`` and comparisons, and a scalar on the right stands for itself in every lane.
+Nothing checks bounds: an array needs a whole vector of room from the index on.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+BYTES = 64
+LANES = 16  # of float32 or int32
+
+
+class Vector(types.Type):
+    """The numba type of a vector. Comparisons give vectors of booleans, called masks."""
+
+    def __init__(self, dtype: Any, lanes: int | None = None) -> None:
+        self.dtype, self.lanes = dtype, lanes or 8 * BYTES // dtype.bitwidth
+        super().__init__(f"Vector({self.dtype}, {self.lanes})")
+
+
+@register_model(Vector)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        lane = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(lane, vector.lanes))
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: type) -> np.ndarray:
+    """Return zeros that start on a cache line, so that no vector straddles two."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + BYTES, np.uint8)
+    return raw[-raw.ctypes.data % BYTES :][:size].view(dtype).reshape(shape)
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    array, index = signature.args[:2]
+    is_tuple = isinstance(index, types.BaseTuple)
+    parts = zip(cgutils.unpack_tuple(builder, args[1]), index, strict=True) if is_tuple else None
+    indices = [context.cast(builder, *part, types.intp) for part in parts or [(args[1], index)]]
+    data = context.make_array(array)(context, builder, args[0])
+    pointer = cgutils.get_item_pointer(context, builder, array, data, indices)
+    return builder.bitcast(pointer, context.get_value_type(Vector(array.dtype)).as_pointer())
+
+
+def _as_vector(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
+    if isinstance(kind, Vector):
+        return value
+    blank = ir.Constant(context.get_value_type(vector), ir.Undefined)
+    lane = context.cast(builder, value, kind, vector.dtype)
+    first = builder.insert_element(blank, lane, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, blank, ir.VectorType(ir.IntType(32), vector.lanes)(None))
+
+
+def _call(builder: Any, name: str, vector: Vector, result: Any, args: Any, **flags: Any) -> Any:
+    lane = f"{'f' if isinstance(vector.dtype, types.Float) else 'i'}{vector.dtype.bitwidth}"
+    kind = ir.FunctionType(result, [arg.type for arg in args])
+    full_name = f"llvm.{name}.v{vector.lanes}{lane}"
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, kind, full_name), args, **flags
+    )
+
+
+@intrinsic
+def load(_: Any, array: Any, index: Any) -> Any:
+    """Return the vector that starts at ``array[index]``."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, signature, args), align=4)
+
+    return Vector(array.dtype)(array, index), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    """Write a vector from ``array[index]`` on."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.store(args[2], _address(context, builder, signature, args), align=4)
+
+    return types.none(array, index, Vector(array.dtype)), emit
+
+
+@intrinsic
+def spread(_: Any, scalar: Any) -> Any:
+    """Return a vector with `scalar` in every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _as_vector(context, builder, args[0], scalar, signature.return_type)
+
+    return Vector(scalar)(scalar), emit
+
+
+@intrinsic
+def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """Return ``a * b + c``, fused where the processor can."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        factor = _as_vector(context, builder, args[1], b, a)
+        return _call(builder, "fmuladd", a, args[0].type, [args[0], factor, args[2]])
+
+    return a(a, b, c), emit
+
+
+@intrinsic
+def maximum(_: Any, a: Any, b: Any) -> Any:
+    """Return the larger float of each lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        other = _as_vector(context, builder, args[1], b, a)
+        return builder.select(builder.fcmp_ordered(">", args[0], other), args[0], other)
+
+    return a(a, b), emit
+
+
+@intrinsic
+def total(_: Any, vector: Any) -> Any:
+    """Return the sum of a vector of floats."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lane = args[0].type.element
+        return _call(
+            builder, "vector.reduce.fadd", vector, lane, [lane(0), *args], fastmath=["reassoc"]
+        )
+
+    return vector.dtype(vector), emit
+
+
+@intrinsic
+def count(_: Any, mask: Any) -> Any:
+    """Return the number of true lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = builder.bitcast(args[0], ir.IntType(mask.lanes))
+        return builder.ctpop(builder.zext(bits, ir.IntType(64)))
+
+    return types.int64(mask), emit
+
+
+@intrinsic
+def compress(_: Any, vector: Any, mask: Any) -> Any:
+    """Move the lanes where `mask` is true to the front. The other lanes hold anything."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _call(
+            builder, "experimental.vector.compress", vector, args[0].type, [*args, args[0]]
+        )
+
+    return vector(vector, mask), emit
+
+
+def _define(function: Callable[..., Any], on_floats: str, on_integers: str) -> None:
+    """Give vectors an operator, from the name of an instruction or the sign of a comparison."""
+    compares = not on_floats.isidentifier()
+
+    @type_callable(function)
+    def result_type(context: Any) -> Any:
+        def typer(a: Any, b: Any) -> Vector | None:
+            if isinstance(a, Vector):
+                return Vector(types.boolean, a.lanes) if compares else a
+            return None
+
+        return typer
+
+    @lower_builtin(function, Vector, types.Any)
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector, kind = signature.args
+        operands = args[0], _as_vector(context, builder, args[1], kind, vector)
+        floats = isinstance(vector.dtype, types.Float)
+        name = on_floats if floats else on_integers
+        if compares:
+            return (builder.fcmp_ordered if floats else builder.icmp_signed)(name, *operands)
+        return getattr(builder, name)(*operands)
+
+
+_define(operator.add, "fadd", "add")
+_define(operator.iadd, "fadd", "add")
+_define(operator.sub, "fsub", "sub")
+_define(operator.mul, "fmul", "mul")
+_define(operator.truediv, "fdiv", "sdiv")
+_define(operator.and_, "and_", "and_")
+_define(operator.le, "<=", "<=")
+_define(operator.gt, ">", ">")
+_define(operator.ne, "!=", "!=")
