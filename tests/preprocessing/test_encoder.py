@@ -95,6 +95,11 @@ def test_each_decision_is_recorded(name, values, action, reason):
     assert (name in encoder.source_columns()) == (action != "left out")
 
 
+def test_a_short_run_of_numbers_is_an_id_only_if_it_counts_the_rows():
+    table = pl.DataFrame({"a": [1, 2, 3, 4, 5], "b": [5, 3, 1, 4, 2], "c": [30, 31, 32, 33, 34]})
+    assert TableEncoder().fit(table).source_columns() == ["b", "c"]
+
+
 def test_features_and_exclude_overrule_the_guesses():
     table = pl.DataFrame({"id": range(N), "age": AGE, "job": MIXED["job"]})
     assert TableEncoder(features=["id"]).fit(table).source_columns() == ["id"]

@@ -21,7 +21,7 @@ def make_biased_table(n_rows: int = 2000, *, random_state: Seed = None) -> pl.Da
     -------
     polars.DataFrame
         An id (`customer`), `gender`, five columns of numbers, one with missing cells, and
-        one of text.
+        a constant `country`.
     """
     rules = {"n_rows": integer(1), "random_state": RANDOM_STATE}
     check_options(rules, n_rows=n_rows, random_state=random_state)
@@ -42,6 +42,6 @@ def make_biased_table(n_rows: int = 2000, *, random_state: Seed = None) -> pl.Da
             "hours": around([40, 42, 36], 3, gap=11),
             "basket": around([35, 80, 50], 12),
             "visits": pl.Series(around([14, 6, 9], 3)).scatter(blanks, None),
-            "newsletter": np.where(rng.random(n_rows) < 0.15 + 0.1 * kind, "yes", "no"),
+            "country": ["Portugal"] * n_rows,
         }
     )

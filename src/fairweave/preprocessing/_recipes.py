@@ -79,7 +79,8 @@ def _is_serial(values: np.ndarray, last_word: str) -> bool:
     if len(np.unique(values)) < n_rows:
         # Floats cannot tell keys of over 15 digits apart.
         return bool(2**53 < low < 1e20)
-    counter = high < low + (2 * n_rows if n_rows >= 30 else n_rows)
+    # A few rows can hold a run of numbers by chance, so there the run must also be in order.
+    counter = high < low + 2 * n_rows if n_rows >= 30 else low <= 1 and (np.diff(values) == 1).all()
     return bool(counter or long_keys or last_word in _SERIAL_WORDS)
 
 
@@ -114,7 +115,7 @@ def _plan_categories(counts: Counter[str], known: Counter[str], limit: int, forc
             return LEFT_OUT, f"none of its {reason} is common", None
         reason += f"; the {len(ranked) - len(kept):,} rarest are pooled"
     if counts[UNKNOWN]:
-        reason += f"; {counts[UNKNOWN]:,} of {counts.total():,} cells count as the value 'unknown'"
+        reason += f"; unknown in {counts[UNKNOWN]:,} of the rows"
     return "one-hot encoded", reason, {"categories": sorted(kept)}
 
 

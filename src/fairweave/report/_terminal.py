@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 MAX_GROUPS = 4
 MAX_LINES = 12
+MAX_LISTED = 40
 MAX_NAME = 40
 # Control codes, line separators, marks that reorder text, and bytes of undecodable file names.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -62,7 +63,7 @@ def _clusters(audit: FitAudit) -> Iterator[RenderableType]:
     yield Text()
     scores = _columns("Measure", "Fair", "Ordinary")
     for title, field, form in (
-        (f"Balance (at most {_figure(fair.balance_ceiling)})", "balance", ".3f"),
+        (f"Balance (ceiling: {_figure(fair.balance_ceiling)})", "balance", ".3f"),
         ("Largest gap from proportional, in rows", "proportionality_gap", ",.2f"),
         ("Normalized cut (lower is better)", "ncut", ".3f"),
         ("Silhouette (higher is better)", "silhouette", ".3f"),
@@ -130,5 +131,5 @@ def _short(name: str) -> str:
 
 
 def _listed(items: Sequence[str], separator: str = ", ") -> str:
-    more = f" and {len(items) - MAX_LINES:,} more" if len(items) > MAX_LINES else ""
-    return separator.join(items[:MAX_LINES]) + more
+    more = f" and {len(items) - MAX_LISTED:,} more" if len(items) > MAX_LISTED else ""
+    return separator.join(items[:MAX_LISTED]) + more
