@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from fairweave.errors import InputError
-from fairweave.kernels import kernel
+from fairweave.kernels import kernel, unsigned
 from fairweave.threads import in_blocks
 
 MAX_EDGES = 2**30  # Directed. Their union still fits 32-bit positions.
@@ -68,17 +68,21 @@ def union(graph: sparse.csr_array) -> sparse.csr_array:
     return unweighted(indptr[: n + 1], indices)
 
 
-def components(graph: sparse.csr_array) -> np.ndarray:
-    """Number the connected components of a symmetric graph, and return each node's number."""
+def components(graph: sparse.csr_array, seeds: np.ndarray | None = None) -> np.ndarray:
+    """Number what each of the `seeds` in turn is the first to reach, and return each node's number.
+
+    On a symmetric graph these are the connected components. By default all nodes are seeds.
+    """
     labels = np.full(graph.shape[0], -1, np.int32)
-    _flood(graph.indptr, graph.indices, np.empty_like(labels), labels)
+    seeds = np.arange(len(labels)) if seeds is None else seeds
+    _flood(graph.indptr, graph.indices, seeds, np.empty_like(labels), labels)
     return labels
 
 
 @kernel
 def _look_up(table: np.ndarray, keys: np.ndarray, out: np.ndarray) -> None:
     for at in range(len(keys)):
-        out[at] = table[np.uint32(keys[at])]
+        out[at] = table[unsigned(keys[at])]
 
 
 @kernel
@@ -89,30 +93,36 @@ def _unite(
     # catch up with the part that is still unread.
     n = len(seen)
     for target in indices:
-        starts[np.uint32(target + 2)] += 1
+        starts[unsigned(target + 2)] += 1
     starts[0] = starts[1] = len(indices) + 1
     for node in range(n):
         starts[node + 2] += starts[node + 1]
     for node in range(n):
         for target in indices[indptr[node] : indptr[node + 1]]:
-            out[np.uint64(starts[np.uint32(target + 1)])] = node
-            starts[np.uint32(target + 1)] += 1
-    size = np.uint64(0)
+            out[unsigned(starts[unsigned(target + 1)])] = node
+            starts[unsigned(target + 1)] += 1
+    size = unsigned(0)
     for node in range(n):
         sources, starts[node] = out[starts[node] : starts[node + 1]], size
         for target in indices[indptr[node] : indptr[node + 1]]:
-            out[size], seen[np.uint32(target)] = target, node
-            size += np.uint64(1)
+            out[size], seen[unsigned(target)] = target, node
+            size += unsigned(1)
         for source in sources:
             out[size] = source
-            size += np.uint64(seen[np.uint32(source)] != node)
+            size += unsigned(seen[unsigned(source)] != node)
     starts[n] = size
 
 
 @kernel
-def _flood(indptr: np.ndarray, indices: np.ndarray, stack: np.ndarray, labels: np.ndarray) -> None:
+def _flood(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    seeds: np.ndarray,
+    stack: np.ndarray,
+    labels: np.ndarray,
+) -> None:
     n_found = n_components = 0
-    for seed in range(len(labels)):
+    for seed in seeds:
         if labels[seed] >= 0:
             continue
         labels[seed], stack[0], height, n_found = n_components, seed, 1, n_found + 1
@@ -120,7 +130,7 @@ def _flood(indptr: np.ndarray, indices: np.ndarray, stack: np.ndarray, labels: n
             height -= 1
             node = stack[height]
             for other in indices[indptr[node] : indptr[node + 1]]:
-                if labels[np.uint32(other)] < 0:
+                if labels[unsigned(other)] < 0:
                     labels[other], stack[height] = n_components, other
                     height, n_found = height + 1, n_found + 1
         n_components += 1

@@ -5,9 +5,15 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+# Casts for kernels. One integer type means one compiled version of each step, and an unsigned
+# index spares the test for a negative one.
+signed: Any = np.int64
+unsigned: Any = np.uint64
 
 COMPILING = "Compiling fairweave's kernels. This takes some seconds, and the result is cached."
 

@@ -1,6 +1,6 @@
 """One check of numeric input for every entrance."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import narwhals as nw
 import numpy as np
@@ -9,7 +9,7 @@ from sklearn.utils import check_array
 
 from fairweave.errors import InputError
 
-Points = np.ndarray | sparse.csr_array
+Points: TypeAlias = np.ndarray | sparse.csr_array
 
 
 def as_points(X: Any, *, min_rows: int = 1) -> Points:

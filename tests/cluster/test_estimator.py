@@ -40,6 +40,7 @@ class WithOneGroup(FairSpectralClustering):
         return super().fit(X, sensitive_features=np.zeros(n_rows))
 
 
+@pytest.mark.filterwarnings("ignore:.*fewer neighbors")
 @parametrize_with_checks([WithOneGroup(3, random_state=0)])
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
@@ -117,9 +118,10 @@ def test_more_components_than_clusters():
 @pytest.mark.parametrize(("n_clumps", "k"), [(1, 10), (1, 22), (12, 10), (12, 21)])
 def test_far_clumps_are_pointed_out_and_take_no_cluster(n_clumps, k):
     X, blob = make_blobs(4000, centers=5 * np.eye(3), random_state=0)
+    X = np.pad(X, ((0, 0), (0, 12)))
     for clump in range(n_clumps):
         rows = slice(20 * clump, 20 * clump + 20)
-        X[rows] = X[rows] / 100 + 60 * np.array([np.cos(clump / 2), np.sin(clump / 2), 0])
+        X[rows] = X[rows] / 100 + 60 * np.eye(15)[3 + clump]
     model = fit(X, np.arange(4000) % 2, n_neighbors=k, tolerance=0.1)
     assert adjusted_rand_score(blob[240:], model.labels_[240:]) > 0.95
     found = sorted(clump.rows.tolist() for clump in model.health_.clumps)

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from fairweave.cluster._embedding import Spectrum
+from fairweave.graphs import components, degrees
 
 _LEAK = 0.15  # At most this share of a clump's edge weight leads out of it.
 _ROUNDS = 3
@@ -20,6 +21,28 @@ class Clump:
     """A small set of rows that lies far from all others."""
 
     rows: np.ndarray
+
+
+def cut_off_sets(
+    lists: sparse.csr_array, graph: sparse.csr_array, component: np.ndarray, floor: int
+) -> list[np.ndarray]:
+    """Return the small components, and the clumps that are too small to fill their own lists.
+
+    The latter link out to the rest in the directed `lists`, but nothing links back.
+    """
+    found = _members(component, 1, floor)
+    is_large = np.bincount(component)[component] >= floor
+    region = components(lists, seeds=np.argsort(-degrees(graph), kind="stable"))
+    fewest = max(10, lists.nnz // (4 * len(region)))  # Fewer are stray outliers.
+    return found + [nodes for nodes in _members(region, fewest, floor) if is_large[nodes[0]]]
+
+
+def _members(labels: np.ndarray, low: int, high: int) -> list[np.ndarray]:
+    """Return the nodes of each label that has from `low` up to, but not including, `high`."""
+    sizes = np.bincount(labels)
+    is_wanted = (low <= sizes) & (sizes < high)
+    nodes = np.flatnonzero(is_wanted[labels])
+    return np.split(nodes[np.argsort(labels[nodes])], np.cumsum(sizes[is_wanted]))[:-1]
 
 
 def find_clumps(graph: sparse.csr_array, found: Spectrum, floor: int) -> list[np.ndarray]:
@@ -47,19 +70,19 @@ def spread_vectors(found: Spectrum, in_clump: np.ndarray) -> np.ndarray:
 def look_past_clumps(
     graph: sparse.csr_array,
     found: Spectrum,
-    component: np.ndarray,
+    known: list[np.ndarray],
     n_clusters: int,
     floor: int,
     solve: Callable[[sparse.csr_array], Spectrum],
 ) -> tuple[list[np.ndarray], np.ndarray]:
-    """Return the clumps, small components included, and eigenvectors that describe the rest.
+    """Return the `known` clumps and any others, and eigenvectors that describe the rest.
 
     The spare eigenvectors usually suffice. Otherwise the rest is solved again by itself.
     """
-    n, sizes = len(component), np.bincount(component)
-    members = np.split(np.argsort(component, kind="stable"), np.cumsum(sizes)[:-1])
-    clumps = [nodes for nodes in members if len(nodes) < floor]
-    in_clump = sizes[component] < floor
+    n, clumps = graph.shape[0], list(known)
+    in_clump = np.zeros(n, bool)
+    for nodes in known:
+        in_clump[nodes] = True
     part, kept, best = graph, np.arange(n), found.vectors
     for _ in range(_ROUNDS):
         for nodes in find_clumps(part, found, floor):

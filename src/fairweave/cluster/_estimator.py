@@ -1,9 +1,6 @@
 """The clustering estimator."""
 
-import logging
 import warnings
-from dataclasses import dataclass
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,10 +9,10 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fairweave import graphs
-from fairweave.cluster._clumps import Clump, look_past_clumps, spread_vectors
-from fairweave.cluster._embedding import UNCONVERGED, Spectrum, spectrum
+from fairweave.cluster._embedding import UNCONVERGED
+from fairweave.cluster._partition import Graphs, partition, unite
 from fairweave.cluster._refine import smallest_size
-from fairweave.cluster._rounding import balanced_labels, by_size, kmeans_labels
+from fairweave.cluster._rounding import by_size, kmeans_labels
 from fairweave.errors import FairweaveWarning, InputError
 from fairweave.groups import Groups, encode_groups
 from fairweave.neighbors import (
@@ -27,7 +24,7 @@ from fairweave.neighbors import (
 )
 from fairweave.options import BOOLEAN, Seed, check_options, generator, integer, number, one_of
 from fairweave.points import Points, as_points
-from fairweave.threads import each, use_threads
+from fairweave.threads import use_threads
 
 _RULES = {
     **GRAPH_RULES,
@@ -38,32 +35,6 @@ _RULES = {
     "normalized": BOOLEAN,
     "tolerance": number(0) | one_of(None),
 }
-
-_log = logging.getLogger("fairweave")
-
-
-@dataclass(frozen=True)
-class Health:
-    """What the graph and the eigensolver say about how far to trust a clustering.
-
-    Attributes
-    ----------
-    component_sizes : tuple of int
-        The connected components of the plain graph, largest first.
-    unmet_quotas : int
-        Rows whose neighborhood could not be made fair.
-    clumps : tuple of Clump
-        Nearly cut-off sets of rows, each too small to be a cluster. Largest first.
-    residual : float
-        The largest residual among the embedding's eigenvectors.
-    converged : bool
-    """
-
-    component_sizes: tuple[int, ...]
-    unmet_quotas: int
-    clumps: tuple[Clump, ...]
-    residual: float
-    converged: bool
 
 
 class FairSpectralClustering(ClusterMixin, BaseEstimator):
@@ -168,84 +139,42 @@ class FairSpectralClustering(ClusterMixin, BaseEstimator):
         if self.n_clusters > len(groups):
             raise InputError(f"{len(groups):,} rows cannot fill {self.n_clusters:,} clusters.")
         with use_threads(self.n_jobs):
-            n_unmet = self._build_graphs(points, groups)
-            self._cluster(groups.codes[self._order], n_unmet, generator(self.random_state))
+            self._graphs = self._build_graphs(points, groups)
+            found = partition(
+                self._graphs,
+                groups.codes,
+                self.n_clusters,
+                fair_embedding=self.fair_embedding,
+                normalized=self.normalized,
+                tolerance=self.tolerance,
+                rng=generator(self.random_state),
+            )
+        self.labels_, self.embedding_, self._plain_embedding, self.health_ = found
         if not self.health_.converged:
             message = UNCONVERGED.format(self.health_.residual)
             warnings.warn(message, FairweaveWarning, stacklevel=2)
         return self
 
-    def _build_graphs(self, points: Points, groups: Groups) -> int:
-        """Keep both symmetric graphs, with node i for row ``_order[i]``. Count unmet quotas."""
+    def _build_graphs(self, points: Points, groups: Groups) -> Graphs:
         self.n_neighbors_ = resolve_n_neighbors(self.n_neighbors, len(groups))
         alpha = self.alpha if self.affinity.startswith("fair") else 0
         space = Space(points, self.metric)
-        self._order, plain, fair, n_unmet = nearest_neighborhoods(
-            space, self.n_neighbors_, groups, alpha, self.quota
-        )
-        united = each(graphs.union, [plain] if fair is plain else [plain, fair])
-        self._plain, self._affinity = united[0], united[-1]
+        found = nearest_neighborhoods(space, self.n_neighbors_, groups, alpha, self.quota)
+        result = unite(found, smallest_size(len(groups), self.n_clusters))
         if self.mode == "gaussian":
-            in_order = Space(points[self._order], self.metric)
-            self._affinity = weighted(self._affinity, in_order, self.mode)
-        return n_unmet
-
-    def _cluster(self, codes: np.ndarray, n_unmet: int, rng: np.random.Generator) -> None:
-        _log.info("Embedding the graph")
-        c, order, position = self.n_clusters, self._order, graphs.inverse(self._order)
-        # Balanced rounding only starts from the embeddings, so rougher ones serve it as well.
-        solve = partial(spectrum, n_components=c, tol=1e-3 if self.tolerance is None else 1e-2)
-        seeds = rng.integers(2**31, size=2)
-        solve_plain = partial(solve, codes=None, normalized=True, rng=generator(seeds[0]))
-        solve_own = partial(
-            solve,
-            codes=codes if self.fair_embedding else None,
-            normalized=self.normalized,
-            rng=generator(seeds[1]),
-        )
-        jobs = [partial(solve_own, self._affinity), partial(solve_plain, self._plain)]
-        own, plain = each(lambda job: job(), jobs)
-        component = graphs.components(self._plain)
-        clumps, plain_vectors = look_past_clumps(
-            self._plain, plain, component, c, smallest_size(len(codes), c), solve_plain
-        )
-
-        _log.info("Assigning rows to clusters")
-        self.labels_ = by_size(self._round(own, plain_vectors, clumps, codes, rng)[position])
-        self.embedding_ = own.vectors[position, :c]
-        self._plain_embedding = plain.vectors[position, :c]
-        self.health_ = Health(
-            tuple(np.sort(np.bincount(component))[::-1].tolist()),
-            n_unmet,
-            tuple(Clump(np.sort(order[nodes])) for nodes in sorted(clumps, key=len, reverse=True)),
-            own.residual,
-            own.converged,
-        )
-
-    def _round(
-        self,
-        own: Spectrum,
-        plain_vectors: np.ndarray,
-        clumps: list[np.ndarray],
-        codes: np.ndarray,
-        rng: np.random.Generator,
-    ) -> np.ndarray:
-        c = self.n_clusters
-        if self.tolerance is None:
-            return kmeans_labels(own.vectors[:, :c], rng)
-        own_vectors = spread_vectors(own, np.concatenate([np.empty(0, int), *clumps]))
-        embeddings = [part for part in (own_vectors, plain_vectors) if part.shape[1] >= c]
-        return balanced_labels(self._plain, embeddings, codes, c, self.tolerance, rng)
+            in_order = Space(points[found.order], self.metric)
+            return result._replace(affinity=weighted(result.affinity, in_order, self.mode))
+        return result
 
     @property
     def affinity_matrix_(self) -> sparse.csr_array:
         check_is_fitted(self)
-        return graphs.reordered(self._affinity, graphs.inverse(self._order))
+        return graphs.reordered(self._graphs.affinity, graphs.inverse(self._graphs.order))
 
     @property
     def plain_graph_(self) -> sparse.csr_array:
         check_is_fitted(self)
-        return graphs.reordered(self._plain, graphs.inverse(self._order))
+        return graphs.reordered(self._graphs.plain, graphs.inverse(self._graphs.order))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -59,7 +59,7 @@ def _advance(blocks: list[np.ndarray], mix: np.ndarray) -> list[np.ndarray]:
     parts = np.split(mix, np.cumsum([block.shape[1] for block in blocks[:-1]], dtype=int))
     vectors, *steps = (block @ part for block, part in zip(blocks, parts, strict=True))
     if len(steps) == 2:
-        steps = [np.add(*steps, out=steps[0])]
+        steps = [np.add(steps[0], steps[1], out=steps[0])]
     if steps:
         vectors += steps[0]
     return [vectors, *steps]

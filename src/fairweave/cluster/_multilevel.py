@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from fairweave.graphs import degrees
-from fairweave.kernels import kernel
+from fairweave.kernels import kernel, unsigned
 
 _COARSEST = 200  # nodes, for a dense solve
 
@@ -110,8 +110,8 @@ def _contract(
     size = 0
     for place, node in enumerate(members):
         parent = parents[node]
-        for entry in range(np.uint64(indptr[node]), np.uint64(indptr[node + 1])):
-            other = np.uint32(parents[np.uint32(indices[entry])])
+        for entry in range(unsigned(indptr[node]), unsigned(indptr[node + 1])):
+            other = unsigned(parents[unsigned(indices[entry])])
             if sums[other] == 0 and weights[entry] > 0 and other != parent:
                 out_indices[size], size = other, size + 1
             sums[other] += weights[entry]

@@ -5,7 +5,7 @@ from scipy import sparse
 
 from fairweave.cluster._transport import balanced_assignment, cheapest, count_cells
 from fairweave.graphs import degrees
-from fairweave.kernels import kernel
+from fairweave.kernels import kernel, unsigned
 
 _PATIENCE = 3  # steps without a gain of _GAIN
 _GAIN = 3e-4
@@ -78,11 +78,11 @@ def _relabel(
     for node in range(len(new)):
         if old[node] == new[node]:
             continue
-        source, target = np.uint32(max(old[node], 0)), np.uint32(new[node])
-        for entry in range(np.uint64(indptr[node]), np.uint64(indptr[node + 1])):
-            links[np.uint32(indices[entry]), target] += weights[entry]
+        source, target = unsigned(max(old[node], 0)), unsigned(new[node])
+        for entry in range(unsigned(indptr[node]), unsigned(indptr[node + 1])):
+            links[unsigned(indices[entry]), target] += weights[entry]
             if old[node] >= 0:
-                links[np.uint32(indices[entry]), source] -= weights[entry]
+                links[unsigned(indices[entry]), source] -= weights[entry]
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -48,7 +49,7 @@ def balanced_labels(
 
     field = each(begin, _starts(embeddings, n_clusters, rng))
     for n_steps, n_left in _HEATS:
-        field = sorted(each(lambda one, n=n_steps: one.run(n), field), key=rank)[:n_left]  # type: ignore[misc]
+        field = sorted(each(partial(Descent.run, n_steps=n_steps), field), key=rank)[:n_left]
     return field[0].best
 
 

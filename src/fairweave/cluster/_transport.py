@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairweave.kernels import kernel, step
+from fairweave.kernels import kernel, signed, step
 
 
 class Assignment(NamedTuple):
@@ -121,7 +121,7 @@ def _fill_heaps(
     bounds: np.ndarray,
     lengths: np.ndarray,
 ) -> None:
-    """For each cell and other cluster, make a heap of the cell's rows by the cost of going there."""
+    """For each cell and other cluster, heap the cell's rows by the cost of going there."""
     (keys, rows), c = heaps, cost.shape[1]
     for row in range(len(cost)):
         cell = codes[row] * c + labels[row]
@@ -145,10 +145,10 @@ def _nearest_deficit(
     n_cells, c = lengths.shape
     for node in range(len(distance)):
         distance[node] = np.inf
-    zero = np.int64(0)
+    zero = signed(0)
     distance[source], waiting_keys[0], waiting[0], size = 0.0, 0.0, source, 1
     while True:
-        reached, node, size = waiting_keys[0], np.int64(waiting[0]), size - 1
+        reached, node, size = waiting_keys[0], signed(waiting[0]), size - 1
         _sink(waiting_keys, waiting, zero, size, zero, size)
         if surplus[node] < 0:
             return node
@@ -194,7 +194,7 @@ def _move_surplus(
                 elif origin >= n_cells:
                     flow[node] -= 1
                 else:
-                    row = np.int64(rows[cluster, bounds[origin]])
+                    row = signed(rows[cluster, bounds[origin]])
                     labels[row] = cluster
                     for target in range(c):
                         if target != cluster:

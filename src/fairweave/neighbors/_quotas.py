@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fairweave.groups import Groups
-from fairweave.kernels import kernel
+from fairweave.kernels import kernel, signed, unsigned
 from fairweave.neighbors._select import Lists, Rounding, keep_nearest, scratch
 from fairweave.neighbors._space import Space
 from fairweave.simd import LANES
@@ -110,7 +110,7 @@ def _find_short(
     for place in range(len(queries)):
         own, n_others = codes[queries[place]], 0
         for row in lists[place]:
-            n_others += codes[np.uint32(row)] != own
+            n_others += codes[unsigned(row)] != own
         out[place] = n_others < others[own]
         if others[own] == 0:
             for group in range(len(each)):
@@ -134,12 +134,12 @@ def _fill(
     (plain_values, plain_rows, queries), (norms, rounding, cells) = plain, space
     (values, rows), k = shortlist, fair.shape[1]
     for place in range(len(queries)):
-        query, first = np.int64(queries[place]), n_reserved[place]
+        query, first = signed(queries[place]), n_reserved[place]
         if first == 0 or first == k:
             continue
         for at in range(first):
             taken[fair[place, at]] = True
-        size, high = np.int64(0), 0.0
+        size, high = signed(0), 0.0
         for at in range(k):
             values[size], rows[size] = plain_values[place, at], plain_rows[place, at]
             high = max(high, np.float64(plain_values[place, at]))

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairweave.kernels import step
+from fairweave.kernels import signed, step, unsigned
 from fairweave.neighbors._space import Space, squared_distance
 from fairweave.simd import LANES, compress, count, load, spread, store
 
@@ -78,18 +78,18 @@ def partition(keys: np.ndarray, rows: np.ndarray, start: int, stop: int, cut: in
         at, last = start + (stop * 2654435761 + start * 40503) % 1000003 % (stop - start), stop - 1
         key, row = keys[at], rows[at]
         keys[at], rows[at] = keys[last], rows[last]
-        split = np.uint64(start)
-        for i in range(np.uint64(start), np.uint64(last)):
+        split = unsigned(start)
+        for i in range(unsigned(start), unsigned(last)):
             this_key, this_row = keys[i], rows[i]
             keys[i], rows[i] = keys[split], rows[split]
             keys[split], rows[split] = this_key, this_row
-            split += np.uint64((this_key < key) | ((this_key == key) & (this_row < row)))
+            split += unsigned((this_key < key) | ((this_key == key) & (this_row < row)))
         keys[last], rows[last] = keys[split], rows[split]
         keys[split], rows[split] = key, row
-        if np.int64(split) < cut:
-            start = np.int64(split) + 1
+        if signed(split) < cut:
+            start = signed(split) + 1
         else:
-            stop = np.int64(split)
+            stop = signed(split)
 
 
 @step
@@ -134,8 +134,8 @@ def keep_nearest(
 
     if n_sure < k:
         for at in range(n_doubtful):
-            exact[at] = squared_distance(cells, query, np.int64(doubtful[at]))
-        partition(exact, doubtful, np.int64(0), n_doubtful, k - n_sure)
+            exact[at] = squared_distance(cells, query, signed(doubtful[at]))
+        partition(exact, doubtful, signed(0), n_doubtful, k - n_sure)
         for at in range(k - n_sure):
             values[n_sure + at], rows[n_sure + at] = exact[at], doubtful[at]
-    return limit
+    return float(limit)

@@ -9,7 +9,7 @@ from numba.extending import overload
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from fairweave.kernels import kernel
+from fairweave.kernels import kernel, signed
 from fairweave.points import Points
 from fairweave.threads import in_blocks
 
@@ -143,4 +143,4 @@ def _measure(
 ) -> None:
     for row in range(start, stop):
         for entry in range(indptr[row], indptr[row + 1]):
-            out[entry] = squared_distance(cells, row, np.int64(indices[entry]))
+            out[entry] = squared_distance(cells, row, signed(indices[entry]))

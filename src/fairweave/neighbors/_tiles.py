@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairweave.kernels import kernel
+from fairweave.kernels import kernel, signed
 from fairweave.neighbors._select import Rounding, append, keep_nearest
 from fairweave.neighbors._space import Space
 from fairweave.simd import LANES, count, load, maximum, multiply_add
@@ -80,7 +80,7 @@ def _filter(
     full, last = shortlists[0].shape[1] - 2 * LANES, len(tile_rows) - LANES
     for place in range(len(queries)):
         query, norm, size, limit = (
-            np.int64(queries[place]),
+            signed(queries[place]),
             norms[place],
             sizes[place],
             limits[place],

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairweave.kernels import kernel, step
+from fairweave.kernels import kernel, signed, step
 from fairweave.neighbors._select import Rounding, append, keep_nearest, partition, slack
 from fairweave.simd import LANES, aligned_zeros, load, maximum, multiply_add, spread
 
@@ -154,11 +154,11 @@ def search_tree(
     (values, rows), (gaps, queue) = shortlist, frontier
     k, full, reach, n_scanned = out_rows.shape[1], len(values) - LEAF - LANES, 0.0, 0
     for place in range(len(queries)):
-        query = np.int64(queries[place])
+        query = signed(queries[place])
         point, norm = rough[query], norms[query]
         guess, growth = 1.15 * reach + slack(0.0, norm, rounding), 1.4
         while True:
-            limit, size = guess, np.int64(0)
+            limit, size = guess, signed(0)
             start, stop = leaves_within(tree, point, limit, gaps, queue)
             for at in range(start, stop):
                 if gaps[at] <= limit:
