@@ -9,7 +9,7 @@ from sklearn.utils import check_array
 
 from fairweave.errors import InputError
 
-Points: TypeAlias = np.ndarray | sparse.csr_array
+Points: TypeAlias = Any  # A float64 ndarray or CSR array.
 
 
 def as_points(X: Any, *, min_rows: int = 1) -> Points:

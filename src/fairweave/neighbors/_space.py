@@ -45,7 +45,7 @@ class Space:
         self.scale = 2.0 ** min(_EXPONENT - int(np.frexp(largest)[1]), 1000)
         self.exact = X * self.scale
         if self.is_sparse:
-            self.rough = self.exact.astype(np.float32)
+            self.rough: Points = self.exact.astype(np.float32)
             self.norms = self.rough.power(2).sum(axis=1)
         else:
             centre = np.median(self.exact[:: 1 + len(X) // 256], axis=0)
