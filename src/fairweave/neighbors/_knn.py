@@ -31,8 +31,8 @@ GRAPH_RULES = {
 }
 
 UNMET = (
-    "{:,} rows have fewer neighbors from other groups than alpha asks for, because the other "
-    "groups are too small. Each of them is linked to all that there are."
+    "{:,} rows have fewer neighbors from other groups than alpha asks for, because too few "
+    "rows lie outside their group. Each of them is linked to all that there are."
 )
 
 
