@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from fairweave.cluster import FairSpectralClustering as FairSpectralClustering
     from fairweave.errors import FairweaveWarning as FairweaveWarning
     from fairweave.errors import InputError as InputError
+    from fairweave.links import split_edges as split_edges
     from fairweave.neighbors import fair_kneighbors_graph as fair_kneighbors_graph
 
 __version__ = "0.1.0"
@@ -21,6 +22,7 @@ _HOMES = {
     "InputError": "errors",
     "audit_clusters": "audit",
     "fair_kneighbors_graph": "neighbors",
+    "split_edges": "links",
 }
 __all__ = list(_HOMES)
 

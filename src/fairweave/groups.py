@@ -78,7 +78,7 @@ def encode_groups(
     """
     if sensitive_features is None:
         raise InputError(NO_GROUPS)
-    _check_same_order(sensitive_features, like)
+    check_same_order(sensitive_features, like)
     if isinstance(sensitive_features, Groups):
         groups = sensitive_features
     else:
@@ -88,7 +88,8 @@ def encode_groups(
     return groups
 
 
-def _check_same_order(labels: Any, data: Any) -> None:
+def check_same_order(labels: Any, data: Any) -> None:
+    """Refuse two pandas objects that hold one index in different orders."""
     labels, data = (nw.to_native(side, pass_through=True) for side in (labels, data))
     pandas_like = (nw.dependencies.is_pandas_like_dataframe, nw.dependencies.is_pandas_like_series)
     if not all(any(test(side) for test in pandas_like) for side in (labels, data)):

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
 
-from joblib import effective_n_jobs
+from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
@@ -27,7 +27,7 @@ class _Budget(threading.local):
 
 _budget = _Budget()
 _libraries = cache(ThreadpoolController)
-_n_jobs = cache(effective_n_jobs)
+_n_cores = cache(cpu_count)
 
 
 @contextmanager
@@ -37,7 +37,8 @@ def use_threads(n_jobs: int | None) -> Iterator[None]:
     BLAS and OpenMP run on one thread meanwhile. Their idle threads would spin on our
     cores, and their rounding depends on how many there are.
     """
-    before, _budget.n_threads = _budget.n_threads, _n_jobs(n_jobs or 1)
+    before, n_jobs = _budget.n_threads, n_jobs or 1
+    _budget.n_threads = n_jobs if n_jobs > 0 else max(1, _n_cores() + 1 + n_jobs)
     try:
         with _libraries().limit(limits=1):
             yield

@@ -5,7 +5,7 @@ from typing import Any
 
 from fairweave import metrics
 from fairweave.audit._findings import Findings
-from fairweave.groups import encode_groups
+from fairweave.groups import check_same_order, encode_groups
 from fairweave.neighbors import plain_graph
 from fairweave.points import as_points
 
@@ -84,7 +84,7 @@ def audit_clusters(
     counts = metrics.group_counts(clusters, sensitive_features=groups)
     silhouette = None
     if X is not None:
-        encode_groups(sensitive_features, like=X)  # refuses a series in another order than X
+        check_same_order(sensitive_features, X)
         X = as_points(X, min_rows=2)
         silhouette = metrics.silhouette(X, clusters, metric=metric)
         if graph is None:

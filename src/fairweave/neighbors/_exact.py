@@ -20,6 +20,7 @@ from fairweave.threads import in_blocks
 
 _ALWAYS_TREE = 16  # columns
 _NEVER_TREE = 256
+_MANY_PAIRS = 2**24
 _SHARE = 0.25  # A tree that scans more of its leaves than this loses to tiles.
 _BLOCK = 512
 
@@ -40,7 +41,8 @@ class ExactSearch:
         space, n_columns = self.space, self.space.rough.shape[1]
         among = space.without_spare_copies(among.astype(np.int32), k + 1)
         among = self.order if len(among) == len(space) else self._arrange(among)
-        if not space.is_sparse and n_columns <= _NEVER_TREE:
+        is_worth_trying = n_columns <= _NEVER_TREE and len(queries) * len(among) >= _MANY_PAIRS
+        if not space.is_sparse and (n_columns <= _ALWAYS_TREE or is_worth_trying):
             tree = build_tree(space.rough, among)
             out = Lists.empty(len(queries), k, rounding_of_differences(space))
             search = partial(self._by_tree, tree, queries, out)

@@ -1,0 +1,124 @@
+"""Holding out edges and non-edges for a test."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from fairweave.adjacency import distinct_edges, from_edges, list_edges, pair_keys
+from fairweave.errors import InputError
+from fairweave.options import RANDOM_STATE, Rule, Seed, check_options, generator, number
+
+_RULES = {
+    "test_size": Rule(lambda size: number(0, 1).accepts(size) and 0 < size < 1, "between 0 and 1"),
+    "random_state": RANDOM_STATE,
+}
+
+
+class EdgeSplit(NamedTuple):
+    """A graph to train on, and pairs to test on.
+
+    Attributes
+    ----------
+    train : csr_array of shape (n_nodes, n_nodes)
+        Symmetric, with every node, and without the held-out edges.
+    pairs : ndarray of shape (2 m, 2)
+        The m held-out edges, then m distinct pairs that are no edge of the whole graph.
+    y_true : ndarray of shape (2 m,)
+        1 for an edge and 0 for a non-edge.
+    """
+
+    train: sparse.csr_array
+    pairs: np.ndarray
+    y_true: np.ndarray
+
+
+def split_edges(
+    adjacency: Any,
+    *,
+    test_size: float = 0.1,
+    time: Any = None,
+    n_nodes: int | None = None,
+    random_state: Seed = None,
+) -> EdgeSplit:
+    """Hold out some edges, with as many non-edges drawn uniformly.
+
+    Parameters
+    ----------
+    adjacency : sparse or dense matrix, NetworkX graph, edge array, or PyG data
+        Undirected: an edge is held out in both directions, however often it is listed.
+    test_size : float, default=0.1
+        The share of edges to hold out, rounded down.
+    time : array-like, sparse matrix or str, optional
+        Hold out the latest edges instead of random ones. Give one number or date for each row
+        of an edge array, a matrix like `adjacency`, or the name of a NetworkX edge attribute.
+        An edge dates from its first listing. Edges of one time stay on one side.
+    n_nodes : int, optional
+        The number of nodes, if an edge array does not show them all.
+    random_state : int, generator or None, default=None
+
+    Examples
+    --------
+    >>> path = [(0, 1), (1, 2), (2, 3), (3, 4)]
+    >>> train, pairs, y_true = split_edges(path, test_size=0.25, time=[3, 9, 4, 1], random_state=0)
+    >>> train.nnz, pairs[0].tolist(), y_true.tolist()
+    (6, [1, 2], [1, 0])
+    """
+    check_options(_RULES, test_size=test_size, random_state=random_state)
+    rng, (ends, weights, n) = generator(random_state), list_edges(adjacency, n_nodes)
+    rank = -weights if time is None else _time_ranks(time, adjacency, ends)
+    kept = distinct_edges(ends, rank, weights > 0, n)
+    n_test = int(round(test_size * len(kept), 6))
+    if not 0 < n_test < len(kept):
+        raise InputError(f"{len(kept):,} edges are too few to hold out {test_size:.0%} of them.")
+    is_test = rng.permutation(len(kept)) < n_test if time is None else _latest(rank[kept], n_test)
+    ends, weights = np.sort(ends[kept], axis=1), weights[kept]
+    non_edges = sample_non_edges(pair_keys(ends, n), n, int(is_test.sum()), rng)
+    return EdgeSplit(
+        from_edges(ends[~is_test], weights[~is_test], n),
+        np.vstack([ends[is_test], non_edges]),
+        np.repeat([1, 0], len(non_edges)),
+    )
+
+
+def sample_non_edges(keys: np.ndarray, n: int, size: int, rng: np.random.Generator) -> np.ndarray:
+    """Draw distinct pairs u < v uniformly, avoiding the sorted `pair_keys` of the edges.
+
+    It draws ranks among the non-edges, so no draw is ever rejected.
+    """
+    n_free = n * (n - 1) // 2 - len(keys)
+    if size > n_free:
+        raise InputError(f"{size:,} non-edges are needed, but the graph has only {n_free:,}.")
+    node = np.arange(n)
+    first = node * (2 * n - node - 1) // 2  # The rank of (u, u + 1) among all pairs.
+    u, v = np.divmod(keys, n)
+    free_before = first[u] + v - u - 1 - np.arange(len(keys))
+    ranks = np.sort(rng.choice(n_free, size, replace=False, shuffle=False))
+    ranks += np.searchsorted(free_before, ranks, side="right")
+    u = np.searchsorted(first, ranks, side="right") - 1
+    return rng.permutation(np.c_[u, ranks - first[u] + u + 1])
+
+
+def _time_ranks(time: Any, adjacency: Any, ends: np.ndarray) -> np.ndarray:
+    if isinstance(time, str) and hasattr(adjacency, "edges"):
+        time = [value for *_, value in adjacency.edges(data=time)]
+    elif np.ndim(time) == 2:
+        time = sparse.csr_array(time)[ends[:, 0], ends[:, 1]]
+    time = np.asarray(time)
+    if time.shape != (len(ends),):
+        raise InputError(f"time needs one value for each of the {len(ends):,} listed edges.")
+    if time.dtype.kind in "US" or (time.dtype == object and isinstance(time[0], str)):
+        raise InputError("time holds text, which would sort by letter. Convert it to dates first.")
+    is_missing = (time != time) | (time == np.array(None))
+    if is_missing.any():
+        raise InputError(f"Edge {is_missing.argmax()} has no time.")
+    return np.unique(time, return_inverse=True)[1]
+
+
+def _latest(times: np.ndarray, n_test: int) -> np.ndarray:
+    """Cut between two times, as near to `n_test` edges as they allow."""
+    distinct, counts = np.unique(times, return_counts=True)
+    if len(distinct) < 2:
+        raise InputError("All edges have the same time, so there are no later ones to hold out.")
+    n_later = len(times) - np.cumsum(counts)[:-1]
+    return times > distinct[abs(n_later - n_test).argmin()]
