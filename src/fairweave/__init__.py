@@ -8,19 +8,27 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fairweave.audit import audit_clusters as audit_clusters
+    from fairweave.audit import audit_links as audit_links
+    from fairweave.audit import audit_recommendations as audit_recommendations
     from fairweave.cluster import FairSpectralClustering as FairSpectralClustering
     from fairweave.errors import FairweaveWarning as FairweaveWarning
     from fairweave.errors import InputError as InputError
+    from fairweave.links import FairLinkPredictor as FairLinkPredictor
+    from fairweave.links import ScoreRepair as ScoreRepair
     from fairweave.links import split_edges as split_edges
     from fairweave.neighbors import fair_kneighbors_graph as fair_kneighbors_graph
 
 __version__ = "0.1.0"
 
 _HOMES = {
+    "FairLinkPredictor": "links",
     "FairSpectralClustering": "cluster",
     "FairweaveWarning": "errors",
     "InputError": "errors",
+    "ScoreRepair": "links",
     "audit_clusters": "audit",
+    "audit_links": "audit",
+    "audit_recommendations": "audit",
     "fair_kneighbors_graph": "neighbors",
     "split_edges": "links",
 }

@@ -1,16 +1,39 @@
 """Findings as plain result objects."""
 
 from fairweave.audit._clusters import ClusterAudit, audit_clusters
+from fairweave.audit._criteria import Estimate
+from fairweave.audit._exposure import Exposure
 from fairweave.audit._fit import ClumpSummary, FitAudit, GraphHealth, audit_fit
 from fairweave.audit._graph import GraphAudit, audit_graph
+from fairweave.audit._links import LinkAudit, audit_links
+from fairweave.audit._recommendations import (
+    RankShare,
+    RecommendationAudit,
+    SourceShare,
+    audit_recommendations,
+)
+from fairweave.audit._views import GroupRates, PairType, RankBand, Spread, Stratum
 
 __all__ = [
     "ClumpSummary",
     "ClusterAudit",
+    "Estimate",
+    "Exposure",
     "FitAudit",
     "GraphAudit",
     "GraphHealth",
+    "GroupRates",
+    "LinkAudit",
+    "PairType",
+    "RankBand",
+    "RankShare",
+    "RecommendationAudit",
+    "SourceShare",
+    "Spread",
+    "Stratum",
     "audit_clusters",
     "audit_fit",
     "audit_graph",
+    "audit_links",
+    "audit_recommendations",
 ]
