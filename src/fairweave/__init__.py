@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from fairweave.audit import audit_clusters as audit_clusters
     from fairweave.audit import audit_links as audit_links
     from fairweave.audit import audit_recommendations as audit_recommendations
+    from fairweave.audit import diagnose_graph as diagnose_graph
     from fairweave.cluster import FairSpectralClustering as FairSpectralClustering
     from fairweave.errors import FairweaveWarning as FairweaveWarning
     from fairweave.errors import InputError as InputError
@@ -29,6 +30,7 @@ _HOMES = {
     "audit_clusters": "audit",
     "audit_links": "audit",
     "audit_recommendations": "audit",
+    "diagnose_graph": "audit",
     "fair_kneighbors_graph": "neighbors",
     "split_edges": "links",
 }

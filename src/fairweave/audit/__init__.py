@@ -2,6 +2,7 @@
 
 from fairweave.audit._clusters import ClusterAudit, audit_clusters
 from fairweave.audit._criteria import Estimate
+from fairweave.audit._diagnosis import Contraction, Contrast, GraphDiagnosis, diagnose_graph
 from fairweave.audit._exposure import Exposure
 from fairweave.audit._fit import ClumpSummary, FitAudit, GraphHealth, audit_fit
 from fairweave.audit._graph import GraphAudit, audit_graph
@@ -17,10 +18,13 @@ from fairweave.audit._views import GroupRates, PairType, RankBand, Spread, Strat
 __all__ = [
     "ClumpSummary",
     "ClusterAudit",
+    "Contraction",
+    "Contrast",
     "Estimate",
     "Exposure",
     "FitAudit",
     "GraphAudit",
+    "GraphDiagnosis",
     "GraphHealth",
     "GroupRates",
     "LinkAudit",
@@ -36,4 +40,5 @@ __all__ = [
     "audit_graph",
     "audit_links",
     "audit_recommendations",
+    "diagnose_graph",
 ]
