@@ -6,6 +6,13 @@ from fairweave.audit._diagnosis import Contraction, Contrast, GraphDiagnosis, di
 from fairweave.audit._exposure import Exposure
 from fairweave.audit._fit import ClumpSummary, FitAudit, GraphHealth, audit_fit
 from fairweave.audit._graph import GraphAudit, audit_graph
+from fairweave.audit._link_fit import (
+    CurvePoint,
+    HeldOutAudit,
+    ListsAudit,
+    audit_held_out,
+    audit_lists,
+)
 from fairweave.audit._links import LinkAudit, audit_links
 from fairweave.audit._recommendations import (
     RankShare,
@@ -20,6 +27,7 @@ __all__ = [
     "ClusterAudit",
     "Contraction",
     "Contrast",
+    "CurvePoint",
     "Estimate",
     "Exposure",
     "FitAudit",
@@ -27,7 +35,9 @@ __all__ = [
     "GraphDiagnosis",
     "GraphHealth",
     "GroupRates",
+    "HeldOutAudit",
     "LinkAudit",
+    "ListsAudit",
     "PairType",
     "RankBand",
     "RankShare",
@@ -38,7 +48,9 @@ __all__ = [
     "audit_clusters",
     "audit_fit",
     "audit_graph",
+    "audit_held_out",
     "audit_links",
+    "audit_lists",
     "audit_recommendations",
     "diagnose_graph",
 ]

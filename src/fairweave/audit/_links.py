@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fairweave import metrics
+from fairweave import metrics, options
 from fairweave.adjacency import graph_with_groups
 from fairweave.audit import _views as views
 from fairweave.audit._criteria import Estimate, estimate_all, unmatched_mass
@@ -14,17 +14,7 @@ from fairweave.audit._findings import Findings
 from fairweave.audit._tally import DEGREES, HOPS, N_FOLDS, Tally, blocks
 from fairweave.errors import InputError
 from fairweave.groups import encode_groups
-from fairweave.options import (
-    BOOLEAN,
-    RANDOM_STATE,
-    Rule,
-    Seed,
-    check_options,
-    generator,
-    integer,
-    number,
-    one_of,
-)
+from fairweave.options import Rule, Seed, check_options, generator, integer, number, one_of
 from fairweave.pairs import CROSS, NEITHER, SAME, as_outcomes, as_pairs, as_scores, pair_types
 
 MAX_GROUPS = 1000
@@ -34,9 +24,9 @@ RULES = {
     "target": number(0, 1) | one_of(None),
     "threshold": Rule(number(-np.inf).accepts, "a finite number") | one_of(None),
     "population": Rule(lambda value: isinstance(value, str), "text") | one_of(None),
-    "intervals": BOOLEAN,
+    "intervals": options.BOOLEAN,
     "confidence": number(0.5, 0.99),
-    "random_state": RANDOM_STATE,
+    "random_state": options.RANDOM_STATE,
 }
 
 
@@ -206,7 +196,6 @@ def audit_links(
     by_group_pair, by_group = views.describe_groups(tally, has_outcomes)
     sizes = groups.sizes[~groups.unknown]
     level = float(confidence) if intervals else None
-    has_errors = has_outcomes and threshold is not None
     links = f", of which {is_link.sum():,} are links" if has_outcomes else ""
     return LinkAudit(
         population=population or f"{len(pairs):,} given pairs{links}",
@@ -222,7 +211,7 @@ def audit_links(
         confidence=level,
         **estimate_all(tally, has_outcomes, level, rng),
         sufficiency_unmatched=unmatched_mass(tally.by_step.row(0)) if has_outcomes else None,
-        threshold=float(threshold) if has_errors else None,  # type: ignore[arg-type]
+        threshold=None if threshold is None else float(threshold),
         histogram_edges=tuple(tally.bar_edges.tolist()),
         same=views.describe_type(tally, SAME, passed[SAME], has_outcomes),
         cross=views.describe_type(tally, CROSS, passed[CROSS], has_outcomes),

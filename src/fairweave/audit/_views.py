@@ -76,7 +76,9 @@ class Stratum:
     ks: float | None
 
 
-def _rates(counts: np.ndarray, sums: np.ndarray, has_outcomes: bool) -> tuple:
+def _rates(
+    counts: np.ndarray, sums: np.ndarray, has_outcomes: bool
+) -> tuple[int, int | None, float | None, float | None, float | None, float | None]:
     """Return the fields of `Rates` from the counts and summed scores by outcome."""
     n_pairs, mean = int(counts.sum()), defined(ratio(sums.sum(), counts.sum()))
     if not has_outcomes:
