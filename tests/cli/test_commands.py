@@ -125,12 +125,17 @@ def test_the_graph_meets_its_quota(run):
     assert len(np.unique(sparse.load_npz("graph.npz").data)) > 300
 
 
-def test_the_demo_shows_a_bias_and_removes_it(run, written, tmp_path):
+def test_the_demo_shows_a_bias_and_removes_it(run, tmp_path):
     assert "Everyone" in run("demo").out
     assert [path.name for path in tmp_path.iterdir()] == ["people.csv"]
     run("demo --out out")
-    findings = json.loads(written()["report.json"])["findings"]
-    assert findings["ordinary"]["balance"] < 0.2 < 0.6 < findings["fair"]["balance"]
+    clusters, links = (
+        json.loads((tmp_path / "out" / job / "report.json").read_text())["findings"]
+        for job in ("clusters", "links")
+    )
+    assert clusters["ordinary"]["balance"] < 0.2 < 0.6 < clusters["fair"]["balance"]
+    held_out = links["held_out"]
+    assert held_out["fair"]["ks"]["value"] < 0.1 < 0.2 < held_out["unrepaired"]["ks"]["value"]
 
 
 def test_version_and_bare_help(run):
@@ -138,7 +143,7 @@ def test_version_and_bare_help(run):
     assert "demo" in run("").out
 
 
-@pytest.mark.parametrize("command", [[], ["cluster"]])
+@pytest.mark.parametrize("command", [[], ["cluster"], ["audit", "links"]])
 def test_help_loads_no_heavy_library(command):
     arguments = [sys.executable, "-X", "importtime", "-m", "fairweave", *command, "--help"]
     done = subprocess.run(arguments, capture_output=True, text=True, check=True)

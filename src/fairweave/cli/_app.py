@@ -11,6 +11,8 @@ from fairweave.cli._cluster import cluster
 from fairweave.cli._console import say
 from fairweave.cli._demo import demo
 from fairweave.cli._graph import graph
+from fairweave.cli._links import links
+from fairweave.cli._scores import audit_links, repair
 from fairweave.cli._table import with_table_options
 from fairweave.errors import InputError
 
@@ -18,6 +20,11 @@ app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions
 app.command()(demo)
 app.command()(with_table_options(cluster))
 app.command()(with_table_options(graph))
+app.command()(with_table_options(links))
+app.command()(with_table_options(repair))
+audit = typer.Typer(rich_markup_mode=None, help="Measure the bias in any tool's results.")
+audit.command("links")(with_table_options(audit_links))
+app.add_typer(audit, name="audit")
 
 
 def _show_version(asked: bool) -> None:

@@ -37,3 +37,21 @@ Alpha = Annotated[
 Metric = Annotated[Literal["euclidean", "cosine"], typer.Option(help="Distance between rows.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same files.")]
 Jobs = Annotated[int, typer.Option(help="Threads to use; -1 is one per core.")]
+Sensitive = Annotated[
+    list[str], typer.Option(metavar="COL", help="The group column. Repeat it for intersections.")
+]
+Features = Annotated[
+    list[str] | None, typer.Option(metavar="COL,...", help="Use only these columns.")
+]
+Exclude = Annotated[
+    list[str] | None, typer.Option(metavar="COL,...", help="Leave these columns out.")
+]
+Decimal = Annotated[str | None, typer.Option(help="The decimal mark: '.' or ','.")]
+Encoding = Annotated[str | None, typer.Option(help="The text's encoding, such as cp1252.")]
+Criterion = Annotated[
+    Literal["independence", "separation", "sufficiency"],
+    typer.Option(help="What is to be alike for same-group and cross-group pairs."),
+]
+Strength = Annotated[
+    float, typer.Option(min=0, max=1, help="How much of the gap to remove: 0 none, 1 all.")
+]

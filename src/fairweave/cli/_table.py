@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from fairweave.cli._options import Decimal, Encoding, Exclude, Features, Sensitive
 from fairweave.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,35 +22,31 @@ if TYPE_CHECKING:
     from fairweave.preprocessing import TableEncoder
     from fairweave.report import TableSummary
 
-Names = list[str] | None
-
 
 @dataclass(frozen=True)
 class TableOptions:
     """Each field is an argument or option of every command that reads a table."""
 
     table: Annotated[Path, Argument(metavar="TABLE", help="A CSV, Parquet or Excel file.")]
-    sensitive: Annotated[
-        list[str], Option(metavar="COL", help="The group column. Repeat it for intersections.")
-    ]
+    sensitive: Sensitive
     id: Annotated[str | None, Option("--id", metavar="COL", help="The id column.")] = None
-    features: Annotated[Names, Option(metavar="COL,...", help="Use only these columns.")] = None
-    exclude: Annotated[Names, Option(metavar="COL,...", help="Leave these columns out.")] = None
+    features: Features = None
+    exclude: Exclude = None
     sheet: Annotated[str | None, Option(help="The sheet of a workbook.")] = None
     separator: Annotated[str | None, Option(help="The character between cells, or 'tab'.")] = None
-    decimal: Annotated[str | None, Option(help="The decimal mark: '.' or ','.")] = None
-    encoding: Annotated[str | None, Option(help="The text's encoding, such as cp1252.")] = None
+    decimal: Decimal = None
+    encoding: Encoding = None
     header: Annotated[bool | None, Option(help="Whether the columns have names.")] = None
 
 
 def with_table_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Show typer the fields of `TableOptions` in place of the command's first parameter."""
-    shared = inspect.signature(TableOptions).parameters
-    _, *own = inspect.signature(command).parameters.values()
+    """Show typer the fields of the command's first parameter, a dataclass, in its place."""
+    first, *own = inspect.signature(command).parameters.values()
+    shared = inspect.signature(first.annotation).parameters
 
     @wraps(command)
     def run(**values: Any) -> None:
-        command(TableOptions(**{name: values.pop(name) for name in shared}), **values)
+        command(first.annotation(**{name: values.pop(name) for name in shared}), **values)
 
     parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*shared.values(), *own)]
     parameters.sort(key=lambda each: each.default is not each.empty)
@@ -90,7 +87,7 @@ def load(options: TableOptions) -> LoadedTable:
     id_column = None if options.id is None else table.column(options.id)
     if id_column in groups.columns:
         raise InputError(f"{id_column!r} cannot be both the id and a sensitive column.")
-    features, exclude = _find(table, options.features), _find(table, options.exclude)
+    features, exclude = find_columns(table, options.features), find_columns(table, options.exclude)
 
     log.info("Encoding the columns")
     from fairweave.preprocessing import TableEncoder
@@ -113,7 +110,7 @@ def load(options: TableOptions) -> LoadedTable:
     return LoadedTable(encoder.transform(candidates), groups, ids, encoder, summary)
 
 
-def _find(table: "Table", typed: Sequence[str] | None) -> list[str]:
+def find_columns(table: "Table", typed: Sequence[str] | None) -> list[str]:
     """Return the columns meant. Commas part names, unless they belong to one."""
     lists = ([text] if text in table.frame.columns else text.split(",") for text in typed or ())
     return [table.column(name) for names in lists for name in names]

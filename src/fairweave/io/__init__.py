@@ -1,16 +1,30 @@
 """Read people's files as they are, and write results without harming earlier ones."""
 
 from fairweave.io._csv import csv_bytes
-from fairweave.io._graph import GRAPH_SUFFIXES, write_graph
+from fairweave.io._features import node_features
+from fairweave.io._graph import GRAPH_SUFFIXES, graph_writer, lists_frame, write_graph
+from fairweave.io._network import Network, read_graph
+from fairweave.io._nodes import Nodes
 from fairweave.io._output import check_output, write_output, write_outputs
 from fairweave.io._read import read_table
+from fairweave.io._scores import ScoredPairs, read_scores
 from fairweave.io._table import Table
+from fairweave.io._words import find_name
 
 __all__ = [
     "GRAPH_SUFFIXES",
+    "Network",
+    "Nodes",
+    "ScoredPairs",
     "Table",
     "check_output",
     "csv_bytes",
+    "find_name",
+    "graph_writer",
+    "lists_frame",
+    "node_features",
+    "read_graph",
+    "read_scores",
     "read_table",
     "write_graph",
     "write_output",

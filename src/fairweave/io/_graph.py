@@ -1,4 +1,4 @@
-"""Write a graph for other tools."""
+"""Write a graph or its recommendations for other tools."""
 
 from __future__ import annotations
 
@@ -11,11 +11,13 @@ import polars as pl
 
 from fairweave.errors import InputError
 from fairweave.io._csv import disarmed
-from fairweave.io._output import Place, write_output
+from fairweave.io._output import Content, Place, write_output
 from fairweave.io._words import listed
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+
+    from fairweave.links import Recommendations
 
 GRAPHML_START = b"""<?xml version="1.0" encoding="UTF-8"?>
 <graphml xmlns="http://graphml.graphdrawing.org/xmlns">
@@ -43,6 +45,13 @@ def write_graph(
     ids : sequence of length n_nodes, optional
         A distinct name for each node. By default, its row number from 0.
     """
+    write_output(path, graph_writer(path, graph, ids=ids))
+
+
+def graph_writer(
+    path: Place, graph: csr_array, *, ids: Sequence[Any] | pl.Series | None = None
+) -> Content:
+    """Return what `write_graph` would write to `path`, as content for `write_outputs`."""
     suffix = Path(path).suffix.lower()
     if suffix not in WRITERS:
         raise InputError(f"The graph file's name must end in one of {listed(GRAPH_SUFFIXES)}.")
@@ -50,7 +59,16 @@ def write_graph(
     nodes = pl.int_range(n_nodes, eager=True) if ids is None else pl.Series(ids)
     if not len(nodes) == nodes.drop_nulls().n_unique() == n_nodes:
         raise InputError(f"Each of the {n_nodes:,} nodes needs an id, and no two the same.")
-    write_output(path, partial(WRITERS[suffix], graph, nodes.cast(pl.String).alias("id")))
+    return partial(WRITERS[suffix], graph, nodes.cast(pl.String).alias("id"))
+
+
+def lists_frame(lists: Recommendations, ids: pl.Series) -> pl.DataFrame:
+    """Return recommendations as a table, with `ids` in place of the nodes' numbers."""
+    node, recommended = (ids.gather(end) for end in lists.pairs.T)
+    scores = lists.scores.astype("float64").round(6)
+    return pl.DataFrame(
+        {"node": node, "rank": lists.ranks, "recommended": recommended, "score": scores}
+    )
 
 
 def _edges(graph: csr_array, nodes: pl.Series) -> pl.LazyFrame:

@@ -25,7 +25,7 @@ WORKBOOKS = (ZIP, b"\xd0\xcf\x11\xe0")
 def read_table(
     path: str | PathLike[str],
     *,
-    text_columns: Sequence[str] = (),
+    text_columns: Sequence[str | int] = (),
     sheet: str | None = None,
     separator: str | None = None,
     decimal: str | None = None,
@@ -40,8 +40,9 @@ def read_table(
     ----------
     path : path-like
         The file. Its content tells the format, not its suffix.
-    text_columns : sequence of str
-        Columns that stay as typed, such as ids and groups, named as for `Table.column`.
+    text_columns : sequence of str or int
+        Columns that stay as typed, such as ids and groups: names as for `Table.column`, or
+        positions from 0.
     sheet : str, optional
         The sheet of a workbook. By default, the first visible one that is not empty.
     separator : str, optional
@@ -68,19 +69,25 @@ def read_table(
     try:
         data = unpack(path, notes)
         if data.startswith(PARQUET):
-            return Table(_read_parquet(data, text_columns, notes), tuple(notes))
+            frame = _read_parquet(data, text_columns, notes)
+            return Table(frame, frame, tuple(notes))
         if data.startswith(WORKBOOKS):
             grid, separator = read_sheet(data, sheet, notes), None
         else:
             grid, separator = split_cells(decode(data, encoding, notes), separator, notes)
-        frame = find_table(grid, header, text_columns, notes)
-        keep = [find_name(name, frame.columns, "column") for name in text_columns]
-        return Table(infer_types(frame, keep, decimal, separator, notes), tuple(notes))
+        cells = find_table(grid, header, [c for c in text_columns if isinstance(c, str)], notes)
+        frame = infer_types(cells, _find(text_columns, cells), decimal, separator, notes)
+        return Table(frame, cells, tuple(notes))
     except InputError as error:
         raise InputError(f"Cannot read {path.name!r}. {error}") from error
 
 
-def _read_parquet(data: bytes, text_columns: Sequence[str], notes: list[str]) -> pl.DataFrame:
+def _find(columns: Sequence[str | int], frame: pl.DataFrame) -> set[str]:
+    named = {find_name(name, frame.columns, "column") for name in columns if isinstance(name, str)}
+    return named | {name for position, name in enumerate(frame.columns) if position in columns}
+
+
+def _read_parquet(data: bytes, text_columns: Sequence[str | int], notes: list[str]) -> pl.DataFrame:
     """Read Parquet with its own types, narrowed to those that a text file would give."""
     try:
         scan = pl.scan_parquet(BytesIO(data))
@@ -93,7 +100,7 @@ def _read_parquet(data: bytes, text_columns: Sequence[str], notes: list[str]) ->
     if nested := frame.select(cs.nested() | cs.binary()).columns:
         notes.append(f"Left out, as their cells are not single values: {listed(nested)}.")
     frame = frame.drop(nested).with_columns(cs.float().fill_nan(None))
-    keep = cs.by_name({find_name(name, frame.columns, "column") for name in text_columns})
+    keep = cs.by_name(_find(text_columns, frame))
     frame = frame.with_columns(
         (keep & cs.float()).cast(pl.String).str.strip_suffix(".0"),
         (keep - cs.float()).cast(pl.String),

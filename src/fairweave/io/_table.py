@@ -1,5 +1,6 @@
 """A table as it was read."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -21,11 +22,14 @@ class Table:
     ----------
     frame : polars.DataFrame
         Numbers are numeric, dates are dates, the rest is String, and missing cells are null.
+    cells : polars.DataFrame
+        The same columns as they were typed, before any became numbers or dates.
     notes : tuple of str
         One sentence for each decision taken while reading.
     """
 
     frame: pl.DataFrame
+    cells: pl.DataFrame
     notes: tuple[str, ...] = ()
 
     def column(self, name: str) -> str:
@@ -37,6 +41,27 @@ class Table:
             If there is none. The message gives the nearest match.
         """
         return find_name(name, self.frame.columns, "column")
+
+    def named_like(self, usual: Sequence[str]) -> str | None:
+        """Return the column with the first of these names, ignoring case and punctuation."""
+        bare = {re.sub(r"[\W_]", "", fold(name)): name for name in reversed(self.frame.columns)}
+        return next((bare[name] for name in usual if name in bare), None)
+
+    @property
+    def has_header(self) -> bool:
+        """Whether any column has a name of its own."""
+        return any(name != f"column_{at}" for at, name in enumerate(self.frame.columns, 1))
+
+    @property
+    def row_labels(self) -> str | None:
+        """The first column, if it has no name beside others that do: pandas and R write it so."""
+        return "column_1" if self.frame.columns[0] == "column_1" and self.has_header else None
+
+    def text(self, column: str) -> pl.Series:
+        """Return a column as it was typed. A whole number in Parquet has no decimals."""
+        cells = self.cells[column]
+        texts = cells.cast(pl.String)
+        return texts.str.strip_suffix(".0") if cells.dtype.is_float() else texts
 
     def groups(self, names: str | Sequence[str]) -> "Groups":
         """Return the groups in one column, or the intersections of several.
@@ -53,9 +78,9 @@ class Table:
 def _unify(labels: pl.Series) -> pl.Series:
     from fairweave.groups import UNKNOWN
 
-    if labels.dtype != pl.String:
+    if labels.dtype not in (pl.String, pl.Categorical):
         return labels
-    labels = labels.str.strip_chars().str.normalize("NFKC").replace(MISSING, None)
+    labels = labels.cast(pl.String).str.strip_chars().str.normalize("NFKC").replace(MISSING, None)
     tally = labels.drop_nulls().alias("label").value_counts()
     spellings = tally.sort("count", "label", descending=[True, False])["label"].to_list()
     usual = {UNKNOWN: UNKNOWN}

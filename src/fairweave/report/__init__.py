@@ -1,7 +1,29 @@
 """Audits drawn as JSON and as terminal text."""
 
-from fairweave.report._contents import ClusterReport, GraphReport, TableSummary
+from fairweave.report._contents import (
+    ClusterReport,
+    GraphReport,
+    LinkFindings,
+    LinksReport,
+    PairsSummary,
+    RepairReport,
+    ScoresReport,
+    TableSummary,
+)
 from fairweave.report._json import to_json
-from fairweave.report._terminal import printable, to_terminal
+from fairweave.report._terminal import to_terminal
+from fairweave.report._text import printable
 
-__all__ = ["ClusterReport", "GraphReport", "TableSummary", "printable", "to_json", "to_terminal"]
+__all__ = [
+    "ClusterReport",
+    "GraphReport",
+    "LinkFindings",
+    "LinksReport",
+    "PairsSummary",
+    "RepairReport",
+    "ScoresReport",
+    "TableSummary",
+    "printable",
+    "to_json",
+    "to_terminal",
+]

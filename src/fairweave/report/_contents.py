@@ -6,7 +6,14 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 if TYPE_CHECKING:
-    from fairweave.audit import FitAudit, GraphAudit
+    from fairweave.audit import (
+        FitAudit,
+        GraphAudit,
+        GraphDiagnosis,
+        HeldOutAudit,
+        LinkAudit,
+        ListsAudit,
+    )
     from fairweave.preprocessing import Decision
 
 
@@ -42,4 +49,59 @@ class GraphReport:
     findings: GraphAudit
 
 
-Report = ClusterReport | GraphReport
+@dataclass(frozen=True)
+class PairsSummary:
+    """A file of edges or scored pairs. The node table lacks `n_unlisted` of the `n_nodes`."""
+
+    name: str
+    n_pairs: int
+    n_nodes: int
+    n_unlisted: int
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class LinkFindings:
+    """What is known of a link model and its graph."""
+
+    held_out: HeldOutAudit
+    lists: ListsAudit
+    structure: GraphDiagnosis
+
+
+@dataclass(frozen=True)
+class LinksReport:
+    """Fair recommendations for a graph. `settings` are the model's name and options."""
+
+    kind: ClassVar[str] = "links"
+    pairs: PairsSummary
+    table: TableSummary
+    settings: dict[str, Any]
+    findings: LinkFindings
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ScoresReport:
+    """The audit of another model's scores."""
+
+    kind: ClassVar[str] = "audit links"
+    pairs: PairsSummary
+    table: TableSummary
+    findings: LinkAudit
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class RepairReport:
+    """Another model's scores, before and after a repair with these `settings`."""
+
+    kind: ClassVar[str] = "repair"
+    pairs: PairsSummary
+    table: TableSummary
+    settings: dict[str, Any]
+    before: LinkAudit
+    after: LinkAudit
+
+
+Report = ClusterReport | GraphReport | LinksReport | ScoresReport | RepairReport

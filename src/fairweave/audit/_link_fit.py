@@ -1,0 +1,133 @@
+"""The audit of a link model: on held-out edges beside its unrepaired self, and of its lists."""
+
+import logging
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from sklearn.base import clone
+
+from fairweave.adjacency import graph_with_groups
+from fairweave.audit._findings import Findings
+from fairweave.audit._links import LinkAudit, audit_links
+from fairweave.audit._recommendations import RecommendationAudit, audit_recommendations
+from fairweave.links import FairLinkPredictor, LinkModel, Recommendations, split_edges
+from fairweave.options import Seed
+
+STRENGTHS = tuple(step / 10 for step in range(11))
+CURVE_MEASURES = ("auc", "ap", "dp", "ks", "fnr", "tnr", "sufficiency")
+
+
+@dataclass(frozen=True)
+class CurvePoint(Findings):
+    """The accuracy and the gaps of `LinkAudit` at one strength."""
+
+    strength: float
+    auc: float | None
+    ap: float | None
+    dp: float | None
+    ks: float | None
+    fnr: float | None
+    tnr: float | None
+    sufficiency: float | None
+
+
+@dataclass(frozen=True)
+class HeldOutAudit(Findings):
+    """A model's scores on edges that it has not seen, and on as many random non-edges.
+
+    Attributes
+    ----------
+    split : {"random", "time"}
+    n_train_edges, n_test_edges : int
+    fair, unrepaired : LinkAudit
+        At the model's own `strength`, and at 0.
+    curve : tuple of CurvePoint
+        Those two and, if the model can change its strength without training, each tenth.
+    """
+
+    split: str
+    n_train_edges: int
+    n_test_edges: int
+    strength: float
+    fair: LinkAudit
+    unrepaired: LinkAudit
+    curve: tuple[CurvePoint, ...]
+
+
+@dataclass(frozen=True)
+class ListsAudit(Findings):
+    """A model's top-k lists and, unless that takes another training, those at strength 0."""
+
+    k: int
+    fair: RecommendationAudit
+    unrepaired: RecommendationAudit | None
+
+
+def audit_held_out(
+    model: LinkModel,
+    adjacency: Any,
+    X: Any = None,
+    *,
+    sensitive_features: Any,
+    time: Any = None,
+    test_size: float = 0.1,
+    random_state: Seed = None,
+) -> HeldOutAudit:
+    """Train a copy of a model without some edges, and audit its scores on them.
+
+    Parameters
+    ----------
+    model : FairLinkPredictor or FairAdj
+        Only its options are used.
+    adjacency, X, sensitive_features
+        As for the model's `fit`.
+    time, test_size, random_state
+        As for `split_edges`.
+    """
+    log = logging.getLogger("fairweave")
+    groups = graph_with_groups(adjacency, sensitive_features)[1]
+    train, pairs, y_true = split_edges(
+        adjacency, test_size=test_size, time=time, n_nodes=len(groups), random_state=random_state
+    )
+    n_test, chosen = len(pairs) // 2, float(model.get_params()["strength"])
+    log.info("Holding out %s edges for a test", f"{n_test:,}")
+
+    def trained(strength: float) -> Any:
+        return clone(model).set_params(strength=strength).fit(train, X, sensitive_features=groups)
+
+    is_cheap = isinstance(model, FairLinkPredictor)
+    at_strength = trained(0).with_strength if is_cheap else trained
+    which = "random" if time is None else "latest"
+    audit = partial(
+        audit_links,
+        pairs=pairs,
+        sensitive_features=groups,
+        y_true=y_true,
+        population=f"{n_test:,} {which} edges, held out, and as many random non-edges",
+    )
+    audits = {}
+    for strength in sorted({0.0, chosen, *(STRENGTHS if is_cheap else ())}):
+        detail = {"adjacency": train} if strength in (0, chosen) else {"intervals": False}
+        audits[strength] = audit(at_strength(strength).predict_proba(pairs), **detail)
+    curve = tuple(
+        CurvePoint(strength, *(getattr(found, name).value for name in CURVE_MEASURES))
+        for strength, found in audits.items()
+    )
+    split = "random" if time is None else "time"
+    return HeldOutAudit(split, train.nnz // 2, n_test, chosen, audits[chosen], audits[0], curve)
+
+
+def audit_lists(model: LinkModel, lists: Recommendations, *, k: int) -> ListsAudit:
+    """Audit the `lists` that a fitted model gave for all nodes by ``recommend(k=k)``."""
+    audit = partial(
+        audit_recommendations,
+        sensitive_features=model.groups_,
+        adjacency=model.graph_,
+        target=model.get_params().get("cross_share"),
+    )
+    unrepaired = None
+    if isinstance(model, FairLinkPredictor):
+        plain = model.with_strength(0).recommend(k=k) if model.strength else lists
+        unrepaired = audit(plain.pairs, plain.ranks)
+    return ListsAudit(k, audit(lists.pairs, lists.ranks), unrepaired)

@@ -1,0 +1,99 @@
+"""The options that name a file of pairs and a table of nodes, and the loading of both."""
+
+import logging
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from fairweave.cli._options import Decimal, Encoding, Sensitive
+from fairweave.errors import InputError
+
+if TYPE_CHECKING:
+    from fairweave.groups import Groups
+    from fairweave.io import Nodes, ScoredPairs
+    from fairweave.preprocessing import Decision
+    from fairweave.report import PairsSummary, TableSummary
+
+NODES_HELP = "A table with a row for each node."
+
+
+def _column(help: str) -> Any:
+    return Option(metavar="COL", help=help)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PairOptions:
+    """Each field is an option of every command that reads pairs and their nodes."""
+
+    nodes: Annotated[Path | None, Option(metavar="TABLE", help=NODES_HELP)] = None
+    sensitive: Sensitive
+    id: Annotated[str | None, Option("--id", metavar="COL", help="The nodes' id column.")] = None
+    source: Annotated[str | None, _column("The column of each pair's first node.")] = None
+    target: Annotated[str | None, _column("The column of each pair's second node.")] = None
+    sheet: Annotated[str | None, Option(help="The workbook's sheet of pairs.")] = None
+    separator: Annotated[str | None, Option(help="The character between the pairs' cells.")] = None
+    header: Annotated[bool | None, Option(help="Whether the pairs' columns have names.")] = None
+    nodes_sheet: Annotated[str | None, Option(help="As --sheet, for the nodes.")] = None
+    nodes_separator: Annotated[str | None, Option(help="As --separator, for the nodes.")] = None
+    nodes_header: Annotated[bool | None, Option(help="As --header, for the nodes.")] = None
+    decimal: Decimal = None
+    encoding: Encoding = None
+
+    def for_reader(self) -> dict[str, Any]:
+        """Return the arguments that `read_graph` and `read_scores` share."""
+        given, own = vars(self), ("sheet", "separator", "header")
+        both = {"decimal": self.decimal, "encoding": self.encoding}
+        return {
+            **{name: given[name] for name in ("nodes", "id", "sensitive", "source", "target")},
+            "edge_options": both | {name: given[name] for name in own},
+            "node_options": both | {name: given[f"nodes_{name}"] for name in own},
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoreOptions(PairOptions):
+    """The options of the commands that read another model's scores."""
+
+    scores: Annotated[Path, Argument(metavar="SCORES", help="A table of pairs and their scores.")]
+    nodes: Annotated[Path, Option(metavar="TABLE", help=NODES_HELP)] = field()
+    score: Annotated[str | None, _column("The column of scores.")] = None
+    label: Annotated[str | None, _column("The column with 1 for a real link, else 0.")] = None
+
+
+def describe_nodes(
+    nodes: "Nodes", path: Path, sensitive: list[str], columns: "tuple[Decision, ...]" = ()
+) -> "tuple[Groups, TableSummary]":
+    """Return the nodes' groups, and what the report says of their table."""
+    from fairweave.report import TableSummary
+
+    if nodes.table is None:
+        raise InputError("The groups must come from a table of nodes. Give it with --nodes.")
+    groups = nodes.table.groups(sensitive)
+    if (~groups.unknown).sum() < 2:
+        raise InputError(
+            f"{' & '.join(groups.columns)!r} has under two groups. Name another column."
+        )
+    n_rows, notes = len(groups) - nodes.n_unlisted, nodes.table.notes
+    return groups, TableSummary(path.name, n_rows, groups.columns, nodes.id_column, notes, columns)
+
+
+def load_scores(
+    options: ScoreOptions, path: Path, *, needs_label: bool = True
+) -> "tuple[ScoredPairs, Groups, PairsSummary, TableSummary]":
+    """Read the scores in `path`, with their nodes' groups and the summaries of both files."""
+    from fairweave.io import read_scores
+    from fairweave.report import PairsSummary
+
+    logging.getLogger("fairweave").info("Reading %s", path.name)
+    read = read_scores(
+        path,
+        **options.for_reader(),
+        score=options.score,
+        label=options.label,
+        needs_label=needs_label,
+    )
+    groups, table = describe_nodes(read.nodes, options.nodes, options.sensitive)
+    pairs = PairsSummary(path.name, len(read.pairs), len(groups), read.nodes.n_unlisted, read.notes)
+    return read, groups, pairs, table

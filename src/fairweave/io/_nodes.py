@@ -1,0 +1,161 @@
+"""Join the nodes that a file of pairs names to the rows of a node table."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fairweave.errors import InputError
+from fairweave.io._output import Place
+from fairweave.io._read import read_table
+from fairweave.io._table import Table
+from fairweave.io._words import counted, listed
+
+ID_NAMES = ("id", "nodeid", "node", "userid")
+LEAST_MATCH = 0.2  # of the smaller side
+SAMPLE_ROWS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Nodes:
+    """The nodes of a graph: those of the node table in its order, then any that it lacks.
+
+    Attributes
+    ----------
+    ids : polars.Series of String
+        As typed. Nodes without ids are numbered from 0.
+    table : Table or None
+        One row for each node, all null where the node table has none.
+    id_column : str or None
+    n_unlisted : int
+        How many nodes the node table lacks.
+    """
+
+    ids: pl.Series
+    table: Table | None = None
+    id_column: str | None = None
+    n_unlisted: int = 0
+
+    def numbers(self, ids: Sequence[str] | pl.Series) -> np.ndarray:
+        """Return the position of each id, or raise `InputError` for one that is no node."""
+        ids = pl.Series(ids, dtype=pl.String)
+        found = positions(ids, self.ids)
+        if found.has_nulls():
+            raise InputError(f"There is no node {_sample(ids.filter(found.is_null()))}.")
+        return found.to_numpy().astype(np.int64)
+
+
+def positions(ids: pl.Series, among: pl.Series) -> pl.Series:
+    """Return where each id stands among distinct ones, or null."""
+    lookup = among.to_frame("id").with_row_index()
+    return ids.to_frame("id").join(lookup, on="id", how="left", maintain_order="left")["index"]
+
+
+def read_nodes(
+    path: Place | None, id: str | None, sensitive: Sequence[str], options: Mapping[str, Any] | None
+) -> Table | None:
+    """Read a node table, if there is one."""
+    text_columns: list[str | int] = [*sensitive, 0 if id is None else id]
+    return None if path is None else read_table(path, text_columns=text_columns, **options or {})
+
+
+def join_by_id(
+    named: pl.Series,
+    table: Table | None,
+    id: str | None,
+    sensitive: Sequence[str],
+    notes: list[str],
+) -> Nodes:
+    """Return the table's nodes, and after them those of the distinct ids `named` that it lacks."""
+    if table is None:
+        return Nodes(named)
+    column = _find_id_column(named, table, sensitive) if id is None else table.column(id)
+    ids = table.text(column)
+    unlisted = named.filter(~named.is_in(ids.implode()))
+    _check_spelling(unlisted, ids)
+    n_matched = len(named) - len(unlisted)
+    if n_matched < LEAST_MATCH * min(len(named), len(ids)):
+        raise InputError(
+            f"Only {n_matched:,} of the {len(named):,} ids in the pairs are in the node table's "
+            f"column {column!r}: they have {_sample(unlisted)}, and it has {_sample(ids)}. "
+            "Name the right id, source and target columns."
+        )
+    _check_ids(ids, table, sensitive)
+    notes.append(f"Joined the node table by its column {column!r}.")
+    if len(unlisted):
+        notes.append(f"The node table lacks {counted(len(unlisted), 'node')}: group unknown.")
+        frame, cells = (pl.concat([f, f.clear(len(unlisted))]) for f in (table.frame, table.cells))
+        table = replace(table, frame=frame, cells=cells)
+    return Nodes(pl.concat([ids, unlisted.alias(column)]), table, column, len(unlisted))
+
+
+def join_by_position(
+    n_nodes: int, table: Table | None, id: str | None, sensitive: Sequence[str], notes: list[str]
+) -> Nodes:
+    """Pair the rows of a matrix without labels with those of the table."""
+    if table is not None:
+        if len(table.frame) != n_nodes:
+            raise InputError(
+                f"The matrix has {n_nodes:,} rows and no ids, but the node table "
+                f"{len(table.frame):,} rows. It needs one for each, in the same order."
+            )
+        notes.append("The matrix has no ids, so its rows pair in order with the node table's.")
+        column = table.column(id) if id else table.named_like(ID_NAMES) or table.row_labels
+        if column is not None:
+            _check_ids(table.text(column), table, sensitive)
+            return Nodes(table.text(column), table, column)
+    notes.append("Nodes are numbered from 0.")
+    return Nodes(pl.int_range(n_nodes, eager=True).cast(pl.String), table)
+
+
+def _find_id_column(named: pl.Series, table: Table, sensitive: Sequence[str]) -> str:
+    """Return the column that is named like an id and fits, or else the one that fits best."""
+
+    def matches(column: str) -> int:
+        return int(named.is_in(table.text(column).implode()).sum())
+
+    usual = table.named_like(ID_NAMES)
+    if usual is not None and 2 * matches(usual) >= min(len(named), len(table.frame)):
+        return usual
+    head = table.cells.head(SAMPLE_ROWS).drop(map(table.column, sensitive))
+    varied = [column.name for column in head if 2 * column.n_unique() > len(head)]
+    found = {column: matches(column) for column in varied or table.frame.columns[:1]}
+    first, *rivals = (column for column in found if found[column] == max(found.values()))
+    rivals = [column for column in rivals if not table.text(column).equals(table.text(first))]
+    if rivals and found[first]:
+        raise InputError(f"The ids could be in any of {listed([first, *rivals])}. Name the id.")
+    return first
+
+
+def _check_ids(ids: pl.Series, table: Table, sensitive: Sequence[str]) -> None:
+    if ids.name in map(table.column, sensitive):
+        raise InputError(f"{ids.name!r} cannot be both the id and a sensitive column.")
+    if ids.has_nulls():
+        row = ids.is_null().arg_true()[0] + 1
+        raise InputError(f"Data row {row:,} of the node table has no id in {ids.name!r}. Add it.")
+    if ids.n_unique() < len(ids):
+        raise InputError(
+            f"The node table repeats {_sample(ids.filter(ids.is_duplicated()))} in its column "
+            f"{ids.name!r}. Give each node one row, or name another id column."
+        )
+
+
+def _check_spelling(unlisted: pl.Series, ids: pl.Series) -> None:
+    """Refuse ids that miss the table only as a spreadsheet would have changed them."""
+
+    def loose(texts: pl.Series) -> pl.Series:
+        texts = texts.str.normalize("NFKC").str.to_lowercase()
+        return texts.str.replace(r"^0*(\d+)(?:[.,]0+)?$", "${1}")
+
+    if len(unlisted) and len(near := loose(unlisted).is_in(loose(ids).implode()).arg_true()):
+        ours = unlisted.gather(near[:1])
+        raise InputError(
+            f"The pairs have the id {_sample(ours)} where the node table has "
+            f"{_sample(ids.filter(loose(ids) == loose(ours)[0]))}. Spell ids alike in both files."
+        )
+
+
+def _sample(ids: pl.Series) -> str:
+    return listed(ids.drop_nulls().unique(maintain_order=True).head(3).to_list())
