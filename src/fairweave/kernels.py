@@ -1,7 +1,10 @@
 """The decorator that compiles hot loops, caches them, and announces the wait."""
 
 import logging
+import zlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -36,8 +39,18 @@ class _Announcer(event.Listener):
 event.register("numba:compile", _Announcer())
 
 
+@cache
+def _fingerprint(folder: Path) -> int:
+    """Sum up the code that a folder's kernels can include from files other than their own."""
+    sources = [path.read_bytes() for path in sorted(folder.glob("*.py"))]
+    shared = [text for text in sources if b"@step" in text or b"@overload" in text]
+    return zlib.crc32(b"".join([Path(__file__).with_name("simd.py").read_bytes(), *shared]))
+
+
 def kernel(function: F) -> F:
     """Compile `function` on its first call, free of the GIL and with exact arithmetic."""
+    # numba notices changes to the kernel's own file only. The name is part of its cache key.
+    function.__qualname__ += f"_{_fingerprint(Path(function.__code__.co_filename).parent):x}"
     compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     try:
         compiled.enable_caching()

@@ -17,7 +17,12 @@ def as_points(X: Any, *, min_rows: int = 1) -> Points:
 
     Raises `InputError` with the row and column of the first cell that is not a finite number.
     """
-    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    if isinstance(X, np.matrix):
+        X = np.asarray(X)
+    try:
+        frame = nw.from_native(X, eager_only=True, pass_through=True)
+    except nw.exceptions.DuplicateError as error:
+        raise InputError("X has two columns of one name. Rename or drop one.") from error
     columns = frame.columns if isinstance(frame, nw.DataFrame) else None
     if columns is not None:
         for name, dtype in frame.schema.items():

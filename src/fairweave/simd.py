@@ -35,21 +35,21 @@ class _Model(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(lane, vector.lanes))
 
 
-def aligned_zeros(shape: tuple[int, ...], dtype: type) -> np.ndarray:
+def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
     """Return zeros that start on a cache line, so that no vector straddles two."""
     size = int(np.prod(shape)) * np.dtype(dtype).itemsize
     raw = np.zeros(size + BYTES, np.uint8)
     return raw[-raw.ctypes.data % BYTES :][:size].view(dtype).reshape(shape)
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _address(context: Any, builder: Any, signature: Any, args: Any, vector: Vector) -> Any:
     array, index = signature.args[:2]
     is_tuple = isinstance(index, types.BaseTuple)
     parts = zip(cgutils.unpack_tuple(builder, args[1]), index, strict=True) if is_tuple else None
     indices = [context.cast(builder, *part, types.intp) for part in parts or [(args[1], index)]]
     data = context.make_array(array)(context, builder, args[0])
     pointer = cgutils.get_item_pointer(context, builder, array, data, indices)
-    return builder.bitcast(pointer, context.get_value_type(Vector(array.dtype)).as_pointer())
+    return builder.bitcast(pointer, context.get_value_type(vector).as_pointer())
 
 
 def _as_vector(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
@@ -70,14 +70,31 @@ def _call(builder: Any, name: str, vector: Vector, result: Any, args: Any, **fla
     )
 
 
-@intrinsic
-def load(_: Any, array: Any, index: Any) -> Any:
-    """Return the vector that starts at ``array[index]``."""
+def _makers(lanes: int | None) -> tuple[Any, Any]:
+    @intrinsic
+    def load(_: Any, array: Any, index: Any) -> Any:
+        """Return the vector that starts at ``array[index]``."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args), align=4)
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            address = _address(context, builder, signature, args, signature.return_type)
+            return builder.load(address, align=4)
 
-    return Vector(array.dtype)(array, index), emit
+        return Vector(array.dtype, lanes)(array, index), emit
+
+    @intrinsic
+    def spread(_: Any, scalar: Any) -> Any:
+        """Return a vector with `scalar` in every lane."""
+
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return _as_vector(context, builder, args[0], scalar, signature.return_type)
+
+        return Vector(scalar, lanes)(scalar), emit
+
+    return load, spread
+
+
+load, spread = _makers(None)
+load16, spread16 = _makers(LANES)  # 16 lanes even of float64, for kernels that take either float.
 
 
 @intrinsic
@@ -85,19 +102,9 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     """Write a vector from ``array[index]`` on."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.store(args[2], _address(context, builder, signature, args), align=4)
+        builder.store(args[2], _address(context, builder, signature, args, vector), align=4)
 
-    return types.none(array, index, Vector(array.dtype)), emit
-
-
-@intrinsic
-def spread(_: Any, scalar: Any) -> Any:
-    """Return a vector with `scalar` in every lane."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _as_vector(context, builder, args[0], scalar, signature.return_type)
-
-    return Vector(scalar)(scalar), emit
+    return types.none(array, index, Vector(array.dtype, vector.lanes)), emit
 
 
 @intrinsic
@@ -120,6 +127,28 @@ def maximum(_: Any, a: Any, b: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", args[0], other), args[0], other)
 
     return a(a, b), emit
+
+
+@intrinsic
+def select(_: Any, mask: Any, a: Any, b: Any) -> Any:
+    """Return `a` in the lanes where `mask` is true, and `b` in the others."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(*args)
+
+    return a(mask, a, a), emit
+
+
+@intrinsic
+def power_of_two(_: Any, vector: Any) -> Any:
+    """Return 2 to the power of the integer in the low bits of each float32, from -126 to 127."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        integers = ir.VectorType(ir.IntType(32), vector.lanes)
+        exponent = builder.add(builder.bitcast(args[0], integers), integers([127] * vector.lanes))
+        return builder.bitcast(builder.shl(exponent, integers([23] * vector.lanes)), args[0].type)
+
+    return vector(vector), emit
 
 
 @intrinsic
@@ -147,15 +176,20 @@ def count(_: Any, mask: Any) -> Any:
 
 
 @intrinsic
-def compress(_: Any, vector: Any, mask: Any) -> Any:
-    """Move the lanes where `mask` is true to the front. The other lanes hold anything."""
+def store_where(_: Any, array: Any, index: Any, vector: Any, mask: Any) -> Any:
+    """Write the lanes where `mask` is true from ``array[index]`` on, and anything after them."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _call(
-            builder, "experimental.vector.compress", vector, args[0].type, [*args, args[0]]
-        )
+        address, (values, chosen) = _address(context, builder, signature, args, vector), args[2:]
+        if vector == Vector(vector.dtype):
+            name = "experimental.vector.compress"
+            packed = _call(builder, name, vector, values.type, [values, chosen, values])
+            builder.store(packed, address, align=4)
+        else:  # Slower, but LLVM splits the above into misaligned stores for wider vectors.
+            first = builder.bitcast(address, values.type.element.as_pointer())
+            _call(builder, "masked.compressstore", vector, ir.VoidType(), [values, first, chosen])
 
-    return vector(vector, mask), emit
+    return types.none(array, index, vector, mask), emit
 
 
 def _define(function: Callable[..., Any], on_floats: str, on_integers: str) -> None:

@@ -174,3 +174,15 @@ def test_too_many_clusters_or_groups_are_explained():
         fit(X, groups, 31)
     with pytest.raises(InputError, match="Merge small groups"):
         fit(X, np.arange(30))
+
+
+def test_the_first_copies_of_a_common_row_are_no_clump():
+    rng = np.random.default_rng(0)
+    model = fit(rng.integers(2, size=(8000, 2)), rng.integers(3, size=8000), n_neighbors=20)
+    assert model.health_.clumps == ()
+
+
+def test_options_of_any_integer_type():
+    X, groups = biased_blobs(300)
+    expected = fit(X, groups, tolerance=1e6).labels_
+    assert np.array_equal(fit(X, groups, np.uint8(3), tolerance=10**18).labels_, expected)

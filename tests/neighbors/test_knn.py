@@ -12,7 +12,7 @@ from sklearn.metrics import pairwise_distances
 from sklearn.neighbors import kneighbors_graph
 
 from fairweave import FairweaveWarning, InputError, fair_kneighbors_graph
-from fairweave.neighbors import plain_graph
+from fairweave.neighbors import Space, plain_graph
 
 
 def lists_of(graph):
@@ -173,3 +173,31 @@ def test_bad_options_are_named(options, message):
 def test_a_graph_past_the_limit_is_refused():
     with pytest.raises(InputError, match="limit"):
         fair_kneighbors_graph(np.zeros((50_000, 1)), 40_000, sensitive_features=np.zeros(50_000))
+
+
+@pytest.mark.parametrize("n_columns", [3, 40])
+def test_a_sentinel_value_switches_the_filter_to_float64(n_columns):
+    X, groups = biased(600, n_columns)
+    assert Space(X, "euclidean").rough.dtype == np.float32
+    X[::3, 0] = 1e9
+    assert Space(X, "euclidean").rough.dtype == np.float64
+    expected = by_sorting(cdist(X, X, "sqeuclidean"), groups, 9, 0.8)
+    assert np.array_equal(
+        lists_of(fair_kneighbors_graph(X, 9, sensitive_features=groups)), expected
+    )
+
+
+def test_cosine_ignores_the_length_of_tiny_rows():
+    X, groups = biased(200, 4)
+    shrunk = X * np.where(np.arange(200) % 2, 1, 2.0**-70)[:, None]
+    a, b = (
+        fair_kneighbors_graph(Y, 5, sensitive_features=groups, metric="cosine") for Y in (X, shrunk)
+    )
+    assert (a != b).nnz == 0
+
+
+def test_a_value_that_leaves_no_precision_is_refused():
+    X, groups = biased(200, 4)
+    X[3, 1] = np.finfo(float).max
+    with pytest.raises(InputError, match="no precision"):
+        fair_kneighbors_graph(X, 5, sensitive_features=groups)

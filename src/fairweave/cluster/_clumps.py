@@ -30,11 +30,21 @@ def cut_off_sets(
 
     The latter link out to the rest in the directed `lists`, but nothing links back.
     """
-    found = _members(component, 1, floor)
     is_large = np.bincount(component)[component] >= floor
     region = components(lists, seeds=np.argsort(-degrees(graph), kind="stable"))
     fewest = max(10, lists.nnz // (4 * len(region)))  # Fewer are stray outliers.
-    return found + [nodes for nodes in _members(region, fewest, floor) if is_large[nodes[0]]]
+    return _members(component, 1, floor) + [
+        nodes
+        for nodes in _members(region, fewest, floor)
+        if is_large[nodes[0]]
+        and _leaving(graph, nodes) - _leaving(lists, nodes) <= _LEAK * lists[nodes].sum()
+    ]
+
+
+def _leaving(graph: sparse.csr_array, nodes: np.ndarray) -> float:
+    """Return the weight of the edges from `nodes` to the rest."""
+    rows = graph[nodes]
+    return rows.sum() - rows[:, nodes].sum()
 
 
 def _members(labels: np.ndarray, low: int, high: int) -> list[np.ndarray]:
@@ -55,10 +65,8 @@ def find_clumps(graph: sparse.csr_array, found: Spectrum, floor: int) -> list[np
         peak = (strength * is_free).argmax()
         nodes = np.flatnonzero((vectors @ vectors[peak] >= strength[peak] / 2) & is_free)
         is_free[nodes] = False
-        if 0 < len(nodes) < floor:
-            rows = graph[nodes]
-            if rows[:, nodes].sum() >= (1 - _LEAK) * rows.sum():
-                clumps.append(nodes)
+        if 0 < len(nodes) < floor and _leaving(graph, nodes) < _LEAK * graph[nodes].sum():
+            clumps.append(nodes)
     return clumps
 
 

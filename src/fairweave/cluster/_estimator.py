@@ -143,7 +143,7 @@ class FairSpectralClustering(ClusterMixin, BaseEstimator):
             found = partition(
                 self._graphs,
                 groups.codes,
-                self.n_clusters,
+                int(self.n_clusters),
                 fair_embedding=self.fair_embedding,
                 normalized=self.normalized,
                 tolerance=self.tolerance,
@@ -160,7 +160,7 @@ class FairSpectralClustering(ClusterMixin, BaseEstimator):
         alpha = self.alpha if self.affinity.startswith("fair") else 0
         space = Space(points, self.metric)
         found = nearest_neighborhoods(space, self.n_neighbors_, groups, alpha, self.quota)
-        result = unite(found, smallest_size(len(groups), self.n_clusters))
+        result = unite(found, smallest_size(len(groups), int(self.n_clusters)))
         if self.mode == "gaussian":
             in_order = Space(points[found.order], self.metric)
             return result._replace(affinity=weighted(result.affinity, in_order, self.mode))

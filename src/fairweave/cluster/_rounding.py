@@ -15,6 +15,8 @@ from fairweave.threads import each
 
 # (steps, starts that go on afterwards). Early NCut predicts the final one only roughly.
 _HEATS = ((3, 4), (6, 2), (100, 1))
+# (eigenvectors beyond n_clusters, whether rows are scaled to length 1)
+_VIEWS = ((0, False), (0, True), (1, True), (3, True))
 _SAMPLE = 400  # rows for each cluster, to place a start's centres
 
 
@@ -47,7 +49,9 @@ def balanced_labels(
         # A cluster that has shrunk to the floor owes its low cut to being tiny.
         return bool(floor > 1 and np.bincount(descent.best).min() <= floor), descent.ncut
 
-    field = each(begin, _starts(embeddings, n_clusters, rng))
+    # With very many cells the flow is the cost, and one view of each embedding has to do.
+    views = _VIEWS if (codes.max() + 1) * n_clusters**2 <= 30_000 else _VIEWS[1:2]
+    field = each(begin, _starts(embeddings, views, n_clusters, rng))
     for n_steps, n_left in _HEATS:
         field = sorted(each(partial(Descent.run, n_steps=n_steps), field), key=rank)[:n_left]
     return field[0].best
@@ -60,12 +64,12 @@ def by_size(labels: np.ndarray) -> np.ndarray:
 
 
 def _starts(
-    embeddings: list[np.ndarray], n_clusters: int, rng: np.random.Generator
+    embeddings: list[np.ndarray], views: tuple, n_clusters: int, rng: np.random.Generator
 ) -> Iterator[tuple[np.ndarray, bool, np.ndarray]]:
     """Yield k-means centres for several views of each embedding."""
     for vectors in embeddings:
         rows = rng.choice(len(vectors), min(len(vectors), _SAMPLE * n_clusters), replace=False)
-        for n_more, on_sphere in ((0, False), (0, True), (1, True), (3, True)):
+        for n_more, on_sphere in views:
             part = vectors[:, : n_clusters + n_more]
             sample = _view(part[rows], on_sphere)
             sample = sample + 1e-6 * abs(sample).max() * rng.random(sample.shape)  # No duplicates.

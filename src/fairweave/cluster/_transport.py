@@ -38,7 +38,7 @@ def cell_bounds(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the counts that are less than ``1 + tolerance x target`` from share x size."""
     n, scaled = group_sizes.sum(), np.outer(group_sizes, sizes)
-    width = np.minimum(tolerance * scaled, n * n).astype(np.int64)
+    width = np.minimum(float(tolerance) * scaled, n * n).astype(np.int64)
     return np.maximum((scaled - width) // n, 0), -((scaled + width) // -n)
 
 
@@ -66,13 +66,13 @@ def balanced_assignment(
         heaps = np.empty((c, bounds[-1])), np.empty((c, bounds[-1]), np.int32)
         lengths = np.zeros((flow.size, c), np.int64)
         _fill_heaps(cost, codes, labels, heaps, bounds, lengths)
-        n_edges = prices.size * (c + 2)
+        n_edges = prices.size * (c + 3)
         _move_surplus(
             cost,
             (low.ravel(), flow.reshape(-1), high.ravel(), surplus, prices.reshape(-1)),
             (heaps, bounds, lengths),
             (np.empty(n_edges), np.empty(n_edges, np.int32)),
-            (np.empty(prices.size), np.empty(prices.size, np.int64)),
+            (np.empty(prices.size), *np.empty((2, prices.size), np.int64)),
             labels,
         )
     return Assignment(labels, prices)
@@ -136,31 +136,36 @@ def _fill_heaps(
 
 
 @step
-def _nearest_deficit(
-    source: int, network: tuple, exits: tuple, queue: tuple, paths: tuple, labels: np.ndarray
+def _shortest_paths(
+    network: tuple, exits: tuple, queue: tuple, paths: tuple, labels: np.ndarray
 ) -> int:
-    """Run Dijkstra's search from `source`, and return the first node that lacks a row."""
+    """Run Dijkstra's search from all nodes with a surplus, and raise the prices by the distances.
+
+    Lists the nodes that lack a row, nearest first, and returns their number.
+    """
     (low, flow, high, surplus, prices), ((keys, rows), bounds, lengths) = network, exits
-    (waiting_keys, waiting), (distance, previous) = queue, paths
-    n_cells, c = lengths.shape
+    (waiting_keys, waiting), (distance, previous, lacking) = queue, paths
+    (n_cells, c), zero = lengths.shape, signed(0)
+    size, n_lacking, n_found, reached = zero, 0, 0, 0.0
     for node in range(len(distance)):
-        distance[node] = np.inf
-    zero = signed(0)
-    distance[source], waiting_keys[0], waiting[0], size = 0.0, 0.0, source, 1
-    while True:
+        distance[node], previous[node] = 0.0 if surplus[node] > 0 else np.inf, -1
+        waiting_keys[size], waiting[size] = 0.0, node
+        size, n_lacking = size + (surplus[node] > 0), n_lacking + (surplus[node] < 0)
+    while size and n_found < n_lacking:
         reached, node, size = waiting_keys[0], signed(waiting[0]), size - 1
         _sink(waiting_keys, waiting, zero, size, zero, size)
-        if surplus[node] < 0:
-            return node
         if reached > distance[node]:
             continue
-        cluster = node % c
+        lacking[n_found] = node
+        n_found, cluster = n_found + (surplus[node] < 0), node % c
         for branch in range(c if node < n_cells else n_cells // c):
             if node >= n_cells:  # From a cluster back to one of its cells.
                 other, length = branch * c + cluster, 0.0
                 is_open = flow[other] > low[other]
             elif branch == cluster:  # From a cell on to its cluster.
                 other, length, is_open = n_cells + cluster, 0.0, flow[node] < high[node]
+            elif distance[node - cluster + branch] <= reached:
+                continue
             else:  # To the same group's cell in another cluster, past rows that have left.
                 base, left = bounds[node], lengths[node, branch]
                 while left and labels[rows[branch, base]] != cluster:
@@ -172,23 +177,30 @@ def _nearest_deficit(
                 distance[other], previous[other] = further, node
                 _push(waiting_keys, waiting, zero, size, further, other)
                 size += 1
+    for node in range(len(prices)):
+        prices[node] += min(distance[node] - reached, 0.0)
+    return n_found
 
 
 @kernel
 def _move_surplus(
     cost: np.ndarray, network: tuple, exits: tuple, queue: tuple, paths: tuple, labels: np.ndarray
 ) -> None:
-    """Move rows until no node has a surplus, or a heap is full."""
-    (_, flow, _, surplus, prices), ((keys, rows), bounds, lengths) = network, exits
-    (distance, previous), (n_cells, c), is_full = paths, lengths.shape, False
-    for source in range(len(surplus)):
-        while surplus[source] > 0 and not is_full:
-            node = _nearest_deficit(source, network, exits, queue, paths, labels)
-            for other in range(len(prices)):
-                prices[other] += min(distance[other] - distance[node], 0.0)
+    """Move rows along shortest paths that share no node, until done or a heap is full."""
+    (_, flow, _, surplus, _), ((keys, rows), bounds, lengths) = network, exits
+    (distance, previous, lacking), (n_cells, c), is_full, n_found = paths, lengths.shape, False, 1
+    while n_found and not is_full:
+        n_found = _shortest_paths(network, exits, queue, paths, labels)
+        for node in lacking[:n_found]:
+            source = node
+            while previous[source] >= 0 and distance[source] >= 0:
+                source = previous[source]
+            if distance[source] < 0:  # The mark of a node that a path has used.
+                continue
             surplus[source], surplus[node] = surplus[source] - 1, surplus[node] + 1
+            distance[source] = -1
             while node != source:
-                origin, cluster = previous[node], node % c
+                origin, cluster, distance[node] = previous[node], node % c, -1
                 if node >= n_cells:
                     flow[origin] += 1
                 elif origin >= n_cells:

@@ -6,20 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from fairweave.neighbors._select import (
-    Lists,
-    rounding_of_differences,
-    rounding_of_products,
-    scratch,
-)
-from fairweave.neighbors._space import Space
+from fairweave.neighbors._rounding import rounding_of_differences, rounding_of_products
+from fairweave.neighbors._select import Lists, scratch
+from fairweave.neighbors._space import FEW_COLUMNS, Space
 from fairweave.neighbors._tiles import Tile, build_tiles, search_tiles
 from fairweave.neighbors._tree import LEAF, Tree, build_tree, search_tree, tree_order
 from fairweave.simd import LANES
 from fairweave.threads import in_blocks
 
-_ALWAYS_TREE = 16  # columns
-_NEVER_TREE = 256
+_NEVER_TREE = 256  # columns
 _MANY_PAIRS = 2**24
 _SHARE = 0.25  # A tree that scans more of its leaves than this loses to tiles.
 _BLOCK = 512
@@ -42,14 +37,18 @@ class ExactSearch:
         among = space.without_spare_copies(among.astype(np.int32), k + 1)
         among = self.order if len(among) == len(space) else self._arrange(among)
         is_worth_trying = n_columns <= _NEVER_TREE and len(queries) * len(among) >= _MANY_PAIRS
-        if not space.is_sparse and (n_columns <= _ALWAYS_TREE or is_worth_trying):
+        if not space.is_sparse and (n_columns <= FEW_COLUMNS or is_worth_trying):
             tree = build_tree(space.rough, among)
-            out = Lists.empty(len(queries), k, rounding_of_differences(space))
+            out = Lists.empty(
+                space, len(queries), k, rounding_of_differences(space.n_terms, space.rough.dtype)
+            )
             search = partial(self._by_tree, tree, queries, out)
-            if n_columns <= _ALWAYS_TREE or _leaves(search, len(queries)) < _SHARE * len(tree.rows):
+            if n_columns <= FEW_COLUMNS or _leaves(search, len(queries)) < _SHARE * len(tree.rows):
                 in_blocks(search, len(queries), _BLOCK)
                 return out
-        out = Lists.empty(len(queries), k, rounding_of_products(space))
+        out = Lists.empty(
+            space, len(queries), k, rounding_of_products(space.n_terms, space.rough.dtype)
+        )
         search = partial(self._by_tiles, build_tiles(space, among), queries, out)
         in_blocks(search, len(queries), _BLOCK)
         return out
@@ -65,9 +64,9 @@ class ExactSearch:
             out.rounding,
             self.space.cells,
             queries[start:stop],
-            scratch(_capacity(out)),
+            scratch(_capacity(out), out.values.dtype),
             scratch(_capacity(out), np.float64),
-            scratch(tree.children.size + 2 * LANES),
+            scratch(tree.children.size + 2 * LANES, out.values.dtype),
             out.values[start:stop],
             out.rows[start:stop],
         )
@@ -76,7 +75,7 @@ class ExactSearch:
         self, tiles: list[Tile], queries: np.ndarray, out: Lists, start: int, stop: int
     ) -> Any:
         k, spare = out.rows.shape[1], scratch(_capacity(out), np.float64)
-        values, rows = scratch((stop - start, _capacity(out)))
+        values, rows = scratch((stop - start, _capacity(out)), out.values.dtype)
         search_tiles(tiles, self.space, out.rounding, queries[start:stop], (values, rows), spare, k)
         out.values[start:stop], out.rows[start:stop] = values[:, :k], rows[:, :k]
 

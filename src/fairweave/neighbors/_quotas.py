@@ -9,7 +9,8 @@ import numpy as np
 
 from fairweave.groups import Groups
 from fairweave.kernels import kernel, signed, unsigned
-from fairweave.neighbors._select import Lists, Rounding, keep_nearest, scratch
+from fairweave.neighbors._rounding import Rounding
+from fairweave.neighbors._select import Lists, keep_nearest, scratch
 from fairweave.neighbors._space import Space
 from fairweave.simd import LANES
 from fairweave.threads import in_blocks
@@ -76,7 +77,7 @@ def repair(
             n_reserved[start:stop],
             (space.norms, plain.rounding, space.cells),
             np.zeros(len(space), bool),
-            scratch(k + 2 * LANES),
+            scratch(k + 2 * LANES, plain.values.dtype),
             scratch(k + 2 * LANES, np.float64),
             fair[start:stop],
         )

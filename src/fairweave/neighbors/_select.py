@@ -1,6 +1,6 @@
 """Choosing the k nearest from a shortlist, exactly, out of rough distances.
 
-A shortlist is two parallel arrays: rough squared distances in float32, and row numbers.
+A shortlist is two parallel arrays: rough squared distances, and row numbers.
 Rounding can only misorder points whose distances lie within `slack` of each other. So counting
 with vectors settles nearly all of a list, and the few points that close to the k-th are
 ranked by their float64 distance, then by row number.
@@ -11,17 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fairweave.kernels import signed, step, unsigned
+from fairweave.neighbors._rounding import Rounding
 from fairweave.neighbors._space import Space, squared_distance
-from fairweave.simd import LANES, compress, count, load, spread, store
-
-_UNIT = 2.0**-24  # float32's relative rounding error
-
-
-class Rounding(NamedTuple):
-    """How far rough squared distances can be off, relative to two sizes."""
-
-    of_norm: float
-    of_distance: float
+from fairweave.simd import LANES, count, load16, spread16, store, store_where
 
 
 class Lists(NamedTuple):
@@ -32,41 +24,28 @@ class Lists(NamedTuple):
     rounding: Rounding
 
     @classmethod
-    def empty(cls, n_queries: int, k: int, rounding: Rounding) -> "Lists":
-        return cls(
-            np.empty((n_queries, k), np.int32), np.empty((n_queries, k), np.float32), rounding
-        )
+    def empty(cls, space: Space, n_queries: int, k: int, rounding: Rounding) -> "Lists":
+        values, rows = scratch((n_queries, k), space.rough.dtype)
+        return cls(rows, values, rounding)
 
 
-def scratch(shape: int | tuple[int, int], of: type = np.float32) -> tuple[np.ndarray, np.ndarray]:
+def scratch(shape: int | tuple[int, int], dtype: Any) -> tuple[np.ndarray, np.ndarray]:
     """Return room for a shortlist."""
-    return np.empty(shape, of), np.empty(shape, np.int32)
-
-
-def rounding_of_differences(space: Space) -> Rounding:
-    """Bound the error of summing squared differences of rough coordinates."""
-    return Rounding(16 * _UNIT**2, 4 * (space.rough.shape[1] + 4) * _UNIT)
-
-
-def rounding_of_products(space: Space) -> Rounding:
-    """Bound the error of |x|^2 + |y|^2 - 2 x.y, using |y|^2 <= 2 |x|^2 + 2 |x - y|^2."""
-    terms = np.diff(space.rough.indptr).max() if space.is_sparse else space.rough.shape[1]
-    error = 4 * (int(terms) + 4) * _UNIT
-    return Rounding(3 * error, 2 * error)
+    return np.empty(shape, dtype), np.empty(shape, np.int32)
 
 
 @step
 def slack(distance: float, norm: float, rounding: Rounding) -> float:
     """Return twice the largest error of a squared `distance` from a point of squared `norm`."""
-    of_coordinates = 10 * _UNIT * np.sqrt(np.float64(norm) * distance)
-    return rounding.of_norm * norm + of_coordinates + rounding.of_distance * distance + 1e-30
+    mixed = rounding.of_both * np.sqrt(np.float64(norm) * distance)
+    return rounding.of_norm * norm + mixed + rounding.of_distance * distance + rounding.least
 
 
 @step
 def append(values: np.ndarray, rows: np.ndarray, size: int, new: Any, ids: Any, mask: Any) -> int:
     """Add the lanes of `mask` to a shortlist, and return its new size."""
-    store(values, size, compress(new, mask))
-    store(rows, size, compress(ids, mask))
+    store_where(values, size, new, mask)
+    store_where(rows, size, ids, mask)
     return size + count(mask)
 
 
@@ -110,25 +89,25 @@ def keep_nearest(
     Returns a rough distance that none of the true k nearest exceeds. `spare` is float64 and
     int32 scratch space as long as the list.
     """
-    store(values, size, spread(np.float32(np.inf)))
+    store(values, size, spread16(values.dtype.type(np.inf)))
     low, margin = 0.0, slack(high, norm, rounding)
     while high - low > margin:
         middle, below = (low + high) / 2, 0
         for at in range(0, size, LANES):
-            below += count(load(values, at) <= middle)
+            below += count(load16(values, at) <= middle)
         if below <= k:
             low = middle
         if below >= k:
             high = middle
             margin = slack(high, norm, rounding)
 
-    sure, limit = np.float32(low - margin), np.float32(high + margin)
+    sure, limit = low - margin, high + margin
     exact, doubtful = spare
     n_sure = n_doubtful = 0
     for at in range(0, size, LANES):
-        new, ids = load(values, at), load(rows, at)
+        new, ids = load16(values, at), load16(rows, at)
         close = (new > sure) & (new <= limit)
-        store(doubtful, n_doubtful, compress(ids, close))
+        store_where(doubtful, n_doubtful, ids, close)
         n_doubtful += count(close)
         n_sure = append(values, rows, n_sure, new, ids, new <= sure)
 
@@ -138,4 +117,4 @@ def keep_nearest(
         partition(exact, doubtful, signed(0), n_doubtful, k - n_sure)
         for at in range(k - n_sure):
             values[n_sure + at], rows[n_sure + at] = exact[at], doubtful[at]
-    return float(limit)
+    return limit

@@ -9,9 +9,13 @@ from numba.extending import overload
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
+from fairweave.errors import InputError
 from fairweave.kernels import kernel, signed
+from fairweave.neighbors._rounding import rounding_of_differences, rounding_of_products
 from fairweave.points import Points
 from fairweave.threads import in_blocks
+
+FEW_COLUMNS = 16  # Up to here, exact search always takes differences in a tree.
 
 # Dense kernels win until the rows are this empty, or the dense copy is this large.
 _DENSE_FROM = 0.02
@@ -28,9 +32,11 @@ class Space:
     ----------
     exact : ndarray or CSR array of float64
         The points, scaled by a power of two, which loses nothing.
-    rough : ndarray or CSR array of float32
-        The same points, centred if they are dense.
-    norms : ndarray of float32
+    rough : ndarray or CSR array
+        The same points, centred if they are dense, in float32 unless that blurs too many.
+    n_terms : int
+        The most terms in a product of two rough points.
+    norms : ndarray
         The squared length of each rough point.
     """
 
@@ -42,14 +48,21 @@ class Space:
         self.metric = metric
         self.is_sparse = sparse.issparse(X)
         largest = max(X.max(), -X.min())
+        cells = X.data if self.is_sparse else X[:: 1 + len(X) // 2048]
+        if cells.any() and largest / 1e120 > np.median(abs(cells[cells != 0])):
+            raise InputError(f"X holds {largest:.3g}, which leaves other distances no precision.")
         self.scale = 2.0 ** min(_EXPONENT - int(np.frexp(largest)[1]), 1000)
         self.exact = X * self.scale
         if self.is_sparse:
             self.rough: Points = self.exact.astype(np.float32)
             self.norms = self.rough.power(2).sum(axis=1)
+            self.n_terms = int(np.diff(X.indptr).max())
         else:
             centre = np.median(self.exact[:: 1 + len(X) // 256], axis=0)
-            self.rough = np.subtract(self.exact, centre, out=np.empty(X.shape, np.float32))
+            sample = self.exact[:: 1 + len(X) // 2048] - centre
+            dtype = np.float64 if _is_too_fine_for_float32(sample) else np.float32
+            self.rough = np.subtract(self.exact, centre, out=np.empty(X.shape, dtype))
+            self.n_terms = X.shape[1]
             self.norms = np.einsum("ij,ij->i", self.rough, self.rough)
 
     def __len__(self) -> int:
@@ -96,10 +109,24 @@ def _fits_dense(X: sparse.csr_array) -> bool:
     return X.shape[1] <= 32 or (X.nnz >= _DENSE_FROM * n_cells and n_cells <= _DENSE_CELLS)
 
 
+def _is_too_fine_for_float32(sample: np.ndarray) -> bool:
+    """Say whether rounding would blur many points together, as one sentinel value can cause."""
+    n_columns = sample.shape[1]
+    bound = rounding_of_differences if n_columns <= FEW_COLUMNS else rounding_of_products
+    rounding = bound(n_columns, np.float32)
+    sample = sample[np.argsort(sample @ np.random.default_rng(0).random(n_columns))]
+    gaps, norms = (
+        np.einsum("ij,ij->i", part, part) for part in (np.diff(sample, axis=0), sample[1:])
+    )
+    blur = (rounding.of_norm + 100 * rounding.of_both**2) * norms + 100 * rounding.least
+    return bool(np.count_nonzero((gaps > 0) & (gaps < blur)) > len(sample) / 50)
+
+
 def _on_sphere(X: Points) -> Points:
     """Scale rows to length 1. All-zero rows get an axis of their own, square to the others."""
-    X = normalize(normalize(X, norm="max"), copy=False)
-    is_zero = (abs(X).sum(axis=1) == 0).astype(np.float64)[:, None]
+    largest = abs(X).max(axis=1).toarray() if sparse.issparse(X) else abs(X).max(axis=1)
+    X = normalize(sparse.diags_array(1 / np.maximum(largest, 1e-300)) @ X, copy=False)
+    is_zero = (largest == 0).astype(np.float64)[:, None]
     if not is_zero.any():
         return X
     if sparse.issparse(X):

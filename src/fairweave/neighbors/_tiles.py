@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fairweave.kernels import kernel, signed
-from fairweave.neighbors._select import Rounding, append, keep_nearest
+from fairweave.neighbors._rounding import Rounding
+from fairweave.neighbors._select import append, keep_nearest
 from fairweave.neighbors._space import Space
-from fairweave.simd import LANES, count, load, maximum, multiply_add
+from fairweave.simd import LANES, count, load16, maximum, multiply_add
 
 TILE = 1024
 
@@ -44,7 +45,7 @@ def search_tiles(
     """Leave the k nearest rows of each query at the front of its shortlist."""
     points, norms = space.rough[queries], space.norms[queries]
     sizes = np.zeros(len(queries), np.int64)
-    limits = 4.1 * np.maximum(norms, space.norms.max(), dtype=np.float64) + 1e-30
+    limits = 4.1 * np.maximum(norms, space.norms.max(), dtype=np.float64) + rounding.least
     # Near tiles first: the limits then tighten early, and little more gets on the lists.
     heads, probe = [tile.rows[0] for tile in tiles], points[[len(queries) // 2]]
     nearness = space.norms[heads] - 2 * (space.rough[heads] @ probe.T).sum(axis=1)
@@ -87,9 +88,9 @@ def _filter(
         )
         values, rows = shortlists[0][place], shortlists[1][place]
         for at in range(0, len(tile_rows), LANES):
-            new = multiply_add(load(products, (place, at)), -2, load(tile_norms, at) + norm)
+            new = multiply_add(load16(products, (place, at)), -2, load16(tile_norms, at) + norm)
             if count(new <= limit):
-                ids = load(tile_rows, at)
+                ids = load16(tile_rows, at)
                 size = append(
                     values, rows, size, maximum(new, 0), ids, (new <= limit) & (ids != query)
                 )

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fairweave.kernels import kernel, signed, step
-from fairweave.neighbors._select import Rounding, append, keep_nearest, partition, slack
-from fairweave.simd import LANES, aligned_zeros, load, maximum, multiply_add, spread
+from fairweave.neighbors._rounding import Rounding
+from fairweave.neighbors._select import append, keep_nearest, partition, slack
+from fairweave.simd import LANES, aligned_zeros, load16, maximum, multiply_add, spread16
 
 LEAF = 2 * LANES
 
@@ -39,19 +40,19 @@ def build_tree(rough: np.ndarray, rows: np.ndarray) -> Tree:
     ids.reshape(-1)[len(rows) :] = rows[-1]
     cells = rough[ids.T]
     low, high = cells.min(axis=0), cells.max(axis=0)
-    points = aligned_zeros((n_leaves, n_columns, LEAF), np.float32)
+    points = aligned_zeros((n_leaves, n_columns, LEAF), rough.dtype)
     points[:] = cells.transpose(1, 2, 0)
     points[-1, :, len(rows) - (n_leaves - 1) * LEAF :] = np.nan
 
     levels: list[np.ndarray] = []
     while not levels or len(low) > 1:
-        padding = np.full((-len(low) % LANES, n_columns), np.inf, np.float32)
+        padding = np.full((-len(low) % LANES, n_columns), np.inf, rough.dtype)
         low = np.vstack([low, padding]).reshape(-1, LANES, n_columns)
         high = np.vstack([high, -padding]).reshape(-1, LANES, n_columns)
         levels.insert(0, np.stack([low, high], axis=1).transpose(0, 3, 1, 2))
         low, high = low.min(axis=1), high.max(axis=1)
     starts = np.cumsum([len(level) for level in levels])
-    boxes = aligned_zeros((starts[-1], n_columns, 2, LANES), np.float32)
+    boxes = aligned_zeros((starts[-1], n_columns, 2, LANES), rough.dtype)
     np.concatenate(levels, out=boxes)
     children = np.concatenate(
         [
@@ -102,13 +103,13 @@ def leaves_within(
     for _ in range(tree.depth):
         size = stop
         for at in range(start, stop):
-            node, gap = queue[at], spread(np.float32(0))
+            node, gap = queue[at], spread16(point.dtype.type(0))
             for column in range(len(point)):
-                x = spread(point[column])
-                low, high = load(boxes, (node, column, 0, 0)), load(boxes, (node, column, 1, 0))
+                x = spread16(point[column])
+                low, high = load16(boxes, (node, column, 0, 0)), load16(boxes, (node, column, 1, 0))
                 outside = maximum(maximum(low - x, x - high), 0)
                 gap = multiply_add(outside, outside, gap)
-            size = append(gaps, queue, size, gap, load(tree.children, (node, 0)), gap <= limit)
+            size = append(gaps, queue, size, gap, load16(tree.children, (node, 0)), gap <= limit)
         start, stop = stop, size
     return start, stop
 
@@ -125,14 +126,14 @@ def scan_leaf(
     size: int,
 ) -> int:
     """Add the rows of a leaf that lie within `limit` to a shortlist, and return its size."""
-    left = right = spread(np.float32(0))
+    left = right = spread16(point.dtype.type(0))
     for column in range(len(point)):
-        a = load(tree.points, (leaf, column, 0)) - point[column]
-        b = load(tree.points, (leaf, column, LANES)) - point[column]
+        a = load16(tree.points, (leaf, column, 0)) - point[column]
+        b = load16(tree.points, (leaf, column, LANES)) - point[column]
         left, right = multiply_add(a, a, left), multiply_add(b, b, right)
-    ids = load(tree.rows, (leaf, 0))
+    ids = load16(tree.rows, (leaf, 0))
     size = append(values, rows, size, left, ids, (left <= limit) & (ids != query))
-    ids = load(tree.rows, (leaf, LANES))
+    ids = load16(tree.rows, (leaf, LANES))
     return append(values, rows, size, right, ids, (right <= limit) & (ids != query))
 
 
