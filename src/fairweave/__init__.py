@@ -17,11 +17,13 @@ if TYPE_CHECKING:
     from fairweave.links import FairLinkPredictor as FairLinkPredictor
     from fairweave.links import ScoreRepair as ScoreRepair
     from fairweave.links import split_edges as split_edges
+    from fairweave.links.fairadj import FairAdj as FairAdj
     from fairweave.neighbors import fair_kneighbors_graph as fair_kneighbors_graph
 
 __version__ = "0.1.0"
 
 _HOMES = {
+    "FairAdj": "links.fairadj",
     "FairLinkPredictor": "links",
     "FairSpectralClustering": "cluster",
     "FairweaveWarning": "errors",

@@ -1,5 +1,6 @@
 """What all link models share."""
 
+import logging
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,16 @@ from sklearn.utils.validation import check_is_fitted
 from fairweave.adjacency import graph_with_groups
 from fairweave.errors import InputError
 from fairweave.groups import Groups, check_same_order
+from fairweave.links._candidates import Partners, Scorer, best_partners
+from fairweave.links._lists import Recommendations, deal, types_by_score
+from fairweave.links._walks import N_SIGNALS, walks_on
+from fairweave.options import BOOLEAN, check_options, integer
 from fairweave.pairs import as_pairs
 from fairweave.points import Points, as_points
+from fairweave.simd import LANES
+from fairweave.threads import use_threads
+
+MAX_RECOMMENDATIONS = 10**8
 
 
 class LinkModel(BaseEstimator):
@@ -48,3 +57,55 @@ class LinkModel(BaseEstimator):
         It is the chance of a link in a sample that is half links, not among all pairs.
         """
         return expit(self.decision_function(pairs))
+
+    def recommend(
+        self, nodes: Any = None, *, k: int = 10, exhaustive: bool = False
+    ) -> Recommendations:
+        """Return the k best new links of each node: never to itself, or to a neighbor.
+
+        Parameters
+        ----------
+        nodes : array-like of int, optional
+            By default all. A node's list does not depend on the others asked for.
+        k : int, default=10
+        exhaustive : bool, default=False
+            Score all pairs even beyond 4,096 nodes, where the default scores shortlists.
+        """
+        check_is_fitted(self)
+        check_options({"k": integer(1), "exhaustive": BOOLEAN}, k=k, exhaustive=exhaustive)
+        n = len(self.groups_)
+        sources = np.arange(n) if nodes is None else as_nodes(nodes, n)
+        k = min(k, n - 1)
+        if k * len(sources) > MAX_RECOMMENDATIONS:
+            raise InputError(
+                f"That is {k * len(sources):,} recommendations, and one call gives at most "
+                f"{MAX_RECOMMENDATIONS:,}. Lower k, or ask for fewer nodes at a time."
+            )
+        logging.getLogger("fairweave").info("Choosing %d links for each node", k)
+        with use_threads(self.n_jobs):
+            found = best_partners(
+                self._scorer(), self.graph_, self._sides(), sources, k, exhaustive
+            )
+        return self._merge(found, sources)
+
+    def _sides(self) -> np.ndarray:
+        """Return each node's group, or -1 where its pairs are neither same nor cross."""
+        groups = self.groups_
+        return np.where(groups.unknown[groups.codes], np.int32(-1), groups.codes)
+
+    def _scorer(self) -> Scorer:
+        n, width = self.embedding_.shape
+        vectors = np.pad(self.embedding_.astype(np.float32), ((0, 0), (0, -width % LANES)))
+        no_walks, ones = walks_on(sparse.csr_array((n, n)), 0), np.ones_like(vectors[0])
+        return Scorer(np.ascontiguousarray(vectors), ones, no_walks, np.zeros(N_SIGNALS), 0.0)
+
+    def _merge(self, found: Partners, sources: np.ndarray) -> Recommendations:
+        return deal(found, sources, types_by_score(found))
+
+
+def as_nodes(nodes: Any, n_nodes: int) -> np.ndarray:
+    """Return one node number, or several, as a vector."""
+    nodes = np.ravel(nodes)
+    if len(nodes) and (nodes.dtype.kind not in "iu" or nodes.min() < 0 or nodes.max() >= n_nodes):
+        raise InputError(f"Nodes must be whole numbers from 0 to {n_nodes - 1:,}.")
+    return nodes.astype(np.int64)

@@ -1,0 +1,93 @@
+"""FairLinkPredictor's quality: python -m benchmarks.links [curves] [lists]."""
+
+import sys
+
+import numpy as np
+from scipy import sparse
+
+import fairweave
+from benchmarks.networks import NAMES, network
+from benchmarks.timing import heading, row
+
+N_SPLITS = 10
+STRENGTHS = (0, 0.25, 0.5, 0.75, 0.85, 1)
+
+
+def splits(name):
+    graph, X, groups = network(name)
+    for seed in range(N_SPLITS):
+        split = fairweave.split_edges(graph, random_state=seed)
+
+        def fit(model, split=split, seed=seed):
+            return model.set_params(random_state=seed).fit(
+                split.train, X, sensitive_features=groups
+            )
+
+        yield split, groups, fit
+
+
+def percent(model, split, groups, *measures):
+    scores, options = model.predict_proba(split.pairs), {"y_true": split.y_true, "intervals": False}
+    audit = fairweave.audit_links(scores, split.pairs, sensitive_features=groups, **options)
+    return [100 * getattr(audit, measure).value for measure in measures]
+
+
+def curves():
+    heading("AUC / KS", *(f"Strength {s}" for s in STRENGTHS), "Separation: AUC / fnr / tnr")
+    for name in NAMES:
+        points, separated = [], []
+        for split, groups, fit in splits(name):
+            model = fit(fairweave.FairLinkPredictor())
+            points.append(
+                [percent(model.with_strength(s), split, groups, "auc", "ks") for s in STRENGTHS]
+            )
+            model = fit(fairweave.FairLinkPredictor(criterion="separation"))
+            separated.append(percent(model, split, groups, "auc", "fnr", "tnr"))
+        means = [*np.mean(points, axis=0), np.mean(separated, axis=0)]
+        row(name, *(" / ".join(f"{value:.1f}" for value in mean) for mean in means))
+
+
+def lists():
+    heading("Recall@10 / cross share", "Adamic-Adar", "Unrepaired", "Independence", "Separation")
+    for name in (*NAMES, "LastFM Asia"):
+        results = []
+        for split, groups, fit in splits(name):
+            model = fit(fairweave.FairLinkPredictor())
+            separated = fit(fairweave.FairLinkPredictor(criterion="separation"))
+            links, key = split.pairs[split.y_true == 1], [len(groups), 1]
+            links = np.r_[links, links[:, ::-1]]
+            nodes = np.unique(links)
+            found = [adamic_adar(split.train, nodes)]
+            found += [
+                m.recommend(nodes, exhaustive=True).pairs
+                for m in (model.with_strength(0), model, separated)
+            ]
+            results.append(
+                [
+                    (
+                        np.isin(links @ key, pairs @ key).mean(),
+                        np.mean(groups[pairs[:, 0]] != groups[pairs[:, 1]]),
+                    )
+                    for pairs in found
+                ]
+            )
+        row(name, *("{:.1f} / {:.0f}".format(*mean) for mean in 100 * np.mean(results, axis=0)))
+
+
+def adamic_adar(graph, nodes):
+    """Return each node's ten best non-neighbors by common neighbors, weighted by 1 / log degree."""
+    rows = graph[nodes]
+    scores = (rows * (1 / np.log(np.maximum(graph.sum(axis=1), 2)))) @ graph
+    scores = (
+        scores - scores * (rows + sparse.eye_array(graph.shape[0], format="csr")[nodes])
+    ).tocoo()
+    order = np.lexsort((-scores.data, scores.row))
+    source, target = scores.row[order], scores.col[order]
+    return np.c_[nodes[source], target][
+        np.arange(len(order)) - np.searchsorted(source, source) < 10
+    ]
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ["curves", "lists"]:
+        globals()[part]()

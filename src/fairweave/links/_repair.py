@@ -1,0 +1,151 @@
+"""Post-processing that makes any model's link scores meet a fairness criterion."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from fairweave.errors import InputError
+from fairweave.groups import encode_groups
+from fairweave.links._distribution import Distribution
+from fairweave.links._merging import Ranking, best_lead, levels_on, with_labels
+from fairweave.options import check_options, number, one_of
+from fairweave.pairs import CROSS, SAME, as_outcomes, as_pairs, as_scores, pair_types
+
+REPAIR_RULES = {
+    "criterion": one_of("independence", "separation", "sufficiency"),
+    "strength": number(0, 1),
+}
+
+_TYPES = {SAME: "same-group", CROSS: "cross-group"}
+
+
+class ScoreRepair(BaseEstimator):
+    """Change any model's link scores so that they meet a fairness criterion.
+
+    Within same-group pairs, and within cross-group pairs, the order stays. Only the way that the
+    two interleave changes, and by as little as the criterion needs. The new scores have the
+    scale and about the distribution of the old. Pairs with an unknown end keep their scores.
+
+    Parameters
+    ----------
+    criterion : {"independence", "separation", "sufficiency"}, default="independence"
+        Independence gives both types one distribution of scores. Separation asks that among
+        links and among non-links; it is met as far as the types' ROC curves agree.
+        Sufficiency makes one score mean one chance of a link. The last two need labels.
+    strength : float from 0 to 1, default=1.0
+        The share of the largest gap to remove. 0 changes nothing.
+
+    Examples
+    --------
+    >>> pairs, groups = [(0, 1), (2, 3), (0, 2), (1, 3)], ["a", "a", "b", "b"]
+    >>> repair = ScoreRepair()
+    >>> repair.fit_transform([0.9, 0.7, 0.3, 0.1], pairs, sensitive_features=groups).round(2)
+    array([0.8, 0.2, 0.8, 0.2])
+    """
+
+    def __init__(self, *, criterion: str = "independence", strength: float = 1.0) -> None:
+        self.criterion = criterion
+        self.strength = strength
+
+    def fit(self, scores: Any, pairs: Any, *, sensitive_features: Any, y_true: Any = None) -> Self:
+        """Learn the repair from scored pairs that are like those it will be used on.
+
+        Parameters
+        ----------
+        scores : array-like of shape (m,)
+            Higher means a likelier link.
+        pairs : array-like of shape (m, 2)
+            Node numbers.
+        sensitive_features : array-like of shape (n_nodes,) or (n_nodes, n_attributes)
+        y_true : array-like of shape (m,), optional
+            1 for a link and 0 for none. With labels, independence loses less AUC too.
+        """
+        scores, pairs, types = _read(scores, pairs, sensitive_features)
+        is_link = None if y_true is None else as_outcomes(y_true, len(pairs))
+        return self._fit(scores, pairs, types, is_link)
+
+    def transform(self, scores: Any, pairs: Any, *, sensitive_features: Any) -> np.ndarray:
+        """Return the repaired scores. A pair's result does not depend on the other pairs."""
+        check_is_fitted(self)
+        return self._transform(*_read(scores, pairs, sensitive_features))
+
+    def fit_transform(
+        self, scores: Any, pairs: Any, *, sensitive_features: Any, y_true: Any = None
+    ) -> np.ndarray:
+        """Learn the repair, and apply it to the same pairs."""
+        self.fit(scores, pairs, sensitive_features=sensitive_features, y_true=y_true)
+        return self.transform(scores, pairs, sensitive_features=sensitive_features)
+
+    def _fit(
+        self, scores: np.ndarray, pairs: np.ndarray, types: np.ndarray, is_link: np.ndarray | None
+    ) -> Self:
+        check_options(REPAIR_RULES, **self.get_params())
+        if lack := what_is_lacking(types, is_link, self.criterion):
+            raise InputError(f"A repair for {self.criterion} needs {lack}.")
+        # Beyond the scores seen, the repair fades out by these bounds.
+        low, high = scores.min(), scores.max()
+        span = high - low or abs(high) or 1.0
+        bounds = (0.0, 1.0) if low >= 0 and high <= 1 else (low - span, high + span)
+        self.pooled_ = Distribution.of(scores[types <= CROSS], bounds)
+        self.same_, self.cross_ = (
+            Distribution.of(scores[types == kind], bounds) for kind in _TYPES
+        )
+        rankings = []
+        for kind, own in ((SAME, self.same_), (CROSS, self.cross_)):
+            chosen = types == kind
+            if is_link is None:
+                rankings.append(Ranking(own.score_at))
+            else:
+                levels = own.level_of(scores[chosen], _luck(pairs[chosen]))
+                rankings.append(with_labels(own.score_at, levels, is_link[chosen]))
+        lead = best_lead(rankings[0], rankings[1], self.criterion, self.strength)
+        # A trace of the diagonal keeps the path strictly rising, and so the order strict.
+        u, v = (np.maximum.accumulate(part) for part in levels_on(lead * (1 - 1e-6)))
+        share = np.mean(types[types <= CROSS] == SAME)
+        self.path_ = np.array([u, v, share * u + (1 - share) * v])
+        return self
+
+    def _transform(self, scores: np.ndarray, pairs: np.ndarray, types: np.ndarray) -> np.ndarray:
+        repaired, pooled = scores.copy(), self.pooled_
+        is_changed = (
+            (pooled.scores[0] <= scores) & (scores <= pooled.scores[-1]) & (self.strength > 0)
+        )
+        for kind, own in ((SAME, self.same_), (CROSS, self.cross_)):
+            at = np.flatnonzero((types == kind) & is_changed)
+            levels = own.level_of(scores[at], _luck(pairs[at]))
+            levels = np.interp(levels, self.path_[kind], self.path_[2])
+            repaired[at] = pooled.score_at(levels)
+        return repaired
+
+
+def what_is_lacking(types: np.ndarray, is_link: np.ndarray | None, criterion: str) -> str | None:
+    """Name what a sample lacks for a repair, if anything."""
+    if is_link is None and criterion != "independence":
+        return "labels that say which pairs are links"
+    for kind, name in _TYPES.items():
+        if not (types == kind).any():
+            return f"{name} pairs, and there are none"
+        if (
+            is_link is not None
+            and criterion == "separation"
+            and np.ptp(is_link[types == kind] * 1) == 0
+        ):
+            return f"both links and non-links among the {name} pairs"
+    return None
+
+
+def _read(scores: Any, pairs: Any, sensitive_features: Any) -> tuple[np.ndarray, ...]:
+    groups = encode_groups(sensitive_features)
+    pairs = as_pairs(pairs, len(groups))
+    return as_scores(scores, len(pairs)), pairs, pair_types(pairs, groups)
+
+
+def _luck(pairs: np.ndarray) -> np.ndarray:
+    """Return a number from 0 to 1 that looks random, but depends on the pair alone."""
+    u, v = pairs[:, 0].astype(np.uint64), pairs[:, 1].astype(np.uint64)
+    mixed = np.minimum(u, v) << 32 | np.maximum(u, v)
+    for _ in range(3):
+        mixed = (mixed ^ mixed >> 29) * 0x9E3779B97F4A7C15 + 1
+    return mixed / 2.0**64
