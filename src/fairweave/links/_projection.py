@@ -1,0 +1,90 @@
+"""The nearest embedding whose group means are close together."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from scipy.spatial.distance import pdist
+
+from fairweave.errors import FairweaveWarning, InputError
+from fairweave.groups import encode_groups
+from fairweave.links._gap import membership
+from fairweave.options import check_options, number
+from fairweave.points import as_points
+
+_MAX_GROUPS = 500
+_MAX_ITER = 20_000
+_TOLERANCE = 1e-11  # of the squared distance moved, relative to that at epsilon = 0
+
+UNCONVERGED = "The group means are within epsilon, but the embedding may not be quite the nearest."
+
+
+def project_embedding(embedding: Any, *, sensitive_features: Any, epsilon: float = 0) -> np.ndarray:
+    """Return the nearest embedding in which no two group means are over `epsilon` apart.
+
+    Nearest is by the sum of squared changes. Each group moves as a whole, so distances within
+    a group are kept, and so is the overall mean. Nodes of unknown group stay where they are.
+
+    Parameters
+    ----------
+    embedding : array-like of shape (n_nodes, n_components)
+    sensitive_features : array-like of shape (n_nodes,) or (n_nodes, n_columns)
+        Up to 500 groups.
+    epsilon : float, default=0
+        A Euclidean distance, in the embedding's units.
+
+    Examples
+    --------
+    >>> project_embedding([[0], [2], [6], [8]], sensitive_features=list("aabb"), epsilon=2).round(6)
+    array([[2.],
+           [4.],
+           [4.],
+           [6.]])
+    """
+    check_options({"epsilon": number(0)}, epsilon=epsilon)
+    z = as_points(embedding)
+    members = membership(encode_groups(sensitive_features, n_rows=z.shape[0], like=embedding))
+    z, sizes = z if isinstance(z, np.ndarray) else z.toarray(), members.sum(axis=1)
+    if len(sizes) > _MAX_GROUPS:
+        raise InputError(
+            f"There are {len(sizes):,} groups. Merge them into {_MAX_GROUPS} or fewer."
+        )
+    means = members @ z / sizes[:, None]
+    if pdist(means).max(initial=0) <= epsilon:
+        return z.copy()
+    shares = sizes / sizes.sum()
+    means -= shares @ means
+    moved = np.zeros_like(means)
+    if epsilon > 0:
+        # The answer lies in the span of the means, which may have far fewer dimensions.
+        basis, coordinates = np.linalg.qr(means.T)
+        moved = epsilon * _within_one(coordinates.T / epsilon, shares) @ basis.T
+    return z + members.T @ (moved - means)
+
+
+def _within_one(means: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Return the points at most 1 apart that are nearest to centred `means`, weighted by `shares`.
+
+    ADMM, with a copy of each pair's difference that is kept in the unit ball. It stops when the
+    dual bound proves a feasible answer optimal to within the tolerance.
+    """
+    weights, n_groups = shares[:, None], len(shares)
+    stiffness = np.minimum.outer(shares, shares) * pdist(means).max() / np.sqrt(n_groups)
+    inverse = np.linalg.inv(np.diag(shares + stiffness.sum(axis=1)) - stiffness)
+    slack = _TOLERANCE * np.vdot(weights * means, means)
+    copies, duals = np.zeros((2, n_groups, *means.shape))
+    for _ in range(_MAX_ITER):
+        points = inverse @ (weights * means + np.einsum("gk,gkd->gd", stiffness, copies - duals))
+        duals += 1.7 * (points[:, None] - points) - 0.7 * copies  # over-relaxed
+        lengths = np.sqrt(np.einsum("gkd,gkd->gk", duals, duals))
+        copies = duals / np.maximum(lengths, 1)[..., None]
+        duals -= copies
+        points /= max(pdist(points).max(), 1)
+        forces = np.einsum("gk,gkd->gd", stiffness, duals)
+        # Primal minus dual value, arranged so that no large terms cancel.
+        error = points - means + forces / weights
+        unused = np.vdot(stiffness, np.maximum(lengths - 1, 0)) - 2 * np.vdot(forces, points)
+        if np.vdot(weights * error, error) + unused <= slack:
+            return points
+    warnings.warn(UNCONVERGED, FairweaveWarning, stacklevel=3)
+    return points

@@ -1,0 +1,162 @@
+"""Label propagation over an adjacency that is reweighted as in FairAdj."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator
+
+from fairweave.adjacency import graph_with_groups
+from fairweave.errors import InputError
+from fairweave.groups import Groups, check_same_order, encode_groups
+from fairweave.links._gap import Gap, membership
+from fairweave.links._reweighting import entry_products, lower_gap, mean_filter
+from fairweave.options import N_JOBS, check_options, integer, number
+from fairweave.threads import use_threads
+
+_RULES = {
+    "strength": number(0, 1),
+    "n_hops": integer(1),
+    "n_fair_steps": integer(0),
+    "n_jobs": N_JOBS,
+}
+
+
+class FairLabelPropagation(BaseEstimator):
+    """Spread known labels over a graph, so that groups receive more alike class probabilities.
+
+    Unlabelled nodes start from the classes' shares and repeatedly average themselves and their
+    neighbors, while labelled nodes stay fixed. The averaging weights are optimised to narrow the
+    gap: the root mean square distance between two groups' mean probabilities on unlabelled nodes.
+
+    Parameters
+    ----------
+    strength : float from 0 to 1, default=0.5
+        The share of the gap to remove, as far as the graph's edges allow.
+    n_hops : int, default=10
+        The number of averaging steps. A node farther from any label keeps the classes' shares.
+    n_fair_steps : int, default=20
+        Steps on the adjacency. 0 gives plain label propagation, as does strength 0.
+    n_jobs : int or None, default=-1
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    label_distributions_ : ndarray of shape (n_nodes, n_classes)
+    transduction_ : ndarray of shape (n_nodes,)
+        Each node's most probable class.
+    adjacency_ : csr_array of shape (n_nodes, n_nodes)
+        Row-stochastic, on the graph's edges and self-loops.
+    history_ : dict
+        "gap" before the first step and after each.
+
+    Examples
+    --------
+    >>> path = [(0, 1), (1, 2), (2, 3)]
+    >>> model = FairLabelPropagation().fit(path, [0, -1, -1, 1], sensitive_features=list("aabb"))
+    >>> model.transduction_.tolist()
+    [0, 0, 1, 1]
+    """
+
+    def __init__(
+        self,
+        *,
+        strength: float = 0.5,
+        n_hops: int = 10,
+        n_fair_steps: int = 20,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.strength = strength
+        self.n_hops = n_hops
+        self.n_fair_steps = n_fair_steps
+        self.n_jobs = n_jobs
+
+    def fit(self, adjacency: Any, y: Any, *, sensitive_features: Any) -> Self:
+        """Label every node.
+
+        Parameters
+        ----------
+        adjacency : sparse or dense matrix, NetworkX graph, edge array, or PyG data
+        y : array-like of shape (n_nodes,)
+            Classes. -1, None, NaN, blank text and "unknown" mark a node without a label.
+        sensitive_features : array-like of shape (n_nodes,) or (n_nodes, n_columns)
+            Nodes of unknown group are labelled too, but do not count in the gap.
+        """
+        check_options(_RULES, **self.get_params())
+        graph, groups = graph_with_groups(adjacency, sensitive_features)
+        check_same_order(sensitive_features, y)
+        classes, start, is_free = _read_labels(y, len(groups))
+        matrix = mean_filter(graph)
+        spreading = _Spreading(matrix, start, is_free, self.n_hops)
+        gap = spreading.through(_parity_gap(groups, is_free))
+        with use_threads(self.n_jobs):
+            n_steps = self.n_fair_steps if self.strength else 0
+            matrix.data, path = lower_gap(matrix, gap, self.strength, n_steps)
+        self.classes_, self.adjacency_, self.history_ = classes, matrix, {"gap": path}
+        self.label_distributions_ = spreading.states(matrix)[-1]
+        self.transduction_ = classes[self.label_distributions_.argmax(axis=1)]
+        return self
+
+
+class _Spreading:
+    """The averaging steps, and the chain rule back through them."""
+
+    def __init__(
+        self, pattern: sparse.csr_array, start: np.ndarray, is_free: np.ndarray, n_hops: int
+    ) -> None:
+        self.pattern, self.start, self.n_hops = pattern, start, n_hops
+        self.is_free = is_free[:, None]
+
+    def states(self, matrix: sparse.csr_array) -> list[np.ndarray]:
+        states = [self.start]
+        for _ in range(self.n_hops):
+            states.append(np.where(self.is_free, matrix @ states[-1], self.start))
+        return states
+
+    def through(self, gap: Gap) -> Gap:
+        """Turn a gap of the last state into one of the adjacency's weights."""
+
+        def of_weights(weights: np.ndarray) -> tuple[float, np.ndarray]:
+            matrix = sparse.csr_array((weights, self.pattern.indices, self.pattern.indptr))
+            *earlier, last = self.states(matrix)
+            (value, upstream), gradient = gap(last), np.zeros_like(weights)
+            for state in reversed(earlier):
+                upstream = upstream * self.is_free
+                gradient += entry_products(matrix, upstream, state)
+                upstream = matrix.T @ upstream
+            return value, gradient
+
+        return of_weights
+
+
+def _parity_gap(groups: Groups, is_free: np.ndarray) -> Gap:
+    """Return the root mean square distance between group means. Small groups count in full."""
+    members = membership(groups).multiply(is_free).tocsr()
+    sizes = members.sum(axis=1)
+    if np.count_nonzero(sizes) < 2:
+        raise InputError("A gap needs unlabelled nodes in two known groups. Mark them -1 in y.")
+    averages = sparse.diags_array(1 / sizes[sizes > 0]) @ members[sizes > 0]
+    scale = 2 / (averages.shape[0] - 1)
+
+    def gap(probabilities: np.ndarray) -> tuple[float, np.ndarray]:
+        means = averages @ probabilities
+        means -= means.mean(axis=0)
+        value = float(np.sqrt(scale * np.vdot(means, means)))
+        return value, averages.T @ means * (scale / value if value else 0)
+
+    return gap
+
+
+def _read_labels(y: Any, n_nodes: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the classes, each node's starting probabilities, and whether it has no label."""
+    values = np.asarray(y, dtype=object)
+    if values.shape != (n_nodes,):
+        raise InputError(f"y has shape {values.shape}, but the graph has {n_nodes:,} nodes.")
+    labels = encode_groups(values)
+    is_free = (labels.unknown | (np.array(labels.names) == "-1"))[labels.codes]
+    if is_free.all():
+        raise InputError("No node has a label to spread.")
+    _, first, codes = np.unique(labels.codes[~is_free], return_index=True, return_inverse=True)
+    start = np.tile(np.bincount(codes) / len(codes), (n_nodes, 1))
+    start[~is_free] = np.eye(len(first))[codes]
+    return np.array(values[~is_free][first].tolist()), start, is_free

@@ -1,0 +1,24 @@
+"""The variational graph autoencoder and FairAdj. No other part of `links` imports torch."""
+
+try:
+    import torch  # noqa: F401
+except ModuleNotFoundError as error:
+    raise ImportError("FairAdj needs PyTorch: pip install 'fairweave[gnn]'.") from error
+
+from fairweave.links.fairadj._estimator import FairAdj
+from fairweave.links.fairadj._loss import Reconstruction, kl_divergence
+from fairweave.links.fairadj._model import VGAE, Features
+from fairweave.links.fairadj._sparse import SparseMatrix
+from fairweave.links.fairadj._training import Trainer, find_device, torch_threads
+
+__all__ = [
+    "VGAE",
+    "FairAdj",
+    "Features",
+    "Reconstruction",
+    "SparseMatrix",
+    "Trainer",
+    "find_device",
+    "kl_divergence",
+    "torch_threads",
+]
