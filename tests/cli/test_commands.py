@@ -8,7 +8,6 @@ import pytest
 from scipy import sparse
 
 from fairweave import __version__
-from fairweave.cli import main
 from fairweave.datasets import make_biased_table
 
 TABLE = make_biased_table(300, random_state=0)
@@ -20,15 +19,6 @@ GRAPH = "graph people.csv --sensitive gender --neighbors 9"
 def _people(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     TABLE.write_csv("people.csv")
-
-
-@pytest.fixture
-def run(capsys):
-    def run(command, status=0):
-        assert main(command.split()) == status
-        return capsys.readouterr()
-
-    return run
 
 
 @pytest.fixture

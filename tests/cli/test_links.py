@@ -9,7 +9,6 @@ from scipy import sparse
 from scipy.stats import ks_2samp
 from sklearn.metrics import roc_auc_score
 
-from fairweave.cli import main
 from fairweave.datasets import make_biased_graph
 from fairweave.links import split_edges
 
@@ -40,15 +39,6 @@ def _files(tmp_path, monkeypatch):
     pl.DataFrame({"a": IDS[U], "b": IDS[V], "day": np.arange(len(U)) % 5}).write_csv("edges.csv")
     pl.DataFrame(GRAPH.X, ["x", "y"]).with_columns(who=IDS, sex=SEX).write_csv("nodes.csv")
     SCORES.write_csv("scores.csv")
-
-
-@pytest.fixture
-def run(capsys):
-    def run(command, status=0):
-        assert main(command.split()) == status
-        return capsys.readouterr()
-
-    return run
 
 
 def report():
@@ -98,7 +88,7 @@ def test_fairadj_exports_its_adjacency(run):
     pytest.importorskip("torch")
     run(LINKS + "--model fairadj --adjacency npz")
     assert np.allclose(sparse.load_npz("out/adjacency.npz").sum(axis=1), 1)
-    assert [point["strength"] for point in report()["findings"]["held_out"]["curve"]] == [0, 0.5]
+    assert [point["strength"] for point in report()["findings"]["held_out"]["curve"]] == [0, "auto"]
 
 
 def test_only_fairadj_needs_torch(run, monkeypatch):

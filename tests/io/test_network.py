@@ -91,6 +91,17 @@ def test_a_third_column_is_a_weight_only_if_told():
     assert len(named(read(flags, weight=False))) == 2
 
 
+def test_values_may_come_before_the_ids():
+    network = read("day;weight;a;b\n31.01.2024;1,5;007;bo\n01.02.2024;2;bo;NA\n", NODES, time="day")
+    assert named(network) == {("007", "bo"): 1.5, ("NA", "bo"): 2}
+    assert network.times[[0, 1], [1, 2]].tolist() == [1, 2]
+
+
+def test_a_final_stop_makes_no_new_group():
+    nodes = read("007 bo\n", NODES + "cy,m.\n", sensitive=["sex"]).nodes
+    assert nodes.table.groups("sex").names == ("f", "m")
+
+
 def test_an_edge_dates_from_its_first_listing():
     days = {"a,b": 9, "b,c": 4, "c,d": 3, "d,e": 2, "b,a": 1}
     edges = "from,to,day\n" + "".join(f"{pair},2024-01-0{day}\n" for pair, day in days.items())

@@ -12,9 +12,10 @@ from fairweave.audit._findings import Findings
 from fairweave.audit._links import LinkAudit, audit_links
 from fairweave.audit._recommendations import RecommendationAudit, audit_recommendations
 from fairweave.links import FairLinkPredictor, LinkModel, Recommendations, split_edges
-from fairweave.options import Seed
+from fairweave.options import Seed, generator
 
 STRENGTHS = tuple(step / 10 for step in range(11))
+MOST_COMPARED = 5000
 CURVE_MEASURES = ("auc", "ap", "dp", "ks", "fnr", "tnr", "sufficiency")
 
 
@@ -22,7 +23,7 @@ CURVE_MEASURES = ("auc", "ap", "dp", "ks", "fnr", "tnr", "sufficiency")
 class CurvePoint(Findings):
     """The accuracy and the gaps of `LinkAudit` at one strength."""
 
-    strength: float
+    strength: float | str
     auc: float | None
     ap: float | None
     dp: float | None
@@ -41,7 +42,7 @@ class HeldOutAudit(Findings):
     split : {"random", "time"}
     n_train_edges, n_test_edges : int
     fair, unrepaired : LinkAudit
-        At the model's own `strength`, and at 0.
+        At the model's own `strength`, which for FairAdj may be "auto", and at 0.
     curve : tuple of CurvePoint
         Those two and, if the model can change its strength without training, each tenth.
     """
@@ -49,7 +50,7 @@ class HeldOutAudit(Findings):
     split: str
     n_train_edges: int
     n_test_edges: int
-    strength: float
+    strength: float | str
     fair: LinkAudit
     unrepaired: LinkAudit
     curve: tuple[CurvePoint, ...]
@@ -57,7 +58,10 @@ class HeldOutAudit(Findings):
 
 @dataclass(frozen=True)
 class ListsAudit(Findings):
-    """A model's top-k lists and, unless that takes another training, those at strength 0."""
+    """A model's top-k lists and, unless that takes another training, those at strength 0.
+
+    `unrepaired` covers the lists of at most 5,000 random nodes; its `n_sources` counts them.
+    """
 
     k: int
     fair: RecommendationAudit
@@ -90,10 +94,10 @@ def audit_held_out(
     train, pairs, y_true = split_edges(
         adjacency, test_size=test_size, time=time, n_nodes=len(groups), random_state=random_state
     )
-    n_test, chosen = len(pairs) // 2, float(model.get_params()["strength"])
+    n_test, chosen = len(pairs) // 2, model.get_params()["strength"]
     log.info("Holding out %s edges for a test", f"{n_test:,}")
 
-    def trained(strength: float) -> Any:
+    def trained(strength: float | str) -> Any:
         return clone(model).set_params(strength=strength).fit(train, X, sensitive_features=groups)
 
     is_cheap = isinstance(model, FairLinkPredictor)
@@ -107,7 +111,7 @@ def audit_held_out(
         population=f"{n_test:,} {which} edges, held out, and as many random non-edges",
     )
     audits = {}
-    for strength in sorted({0.0, chosen, *(STRENGTHS if is_cheap else ())}):
+    for strength in sorted({chosen, *STRENGTHS}) if is_cheap else dict.fromkeys([0.0, chosen]):
         detail = {"adjacency": train} if strength in (0, chosen) else {"intervals": False}
         audits[strength] = audit(at_strength(strength).predict_proba(pairs), **detail)
     curve = tuple(
@@ -128,6 +132,7 @@ def audit_lists(model: LinkModel, lists: Recommendations, *, k: int) -> ListsAud
     )
     unrepaired = None
     if isinstance(model, FairLinkPredictor):
-        plain = model.with_strength(0).recommend(k=k) if model.strength else lists
+        sample = generator(0).permutation(len(model.groups_))[:MOST_COMPARED]
+        plain = model.with_strength(0).recommend(sample, k=k) if model.strength else lists
         unrepaired = audit(plain.pairs, plain.ranks)
     return ListsAudit(k, audit(lists.pairs, lists.ranks), unrepaired)

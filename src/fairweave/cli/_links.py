@@ -24,7 +24,9 @@ Edges = Annotated[Path, Argument(metavar="EDGES", help="An edge list or an adjac
 Out = Annotated[Path | None, Option(metavar="DIR", help="The folder for the lists and the report.")]
 Strength = Annotated[
     float | None,
-    Option(min=0, max=1, help="How much of the gap to remove. By default 1, or 0.5 for fairadj."),
+    Option(
+        min=0, max=1, help="How much of the gap to remove. By default 1; fairadj picks its own."
+    ),
 ]
 CrossShare = Annotated[
     float | None, Option(min=0, max=1, help="The share of each list that is to cross groups.")

@@ -36,7 +36,7 @@ def read_matrix(path: Path) -> Matrix | None:
     try:
         with path.open("rb") as file:
             matrix = read(file)
-        if not _is_square(matrix.entries):
+        if not _is_adjacency(matrix.entries):
             raise ValueError
         if matrix.entries.format in ("csr", "csc"):
             matrix.entries.check_format(full_check=True)
@@ -61,7 +61,7 @@ def _read_mat(file: Any) -> Matrix:
     from scipy.io import loadmat
 
     variables = loadmat(file)
-    square = [name for name, value in variables.items() if _is_square(value)]
+    square = [name for name, value in variables.items() if _is_adjacency(value)]
     if "A" not in square and len(square) != 1:
         raise InputError(f"It holds {len(square)} square matrices. Name the adjacency matrix 'A'.")
     entries = sparse.csc_array(variables["A" if "A" in square else square[0]])
@@ -74,17 +74,20 @@ def _read_mat(file: Any) -> Matrix:
     return Matrix(entries, table=Table(frame, frame, (note,)))
 
 
-def _is_square(value: Any) -> bool:
+def _is_adjacency(value: Any) -> bool:
     shape = np.shape(value) if hasattr(value, "dtype") else [0]
     return len(shape) == 2 and shape[0] == shape[1] > 1 and value.dtype.kind in "biuf"
 
 
+def is_square(table: Table) -> bool:
+    """Tell whether a table has a matrix's shape. Up to three columns are an edge list."""
+    return table.frame.width > 3 and table.frame.width - table.frame.height in (0, 1)
+
+
 def as_matrix(table: Table) -> Matrix | None:
-    """Read a square table of over three columns as a matrix, with labels or without."""
+    """Read a table that `is_square` as a matrix, unless its labels say that it is none."""
     frame, ids = table.frame, None
     names = pl.Series(frame.columns)
-    if frame.width <= 3 or frame.width - frame.height not in (0, 1):
-        return None
     side = table.text(names[0])
     if table.has_header:
         if not names[1:].equals(side):

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from fairweave.adjacency import Edges, distinct_edges, from_edges, list_edges
 from fairweave.errors import InputError
-from fairweave.io._matrix import Matrix, as_matrix, read_matrix
+from fairweave.io._matrix import Matrix, as_matrix, is_square, read_matrix
 from fairweave.io._nodes import Nodes, join_by_id, join_by_position, read_nodes
 from fairweave.io._output import Place
 from fairweave.io._pairs import (
@@ -21,6 +21,7 @@ from fairweave.io._pairs import (
     number_pairs,
     numbers_in,
     read_pairs,
+    retyped,
 )
 from fairweave.io._table import Table
 from fairweave.io._words import counted, listed
@@ -98,7 +99,8 @@ def read_graph(
     if matrix is None:
         rows = read_pairs(edges, [source, target], table, edge_options)
         notes += rows.notes
-        matrix = None if names_columns else as_matrix(rows)
+        if is_square(rows) and not names_columns:
+            matrix = as_matrix(retyped(edges, rows, [], edge_options))
     elif names_columns:
         raise InputError("A matrix has no source, target, weight or time column. Leave them out.")
 
@@ -111,7 +113,7 @@ def read_graph(
         if weight is None:
             weights_in = rows.named_like(["weight", "weights"])
         ends = find_ends(rows, [source, target], [weights_in, times_in], notes)
-        rows = _drop_comments(rows, ends[0], notes)
+        rows = _drop_comments(retyped(edges, rows, ends, edge_options), ends[0], notes)
         if others := [c for c in rows.frame.columns if c not in (*ends, weights_in, times_in)]:
             for column in others if weight is None else ():
                 _check_not_label(rows, column)

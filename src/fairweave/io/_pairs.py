@@ -41,8 +41,18 @@ def read_pairs(
         texts = [c for c in (() if nodes is None else nodes.cells) if c.dtype == pl.String]
         is_listed = any(c.is_in(names).any() and c.is_unique().all() for c in texts)
         if is_listed or any(column.is_in(names).any() for column in table.cells[:, :2]):
-            return read_table(path, **dict(options, header=False))
+            options = {**options, "header": False}
+            return read_table(path, **options)
     return table
+
+
+def retyped(path: Place, rows: Table, ends: list[str], options: Mapping[str, Any] | None) -> Table:
+    """Read the file again if `ends` are not its first columns, which were kept as text."""
+    if set(ends) == set(rows.frame.columns[:2]):
+        return rows
+    places = [rows.frame.columns.index(name) for name in ends]
+    options = {**(options or {}), "text_columns": places, "header": rows.has_header}
+    return read_table(path, **options)
 
 
 def find_ends(
@@ -85,7 +95,7 @@ def numbers_in(table: Table, column: str, role: str) -> np.ndarray:
     """Return a column as finite floats, with 1 and 0 for yes and no."""
     values = table.frame[column]
     if values.dtype == pl.String:
-        values = values.str.to_lowercase().replace(ANSWERS).str.replace(",", ".", literal=True)
+        values = values.str.to_lowercase().replace(ANSWERS)
     numbers = values.cast(pl.Float64, strict=False).to_numpy()
     check_cells(table, column, np.isfinite(numbers) & (not values.dtype.is_temporal()), role)
     return numbers

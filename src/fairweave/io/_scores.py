@@ -10,7 +10,14 @@ import polars as pl
 from fairweave.errors import InputError
 from fairweave.io._nodes import Nodes, read_nodes
 from fairweave.io._output import Place
-from fairweave.io._pairs import check_cells, find_ends, number_pairs, numbers_in, read_pairs
+from fairweave.io._pairs import (
+    check_cells,
+    find_ends,
+    number_pairs,
+    numbers_in,
+    read_pairs,
+    retyped,
+)
 from fairweave.io._table import Table
 from fairweave.io._words import fold, listed
 
@@ -92,7 +99,7 @@ def read_scores(
     notes.append(f"The scores are in {score!r}" + (f", the labels in {label!r}." if label else "."))
     if others:
         notes.append(f"Not used: {listed(others)}.")
-    y_true = None
+    rows, y_true = retyped(scores, rows, ends, edge_options), None
     if label is not None:
         y_true = numbers_in(rows, label, "0 or 1")
         check_cells(rows, label, np.isin(y_true, (0, 1)), "0 or 1")

@@ -66,8 +66,8 @@ class Table:
     def groups(self, names: str | Sequence[str]) -> "Groups":
         """Return the groups in one column, or the intersections of several.
 
-        Labels that differ only in case or surrounding spaces are one group, under their most
-        common spelling. Empty cells and "?" are unknown.
+        Labels that differ only in case, surrounding spaces or a final stop are one group, under
+        their most common spelling. Empty cells and "?" are unknown.
         """
         from fairweave.groups import encode_groups
 
@@ -84,4 +84,6 @@ def _unify(labels: pl.Series) -> pl.Series:
     tally = labels.drop_nulls().alias("label").value_counts()
     spellings = tally.sort("count", "label", descending=[True, False])["label"].to_list()
     usual = {UNKNOWN: UNKNOWN}
-    return labels.replace({label: usual.setdefault(fold(label), label) for label in spellings})
+    return labels.replace(
+        {label: usual.setdefault(fold(label).removesuffix("."), label) for label in spellings}
+    )

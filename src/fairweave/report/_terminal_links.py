@@ -76,7 +76,10 @@ def _curve(audit: HeldOutAudit, settings: Mapping[str, Any]) -> RenderableType:
     points = [
         point for point in audit.curve if point.strength in (*SHOWN_STRENGTHS, audit.strength)
     ]
-    marked = (f"{point.strength:g}" + "*" * (point.strength == audit.strength) for point in points)
+    marked = (
+        str(point.strength).removesuffix(".0") + "*" * (point.strength == audit.strength)
+        for point in points
+    )
     table = columns("Strength (* chosen)", *marked)
     for name in ("auc", *GAPS[settings.get("criterion", "independence")]):
         table.add_row(MEASURES[name], *(figure(getattr(point, name)) for point in points))
