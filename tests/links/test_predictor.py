@@ -134,8 +134,29 @@ def test_sufficiency_ranks_by_the_repaired_scores(network):
     assert np.allclose(lists.scores, model.decision_function(lists.pairs), atol=0.01)
 
 
-def test_exempt_nodes_keep_their_lists_and_their_exposure(network):
-    model, groups = fit(*network, exempt_groups=[2], exempt_nodes=[0, 1]), network[2]
+def test_repairing_the_unrepaired_logits_gives_the_scores(model):
+    pairs = np.random.default_rng(0).integers(N, size=(500, 2))
+    logits = model.with_strength(0).decision_function(pairs)
+    assert np.array_equal(model.repair(logits, pairs), model.decision_function(pairs))
+
+
+@pytest.mark.parametrize("spread", [8, 150])
+def test_weights_of_any_spread_leave_the_structure_visible(network, spread):
+    graph, _, groups = network
+    weighted = sparse.triu(graph).tocsr()
+    weighted.data = np.exp(spread * np.random.default_rng(0).normal(size=weighted.nnz))
+    train, pairs, y_true = split_edges(weighted, random_state=0)
+    plain, found = (
+        roc_auc_score(y_true, fit(form, None, groups, strength=0).decision_function(pairs))
+        for form in (train > 0, train)
+    )
+    assert found > plain - 0.05
+
+
+@pytest.mark.parametrize("criterion", ["independence", "separation", "sufficiency"])
+def test_exempt_nodes_keep_their_lists_and_their_exposure(network, criterion):
+    model = fit(*network, criterion=criterion, exempt_groups=[2], exempt_nodes=[0, 1])
+    groups = network[2]
     fair, raw = model.recommend().pairs, model.with_strength(0).recommend().pairs
     is_exempt = (groups == 2) | (np.arange(N) < 2)
     involved = is_exempt[raw].any(axis=1)

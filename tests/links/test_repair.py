@@ -108,3 +108,9 @@ def test_what_is_lacking_is_named():
         ScoreRepair(criterion="separation").fit(scores, pairs, sensitive_features=GROUPS)
     with pytest.raises(InputError, match="cross-group pairs"):
         ScoreRepair().fit(scores[is_same], pairs[is_same], sensitive_features=GROUPS)
+
+
+def test_scores_that_would_overflow_are_refused():
+    scores, pairs = [0.9, 0.7, np.finfo(float).min, 0.1], [(0, 1), (2, 3), (0, 2), (1, 3)]
+    with pytest.raises(InputError, match="pair 2 is beyond"):
+        ScoreRepair().fit(scores, pairs, sensitive_features=list("aabb"))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from scipy.special import expit
 from sklearn.base import clone
 
 from fairweave.adjacency import graph_with_groups
@@ -101,7 +102,14 @@ def audit_held_out(
         return clone(model).set_params(strength=strength).fit(train, X, sensitive_features=groups)
 
     is_cheap = isinstance(model, FairLinkPredictor)
-    at_strength = trained(0).with_strength if is_cheap else trained
+    unrepaired = trained(0)
+    logits = unrepaired.decision_function(pairs)
+
+    def logits_at(strength: float | str) -> Any:
+        if is_cheap:
+            return unrepaired.with_strength(strength).repair(logits, pairs)
+        return logits if strength == 0 else trained(strength).decision_function(pairs)
+
     which = "random" if time is None else "latest"
     audit = partial(
         audit_links,
@@ -113,7 +121,7 @@ def audit_held_out(
     audits = {}
     for strength in sorted({chosen, *STRENGTHS}) if is_cheap else dict.fromkeys([0.0, chosen]):
         detail = {"adjacency": train} if strength in (0, chosen) else {"intervals": False}
-        audits[strength] = audit(at_strength(strength).predict_proba(pairs), **detail)
+        audits[strength] = audit(expit(logits_at(strength)), **detail)
     curve = tuple(
         CurvePoint(strength, *(getattr(found, name).value for name in CURVE_MEASURES))
         for strength, found in audits.items()

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import math
 from typing import Annotated, Any, Literal
 
 import typer
@@ -12,7 +13,7 @@ def number_or(word: str, meaning: Any, kind: type, low: int) -> Any:
         if str(typed).strip().lower() == word:
             return meaning
         try:
-            if (value := kind(typed)) >= low:
+            if low <= (value := kind(typed)) < math.inf:
                 return value
         except ValueError:
             pass
@@ -20,6 +21,12 @@ def number_or(word: str, meaning: Any, kind: type, low: int) -> Any:
         raise typer.BadParameter(f"{typed!r} is neither {word!r} nor {number} of at least {low}.")
 
     return parse
+
+
+def _not_zero(jobs: int) -> int:
+    if jobs == 0:
+        raise typer.BadParameter("0 threads cannot work. Give 1 or more, or -1 for one per core.")
+    return jobs
 
 
 Neighbors = Annotated[
@@ -36,7 +43,7 @@ Alpha = Annotated[
 ]
 Metric = Annotated[Literal["euclidean", "cosine"], typer.Option(help="Distance between rows.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same files.")]
-Jobs = Annotated[int, typer.Option(help="Threads to use; -1 is one per core.")]
+Jobs = Annotated[int, typer.Option(callback=_not_zero, help="Threads to use; -1 is one per core.")]
 Sensitive = Annotated[
     list[str], typer.Option(metavar="COL", help="The group column. Repeat it for intersections.")
 ]

@@ -29,10 +29,17 @@ class Recommendations:
 
 def types_by_score(found: Partners) -> np.ndarray:
     """Return the type at each rank if the scores alone decide, and -1 past a list's end."""
-    n_sources, _, k = found.scores.shape
-    scores = found.scores.reshape(n_sources, 3 * k)
+    n_sources, n_types, k = found.scores.shape
+    scores = found.scores.reshape(n_sources, n_types * k)
     top = np.argsort(-scores, axis=1, kind="stable")[:, :k]
     return np.where(np.take_along_axis(scores, top, 1) > -np.inf, top // k, -1)
+
+
+def types_by_new_score(natural: np.ndarray, found: Partners) -> np.ndarray:
+    """Redeal the same-group and cross-group places by the scores that `found` now has."""
+    is_dealt = (natural == SAME) | (natural == CROSS)
+    merged = types_by_score(Partners(found.scores[:, :NEITHER], found.nodes[:, :NEITHER]))
+    return np.where(is_dealt, np.take_along_axis(merged, is_dealt.cumsum(axis=1) - 1, 1), natural)
 
 
 def types_by_share(

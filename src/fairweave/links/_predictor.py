@@ -22,6 +22,7 @@ from fairweave.links._lists import (
     deal,
     even_rounding,
     share_for_equal_recall,
+    types_by_new_score,
     types_by_score,
     types_by_share,
 )
@@ -30,7 +31,7 @@ from fairweave.links._repair import REPAIR_RULES, ScoreRepair, what_is_lacking
 from fairweave.links._split import EdgeSplit, split_edges
 from fairweave.links._walks import N_SIGNALS, Walks, most_steps, signals_of, walks_on
 from fairweave.options import N_JOBS, RANDOM_STATE, Seed, check_options, generator, number, one_of
-from fairweave.pairs import CROSS, NEITHER, SAME, as_pairs
+from fairweave.pairs import CROSS, NEITHER, SAME, as_pairs, as_scores
 from fairweave.threads import use_threads
 
 _RULES = {
@@ -44,6 +45,7 @@ _RULES = {
 # graphs are split several times to see enough edges.
 _HELD_OUT, _FEWEST_EDGES, _MOST_EDGES, _MOST_SPLITS = 1 / 30, 8000, 30_000, 16
 _RANKED_EDGES, _RANKS = 2500, 64  # Of each type, to measure the recall of lists.
+_HEAVIEST = 8  # times the median weight
 
 _log = logging.getLogger("fairweave")
 
@@ -120,7 +122,7 @@ class FairLinkPredictor(LinkModel):
         check_options(_RULES, **{name: getattr(self, name) for name in _RULES})
         X, rng = self._read(adjacency, X, sensitive_features), generator(self.random_state)
         self.sides_ = self._find_sides()
-        graph = self.graph_ / np.median(self.graph_.data)
+        graph = _with_tame_weights(self.graph_)
         with use_threads(self.n_jobs):
             _log.info("Learning from held-out edges")
             start, self.blocks_ = starting_profiles(X, graph.shape[0], rng)
@@ -146,6 +148,15 @@ class FairLinkPredictor(LinkModel):
         pairs = as_pairs(pairs, len(self.sides_))
         with use_threads(self.n_jobs):
             return self._repaired(self._evidence(pairs) @ self.coef_ + self.intercept_, pairs)
+
+    def repair(self, logits: Any, pairs: Any) -> np.ndarray:
+        """Return `decision_function` of the pairs from their `logits` at strength 0.
+
+        This compares strengths without scoring the pairs again.
+        """
+        check_is_fitted(self)
+        pairs = as_pairs(pairs, len(self.sides_))
+        return self._repaired(as_scores(logits, len(pairs)), pairs)
 
     def _find_sides(self) -> np.ndarray:
         groups, labels = self.groups_, self.exempt_groups
@@ -238,12 +249,13 @@ class FairLinkPredictor(LinkModel):
         return Scorer(vectors, weights, self.walks_, self.coef_[-N_SIGNALS:], self.intercept_)
 
     def _merge(self, found: Partners, sources: np.ndarray) -> Recommendations:
+        natural = types_by_score(found)
         if self.criterion == "sufficiency" and self.cross_share is None:
             at = np.nonzero(found.nodes >= 0)
             found.scores[at] = self._repaired(
                 found.scores[at], np.c_[sources[at[0]], found.nodes[at]]
             )
-            return deal(found, sources, types_by_score(found))
+            return deal(found, sources, types_by_new_score(natural, found))
         available = count_candidates(self.graph_, self.sides_, sources)
         share = available[:, CROSS] / np.maximum(available[:, SAME] + available[:, CROSS], 1)
         if self.cross_share is not None:
@@ -251,9 +263,17 @@ class FairLinkPredictor(LinkModel):
         elif self.criterion == "separation" and self.repair_ is not None:
             share[:] = share_for_equal_recall(self.ranks_, found.nodes.shape[2])
         rounding = even_rounding(self.sides_)[sources]
-        types = types_by_share(types_by_score(found), available, share, self.strength, rounding)
+        types = types_by_share(natural, available, share, self.strength, rounding)
         lists = deal(found, sources, types)
         return replace(lists, scores=self._repaired(lists.scores, lists.pairs))
+
+
+def _with_tame_weights(graph: sparse.csr_array) -> sparse.csr_array:
+    """Make the median weight 1 and shrink the others' ratios to it, so that no few edges rule."""
+    tame, logs = graph.copy(), np.log(graph.data)
+    logs -= np.median(logs)
+    tame.data = np.minimum(1 + abs(logs), _HEAVIEST) ** np.sign(logs)
+    return tame
 
 
 def _inner_splits(graph: sparse.csr_array, rng: np.random.Generator) -> list[EdgeSplit]:

@@ -19,6 +19,7 @@ REPAIR_RULES = {
 }
 
 _TYPES = {SAME: "same-group", CROSS: "cross-group"}
+_LARGEST = 1e300  # Interpolating between larger scores overflows.
 
 
 class ScoreRepair(BaseEstimator):
@@ -84,6 +85,11 @@ class ScoreRepair(BaseEstimator):
         check_options(REPAIR_RULES, **self.get_params())
         if lack := what_is_lacking(types, is_link, self.criterion):
             raise InputError(f"A repair for {self.criterion} needs {lack}.")
+        if abs(scores).max() > _LARGEST:
+            raise InputError(
+                f"The score of pair {abs(scores).argmax()} is beyond {_LARGEST:g} in size. "
+                "Leave out masked pairs, or scale the scores down."
+            )
         # Beyond the scores seen, the repair fades out by these bounds.
         low, high = scores.min(), scores.max()
         span = high - low or abs(high) or 1.0
