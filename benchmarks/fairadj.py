@@ -44,7 +44,7 @@ def measure(graph, X, groups, seed):
 
 
 def speed():
-    heading("Graph", "FairAdj, s", "PyG's VGAE, s", "Times faster")
+    heading("Graph", "FairAdj, s", "PyG's VGAE, s", "Times faster", "FairLinkPredictor, s")
     for name in ("Cora", "Citeseer", "Pubmed"):
         graph, X, groups = network(name)
         train = fairweave.split_edges(graph, random_state=0).train
@@ -52,7 +52,9 @@ def speed():
         ours = seconds(partial(model.fit, train, X, sensitive_features=groups), 2)
         pyg_vgae(train, X, n_epochs=2)
         theirs = seconds(partial(pyg_vgae, train, X), 1)
-        row(name, ours, theirs, theirs / ours)
+        simple = fairweave.FairLinkPredictor(random_state=0)
+        simple_time = seconds(partial(simple.fit, train, X, sensitive_features=groups))
+        row(name, ours, theirs, theirs / ours, simple_time)
 
 
 def pyg_vgae(graph, X, n_epochs=200):

@@ -1,4 +1,4 @@
-"""FairLinkPredictor's quality: python -m benchmarks.links [curves] [lists]."""
+"""FairLinkPredictor's quality: python -m benchmarks.links [PART ...]."""
 
 import sys
 
@@ -47,6 +47,25 @@ def curves():
         row(name, *(" / ".join(f"{value:.1f}" for value in mean) for mean in means))
 
 
+def against_fairadj():
+    """At each of FairAdj's points, give the AUC of the predictor's curve at the same KS."""
+    strengths = (0, 0.5, 1)
+    heading("KS: FairAdj's AUC, the predictor's", *(f"FairAdj at {s}" for s in strengths))
+    for name in NAMES:
+        ours, theirs = [], []
+        for split, groups, fit in splits(name):
+            model = fit(fairweave.FairLinkPredictor())
+            models = [model.with_strength(s) for s in np.linspace(1, 0, 11)]
+            ours.append([percent(m, split, groups, "ks", "auc") for m in models])
+            models = [fit(fairweave.FairAdj(strength=s)) for s in strengths]
+            theirs.append([percent(m, split, groups, "ks", "auc") for m in models])
+        curve = np.array(sorted(np.mean(ours, axis=0).tolist())).T
+        points = [
+            (ks, auc, np.interp(ks, *curve, left=np.nan)) for ks, auc in np.mean(theirs, axis=0)
+        ]
+        row(name, *("{:.1f}: {:.1f}, {:.1f}".format(*point) for point in points))
+
+
 def lists():
     heading("Recall@10 / cross share", "Adamic-Adar", "Unrepaired", "Independence", "Separation")
     for name in (*NAMES, "LastFM Asia"):
@@ -89,5 +108,5 @@ def adamic_adar(graph, nodes):
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["curves", "lists"]:
+    for part in sys.argv[1:] or ["curves", "against_fairadj", "lists"]:
         globals()[part]()
