@@ -1,8 +1,10 @@
 """Read people's files as they are, and write results without harming earlier ones."""
 
 from fairweave.io._csv import csv_bytes
+from fairweave.io._embeddings import read_embeddings
 from fairweave.io._features import node_features
 from fairweave.io._graph import GRAPH_SUFFIXES, graph_writer, lists_frame, write_graph
+from fairweave.io._images import read_images
 from fairweave.io._network import Network, read_graph
 from fairweave.io._nodes import Nodes
 from fairweave.io._output import check_output, write_output, write_outputs
@@ -23,7 +25,9 @@ __all__ = [
     "graph_writer",
     "lists_frame",
     "node_features",
+    "read_embeddings",
     "read_graph",
+    "read_images",
     "read_scores",
     "read_table",
     "write_graph",

@@ -1,0 +1,113 @@
+"""From images of any size, type and number of channels to grey squares of one size."""
+
+from typing import Any
+
+import numpy as np
+
+from fairweave.errors import InputError
+from fairweave.kernels import kernel, step
+
+LUMA = np.array([0.299, 0.587, 0.114])
+CONTENT = 0.25  # Of an image's contrast. A pixel further than this from the margin is content.
+
+
+def as_images(X: Any) -> Any:
+    """Return an array of shape (n, height, width[, channels]), or a list of images."""
+    if isinstance(X, list | tuple):
+        images: Any = X
+    else:
+        images = np.asarray(X)
+        if images.dtype == object and images.ndim == 1:
+            images = list(images)
+        elif images.ndim not in (3, 4):
+            raise InputError(
+                "Images need the shape (n, height, width) or (n, height, width, channels), "
+                f"not {images.shape}. Reshape them."
+            )
+    if len(images) == 0:
+        raise InputError("There are no images.")
+    return images
+
+
+def grey(image: Any, number: int) -> np.ndarray:
+    """Return the brightness of each pixel of one image, from 0 to 1."""
+    pixels = np.asarray(image)
+    if pixels.ndim == 3 and pixels.shape[2] > 4:
+        pixels = np.moveaxis(pixels, 0, 2)
+    pixels = pixels[..., None] if pixels.ndim == 2 else pixels
+    if pixels.dtype.kind not in "biuf":
+        raise InputError(f"Image {number} holds no numbers. Open files with io.read_images.")
+    if pixels.ndim != 3 or pixels.shape[2] > 4 or pixels.size == 0:
+        raise InputError(
+            f"Image {number} has the shape {np.shape(image)}. It needs a height, a width and "
+            "at most 4 channels."
+        )
+    pixels = np.ascontiguousarray(pixels, dtype=np.float64)
+    brightness = np.empty(pixels.shape[:2])
+    if not _merge_channels(pixels, brightness):
+        raise InputError(f"Image {number} has NaN or inf. Fill such pixels.")
+    return brightness
+
+
+@kernel
+def _merge_channels(pixels: np.ndarray, out: np.ndarray) -> bool:
+    """Write the brightness into `out`, and tell whether all values are finite."""
+    height, width, channels = pixels.shape
+    has_alpha, total, opacity, opaque = channels % 2 == 0, 0.0, 0.0, 0.0
+    for y in range(height):
+        for x in range(width):
+            value, alpha = pixels[y, x, 0], pixels[y, x, channels - 1] if has_alpha else 1.0
+            if channels > 2:
+                value = LUMA[0] * value + LUMA[1] * pixels[y, x, 1] + LUMA[2] * pixels[y, x, 2]
+            out[y, x], opaque = value, max(opaque, alpha)
+            total, opacity = total + alpha * value, opacity + alpha
+    if has_alpha and opaque > 0:
+        # The backdrop is black or white, whichever the visible pixels are less like.
+        backdrop = 0.0 if total / opacity > opaque / 2 else opaque
+        for y in range(height):
+            for x in range(width):
+                share = pixels[y, x, channels - 1] / opaque
+                out[y, x] = share * out[y, x] + (1 - share) * backdrop
+    low, high = np.inf, -np.inf
+    for value in out.flat:
+        low, high = min(low, value), max(high, value)
+    for y in range(height):
+        for x in range(width):
+            out[y, x] = (out[y, x] - low) / (high - low) if high > low else 0.0
+    return bool(np.isfinite(total))
+
+
+@step
+def _filter(start: float, stop: float, length: int, side: int) -> np.ndarray:
+    """Return the tent weights that map the span from `start` to `stop` onto `side` pixels."""
+    weights, scale = np.zeros((side, length)), (stop - start) / side
+    reach = max(scale, 1.0)
+    for i in range(side):
+        centre, total = start + (i + 0.5) * scale - 0.5, 0.0
+        first, last = max(0, int(centre - reach)), min(length, int(centre + reach) + 1)
+        for j in range(first, last):
+            weights[i, j] = max(0.0, 1 - abs(j - centre) / reach)
+            total += weights[i, j]
+        for j in range(first, last):
+            weights[i, j] /= total
+    return weights
+
+
+@step
+def _mix_rows(weights: np.ndarray, image: np.ndarray) -> np.ndarray:
+    """Return ``(weights @ image).T``, for weights that are mostly zero."""
+    out = np.zeros((image.shape[1], len(weights)))
+    for i in range(len(weights)):
+        for j in range(len(image)):
+            if weights[i, j] != 0:
+                for x in range(image.shape[1]):
+                    out[x, i] += weights[i, j] * image[j, x]
+    return out
+
+
+@kernel
+def resize(image: np.ndarray, side: int) -> np.ndarray:
+    """Return the image stretched to a square."""
+    height, width = image.shape
+    turned = _mix_rows(_filter(0.0, float(height), height, side), image)
+    return _mix_rows(_filter(0.0, float(width), width, side), turned)
