@@ -1,5 +1,7 @@
 """The transformer from images to points."""
 
+import logging
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -7,34 +9,112 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fairweave.errors import InputError
-from fairweave.options import check_options, integer
+from fairweave.options import BOOLEAN, N_JOBS, check_options, integer, one_of
+from fairweave.preprocessing._framing import frame, has_plain_ground
 from fairweave.preprocessing._gradients import histograms
-from fairweave.preprocessing._pixels import as_images, grey, resize
+from fairweave.preprocessing._pixels import as_images, grey
+from fairweave.threads import in_blocks, use_threads
+
+SIDE, CELLS, BINS = 32, 6, 9
+FIT_IMAGES, GROUND_IMAGES, BLOCK = 10_000, 500, 512
+_RULES = {"n_components": integer(1), "align": one_of("auto") | BOOLEAN, "n_jobs": N_JOBS}
 
 
 class ImageEncoder(TransformerMixin, BaseEstimator):
-    """Turn images into points that lie close together when their outlines are alike."""
+    """Turn images into points that lie close together when their outlines are alike.
 
-    def __init__(self, n_components: int = 40) -> None:
+    Each image becomes a grey square, then histograms of its edges' directions, then their
+    principal components at unit length. Brightness, contrast, size and inversion play no part,
+    and an image's features do not depend on the others in its batch.
+
+    Parameters
+    ----------
+    n_components : int, default=40
+        The most features to return. Few or similar images give fewer.
+    align : bool or "auto", default="auto"
+        Whether to centre, scale and straighten the figure in each image. "auto" does so if most
+        images have a plain ground, as handwriting has and photographs have not.
+    n_jobs : int, default=-1
+        The number of threads; -1 means all cores. The result does not depend on it.
+
+    Attributes
+    ----------
+    align_ : bool
+    mean_ : ndarray of shape (324,)
+    components_ : ndarray of shape (n_features, 324)
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> ImageEncoder().fit_transform(load_digits().images).shape
+    (1797, 40)
+    """
+
+    def __init__(
+        self, n_components: int = 40, *, align: bool | str = "auto", n_jobs: int | None = -1
+    ) -> None:
         self.n_components = n_components
+        self.align = align
+        self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Find the principal components of the images `X`."""
-        check_options({"n_components": integer(1)}, **self.get_params())
-        described = _describe(X)
-        self.mean_ = described.mean(axis=0)
-        values, vectors = np.linalg.eigh((described - self.mean_).T @ (described - self.mean_))
-        if values[-1] < 1e-12:
-            raise InputError("The images are all alike. Add some that differ.")
-        self.components_ = vectors.T[::-1][: self.n_components].copy()
+        """Find the principal components, from a fixed sample of at most 10,000 images.
+
+        Parameters
+        ----------
+        X : array of shape (n_images, height, width[, channels]), or list of arrays
+            Numbers of any type and range. A list may mix sizes. Channels are grey, grey and
+            opacity, RGB or RGBA, and may also come before the height.
+        y : ignored
+        """
+        check_options(_RULES, **self.get_params())
+        images = as_images(X)
+        sample = np.random.default_rng(0).permutation(len(images))[:FIT_IMAGES].tolist()
+        align = bool(self.align)
+        if self.align == "auto":
+            plain = [has_plain_ground(grey(images[i], i)) for i in sample[:GROUND_IMAGES]]
+            align = 2 * sum(plain) > len(plain)
+        with use_threads(self.n_jobs):
+            rows = np.vstack(
+                in_blocks(lambda a, b: _describe(images, sample[a:b], align), len(sample), BLOCK)
+            )
+            mean = rows.mean(axis=0)
+            rows -= mean
+            variances, axes = np.linalg.eigh(rows.T @ rows / len(rows))
+        kept = np.flatnonzero(variances > 1e-10)[::-1][: self.n_components]
+        if len(kept) == 0:
+            raise InputError("The images all have the same outlines. Add some that differ.")
+        # Half way to whitening: the first axes no longer drown the rest, nor is noise blown up.
+        self.components_ = np.ascontiguousarray((axes[:, kept] / variances[kept] ** 0.25).T)
+        self.align_, self.mean_ = align, mean
         return self
 
     def transform(self, X: Any) -> np.ndarray:
-        """Return one row of features for each image."""
+        """Return a float64 row for each image. Their sizes need not be those seen in `fit`."""
         check_is_fitted(self)
-        return np.einsum("ij,kj->ik", _describe(X) - self.mean_, self.components_)
+        images = as_images(X)
+
+        def encode(start: int, stop: int) -> np.ndarray:
+            centred = _describe(images, range(start, stop), self.align_) - self.mean_
+            # Unlike BLAS, einsum rounds a row in the same way in a batch of any size.
+            return _unit(np.einsum("ij,kj->ik", centred, self.components_))
+
+        logging.getLogger("fairweave").info("Encoding the images")
+        with use_threads(self.n_jobs):
+            return np.vstack(in_blocks(encode, len(images), BLOCK))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return "shape_1", "shape_2" and so on."""
+        check_is_fitted(self)
+        return np.array([f"shape_{i + 1}" for i in range(len(self.components_))], object)
 
 
-def _describe(X: Any) -> np.ndarray:
-    squares = (resize(grey(image, i), 32) for i, image in enumerate(as_images(X)))
-    return np.sqrt([histograms(square, 6, 9).ravel() for square in squares])
+def _describe(images: Any, numbers: Sequence[int], align: bool) -> np.ndarray:
+    """Return rooted histograms. The root keeps a few strong edges from outweighing the rest."""
+    squares = (frame(grey(images[i], i), SIDE, align=align) for i in numbers)
+    return _unit(np.sqrt([histograms(square, CELLS, BINS).ravel() for square in squares]))
+
+
+def _unit(rows: np.ndarray) -> np.ndarray:
+    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
+    return rows / np.where(lengths > 0, lengths, 1)

@@ -1,14 +1,13 @@
-"""From images of any size, type and number of channels to grey squares of one size."""
+"""From images of any type, range and number of channels to brightness."""
 
 from typing import Any
 
 import numpy as np
 
 from fairweave.errors import InputError
-from fairweave.kernels import kernel, step
+from fairweave.kernels import kernel
 
 LUMA = np.array([0.299, 0.587, 0.114])
-CONTENT = 0.25  # Of an image's contrast. A pixel further than this from the margin is content.
 
 
 def as_images(X: Any) -> Any:
@@ -75,39 +74,3 @@ def _merge_channels(pixels: np.ndarray, out: np.ndarray) -> bool:
         for x in range(width):
             out[y, x] = (out[y, x] - low) / (high - low) if high > low else 0.0
     return bool(np.isfinite(total))
-
-
-@step
-def _filter(start: float, stop: float, length: int, side: int) -> np.ndarray:
-    """Return the tent weights that map the span from `start` to `stop` onto `side` pixels."""
-    weights, scale = np.zeros((side, length)), (stop - start) / side
-    reach = max(scale, 1.0)
-    for i in range(side):
-        centre, total = start + (i + 0.5) * scale - 0.5, 0.0
-        first, last = max(0, int(centre - reach)), min(length, int(centre + reach) + 1)
-        for j in range(first, last):
-            weights[i, j] = max(0.0, 1 - abs(j - centre) / reach)
-            total += weights[i, j]
-        for j in range(first, last):
-            weights[i, j] /= total
-    return weights
-
-
-@step
-def _mix_rows(weights: np.ndarray, image: np.ndarray) -> np.ndarray:
-    """Return ``(weights @ image).T``, for weights that are mostly zero."""
-    out = np.zeros((image.shape[1], len(weights)))
-    for i in range(len(weights)):
-        for j in range(len(image)):
-            if weights[i, j] != 0:
-                for x in range(image.shape[1]):
-                    out[x, i] += weights[i, j] * image[j, x]
-    return out
-
-
-@kernel
-def resize(image: np.ndarray, side: int) -> np.ndarray:
-    """Return the image stretched to a square."""
-    height, width = image.shape
-    turned = _mix_rows(_filter(0.0, float(height), height, side), image)
-    return _mix_rows(_filter(0.0, float(width), width, side), turned)
