@@ -40,9 +40,10 @@ from fairweave.links import (
     ScoreRepair,
     Walks,
 )
-from fairweave.preprocessing import TableEncoder
+from fairweave.preprocessing import ImageEncoder, TableEncoder
 
 _HOPS, _SIGNALS, _BLOCK = 5, 10, 16  # Of a link predictor, as format 1 stores it.
+_GRADIENTS = 324  # Of an image.
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,7 +186,7 @@ def _is_sound_table_encoder(model: TableEncoder) -> bool:
     return all(isinstance(r["column"], str) and is_sound(r) for r in model.recipes_)
 
 
-def _is_sound_predictor(model: FairLinkPredictor) -> bool:
+def _is_sound_predictor(model: Any) -> bool:
     blocks, needs_ranks = model.blocks_, model.criterion == "separation"
     return (
         (blocks[0], blocks[-1]) == (0, model.profiles_.shape[2])
@@ -263,6 +264,14 @@ KINDS = {
         TableEncoder,
         {"decisions": Each(_OBJECT, make=list), "recipes": Each(_OBJECT, "recipes", list)},
         _is_sound_table_encoder,
+    ),
+    "ImageEncoder": Kind(
+        ImageEncoder,
+        {
+            "align": Value(bool),
+            "mean": Array("float64", _GRADIENTS),
+            "components": Array("float64", "features", _GRADIENTS),
+        },
     ),
     "StandardScaler": Kind(
         StandardScaler,

@@ -12,6 +12,7 @@ from fairweave.metrics._filters import FILTERS, contraction, graph_filter, node_
 from fairweave.metrics._graphs import fair_neighborhood_share, normalized_cut
 from fairweave.metrics._labels import encode_labels
 from fairweave.metrics._quality import clustering_error, matched_accuracy, silhouette
+from fairweave.metrics._scorer import balance_scorer
 from fairweave.metrics._scores import (
     auc_of_counts,
     average_precision_of_counts,
@@ -32,6 +33,7 @@ __all__ = [
     "averaging_bounds",
     "balance",
     "balance_ceiling",
+    "balance_scorer",
     "cdf_gaps",
     "clustering_error",
     "contraction",

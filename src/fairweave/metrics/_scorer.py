@@ -1,0 +1,47 @@
+"""Balance as a score for scikit-learn's searches."""
+
+import math
+from typing import Any
+
+from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
+
+from fairweave.errors import InputError
+from fairweave.groups import encode_groups
+from fairweave.metrics._balance import balance
+
+
+class _BalanceScorer:
+    """The Balance of ``estimator.predict(X)``, for use as ``scoring=balance_scorer``.
+
+    Switch metadata routing on, and give `sensitive_features` to the search's `fit`. An estimator
+    whose `predict` asks for the groups gets them too. Where Balance is undefined, as with an
+    empty cluster, the score is NaN, which a search ranks last.
+    """
+
+    def __call__(
+        self, estimator: Any, X: Any, y: Any = None, *, sensitive_features: Any = None
+    ) -> float:
+        groups = encode_groups(sensitive_features, like=X)
+        if not hasattr(estimator, "predict"):
+            raise InputError("balance_scorer needs predict. Use metrics.balance on the labels_.")
+        asked = get_routing_for_object(estimator).consumes("predict", ["sensitive_features"])
+        labels = estimator.predict(X, **dict.fromkeys(asked, sensitive_features))
+        score = balance(labels, sensitive_features=groups, n_clusters=_n_clusters(estimator))
+        return math.nan if score is None else score
+
+    def get_metadata_routing(self) -> MetadataRequest:
+        request = MetadataRequest(owner=repr(self))
+        request.score.add_request(param="sensitive_features", alias=True)
+        return request
+
+    def __repr__(self) -> str:
+        return "balance_scorer"
+
+
+def _n_clusters(estimator: Any) -> int | None:
+    if hasattr(estimator, "steps"):
+        return _n_clusters(estimator[-1])
+    return getattr(estimator, "n_clusters_", getattr(estimator, "n_clusters", None))
+
+
+balance_scorer = _BalanceScorer()

@@ -1,0 +1,241 @@
+"""Fair graphs as a step of a Pipeline."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.neighbors import NearestNeighbors, sort_graph_by_row_values
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fairweave import graphs
+from fairweave.groups import Groups, encode_groups
+from fairweave.neighbors._exact import ExactSearch
+from fairweave.neighbors._knn import GRAPH_RULES, fair_kneighbors_graph, resolve_n_neighbors
+from fairweave.neighbors._quotas import quotas_for, repair
+from fairweave.neighbors._radius import _demands, _resolve_radius, fair_radius_neighbors_graph
+from fairweave.neighbors._select import Lists
+from fairweave.neighbors._space import Space
+from fairweave.options import Seed, check_options, one_of
+from fairweave.points import Points, as_points, in_column_order
+from fairweave.threads import use_threads
+
+_RULES = {
+    **GRAPH_RULES,
+    "radius": GRAPH_RULES["radius"] | one_of(None),
+    "mode": one_of("distance", "connectivity"),
+}
+
+
+class FairNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """Turn rows into a fair graph, for estimators that take a precomputed one.
+
+    Each row of the graph lists the row itself, and then its fair neighborhood, nearest first.
+    The next step must use all of it, as the entries that make it fair are often the farthest:
+    see docs/models.md for each estimator's settings.
+
+    Parameters
+    ----------
+    n_neighbors : int or "auto", default="auto"
+        k. Each row has k + 1 entries, in either mode.
+    radius : float, "auto" or None, default=None
+        If given, the graph is a fair radius graph, and `n_neighbors` is not used.
+    mode : {"distance", "connectivity"}, default="distance"
+    alpha, quota, metric, algorithm, n_jobs, random_state
+        As in `fair_kneighbors_graph`. `transform` always searches exactly.
+    min_samples : int, default=3
+        As in `fair_radius_neighbors_graph`.
+
+    Attributes
+    ----------
+    n_neighbors_, radius_
+        The value used. The other is None.
+    n_samples_fit_ : int
+
+    Examples
+    --------
+    >>> X, groups = [[0.0], [1.0], [5.0], [6.0]], ["a", "a", "b", "b"]
+    >>> graph = FairNeighborsTransformer(2).fit_transform(X, sensitive_features=groups)
+    >>> graph.indices[:3].tolist(), graph.data[:3].tolist()
+    ([0, 1, 2], [0.0, 1.0, 5.0])
+    """
+
+    __metadata_request__fit = {"sensitive_features": True}  # noqa: RUF012
+    __metadata_request__transform = {"sensitive_features": True}  # noqa: RUF012
+
+    def __init__(
+        self,
+        n_neighbors: int | str = "auto",
+        *,
+        radius: float | str | None = None,
+        mode: str = "distance",
+        alpha: float = 0.8,
+        quota: str = "pooled",
+        metric: str = "euclidean",
+        algorithm: str = "auto",
+        min_samples: int = 3,
+        n_jobs: int | None = -1,
+        random_state: Seed = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.radius = radius
+        self.mode = mode
+        self.alpha = alpha
+        self.quota = quota
+        self.metric = metric
+        self.algorithm = algorithm
+        self.min_samples = min_samples
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> Self:
+        """Keep the rows of `X` and their groups, which are required, as the neighbors to offer."""
+        check_options(_RULES, **self.get_params())
+        points = as_points(X, min_rows=2)
+        n = points.shape[0]
+        groups = encode_groups(sensitive_features, n_rows=n, like=X)
+        validate_data(self, X, skip_check_array=True)
+        k, radius = None, None
+        if self.radius is None:
+            k = resolve_n_neighbors(self.n_neighbors, n)
+        else:
+            with use_threads(self.n_jobs):
+                radius = _resolve_radius(ExactSearch(Space(points, self.metric)), self.radius)
+        self._points, self._groups, self.n_neighbors_, self.radius_ = points, groups, k, radius
+        self.n_samples_fit_ = self._n_features_out = n
+        return self
+
+    def fit_transform(
+        self, X: Any, y: Any = None, *, sensitive_features: Any = None
+    ) -> sparse.csr_array:
+        """Return the fair graph of the rows of `X`, with the diagonal stored."""
+        self.fit(X, sensitive_features=sensitive_features)
+        options = {name: getattr(self, name) for name in ("alpha", "quota", "metric", "n_jobs")}
+        options |= {"sensitive_features": self._groups, "mode": "distance"}
+        if self.radius is None:
+            options |= {"algorithm": self.algorithm, "random_state": self.random_state}
+            graph = fair_kneighbors_graph(self._points, self.n_neighbors, **options)
+        else:
+            options["min_samples"] = self.min_samples
+            graph = fair_radius_neighbors_graph(self._points, self.radius, **options)
+        starts, rows = graph.indptr[:-1], np.arange(len(graph.indptr), dtype=np.int32)
+        lengths, indices = (
+            np.insert(graph.data, starts, 0),
+            np.insert(graph.indices, starts, rows[:-1]),
+        )
+        return self._finish(lengths, indices, graph.indptr + rows)
+
+    def transform(self, X: Any, *, sensitive_features: Any = None) -> sparse.csr_array:
+        """Link new rows to the fitted ones. A row's entries do not depend on the other new rows.
+
+        In a kNN graph, the nearest fitted row stands for the row itself, and k fair neighbors
+        follow. In a radius graph, the nearest rows that make it fair join those within the radius.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (n_rows, n_columns)
+        sensitive_features : array-like of shape (n_rows,) or (n_rows, n_attributes), optional
+            Without them, a row gets the quota of its nearest fitted row.
+
+        Returns
+        -------
+        csr_array of shape (n_rows, n_samples_fit_)
+        """
+        check_is_fitted(self)
+        X = in_column_order(X, getattr(self, "feature_names_in_", None))
+        points, n = as_points(X), self.n_samples_fit_
+        validate_data(self, X, skip_check_array=True, reset=False)
+        with use_threads(self.n_jobs):
+            search = _NewRows(self._points, points, self._groups, self.metric)
+            if sensitive_features is not None:
+                search.set_groups(encode_groups(sensitive_features, n_rows=points.shape[0], like=X))
+            if self.n_neighbors_ is not None:
+                lists = search.fair_lists(self.n_neighbors_, self.alpha, self.quota)
+                indptr, indices = np.arange(len(lists) + 1) * lists.shape[1], lists.ravel()
+            else:
+                plain = NearestNeighbors(radius=self.radius_, metric=self.metric).fit(self._points)
+                within = sparse.csr_array(plain.radius_neighbors_graph(points))
+                graph = search.made_fair(within, self.alpha, self.quota)
+                indptr, indices = graph.indptr, graph.indices
+            lengths = search.space.distances(np.r_[np.zeros(n, int), indptr], indices)
+        return self._finish(lengths, indices, indptr)
+
+    def _finish(
+        self, lengths: np.ndarray, indices: np.ndarray, indptr: np.ndarray
+    ) -> sparse.csr_array:
+        parts = lengths, indices.astype(np.int32, copy=False), indptr.astype(np.int32, copy=False)
+        graph = sparse.csr_array(parts, (len(indptr) - 1, self.n_samples_fit_))
+        if graph.nnz:
+            sort_graph_by_row_values(graph, warn_when_not_sorted=False)
+        if self.mode == "connectivity":
+            graph.data[:] = 1
+        return graph
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class _NewRows:
+    """New rows, numbered after the fitted ones in one space, that can find only those."""
+
+    def __init__(self, fitted: Points, new: Points, groups: Groups, metric: str) -> None:
+        is_sparse, self.n = sparse.issparse(fitted) or sparse.issparse(new), len(groups)
+        both = sparse.vstack([*map(sparse.csr_array, (fitted, new))], "csr") if is_sparse else None
+        self.space = Space(both if is_sparse else np.vstack([fitted, new]), metric)
+        self.search, self.rows = (
+            ExactSearch(self.space),
+            np.arange(self.n, len(self.space), dtype=np.int32),
+        )
+        # One more group, without rows, stands for all that the fit did not see.
+        self.groups = replace(groups, names=(*groups.names, ""))
+        self.anchors = groups.codes[self.nearest(self.rows, np.arange(self.n), 1).rows[:, 0]]
+        self.codes = np.r_[groups.codes, self.anchors]
+
+    def set_groups(self, groups: Groups) -> None:
+        self.codes[self.n :] = groups.codes_in(self.groups.names) % len(self.groups.names)
+
+    def nearest(self, queries: np.ndarray, among: np.ndarray, k: int) -> Lists:
+        return self.search.nearest(queries, among[among < self.n], k)
+
+    def fair_lists(self, k: int, alpha: float, quota: str) -> np.ndarray:
+        """Return each row's nearest fitted row and k fair neighbors besides it, by number."""
+        graphs.check_edge_count((k + 1) * len(self.rows), "Transform fewer rows at a time.")
+        quotas, sizes = quotas_for(self.groups, k, alpha, quota), self.groups.sizes
+        lists = np.empty((len(self.rows), k + 1), np.int32)
+        for group in np.unique(self.anchors):
+            # The nearest row fills no quota, so each one that it would count for rises by one.
+            queries, is_its = self.rows[self.anchors == group], np.arange(len(sizes)) == group
+            raised = quotas._replace(
+                others=np.minimum(quotas.others + (quotas.others > 0) * ~is_its, self.n - sizes),
+                each=quotas.each + (quotas.each > 0) * is_its,
+            )
+            plain = self.nearest(queries, np.arange(self.n), k + 1)
+            lists[queries - self.n] = repair(
+                plain, queries, self.codes, raised, self.space, self.nearest
+            )
+        return np.sort(lists)
+
+    def made_fair(self, within: sparse.csr_array, alpha: float, quota: str) -> sparse.csr_array:
+        """Add the nearest donors that each row lacks to a graph from the new rows to the fitted."""
+        graph, codes, first = within, self.codes[: self.n], self.n
+        if quota == "pooled":  # This one compares both ends' groups, so it needs a square graph.
+            indptr = np.r_[np.zeros(self.n, int), within.indptr]
+            graph, codes, first = (
+                graphs.unweighted(indptr, within.indices.astype(np.int32)),
+                self.codes,
+                0,
+            )
+        for is_donor, askers, _, wanted in _demands(graph, codes, alpha, quota):
+            donors = np.flatnonzero(is_donor[: self.n])
+            depths = np.minimum(2 ** np.ceil(np.log2(wanted)), len(donors)).astype(int)
+            for depth in np.unique(depths[depths > 0]).tolist():
+                queries = (askers[depths == depth] + first).astype(np.int32)
+                found = np.sort(self.nearest(queries, donors, depth).rows)
+                ranks = self.space.squared_between(queries, found).argsort(kind="stable").argsort()
+                at, place = np.nonzero(ranks < wanted[depths == depth, None])
+                ends = queries[at] - self.n, found[at, place]
+                within = within + sparse.csr_array((np.ones(len(at)), ends), within.shape)
+        return within
