@@ -1,5 +1,6 @@
 """Findings as plain result objects."""
 
+from fairweave.audit._assign import AssignAudit, assign_rows
 from fairweave.audit._clusters import ClusterAudit, audit_clusters
 from fairweave.audit._criteria import Estimate
 from fairweave.audit._diagnosis import Contraction, Contrast, GraphDiagnosis, diagnose_graph
@@ -23,6 +24,7 @@ from fairweave.audit._recommendations import (
 from fairweave.audit._views import GroupRates, PairType, RankBand, Spread, Stratum
 
 __all__ = [
+    "AssignAudit",
     "ClumpSummary",
     "ClusterAudit",
     "Contraction",
@@ -45,6 +47,7 @@ __all__ = [
     "SourceShare",
     "Spread",
     "Stratum",
+    "assign_rows",
     "audit_clusters",
     "audit_fit",
     "audit_graph",

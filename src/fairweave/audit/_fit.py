@@ -11,7 +11,7 @@ import numpy as np
 
 from fairweave.audit._clusters import ClusterAudit, audit_clusters
 from fairweave.audit._findings import Findings
-from fairweave.cluster import FairSpectralClustering, ordinary_labels
+from fairweave.cluster import FairSpectralClustering, Suggestion, ordinary_labels
 from fairweave.points import Points, as_points
 
 
@@ -36,16 +36,27 @@ class GraphHealth(Findings):
 
 @dataclass(frozen=True)
 class FitAudit(Findings):
-    """The fair and the ordinary clusters, both scored on the plain kNN graph."""
+    """The fair and the ordinary clusters, both scored on the plain kNN graph, or the network.
 
-    n_neighbors: int
+    The other fields are the model's attributes of the same names.
+    """
+
+    n_neighbors: int | None
     fair: ClusterAudit
     ordinary: ClusterAudit
     health: GraphHealth
+    radius: float | None = None
+    n_completed: int = 0
+    suggestion: Suggestion | None = None
+    predict_balance: dict[str, float | None] | None = None
 
 
 def audit_fit(
-    model: FairSpectralClustering, X: Any, *, sensitive_features: Any, columns: Sequence[str]
+    model: FairSpectralClustering,
+    X: Any = None,
+    *,
+    sensitive_features: Any,
+    columns: Sequence[str] = (),
 ) -> FitAudit:
     """Compare a model's clusters with those of ordinary spectral clustering.
 
@@ -53,12 +64,13 @@ def audit_fit(
     ----------
     model : FairSpectralClustering
         Fitted on `X` and `sensitive_features`.
-    X : array-like or sparse array of shape (n_rows, n_features)
+    X : array-like or sparse array of shape (n_rows, n_features), optional
+        A network has none.
     sensitive_features : array-like of shape (n_rows,) or (n_rows, n_columns)
-    columns : sequence of str, of length n_features
+    columns : sequence of str, of length n_features, optional
         The user's column behind each feature, as from `TableEncoder.source_columns`.
     """
-    X = as_points(X)
+    X = None if X is None else as_points(X)
     log = logging.getLogger("fairweave")
     log.info("Clustering the ordinary way, to compare")
     ordinary = ordinary_labels(model)
@@ -69,7 +81,7 @@ def audit_fit(
         X=X,
         graph=model.plain_graph_,
         metric=model.metric,
-        n_clusters=model.n_clusters,
+        n_clusters=model.n_clusters_,
     )
     found = model.health_
     health = GraphHealth(
@@ -79,11 +91,22 @@ def audit_fit(
         residual=float(found.residual),
         converged=bool(found.converged),
     )
-    return FitAudit(int(model.n_neighbors_), audit(model.labels_), audit(ordinary), health)
+    return FitAudit(
+        n_neighbors=model.n_neighbors_,
+        fair=audit(model.labels_),
+        ordinary=audit(ordinary),
+        health=health,
+        radius=model.radius_,
+        n_completed=model.n_completed_,
+        suggestion=model.suggestion_,
+        predict_balance=model.predict_balance_ or None,
+    )
 
 
-def describe_clump(X: Points, rows: np.ndarray, columns: Sequence[str]) -> ClumpSummary:
+def describe_clump(X: Points | None, rows: np.ndarray, columns: Sequence[str]) -> ClumpSummary:
     """Name up to three columns that make up most of the clump's distance from the center."""
+    if X is None or not columns:
+        return ClumpSummary(len(rows), ())
     offsets = (X[rows].mean(axis=0) - X.mean(axis=0)) ** 2
     by_column: Counter[str] = Counter()
     for column, offset in zip(columns, offsets, strict=True):

@@ -8,6 +8,7 @@ from scipy import sparse
 from fairweave.audit._findings import Findings
 from fairweave.groups import encode_groups
 from fairweave.metrics import fair_neighborhood_share
+from fairweave.neighbors import RadiusInfo
 
 
 @dataclass(frozen=True)
@@ -20,13 +21,19 @@ class GraphAudit(Findings):
     group_sizes: tuple[int, ...]
     alpha: float
     fair_share: float | None
+    radius: float | None = None
+    n_completed: int = 0
 
 
 def audit_graph(
-    graph: sparse.csr_array, *, sensitive_features: Any, alpha: float = 0.8
+    graph: sparse.csr_array,
+    *,
+    sensitive_features: Any,
+    alpha: float = 0.8,
+    info: RadiusInfo | None = None,
 ) -> GraphAudit:
-    """Measure a graph. The parameters are those of `metrics.fair_neighborhood_share`."""
+    """Measure a graph, as `metrics.fair_neighborhood_share` does. A radius graph has `info`."""
     groups = encode_groups(sensitive_features)
     share = fair_neighborhood_share(graph, sensitive_features=groups, alpha=alpha)
     sizes = tuple(groups.sizes.tolist())
-    return GraphAudit(len(groups), graph.nnz, groups.names, sizes, float(alpha), share)
+    return GraphAudit(len(groups), graph.nnz, groups.names, sizes, float(alpha), share, *info or ())

@@ -7,23 +7,21 @@ from typing import Annotated
 import typer
 
 from fairweave import __version__
+from fairweave.cli._assign import assign
 from fairweave.cli._cluster import cluster
-from fairweave.cli._console import say
+from fairweave.cli._console import in_flags, say
 from fairweave.cli._demo import demo
 from fairweave.cli._graph import graph
+from fairweave.cli._help import Sectioned, flattened
 from fairweave.cli._links import links
 from fairweave.cli._scores import audit_links, repair
-from fairweave.cli._table import with_table_options
 from fairweave.errors import InputError
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-app.command()(demo)
-app.command()(with_table_options(cluster))
-app.command()(with_table_options(graph))
-app.command()(with_table_options(links))
-app.command()(with_table_options(repair))
+for command in (demo, cluster, assign, graph, links, repair):
+    app.command(cls=Sectioned)(flattened(command))
 audit = typer.Typer(rich_markup_mode=None, help="Measure the bias in any tool's results.")
-audit.command("links")(with_table_options(audit_links))
+audit.command("links", cls=Sectioned)(flattened(audit_links))
 app.add_typer(audit, name="audit")
 
 
@@ -50,7 +48,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except typer.TyperException as error:
         message, status = error.format_message(), error.exit_code
     except InputError as error:
-        message, status = str(error), 1
+        message, status = in_flags(str(error)), 1
     except MemoryError:
         message, status = "There is not enough memory. Try fewer rows or fewer neighbors.", 1
     say(f"Error: {message}", "red", stderr=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import logging
+import re
 import sys
 import warnings
 from collections.abc import Iterator
@@ -15,6 +16,32 @@ from fairweave.errors import FairweaveWarning
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
     from rich.status import Status
+
+
+_FLAGS = {
+    "n_neighbors": "--neighbors",
+    "n_clusters": "--clusters",
+    "n_components": "--clusters",
+    "min_samples": "--min-samples",
+    "cross_share": "--cross-share",
+    "radius=": "--radius ",
+    "Raise it": "Raise --radius",
+    "alpha asks": "--alpha asks",
+    "alpha must": "--alpha must",
+    "separator must": "--separator must",
+    "decimal must": "--decimal must",
+    "Give the decimal mark:": "Give the decimal mark with --decimal:",
+    "Name it as the weight": "Name it with --weight",
+    "give the weight as none": "give --weight none",
+    "X holds": "A feature holds",
+}
+
+
+def in_flags(message: str) -> str:
+    """Put flags for the library's names of options. Users' text is quoted, and stays as it is."""
+    quoted = r"""(?<!\w)(?:'[^']*'|"[^"]*")"""
+    pattern = rf"{quoted}|\b(?:{'|'.join(_FLAGS)})"
+    return re.sub(pattern, lambda found: _FLAGS.get(found[0], found[0]), message)
 
 
 def _console(*, stderr: bool) -> Console:
@@ -71,9 +98,9 @@ def progress() -> Iterator[list[str]]:
     def show_warning(message: Warning | str, *rest: Any) -> None:
         if not isinstance(message, FairweaveWarning):
             show_other(message, *rest)
-        elif str(message) not in gathered:
-            gathered.append(str(message))
-            log.warning("Warning: %s", message)
+        elif (text := in_flags(str(message))) not in gathered:
+            gathered.append(text)
+            log.warning("Warning: %s", text)
 
     with _console(stderr=True).status("Starting") as status, warnings.catch_warnings():
         warnings.simplefilter("always", FairweaveWarning)

@@ -35,7 +35,7 @@ def _show_clusters(scratch: Path, out: Path | None) -> None:
 
     path = scratch / "customers.csv"
     make_biased_table(random_state=0).write_csv(path)
-    source = TableOptions(path, sensitive=["gender"], id="customer")
+    source = TableOptions(table=path, sensitive=["gender"], id="customer")
     _cluster.run(source, out, n_clusters=3, random_state=0)
 
 

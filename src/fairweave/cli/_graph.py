@@ -2,52 +2,66 @@
 
 import logging
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
 from fairweave.cli._console import progress, say, show
-from fairweave.cli._options import Alpha, Jobs, Metric, Neighbors
+from fairweave.cli._help import under
+from fairweave.cli._method import GraphOptions
+from fairweave.cli._options import Jobs, Seed, refuse
 from fairweave.cli._table import TableOptions, load
 from fairweave.errors import InputError
 
 Weights = Annotated[
-    Literal["connectivity", "distance", "gaussian"], Option(help="The weight of an edge.")
+    Literal["connectivity", "distance", "gaussian"], under("The graph")("An edge's weight.")
 ]
 
 
 def graph(
-    source: TableOptions,
+    *,
     out: Annotated[Path, Option(metavar="FILE", help="A .csv, .npz or .graphml file.")],
+    method: GraphOptions,
     weights: Weights = "connectivity",
-    neighbors: Neighbors = "auto",
-    alpha: Alpha = 0.8,
-    metric: Metric = "euclidean",
+    source: TableOptions,
+    seed: Seed = 0,
     jobs: Jobs = -1,
 ) -> None:
     """Link each row to near rows, with a quota for other groups."""
+    settings = method.settings()
+    affinity = settings["affinity"]
+    if affinity.endswith("radius"):
+        refuse(method, "is for a kNN graph, not a radius graph", "neighbors", "algorithm")
     with progress():
         from fairweave import io, report
 
         if out.suffix.lower() not in io.GRAPH_SUFFIXES:
             raise InputError(f"--out must end in {' or '.join(io.GRAPH_SUFFIXES)}.")
-        io.check_output(out, inputs=[source.table], folder=False)
-        table = load(source)
+        io.check_output(out, inputs=source.inputs, folder=False)
+        rows, table = load(source)
 
-        from fairweave.audit import audit_graph
-        from fairweave.neighbors import fair_kneighbors_graph
+        from fairweave import audit, neighbors
 
-        edges = fair_kneighbors_graph(
-            table.X,
-            neighbors,
-            sensitive_features=table.groups,
-            alpha=alpha,
-            mode=weights,
-            metric=metric,
-            n_jobs=jobs,
+        shared: dict[str, Any] = {
+            "sensitive_features": rows.groups,
+            "alpha": method.alpha if affinity.startswith("fair") else 0,
+            "quota": method.quota,
+            "metric": method.metric,
+            "mode": weights,
+            "n_jobs": jobs,
+        }
+        if affinity.endswith("radius"):
+            own = {name: settings[name] for name in ("radius", "min_samples", "complete")}
+            edges, info = neighbors.fair_radius_neighbors_graph(
+                rows.X, **shared, **own, return_info=True
+            )
+        else:
+            own, info = {"algorithm": method.algorithm, "random_state": seed}, None
+            edges = neighbors.fair_kneighbors_graph(rows.X, method.neighbors, **shared, **own)
+        findings = audit.audit_graph(
+            edges, sensitive_features=rows.groups, alpha=method.alpha, info=info
         )
-        findings = audit_graph(edges, sensitive_features=table.groups, alpha=alpha)
         logging.getLogger("fairweave").info("Writing the graph")
-        io.write_graph(out, edges, ids=table.ids)
-    show(report.to_terminal(report.GraphReport(table.summary, findings)))
+        io.write_graph(out, edges, ids=rows.ids)
+    show(report.to_terminal(report.GraphReport(table, findings)))
     say(f"Wrote {out}")

@@ -7,9 +7,16 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, BadParameter, Option
 
 from fairweave.cli._console import progress, say, show
-from fairweave.cli._network import PairOptions, describe_nodes
-from fairweave.cli._options import Criterion, Exclude, Features, Jobs, Seed
-from fairweave.cli._table import find_columns
+from fairweave.cli._network import WEIGHT_HELP, PairOptions, describe_nodes, load_network
+from fairweave.cli._options import (
+    Criterion,
+    Exclude,
+    Features,
+    Jobs,
+    SaveModel,
+    Seed,
+    check_model_path,
+)
 from fairweave.errors import InputError
 
 if TYPE_CHECKING:
@@ -42,9 +49,7 @@ Adjacency = Annotated[
     Literal["csv", "npz", "graphml"] | None,
     Option(help="Also write fairadj's fair adjacency, in this format."),
 ]
-Weight = Annotated[
-    str | None, Option(metavar="COL|none", help="The edges' weights, where 0 means no edge.")
-]
+Weight = Annotated[str | None, Option(metavar="COL|none", help=WEIGHT_HELP)]
 Time = Annotated[
     str | None, Option(metavar="COL", help="Test on the latest edges, by this column.")
 ]
@@ -66,6 +71,7 @@ def links(
     exclude: Exclude = None,
     weight: Weight = None,
     time: Time = None,
+    save_model: SaveModel = None,
     seed: Seed = 0,
     jobs: Jobs = -1,
 ) -> None:
@@ -82,12 +88,12 @@ def links(
     with progress() as warnings:
         from fairweave import io, report
 
+        inputs = [edges, options.nodes or edges]
         if out is not None:
-            io.check_output(out, inputs=[edges, options.nodes or edges], folder=True, names=names)
+            io.check_output(out, inputs=inputs, folder=True, names=names)
+            check_model_path(save_model, inputs, [out, *(out / name for name in names)])
         log = logging.getLogger("fairweave")
-        log.info("Reading %s", edges.name)
-        weights: Any = False if (weight or "").lower() == "none" else weight
-        network = io.read_graph(edges, **options.for_reader(), weight=weights, time=time)
+        network, pairs = load_network(options, edges, weight, time)
         graph, nodes = network.adjacency, network.nodes
         X, decisions = _features(nodes, options.sensitive, features, exclude)
         groups, table = describe_nodes(nodes, options.nodes or edges, options.sensitive, decisions)
@@ -111,20 +117,22 @@ def links(
         del used["n_jobs"]
         if "exempt_nodes" in used:
             used["n_exempt_nodes"] = len(used.pop("exempt_nodes"))  # A report names no individual.
-        n_edges = graph.nnz // 2
-        pairs = report.PairsSummary(
-            edges.name, n_edges, len(groups), nodes.n_unlisted, network.notes
-        )
         result = report.LinksReport(pairs, table, used, findings, tuple(warnings))
         files = [io.csv_bytes(io.lists_frame(lists, nodes.ids)), report.to_json(result)]
         contents: dict[str, Any] = dict(zip(FILES, files, strict=True))
         if adjacency:
             contents[names[-1]] = io.graph_writer(names[-1], estimator.adjacency_, ids=nodes.ids)
+        if save_model is not None:
+            ids = nodes.ids.to_list()
+            bundle = io.Bundle(estimator, None, groups.columns, nodes.id_column, node_ids=ids)
+            io.write_output(save_model, io.model_bytes(bundle))
         if out is not None:
             io.write_outputs(out, contents)
     show(report.to_terminal(result))
     if out is not None:
         say(f"Wrote {' and '.join(names)} to {out}")
+    if save_model is not None:
+        say(f"Wrote {save_model}. It holds each node's id and group: guard it like the data.")
 
 
 def _features(
@@ -136,12 +144,12 @@ def _features(
     if (table := nodes.table) is None or features == ["none"]:
         return None, ()
     wanted, reserved = (
-        find_columns(table, features),
+        table.columns(features),
         {nodes.id_column, *map(table.column, sensitive)},
     )
     if refused := [name for name in wanted if name in reserved]:
         raise InputError(f"{refused[0]!r} is the id or a group, and so cannot be a feature.")
-    unwanted = reserved | set(find_columns(table, exclude))
+    unwanted = reserved | set(table.columns(exclude))
     columns = [
         name for name in dict.fromkeys(wanted or table.frame.columns) if name not in unwanted
     ]

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from fairweave.cli._options import Decimal, Encoding, Sensitive
+from fairweave.cli._help import under
+from fairweave.cli._options import Decimal, Encoding, Sensitive, reading
 from fairweave.errors import InputError
 
 if TYPE_CHECKING:
     from fairweave.groups import Groups
-    from fairweave.io import Nodes, ScoredPairs
+    from fairweave.io import Network, Nodes, ScoredPairs
     from fairweave.preprocessing import Decision
     from fairweave.report import PairsSummary, TableSummary
 
@@ -21,6 +22,27 @@ NODES_HELP = "A table with a row for each node."
 
 def _column(help: str) -> Any:
     return Option(metavar="COL", help=help)
+
+
+_network = under("A network, with TABLE as its edges")
+
+NodesSheet = Annotated[str | None, reading("As --sheet, for the nodes.")]
+NodesSeparator = Annotated[str | None, reading("As --separator, for the nodes.")]
+NodesHeader = Annotated[bool | None, reading("As --header, for the nodes.")]
+WEIGHT_HELP = "The edges' weights, where 0 means no edge."
+
+
+@dataclass(frozen=True)
+class NetworkOptions:
+    """The options that make ``cluster`` read a network."""
+
+    nodes: Annotated[Path | None, _network(NODES_HELP, metavar="TABLE")] = None
+    source: Annotated[str | None, _network("The column of first ends.", metavar="COL")] = None
+    target: Annotated[str | None, _network("The column of second ends.", metavar="COL")] = None
+    weight: Annotated[str | None, _network(WEIGHT_HELP, metavar="COL|none")] = None
+    nodes_sheet: NodesSheet = None
+    nodes_separator: NodesSeparator = None
+    nodes_header: NodesHeader = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,12 +54,12 @@ class PairOptions:
     id: Annotated[str | None, Option("--id", metavar="COL", help="The nodes' id column.")] = None
     source: Annotated[str | None, _column("The column of each pair's first node.")] = None
     target: Annotated[str | None, _column("The column of each pair's second node.")] = None
-    sheet: Annotated[str | None, Option(help="The workbook's sheet of pairs.")] = None
-    separator: Annotated[str | None, Option(help="The character between the pairs' cells.")] = None
-    header: Annotated[bool | None, Option(help="Whether the pairs' columns have names.")] = None
-    nodes_sheet: Annotated[str | None, Option(help="As --sheet, for the nodes.")] = None
-    nodes_separator: Annotated[str | None, Option(help="As --separator, for the nodes.")] = None
-    nodes_header: Annotated[bool | None, Option(help="As --header, for the nodes.")] = None
+    sheet: Annotated[str | None, reading("The workbook's sheet of pairs.")] = None
+    separator: Annotated[str | None, reading("The character between the pairs' cells.")] = None
+    header: Annotated[bool | None, reading("Whether the pairs' columns have names.")] = None
+    nodes_sheet: NodesSheet = None
+    nodes_separator: NodesSeparator = None
+    nodes_header: NodesHeader = None
     decimal: Decimal = None
     encoding: Encoding = None
 
@@ -60,6 +82,22 @@ class ScoreOptions(PairOptions):
     nodes: Annotated[Path, Option(metavar="TABLE", help=NODES_HELP)] = field()
     score: Annotated[str | None, _column("The column of scores.")] = None
     label: Annotated[str | None, _column("The column with 1 for a real link, else 0.")] = None
+
+
+def load_network(
+    options: PairOptions, edges: Path, weight: str | None, time: str | None = None
+) -> "tuple[Network, PairsSummary]":
+    """Read a graph with its nodes, and return what the report says of its edges."""
+    from fairweave.io import read_graph
+    from fairweave.report import PairsSummary
+
+    logging.getLogger("fairweave").info("Reading %s", edges.name)
+    weights: Any = False if (weight or "").lower() == "none" else weight
+    network = read_graph(edges, **options.for_reader(), weight=weights, time=time)
+    n_edges, nodes = network.adjacency.nnz // 2, network.nodes
+    return network, PairsSummary(
+        edges.name, n_edges, len(nodes.ids), nodes.n_unlisted, network.notes
+    )
 
 
 def describe_nodes(

@@ -1,9 +1,12 @@
 """Options that several commands share."""
 
 import math
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
+
+from fairweave.cli._help import under
 
 
 def number_or(word: str, meaning: Any, kind: type, low: int) -> Any:
@@ -23,38 +26,42 @@ def number_or(word: str, meaning: Any, kind: type, low: int) -> Any:
     return parse
 
 
+def refuse(options: Any, reason: str, *names: str) -> None:
+    """Stop if one of these fields of a dataclass was changed, as it would have no effect."""
+    for name in names:
+        if (value := getattr(options, name)) != getattr(type(options), name):
+            flag = "no-" * (value is False) + name.replace("_", "-")
+            raise typer.BadParameter(f"--{flag} {reason}.")
+
+
+def check_model_path(path: Path | None, inputs: list[Path], outputs: list[Path]) -> None:
+    """Stop now if the model cannot be saved at `path`, or would replace another file of the run."""
+    from fairweave.io import check_output
+
+    if path is not None:
+        if path.resolve() in map(Path.resolve, outputs):
+            raise typer.BadParameter("--save-model and --out name the same file.")
+        check_output(path, inputs=inputs, folder=False)
+
+
 def _not_zero(jobs: int) -> int:
     if jobs == 0:
         raise typer.BadParameter("0 threads cannot work. Give 1 or more, or -1 for one per core.")
     return jobs
 
 
-Neighbors = Annotated[
-    Any,
-    typer.Option(
-        parser=number_or("auto", "auto", int, 1), metavar="K|auto", help="Neighbors of each row."
-    ),
-]
-Alpha = Annotated[
-    float,
-    typer.Option(
-        min=0, max=1, help="Least ratio of other-group to own-group neighbors. 0 is plain kNN."
-    ),
-]
-Metric = Annotated[Literal["euclidean", "cosine"], typer.Option(help="Distance between rows.")]
+reading, _columns = under("Reading the files"), under("Columns")
+
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same files.")]
 Jobs = Annotated[int, typer.Option(callback=_not_zero, help="Threads to use; -1 is one per core.")]
 Sensitive = Annotated[
     list[str], typer.Option(metavar="COL", help="The group column. Repeat it for intersections.")
 ]
-Features = Annotated[
-    list[str] | None, typer.Option(metavar="COL,...", help="Use only these columns.")
-]
-Exclude = Annotated[
-    list[str] | None, typer.Option(metavar="COL,...", help="Leave these columns out.")
-]
-Decimal = Annotated[str | None, typer.Option(help="The decimal mark: '.' or ','.")]
-Encoding = Annotated[str | None, typer.Option(help="The text's encoding, such as cp1252.")]
+Features = Annotated[list[str] | None, _columns("Use only these columns.", metavar="COL,...")]
+Exclude = Annotated[list[str] | None, _columns("Leave these columns out.", metavar="COL,...")]
+Decimal = Annotated[str | None, reading("The decimal mark: '.' or ','.")]
+Encoding = Annotated[str | None, reading("The text's encoding, such as cp1252.")]
+SaveModel = Annotated[Path | None, typer.Option(metavar="FILE", help="Also save the model here.")]
 Criterion = Annotated[
     Literal["independence", "separation", "sufficiency"],
     typer.Option(help="What is to be alike for same-group and cross-group pairs."),

@@ -57,8 +57,9 @@ def _filled() -> pl.Expr:
 
 
 def _drop_blank_rows(grid: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
-    """Drop empty rows, and comments: rows of one cell that starts with # or %."""
+    """Drop empty rows, Markdown fences, and comments: rows of one cell that starts with # or %."""
     blanks = {"empty row": _filled() == 0}
+    blanks["code fence"] = (_filled() == 1) & pl.nth(1).str.contains(r"^```\w*$")
     if grid.width > 2:
         blanks["comment line"] = (_filled() == 1) & pl.nth(1).str.contains("^[#%]")
     for noun, blank in blanks.items():

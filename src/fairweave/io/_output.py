@@ -45,15 +45,16 @@ def check_output(
         raise _unwritable(path, error) from error
 
 
-def write_outputs(folder: Place, files: Mapping[str, Content]) -> None:
+def write_outputs(folder: Place, files: Mapping[str, Content | None]) -> None:
     """Write all of `files` in `folder`, or none of them. Other files there are left alone.
 
     Parameters
     ----------
     folder : path-like
         Created if need be.
-    files : mapping of str to bytes or callable
-        Each file's name, and its bytes or a function that writes them to a given path.
+    files : mapping of str to bytes, callable or None
+        Each file's name, and its bytes or a function that writes them to a given path. None
+        removes the file, as one that the others would outdate.
     """
     folder = Path(folder)
     try:
@@ -63,7 +64,8 @@ def write_outputs(folder: Place, files: Mapping[str, Content]) -> None:
             new.mkdir()
             old.mkdir()
             for name, content in files.items():
-                _stage(content, new / name, folder / name)
+                if content is not None:
+                    _stage(content, new / name, folder / name)
             with ExitStack() as undo:
                 for name in files:
                     _swap(new / name, folder / name, old / name, undo)
@@ -100,7 +102,10 @@ def _swap(staged: Path, target: Path, backup: Path, undo: ExitStack) -> None:
         undo.callback(backup.replace, target)
     else:
         undo.callback(target.unlink, missing_ok=True)
-    staged.replace(target)
+    if staged.exists():
+        staged.replace(target)
+    else:
+        target.unlink(missing_ok=True)
 
 
 def _check_replaceable(target: Path) -> None:

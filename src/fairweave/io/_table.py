@@ -42,6 +42,11 @@ class Table:
         """
         return find_name(name, self.frame.columns, "column")
 
+    def columns(self, typed: Sequence[str] | None) -> list[str]:
+        """Return the columns meant. Commas part names, unless they belong to one."""
+        lists = ([text] if text in self.frame.columns else text.split(",") for text in typed or ())
+        return [self.column(name) for names in lists for name in names]
+
     def named_like(self, usual: Sequence[str]) -> str | None:
         """Return the column with the first of these names, ignoring case and punctuation."""
         bare = {re.sub(r"[\W_]", "", fold(name)): name for name in reversed(self.frame.columns)}

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
+from datetime import date
 
 import polars as pl
 
@@ -143,11 +144,7 @@ def _parse_dates(values: pl.Series) -> tuple[pl.Series | None, str]:
     for day in DAYS:
         if values.head(1).str.to_date(day, strict=False, exact=False).has_nulls():
             continue
-        forms = [day + time for time in TIMES]
-        moments = pl.select(
-            pl.coalesce(pl.lit(values).str.to_datetime(form, strict=False) for form in forms)
-        ).to_series()
-        if not moments.has_nulls():
+        if not (moments := _moments(values, day)).has_nulls():
             readings.append(moments)
     if not readings:
         return None, ""
@@ -157,9 +154,57 @@ def _parse_dates(values: pl.Series) -> tuple[pl.Series | None, str]:
     return days if (days.cast(pl.Datetime) == readings[0]).all() else readings[0], ""
 
 
+def _moments(values: pl.Series, day: str) -> pl.Series:
+    readings = (pl.lit(values).str.to_datetime(day + time, strict=False) for time in TIMES)
+    return pl.select(pl.coalesce(readings)).to_series()
+
+
 def _stray_word(values: _Values, decimal: str) -> str:
     """Return a remark if a few values keep a column from being numeric."""
     strays = values.texts.filter(~values.figures.str.contains(NUMBER[decimal]))
     if 0 < len(strays) < len(values.texts) / 4:
         return f"Kept as text, as {listed([strays[0]])} is not a number"
     return ""
+
+
+def kind_of(column: pl.Series, cells: pl.Series) -> str:
+    """Return "text", "number", "any", or for dates the form of their days, such as "%d/%m/%Y"."""
+    if column.dtype not in (pl.Date, pl.Datetime):
+        return (
+            "text"
+            if column.dtype == pl.String
+            else "number"
+            if column.dtype.is_numeric()
+            else "any"
+        )
+    texts = cells.filter(column.is_not_null()).unique().cast(pl.String)
+    return next((day for day in DAYS if not _moments(texts, day).has_nulls()), DAYS[0])
+
+
+def as_kind(column: pl.Series, kind: str, notes: list[str]) -> pl.Series:
+    """Return a column as a `kind_of` another table's, which its own cells may not have shown."""
+    if kind == "text":
+        return column.cast(pl.String).replace(MISSING, None)
+    is_fit = column.dtype.is_numeric() if kind == "number" else column.dtype.is_temporal()
+    if kind == "any" or is_fit:
+        return column
+    values = _survey(column.cast(pl.String).alias(""))
+    texts, figures = values.texts, values.figures
+    if kind == "number":
+        fits = {mark: figures.str.contains(form) for mark, form in NUMBER.items()}
+        mark = max(fits, key=lambda mark: fits[mark].sum())
+        parsed = _parse_numbers(figures, mark).set(~fits[mark], None)
+    else:
+        parsed = _moments(texts, kind)
+    strays = texts.filter(parsed.is_null()).to_list()
+    wanted = "numbers" if kind == "number" else f"dates like {date(2024, 1, 31).strftime(kind)}"
+    if 2 * len(strays) > len(texts):
+        raise InputError(
+            f"The model knows {column.name!r} as {wanted}, but it holds {listed(strays)}. "
+            "Correct or empty those cells."
+        )
+    missing = f", with {listed(strays)} as missing" if strays else ""
+    notes.append(f"Read {column.name!r} as {wanted}, as the model knows it{missing}.")
+    return column.cast(pl.String).replace_strict(
+        texts, parsed, default=None, return_dtype=parsed.dtype
+    )

@@ -1,6 +1,7 @@
 """Audits drawn as JSON and as terminal text."""
 
 from fairweave.report._contents import (
+    AssignReport,
     ClusterReport,
     GraphReport,
     LinkFindings,
@@ -15,6 +16,7 @@ from fairweave.report._terminal import to_terminal
 from fairweave.report._text import printable
 
 __all__ = [
+    "AssignReport",
     "ClusterReport",
     "GraphReport",
     "LinkFindings",

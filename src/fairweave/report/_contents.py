@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 if TYPE_CHECKING:
     from fairweave.audit import (
+        AssignAudit,
         FitAudit,
         GraphAudit,
         GraphDiagnosis,
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
         LinkAudit,
         ListsAudit,
     )
+    from fairweave.io import Rows
     from fairweave.preprocessing import Decision
 
 
@@ -28,16 +30,32 @@ class TableSummary:
     notes: tuple[str, ...]
     columns: tuple[Decision, ...]
 
+    @classmethod
+    def of(cls, name: str, rows: Rows) -> TableSummary:
+        """Sum up the rows that were read from the file `name`."""
+        sensitive = () if rows.groups is None else rows.groups.columns
+        return cls(name, len(rows.X), sensitive, rows.id_column, rows.notes, rows.decisions)
+
 
 @dataclass(frozen=True)
 class ClusterReport:
-    """A fair clustering of a table. `settings` are the estimator's options."""
+    """A fair clustering of a table, or a network of `pairs`. `settings` are the estimator's."""
 
     kind: ClassVar[str] = "cluster"
     table: TableSummary
     settings: dict[str, Any]
     findings: FitAudit
     warnings: tuple[str, ...]
+    pairs: PairsSummary | None = None
+
+
+@dataclass(frozen=True)
+class AssignReport:
+    """New rows in the clusters of a saved model."""
+
+    kind: ClassVar[str] = "assign"
+    table: TableSummary
+    findings: AssignAudit
 
 
 @dataclass(frozen=True)
@@ -104,4 +122,4 @@ class RepairReport:
     after: LinkAudit
 
 
-Report = ClusterReport | GraphReport | LinksReport | ScoresReport | RepairReport
+Report = ClusterReport | AssignReport | GraphReport | LinksReport | ScoresReport | RepairReport

@@ -1,0 +1,59 @@
+"""``fairweave assign``"""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, BadParameter, Option
+
+from fairweave.cli._console import progress, say, show
+from fairweave.cli._table import RowOptions, TablePath
+from fairweave.errors import InputError
+
+Sensitive = Annotated[
+    list[str] | None, Option(metavar="COL", help="The group column, if it has a new name.")
+]
+
+
+def assign(
+    *,
+    model: Annotated[Path, Argument(metavar="MODEL", help="A model.fairweave from 'cluster'.")],
+    table: TablePath,
+    out: Annotated[Path, Option(metavar="FILE", help="A .csv file for the labels.")],
+    groups: Annotated[bool, Option(help="Use each row's group, if the table has it.")] = True,
+    balanced: Annotated[
+        bool, Option("--balanced", help="Make each cluster mirror this batch exactly.")
+    ] = False,
+    sensitive: Sensitive = None,
+    options: RowOptions,
+) -> None:
+    """Put new rows into the clusters of a saved model."""
+    if balanced and not groups:
+        raise BadParameter("--balanced needs the groups, so it cannot go with --no-groups.")
+    reader = options.for_reader()
+    with progress():
+        from fairweave import io, report
+
+        if out.suffix.lower() != ".csv":
+            raise InputError("--out must end in .csv.")
+        io.check_output(out, inputs=[model, table, options.embeddings or table], folder=False)
+        logging.getLogger("fairweave").info("Reading %s and %s", model.name, table.name)
+        bundle = io.read_bundle(model, "cluster")
+        rows = io.read_new_rows(table, bundle, sensitive=sensitive or (), **reader)
+        if balanced and rows.groups is None:
+            raise InputError(
+                f"--balanced needs the groups, and {table.name!r} lacks "
+                f"{' & '.join(bundle.sensitive)!r}. Add it, or give its name with --sensitive."
+            )
+
+        from fairweave.audit import assign_rows
+
+        way = "balanced" if balanced else "with_groups" if groups else "without_groups"
+        labels, findings = assign_rows(
+            bundle.model, rows.X, sensitive_features=rows.groups, way=way
+        )
+        io.write_output(out, io.csv_bytes(io.labels_frame(rows.ids, labels)))
+    show(
+        report.to_terminal(report.AssignReport(report.TableSummary.of(table.name, rows), findings))
+    )
+    say(f"Wrote {out}")

@@ -1,0 +1,150 @@
+"""Read a table as a saved clustering model knows its columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from fairweave.errors import InputError
+from fairweave.io._embeddings import read_embeddings
+from fairweave.io._images import read_images
+from fairweave.io._model_layout import Bundle
+from fairweave.io._output import Place
+from fairweave.io._read import read_table
+from fairweave.io._rows import Rows
+from fairweave.io._table import Table
+from fairweave.io._types import as_kind
+from fairweave.io._words import counted, fold, listed
+
+if TYPE_CHECKING:
+    from fairweave.groups import Groups
+
+_REMEDIES = {
+    "columns": "Leave out --images and --embeddings.",
+    "images": "Give their folder with --images.",
+    "embeddings": "Give those of the new rows with --embeddings.",
+}
+
+
+def read_new_rows(
+    path: Place,
+    bundle: Bundle,
+    *,
+    sensitive: Sequence[str] = (),
+    id: str | None = None,
+    images: Place | None = None,
+    file: str | None = None,
+    embeddings: Place | None = None,
+    **options: Any,
+) -> Rows:
+    """Read rows for a model to assign. Columns are found by name, in any order and letter case.
+
+    The arguments are those of `read_rows`. `sensitive`, `id` and `file` default to the model's,
+    and the table may lack the first two of those.
+    """
+    source, kinds, width = _expected(bundle)
+    if source != ("images" if images else "embeddings" if embeddings else "columns"):
+        raise InputError(f"The model compares rows by their {source}. {_REMEDIES[source]}")
+    if width and options.get("header") is None:
+        options["header"] = False
+    file = file or bundle.extras.get("file")
+    texts = [name for name, kind in kinds.items() if kind == "text"]
+    table = read_table(
+        path, text_columns=[*texts, *sensitive, *filter(None, [id, file])], **options
+    )
+    if width and not table.has_header and table.frame.width != width:
+        raise InputError(
+            f"The model knows its {width:,} columns by position, and this table has "
+            f"{table.frame.width:,}. Give it the same columns, in the same order."
+        )
+    notes = list(table.notes)
+    id, file = id or _present(table, [bundle.id or ""], notes), file and table.column(file)
+    if source == "columns":
+        X = _features(table, bundle.encoder, kinds, notes)
+    elif images and file:
+        X = bundle.encoder.transform(read_images(images, table.text(file).to_list()))
+    else:
+        X, wanted = read_embeddings(embeddings or "", len(table.frame)), bundle.model.n_features_in_
+        if X.shape[1] != wanted:
+            raise InputError(f"The embeddings have {X.shape[1]:,} columns, the model's {wanted:,}.")
+    groups = _groups(table, bundle, sensitive, notes)
+    id = id and table.column(id)
+    if groups is not None and id in groups.columns:
+        raise InputError(f"{id!r} cannot be both the id and a sensitive column.")
+    return Rows(X, groups, table, id, file, source, bundle.encoder, tuple(notes))
+
+
+def _expected(bundle: Bundle) -> tuple[str, dict[str, str], int | None]:
+    """Return the source of the features, each column's kind, and the width of a nameless table."""
+    if "source" in bundle.extras:
+        return bundle.extras["source"], bundle.extras["kinds"], bundle.extras["unnamed_columns"]
+    if hasattr(bundle.encoder, "recipes_"):  # It was saved from Python.
+        recipes = bundle.encoder.recipes_
+        return (
+            "columns",
+            {r["column"]: "text" if "categories" in r else "any" for r in recipes},
+            None,
+        )
+    return "embeddings" if bundle.encoder is None else "images", {}, None
+
+
+def _present(table: Table, names: Sequence[str], notes: list[str]) -> str | None:
+    """Return the first of `names` if the table has them all, and note any that it lacks."""
+    there = set(map(fold, table.frame.columns))
+    if lacking := [name for name in names if name and fold(name) not in there]:
+        notes.append(f"The table has no column {listed(lacking)}.")
+    return None if lacking else next(iter(names), None) or None
+
+
+def _features(table: Table, encoder: Any, kinds: dict[str, str], notes: list[str]) -> np.ndarray:
+    try:
+        found = {name: table.column(name) for name in kinds}
+    except InputError as error:
+        raise InputError(f"The model needs a column that the table lacks. {error}") from error
+    if respelled := [theirs for ours, theirs in found.items() if ours != theirs]:
+        notes.append(f"Matched to the model's columns, ignoring case: {listed(respelled)}.")
+    if list(found.values()) != sorted(found.values(), key=table.frame.columns.index):
+        notes.append("The columns are in another order than the model's, and are matched by name.")
+    frame = pl.DataFrame(
+        {name: as_kind(table.frame[found[name]], kinds[name], notes) for name in kinds}
+    )
+    X = encoder.transform(frame)
+    notes += _new_categories(frame, X, encoder)
+    return X
+
+
+def _new_categories(frame: pl.DataFrame, X: np.ndarray, encoder: Any) -> Iterator[str]:
+    sources = np.array(encoder.source_columns())
+    for name in (recipe["column"] for recipe in encoder.recipes_ if "categories" in recipe):
+        values = frame[name].filter(~X[:, sources == name].any(axis=1)).cast(pl.String)
+        if len(values):
+            names = values.fill_null("unknown").unique(maintain_order=True).to_list()
+            yield (
+                f"New or rare in {name!r}, and so in none of the model's categories: "
+                f"{listed(names)} ({counted(len(values), 'row')})."
+            )
+
+
+def _groups(
+    table: Table, bundle: Bundle, sensitive: Sequence[str], notes: list[str]
+) -> Groups | None:
+    """Return the groups, if the table has them, spelled as the model spells them."""
+    if not sensitive and not _present(table, bundle.sensitive, notes):
+        return None
+    names = [table.column(name) for name in sensitive or bundle.sensitive]
+    if bundle.sensitive and len(names) != len(bundle.sensitive):
+        raise InputError(f"The model's groups come from {listed(bundle.sensitive)}. Name as many.")
+    groups = replace(table, frame=pl.DataFrame(map(table.text, names))).groups(names)
+
+    def loose(name: str) -> tuple[str, ...]:
+        return tuple(fold(part).removesuffix(".") for part in name.split(" & "))
+
+    known = {loose(name): name for name in bundle.model.assigner_.groups}
+    spelled = tuple(known.get(loose(name), name) for name in groups.names)
+    if respelled := [name for name in groups.names if name not in spelled]:
+        notes.append(f"Matched to the model's groups, ignoring case: {listed(respelled)}.")
+    return replace(groups, names=spelled)
