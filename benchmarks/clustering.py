@@ -42,6 +42,32 @@ def quality():
         )
 
 
+def held_out():
+    from fairweave import metrics
+
+    heading("Table", "Clusters measured", "With groups, % of ceiling", "Without")
+    for name in NCUT_TO_BEAT:
+        X, groups = table(name)
+        ratios = []
+        for seed in range(5):
+            is_new = np.random.default_rng(seed).random(len(X)) < 0.3
+            model, new = ours(X[~is_new], groups[~is_new], seed), groups[is_new]
+            ceiling = metrics.balance_ceiling(new)
+            # Large enough: chance alone moves a cluster's Balance by under 5% (one s.d.).
+            fewest = (1 + ceiling) ** 2 / ceiling / 0.05**2
+            for way, given in enumerate((new, None)):
+                labels = model.predict(X[is_new], sensitive_features=given)
+                counts = metrics.group_counts(labels, sensitive_features=new)
+                counts = counts[counts.sum(axis=1) >= fewest]
+                ratios += [(way, 100 * min(cell) / max(cell) / ceiling) for cell in counts]
+        ways = [[ratio for way, ratio in ratios if way == wanted] for wanted in (0, 1)]
+        row(
+            name,
+            len(ways[0]),
+            *(f"{min(r):.1f} at worst, {np.mean(r):.1f} mean" if r else "" for r in ways),
+        )
+
+
 def graphs():
     import faiss
     from scipy.spatial import cKDTree
@@ -110,5 +136,5 @@ def _run_and_measure(job):
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["quality", "graphs", "fits"]:
+    for part in sys.argv[1:] or ["quality", "held_out", "graphs", "fits"]:
         globals()[part]()

@@ -10,7 +10,7 @@ from benchmarks.networks import NAMES, network
 from benchmarks.timing import heading, row
 
 N_SPLITS = 10
-STRENGTHS = (0, 0.25, 0.5, 0.75, 0.85, 1)
+STRENGTHS = (0, 0.25, 0.5, 0.8, 1)
 
 
 def splits(name):

@@ -14,17 +14,22 @@ if TYPE_CHECKING:
     from fairweave.cluster import FairSpectralClustering as FairSpectralClustering
     from fairweave.errors import FairweaveWarning as FairweaveWarning
     from fairweave.errors import InputError as InputError
+    from fairweave.io import load as load
+    from fairweave.io import save as save
     from fairweave.links import FairLinkPredictor as FairLinkPredictor
     from fairweave.links import ScoreRepair as ScoreRepair
     from fairweave.links import split_edges as split_edges
     from fairweave.links.fairadj import FairAdj as FairAdj
+    from fairweave.neighbors import FairNeighborsTransformer as FairNeighborsTransformer
     from fairweave.neighbors import fair_kneighbors_graph as fair_kneighbors_graph
+    from fairweave.neighbors import fair_radius_neighbors_graph as fair_radius_neighbors_graph
 
 __version__ = "0.1.0"
 
 _HOMES = {
     "FairAdj": "links.fairadj",
     "FairLinkPredictor": "links",
+    "FairNeighborsTransformer": "neighbors",
     "FairSpectralClustering": "cluster",
     "FairweaveWarning": "errors",
     "InputError": "errors",
@@ -34,6 +39,9 @@ _HOMES = {
     "audit_recommendations": "audit",
     "diagnose_graph": "audit",
     "fair_kneighbors_graph": "neighbors",
+    "fair_radius_neighbors_graph": "neighbors",
+    "load": "io",
+    "save": "io",
     "split_edges": "links",
 }
 __all__ = list(_HOMES)

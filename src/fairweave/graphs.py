@@ -51,12 +51,25 @@ def renumbered(indices: np.ndarray, numbers: np.ndarray) -> np.ndarray:
     return out.reshape(indices.shape)
 
 
+def rows_of(graph: sparse.csr_array, nodes: np.ndarray) -> sparse.csr_array:
+    """Return ``graph[nodes]``. SciPy would first write out all weights of an unweighted graph."""
+    if not is_unweighted(graph):
+        return graph[nodes]
+    starts = graph.indptr[nodes]
+    indptr = np.r_[0, np.cumsum(graph.indptr[nodes + 1] - starts)].astype(np.int32)
+    indices = np.empty(indptr[-1], np.int32)
+    in_blocks(
+        lambda a, b: _copy_rows(graph.indices, starts[a:b], indptr[a:], indices), len(nodes), 8192
+    )
+    ones = np.broadcast_to(1.0, len(indices))
+    return sparse.csr_array((ones, indices, indptr), shape=(len(nodes), graph.shape[1]))
+
+
 def reordered(graph: sparse.csr_array, order: np.ndarray) -> sparse.csr_array:
     """Return the graph whose node i is node ``order[i]`` of `graph`."""
-    rows = graph[order]
-    rows.indices = renumbered(rows.indices, inverse(order))
-    rows.indptr = rows.indptr.astype(np.int32, copy=False)
-    return sparse.csr_array((rows.data, rows.indices, rows.indptr), shape=graph.shape)
+    rows = rows_of(graph, order)
+    indices, indptr = renumbered(rows.indices, inverse(order)), rows.indptr.astype(np.int32)
+    return sparse.csr_array((rows.data, indices, indptr), shape=graph.shape)
 
 
 def union(graph: sparse.csr_array) -> sparse.csr_array:
@@ -68,15 +81,83 @@ def union(graph: sparse.csr_array) -> sparse.csr_array:
     return unweighted(indptr[: n + 1], indices)
 
 
-def components(graph: sparse.csr_array, seeds: np.ndarray | None = None) -> np.ndarray:
+def extended(graph: sparse.csr_array, more: list[tuple[np.ndarray, np.ndarray, np.ndarray]]) -> sparse.csr_array:
+    """Add edges. Each part of `more` is (distinct nodes, how many each gains, their targets)."""
+    parts = [
+        (np.arange(graph.shape[0]), np.diff(graph.indptr).astype(np.int64), graph.indices),
+        *more,
+    ]
+    sizes = np.zeros(graph.shape[0], np.int64)
+    for nodes, counts, _ in parts:
+        sizes[nodes] += counts
+    indptr = np.r_[0, np.cumsum(sizes)]
+    indices, ends = np.empty(indptr[-1], np.int32), indptr[:-1].copy()
+    for part in parts:
+        _append(*part, ends, indices)
+    return unweighted(indptr, indices)
+
+
+def count_unlike(graph: sparse.csr_array, codes: np.ndarray) -> np.ndarray:
+    """Count each node's edges to nodes with another code."""
+    out = np.zeros(len(codes), np.int64)
+    in_blocks(lambda a, b: _count(graph.indptr, graph.indices, codes, a, b, out), len(codes), 8192)
+    return out
+
+
+def components(
+    graph: sparse.csr_array, seeds: np.ndarray | None = None, among: np.ndarray | None = None
+) -> np.ndarray:
     """Number what each of the `seeds` in turn is the first to reach, and return each node's number.
 
     On a symmetric graph these are the connected components. By default all nodes are seeds.
+    Nodes outside the mask `among` are never entered, and get -1.
     """
-    labels = np.full(graph.shape[0], -1, np.int32)
-    seeds = np.arange(len(labels)) if seeds is None else seeds
+    n = graph.shape[0]
+    among = np.ones(n, bool) if among is None else among
+    labels, seeds = (
+        np.where(among, -1, 0).astype(np.int32),
+        np.arange(n) if seeds is None else seeds,
+    )
     _flood(graph.indptr, graph.indices, seeds, np.empty_like(labels), labels)
-    return labels
+    return np.where(among, labels, -1)
+
+
+@kernel
+def _copy_rows(
+    indices: np.ndarray, starts: np.ndarray, indptr: np.ndarray, out: np.ndarray
+) -> None:
+    for at, start in enumerate(starts):
+        source, room = indices[start:], out[indptr[at] : indptr[at + 1]]
+        for entry in range(len(room)):
+            room[entry] = source[entry]
+
+
+@kernel
+def _append(
+    nodes: np.ndarray, counts: np.ndarray, targets: np.ndarray, ends: np.ndarray, out: np.ndarray
+) -> None:
+    start = 0
+    for at, node in enumerate(nodes):
+        source, room = targets[start : start + counts[at]], out[ends[node] :]
+        for entry in range(len(source)):
+            room[entry] = source[entry]
+        start, ends[node] = start + counts[at], ends[node] + counts[at]
+
+
+@kernel
+def _count(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    codes: np.ndarray,
+    start: int,
+    stop: int,
+    out: np.ndarray,
+) -> None:
+    for node in range(start, stop):
+        n_unlike = 0
+        for other in indices[indptr[node] : indptr[node + 1]]:
+            n_unlike += codes[unsigned(other)] != codes[node]
+        out[node] = n_unlike
 
 
 @kernel

@@ -1,7 +1,7 @@
 """One reading of ``sensitive_features`` for every entrance."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -47,6 +47,10 @@ class Groups:
     def sizes(self) -> np.ndarray:
         """The number of rows in each group."""
         return np.bincount(self.codes, minlength=len(self.names))
+
+    def take(self, rows: np.ndarray) -> "Groups":
+        """Return the groups of these rows, under the same names."""
+        return replace(self, codes=self.codes[rows])
 
     def codes_in(self, names: Sequence[str]) -> np.ndarray:
         """Return each row's position in another list of names, or -1 where it has none."""

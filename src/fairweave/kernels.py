@@ -43,7 +43,7 @@ event.register("numba:compile", _Announcer())
 def _fingerprint(folder: Path) -> int:
     """Sum up the code that a folder's kernels can include from files other than their own."""
     sources = [path.read_bytes() for path in sorted(folder.glob("*.py"))]
-    shared = [text for text in sources if b"@step" in text or b"@overload" in text]
+    shared = [text for text in sources if b"step\ndef" in text or b"@overload" in text]
     return zlib.crc32(b"".join([Path(__file__).with_name("simd.py").read_bytes(), *shared]))
 
 
@@ -59,7 +59,12 @@ def kernel(function: F) -> F:
     return cast(F, compiled)
 
 
-def step(function: F) -> F:
+def step(function: F, **more: bool) -> F:
     """Compile a part of a kernel. Python cannot call it, which halves its compile time."""
     options = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(F, numba.njit(**options)(function))
+    return cast(F, numba.njit(**options, **more)(function))
+
+
+def hot_step(function: F) -> F:
+    """Compile a step that allocates nothing, without the cost of counting references to arrays."""
+    return step(function, _nrt=False)

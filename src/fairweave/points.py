@@ -38,7 +38,11 @@ def as_points(X: Any, *, min_rows: int = 1) -> Points:
             ensure_min_samples=min_rows,
         )
     except ValueError as error:
-        raise InputError(" ".join(str(error).split())) from error
+        first_line = str(error).partition("\narray=")[0].partition("\n[")[0]  # Not the data.
+        advice = " Reshape your data." if "Reshape your data" in str(error) else ""
+        raise InputError(
+            " ".join(first_line.rstrip(":").split()) + "." * bool(advice) + advice
+        ) from error
     if sparse.issparse(X):
         X = sparse.csr_array(X, copy=True)
         X.sum_duplicates()
@@ -53,3 +57,18 @@ def as_points(X: Any, *, min_rows: int = 1) -> Points:
         name = repr(columns[column]) if columns else column
         raise InputError(f"X has NaN or inf in row {row}, column {name}. Fill or drop such cells.")
     return X
+
+
+def in_column_order(X: Any, names: Any) -> Any:
+    """Put a data frame's columns in the order of `names`, if it has exactly those."""
+    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    if names is not None and isinstance(frame, nw.DataFrame) and set(frame.columns) == set(names):
+        return frame.select(list(names)).to_native()
+    return X
+
+
+def stacked(top: Points, bottom: Points) -> Points:
+    """Return the rows of both, sparse if either is."""
+    if sparse.issparse(top) or sparse.issparse(bottom):
+        return sparse.vstack([sparse.csr_array(top), sparse.csr_array(bottom)], "csr")
+    return np.vstack([top, bottom])

@@ -2,7 +2,7 @@
 
 A vector is 64 bytes: 16 float32, 16 int32 or 8 float64. The operations are LLVM's portable
 ones, so a processor with narrower registers runs each as two or four instructions. Vectors take
-``+ - * / &`` and comparisons, and a scalar on the right stands for itself in every lane.
+``+ - * / & |`` and comparisons, and a scalar on the right stands for itself in every lane.
 Nothing checks bounds: an array needs a whole vector of room from the index on.
 """
 
@@ -222,6 +222,7 @@ _define(operator.sub, "fsub", "sub")
 _define(operator.mul, "fmul", "mul")
 _define(operator.truediv, "fdiv", "sdiv")
 _define(operator.and_, "and_", "and_")
+_define(operator.or_, "or_", "or_")
 _define(operator.le, "<=", "<=")
 _define(operator.gt, ">", ">")
 _define(operator.ne, "!=", "!=")

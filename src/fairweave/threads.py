@@ -66,3 +66,8 @@ def in_blocks(function: Callable[[int, int], R], n_items: int, block_size: int) 
     """
     starts = range(0, n_items, block_size)
     return each(lambda start: function(start, min(start + block_size, n_items)), starts)
+
+
+def in_shares(function: Callable[[int, int], R], n_items: int) -> list[R]:
+    """Like `in_blocks`, with one block for each thread. The result must not depend on the cut."""
+    return in_blocks(function, n_items, max(1, -(n_items // -_budget.n_threads)))

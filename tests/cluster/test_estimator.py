@@ -186,3 +186,8 @@ def test_options_of_any_integer_type():
     X, groups = biased_blobs(300)
     expected = fit(X, groups, tolerance=1e6).labels_
     assert np.array_equal(fit(X, groups, np.uint8(3), tolerance=10**18).labels_, expected)
+
+
+def test_points_without_structure_in_many_columns():
+    X, groups = np.random.default_rng(0).normal(size=(3000, 50)), np.arange(3000) % 2
+    assert proportionality_gap(fit(X, groups).labels_, sensitive_features=groups) < 1

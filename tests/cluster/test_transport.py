@@ -69,7 +69,7 @@ def test_descent_lowers_the_true_ncut():
     rng = np.random.default_rng(0)
     X, codes = rng.normal(size=(600, 2)), rng.integers(2, size=600, dtype=np.int32)
     graph = plain_graph(X, 15)
-    descent = Descent(graph, codes, 0.0, np.c_[X, -X] + rng.normal(size=(600, 4)))
+    descent = Descent(graph, codes, 0.0, 6, np.c_[X, -X] + rng.normal(size=(600, 4)))
     first = descent.ncut
     assert descent.run(50).ncut < first / 2
     assert descent.ncut == pytest.approx(normalized_cut(graph, descent.best))

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from fairweave.cluster._embedding import Spectrum
-from fairweave.graphs import components, degrees
+from fairweave.graphs import components, degrees, rows_of
 
 _LEAK = 0.15  # At most this share of a clump's edge weight leads out of it.
 _ROUNDS = 3
@@ -37,14 +37,15 @@ def cut_off_sets(
         nodes
         for nodes in _members(region, fewest, floor)
         if is_large[nodes[0]]
-        and _leaving(graph, nodes) - _leaving(lists, nodes) <= _LEAK * lists[nodes].sum()
+        and _leaving(graph, nodes) - _leaving(lists, nodes)
+        <= _LEAK * rows_of(lists, nodes).data.sum()
     ]
 
 
 def _leaving(graph: sparse.csr_array, nodes: np.ndarray) -> float:
     """Return the weight of the edges from `nodes` to the rest."""
-    rows = graph[nodes]
-    return rows.sum() - rows[:, nodes].sum()
+    rows = rows_of(graph, nodes)
+    return rows.data[~np.isin(rows.indices, nodes)].sum()
 
 
 def _members(labels: np.ndarray, low: int, high: int) -> list[np.ndarray]:
@@ -65,14 +66,17 @@ def find_clumps(graph: sparse.csr_array, found: Spectrum, floor: int) -> list[np
         peak = (strength * is_free).argmax()
         nodes = np.flatnonzero((vectors @ vectors[peak] >= strength[peak] / 2) & is_free)
         is_free[nodes] = False
-        if 0 < len(nodes) < floor and _leaving(graph, nodes) < _LEAK * graph[nodes].sum():
+        if (
+            0 < len(nodes) < floor
+            and _leaving(graph, nodes) < _LEAK * rows_of(graph, nodes).data.sum()
+        ):
             clumps.append(nodes)
     return clumps
 
 
-def spread_vectors(found: Spectrum, in_clump: np.ndarray) -> np.ndarray:
-    """Return the eigenvectors that lie mostly outside the clumps."""
-    return found.vectors[:, found.mass[in_clump] @ found.vectors[in_clump] ** 2 < 0.5]
+def is_spread(found: Spectrum, in_clump: np.ndarray) -> np.ndarray:
+    """Say of each eigenvector whether it lies mostly outside the clumps."""
+    return found.mass[in_clump] @ found.vectors[in_clump] ** 2 < 0.5
 
 
 def look_past_clumps(
@@ -97,7 +101,7 @@ def look_past_clumps(
             if not in_clump[kept[nodes]].any():
                 clumps.append(kept[nodes])
                 in_clump[kept[nodes]] = True
-        vectors = spread_vectors(found, in_clump[kept])
+        vectors = found.vectors[:, is_spread(found, in_clump[kept])]
         if vectors.shape[1] >= n_clusters:
             best = np.zeros((n, vectors.shape[1]))
             best[kept] = vectors

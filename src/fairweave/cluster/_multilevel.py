@@ -53,11 +53,17 @@ class Hierarchy:
         return result
 
 
-def _coarsen(graph: sparse.csr_array, size: int) -> tuple[np.ndarray, sparse.csr_array]:
-    """Merge nodes into sets of about `size`. Return each node's set, and the graph of the sets."""
-    edges = graph.indptr, graph.indices, graph.data
+def merge_nodes(graph: sparse.csr_array, size: int) -> np.ndarray:
+    """Merge neighboring nodes into sets of about `size`, and return each node's set."""
     parents = np.full(graph.shape[0], -1, np.int32)
-    n = _merge(*edges, size, parents)
+    _merge(graph.indptr, graph.indices, graph.data, size, parents)
+    return parents
+
+
+def _coarsen(graph: sparse.csr_array, size: int) -> tuple[np.ndarray, sparse.csr_array]:
+    """Return `merge_nodes`, and the graph of the sets."""
+    edges, parents = (graph.indptr, graph.indices, graph.data), merge_nodes(graph, size)
+    n = int(parents.max()) + 1
     members = np.argsort(parents, kind="stable")
     room = min(graph.nnz, n * n)
     out = np.empty(room), np.empty(room, np.int32), np.zeros(n + 1, np.int32)
@@ -69,7 +75,7 @@ def _coarsen(graph: sparse.csr_array, size: int) -> tuple[np.ndarray, sparse.csr
 @kernel
 def _merge(
     indptr: np.ndarray, indices: np.ndarray, weights: np.ndarray, size: int, parents: np.ndarray
-) -> int:
+) -> None:
     """Each free node takes free neighbors along its heavy edges, or else joins its heaviest."""
     n_sets, loners, n_loners = 0, -1, 0
     for node in range(len(parents)):
@@ -92,7 +98,6 @@ def _merge(
             if n_loners % 2 == 0:
                 loners, n_sets = n_sets, n_sets + 1
             parents[node], n_loners = loners, n_loners + 1
-    return n_sets
 
 
 @kernel

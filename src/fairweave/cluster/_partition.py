@@ -1,19 +1,20 @@
-"""The stages from neighborhoods to labels: unite, embed, set clumps aside, and round."""
+"""The stages from graphs to labels: embed, set clumps aside, and round."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from fairweave import graphs
-from fairweave.cluster._clumps import Clump, cut_off_sets, look_past_clumps, spread_vectors
-from fairweave.cluster._embedding import spectrum
+from fairweave.cluster._clumps import Clump, is_spread, look_past_clumps
+from fairweave.cluster._count import MOST_SUGGESTED, Suggestion, suggest
+from fairweave.cluster._embedding import Spectrum, spectrum
+from fairweave.cluster._graphs import Graphs
 from fairweave.cluster._refine import smallest_size
 from fairweave.cluster._rounding import balanced_labels, by_size, kmeans_labels
-from fairweave.neighbors import Neighborhoods
 from fairweave.threads import each
 
 _log = logging.getLogger("fairweave")
@@ -26,7 +27,7 @@ class Health:
     Attributes
     ----------
     component_sizes : tuple of int
-        The connected components of the plain graph, largest first.
+        The connected components before any edge was added for fairness, largest first.
     unmet_quotas : int
         Rows whose neighborhood could not be made fair.
     clumps : tuple of Clump
@@ -43,76 +44,81 @@ class Health:
     converged: bool
 
 
-class Graphs(NamedTuple):
-    """Symmetric graphs whose node i is row ``order[i]``, and what building them showed."""
-
-    order: np.ndarray
-    plain: sparse.csr_array
-    affinity: sparse.csr_array
-    component_sizes: np.ndarray
-    cut_off: list[np.ndarray]
-    n_unmet: int
-
-
 class Partition(NamedTuple):
-    """A clustering, in the order of the rows."""
+    """A clustering, in the order of the nodes. Only the clumps in `health` name rows."""
 
     labels: np.ndarray
     embedding: np.ndarray
     plain_embedding: np.ndarray
     health: Health
-
-
-def unite(found: Neighborhoods, floor: int) -> Graphs:
-    """Make both graphs symmetric, and note the parts of under `floor` nodes that are cut off."""
-    order, lists, fair, n_unmet = found
-    united = each(graphs.union, [lists] if fair is lists else [lists, fair])
-    component = graphs.components(united[0])
-    cut_off = cut_off_sets(lists, united[0], component, floor)
-    return Graphs(order, united[0], united[-1], np.bincount(component), cut_off, n_unmet)
+    suggestion: Suggestion | None
 
 
 def partition(
     given: Graphs,
     codes: np.ndarray,
-    n_clusters: int,
+    n_clusters: int | None,
     *,
     fair_embedding: bool,
     normalized: bool,
     tolerance: float | None,
     rng: np.random.Generator,
 ) -> Partition:
-    """Cluster the rows, whose groups are `codes`. The options are the estimator's."""
-    order, position, codes = given.order, graphs.inverse(given.order), codes[given.order]
-
+    """Cluster the nodes, whose groups are `codes`. The options are the estimator's."""
     _log.info("Embedding the graph")
+    n_vectors = n_clusters or max(2, min(MOST_SUGGESTED + 1, len(codes) // 4))
     # Balanced rounding only starts from the embeddings, so rougher ones serve it as well.
-    solve = partial(spectrum, n_components=n_clusters, tol=1e-3 if tolerance is None else 1e-2)
+    solve = partial(spectrum, n_components=n_vectors, tol=1e-3 if tolerance is None else 1e-2)
     own_rng, plain_rng = rng.spawn(2)
-    constraint = codes if fair_embedding else None
-    solve_own = partial(solve, codes=constraint, normalized=normalized, rng=own_rng)
+    solve_own = partial(solve, normalized=normalized, rng=own_rng)
     solve_plain = partial(solve, codes=None, normalized=True, rng=plain_rng)
-    jobs = partial(solve_own, given.affinity), partial(solve_plain, given.plain)
+    constraint = codes if fair_embedding else None
+    jobs = partial(_embed, given, constraint, solve_own), partial(solve_plain, given.plain)
     own, plain = each(lambda job: job(), jobs)
-    floor = smallest_size(len(codes), n_clusters)
+    floor = smallest_size(len(codes), n_clusters or MOST_SUGGESTED, given.is_network)
     clumps, plain_vectors = look_past_clumps(
-        given.plain, plain, given.cut_off, n_clusters, floor, solve_plain
+        given.plain, plain, given.cut_off, n_vectors, floor, solve_plain
     )
+    in_clump = np.concatenate([np.empty(0, int), *clumps])
+    is_useful = is_spread(own, in_clump)
+    useful = own._replace(values=own.values[is_useful], vectors=own.vectors[:, is_useful])
+    is_needed = tolerance is not None or n_clusters is None
+    if is_needed and is_useful.sum() < n_vectors <= len(codes) - len(in_clump) >= len(codes) / 2:
+        # Clumps have used up the eigenvectors. Solve again without them.
+        stand_ins = np.arange(len(codes)) if given.stand_ins is None else given.stand_ins.copy()
+        stand_ins[in_clump] = -1
+        useful = _embed(given._replace(stand_ins=stand_ins), constraint, solve_own)
+    suggestion = None if n_clusters else suggest(useful.values)
+    c = n_clusters or suggestion.n_clusters  # type: ignore[union-attr]
 
     _log.info("Assigning rows to clusters")
     if tolerance is None:
-        labels = kmeans_labels(own.vectors[:, :n_clusters], rng)
+        labels = kmeans_labels(own.vectors[:, :c], rng)
     else:
-        own_vectors = spread_vectors(own, np.concatenate([np.empty(0, int), *clumps]))
-        embeddings = [part for part in (own_vectors, plain_vectors) if part.shape[1] >= n_clusters]
-        labels = balanced_labels(given.plain, embeddings, codes, n_clusters, tolerance, rng)
+        embeddings = [part for part in (useful.vectors, plain_vectors) if part.shape[1] >= c]
+        floor = smallest_size(len(codes), c, given.is_network)
+        labels = balanced_labels(given.plain, embeddings, codes, c, tolerance, floor, rng)
 
     health = Health(
         tuple(sorted(given.component_sizes.tolist(), reverse=True)),
         given.n_unmet,
-        tuple(Clump(np.sort(order[nodes])) for nodes in sorted(clumps, key=len, reverse=True)),
+        tuple(
+            Clump(np.sort(given.order[nodes])) for nodes in sorted(clumps, key=len, reverse=True)
+        ),
         own.residual,
         own.converged,
     )
-    embedding, plain_embedding = (part.vectors[position, :n_clusters] for part in (own, plain))
-    return Partition(by_size(labels[position]), embedding, plain_embedding, health)
+    labels = by_size(labels[graphs.inverse(given.order)])[given.order]
+    return Partition(labels, own.vectors[:, :c], plain.vectors[:, :c], health, suggestion)
+
+
+def _embed(given: Graphs, codes: np.ndarray | None, solve: Callable[..., Spectrum]) -> Spectrum:
+    """Embed the nodes that stand for themselves. Others copy their stand-in, or lie at 0."""
+    if given.stand_ins is None:
+        return solve(given.affinity, codes=codes)
+    n = len(given.stand_ins)
+    kept = np.flatnonzero(given.stand_ins == np.arange(n))
+    found = solve(given.affinity[kept][:, kept], codes=None if codes is None else codes[kept])
+    vectors, mass = np.zeros((n + 1, len(found.values))), np.zeros(n)
+    vectors[kept], mass[kept] = found.vectors, found.mass
+    return found._replace(vectors=vectors[given.stand_ins], mass=mass)

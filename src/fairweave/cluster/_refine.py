@@ -11,9 +11,12 @@ _PATIENCE = 3  # steps without a gain of _GAIN
 _GAIN = 3e-4
 
 
-def smallest_size(n_rows: int, n_clusters: int) -> int:
-    """No cluster has fewer rows: 1% of all, or a fifth of an even split if that is less."""
-    return -(n_rows // -max(100, 5 * n_clusters))
+def smallest_size(n_rows: int, n_clusters: int, is_network: bool = False) -> int:
+    """No cluster has fewer rows: a fifth of an even split, or for points 1% if that is less.
+
+    Networks are full of small dangling parts, and each would be a cheap cut.
+    """
+    return -(n_rows // -max(0 if is_network else 100, 5 * n_clusters))
 
 
 def with_floor(sizes: np.ndarray, floor: int) -> np.ndarray:
@@ -22,15 +25,27 @@ def with_floor(sizes: np.ndarray, floor: int) -> np.ndarray:
     return floor + np.diff(excess * (sizes.sum() - floor * len(sizes)) // max(excess[-1], 1))
 
 
+def links_to_clusters(graph: sparse.csr_array, labels: np.ndarray, n_clusters: int) -> np.ndarray:
+    """Return the weight from each node to each cluster."""
+    links, none = np.zeros((len(labels), n_clusters)), np.full(len(labels), -1, np.int32)
+    _relabel(graph.indptr, graph.indices, graph.data, none, labels.astype(np.int32), links)
+    return links
+
+
 class Descent:
     """One start's way down. `best` holds the balanced labels of the lowest NCut so far."""
 
     def __init__(
-        self, graph: sparse.csr_array, codes: np.ndarray, tolerance: float, cost: np.ndarray
+        self,
+        graph: sparse.csr_array,
+        codes: np.ndarray,
+        tolerance: float,
+        floor: int,
+        cost: np.ndarray,
     ) -> None:
         n, c = cost.shape
         self._graph, self._degree = graph, degrees(graph)
-        self._codes, self._tolerance = codes, tolerance
+        self._codes, self._tolerance, self._floor = codes, tolerance, floor
         self._links = np.zeros((n, c))  # The weight from each node to each cluster.
         self._labels = np.full(n, -1, np.int32)
         self._prices = np.zeros((codes.max() + 2, c))
@@ -47,9 +62,9 @@ class Descent:
         return self
 
     def _assign(self, cost: np.ndarray) -> None:
-        codes, (n, c) = self._codes, cost.shape
+        codes, c = self._codes, cost.shape[1]
         sizes = np.bincount(cheapest(cost, codes, self._prices), minlength=c)
-        sizes = with_floor(sizes, smallest_size(n, c))
+        sizes = with_floor(sizes, self._floor)
         labels, prices = balanced_assignment(cost, codes, sizes, self._tolerance, self._prices)
         # A cluster's mean price is what its size costs. Taking it off lets the sizes move.
         counts = count_cells(labels, codes, prices[:-1].shape)
@@ -59,7 +74,8 @@ class Descent:
         volume, inside, self._gradient = np.zeros(c), np.zeros(c), cost
         _relabel(*edges, self._labels, labels, self._links)
         _linearise(self._links, self._degree, labels, volume, inside, self._gradient)
-        self._labels, ncut = labels, c - float((inside / volume).sum())
+        # A cluster without any edge would be a cheap way to cut the rest into fewer parts.
+        self._labels, ncut = labels, c - float((inside / volume).sum()) + c * (volume.min() < 1e-99)
         self._n_idle = 0 if ncut < self.ncut * (1 - _GAIN) else self._n_idle + 1
         if ncut < self.ncut:
             self.best, self.ncut = labels, ncut

@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
-from fairweave.cluster._refine import Descent, smallest_size
+from fairweave.cluster._refine import Descent
 from fairweave.errors import InputError
 from fairweave.threads import each
 
@@ -36,14 +36,16 @@ def balanced_labels(
     codes: np.ndarray,
     n_clusters: int,
     tolerance: float,
+    floor: int,
     rng: np.random.Generator,
 ) -> np.ndarray:
     """Return the balanced labels with the lowest NCut on `graph` that several starts reach."""
-    floor = smallest_size(len(codes), n_clusters)
 
     def begin(start: tuple[np.ndarray, bool, np.ndarray]) -> Descent:
         points, centres = _view(*start[:2]), start[2]
-        return Descent(graph, codes, tolerance, (centres**2).sum(axis=1) - points @ (2 * centres.T))
+        return Descent(
+            graph, codes, tolerance, floor, (centres**2).sum(axis=1) - points @ (2 * centres.T)
+        )
 
     def rank(descent: Descent) -> tuple[bool, float]:
         # A cluster that has shrunk to the floor owes its low cut to being tiny.

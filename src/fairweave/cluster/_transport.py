@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairweave.kernels import kernel, signed, step
+from fairweave.kernels import hot_step, kernel, signed
 
 
 class Assignment(NamedTuple):
@@ -88,7 +88,7 @@ def _choose(cost: np.ndarray, codes: np.ndarray, prices: np.ndarray, labels: np.
         labels[row] = best
 
 
-@step
+@hot_step
 def _push(keys: np.ndarray, items: np.ndarray, base: int, size: int, key: float, item: int) -> None:
     """Add to the heap of `size` entries that starts at `base`."""
     while size and key < keys[base + (size - 1) // 2]:
@@ -98,7 +98,7 @@ def _push(keys: np.ndarray, items: np.ndarray, base: int, size: int, key: float,
     keys[base + size], items[base + size] = key, item
 
 
-@step
+@hot_step
 def _sink(keys: np.ndarray, items: np.ndarray, base: int, size: int, at: int, source: int) -> None:
     """Put entry `source` in place of entry `at`, and let it sink to where it belongs."""
     key, item = keys[base + source], items[base + source]
@@ -135,7 +135,7 @@ def _fill_heaps(
                 _sink(keys[target], rows[target], bounds[cell], lengths[cell, target], at, at)
 
 
-@step
+@hot_step
 def _shortest_paths(
     network: tuple, exits: tuple, queue: tuple, paths: tuple, labels: np.ndarray
 ) -> int:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from copy import copy
 from pathlib import Path
-from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fairweave.cluster import assigning_by
 from fairweave.errors import InputError
 from fairweave.io._model import load
 from fairweave.io._model_layout import Bundle
@@ -17,11 +17,9 @@ from fairweave.io._output import Place
 from fairweave.io._rows import Rows
 from fairweave.io._types import kind_of
 from fairweave.io._words import fold, listed
-from fairweave.options import generator
 
 if TYPE_CHECKING:
     from fairweave.cluster import FairSpectralClustering
-    from fairweave.groups import Groups
 
 _MODELS = {"cluster": "FairSpectralClustering", "repair": "ScoreRepair"}
 
@@ -45,7 +43,7 @@ def bundle_clustering(
         return None, (f"No model is saved: it would hold people's {listed(private)}.",)
     if private:
         encoder = TableEncoder(features=kept).fit(table.frame[kept])
-        model = _narrowed(model, rows.X[:, np.isin(sources, kept)], rows.groups)
+        model = assigning_by(model, rows.X[:, np.isin(sources, kept)], rows.groups)
         notes = (f"The model holds no id or group, so it assigns without {listed(private)}.",)
     model = copy(model).set_params(n_jobs=-1)  # The file is the same whatever the threads were.
     extras = {
@@ -63,17 +61,6 @@ def _is_private(name: str, rows: Rows) -> bool:
     recipe = next(each for each in rows.encoder.recipes_ if each["column"] == name)
     is_id = "categories" in recipe and column.drop_nulls().is_unique().all()
     return is_id or name in (*sensitive, rows.id_column)
-
-
-def _narrowed(model: Any, X: np.ndarray, groups: Groups) -> Any:
-    """Return a model with the same clusters, which assigns new rows by the features `X`."""
-    model, order = copy(model), model._graphs.order
-    model.n_features_in_, model.predict_balance_ = X.shape[1], {}
-    found = SimpleNamespace(
-        labels=model.labels_[order], plain_embedding=model._plain_embedding[order]
-    )
-    model._learn_to_assign(X[order], groups.take(order), found, generator(model.random_state))
-    return model
 
 
 def read_bundle(path: Place, command: str) -> Bundle:

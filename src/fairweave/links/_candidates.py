@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from fairweave.kernels import kernel, signed, step
+from fairweave.kernels import hot_step, kernel, signed
 from fairweave.links._walks import Walks, degree_signals, erase, signals, trail_for, walk_from
 from fairweave.pairs import CROSS, NEITHER, SAME
 from fairweave.simd import LANES, load, multiply_add, spread, store, total
@@ -129,12 +129,12 @@ def _shortlists(scorer: Scorer, sides: np.ndarray, anchors: np.ndarray, depth: i
     return out.nodes.reshape(len(anchors), -1)
 
 
-@step
+@hot_step
 def _type_of(side: int, other: int) -> int:
     return NEITHER if side < 0 or other < 0 else SAME if side == other else CROSS
 
 
-@step
+@hot_step
 def _offer(best: Partners, place: int, kind: int, score: float, node: int) -> None:
     """Insert into a sorted list, if the node belongs there. Ties go to the lower node."""
     (scores, nodes), at = best, best.nodes.shape[2]

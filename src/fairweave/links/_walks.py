@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from fairweave.kernels import kernel, step
+from fairweave.kernels import hot_step, kernel
 from fairweave.threads import in_blocks
 
 N_SIGNALS = 10
@@ -64,7 +64,7 @@ def _rows(graph: sparse.csr_array) -> Rows:
     return graph.indptr.astype(np.int32), graph.indices.astype(np.int32, copy=False), graph.data
 
 
-@step
+@hot_step
 def walk_from(walks: Walks, source: int, weight: np.ndarray, reached: np.ndarray) -> int:
     """Record the weight of one and of two steps to each node, and list the nodes of the latter."""
     (starts, ends, first), (inner_starts, inner_ends, second), size = walks.outer, walks.inner, 0
@@ -78,7 +78,7 @@ def walk_from(walks: Walks, source: int, weight: np.ndarray, reached: np.ndarray
     return size
 
 
-@step
+@hot_step
 def erase(walks: Walks, source: int, weight: np.ndarray, reached: np.ndarray, size: int) -> None:
     """Undo `walk_from`."""
     starts, ends, _ = walks.outer
@@ -88,7 +88,7 @@ def erase(walks: Walks, source: int, weight: np.ndarray, reached: np.ndarray, si
         weight[reached[at], 1] = 0
 
 
-@step
+@hot_step
 def signals(walks: Walks, source: int, target: int, weight: np.ndarray) -> tuple[float, ...]:
     """Measure a pair, after `walk_from` its source."""
     (starts, ends, last), nodes = walks.outer, walks.nodes

@@ -17,6 +17,7 @@ from fairweave.threads import in_blocks
 _NEVER_TREE = 256  # columns
 _MANY_PAIRS = 2**24
 _SHARE = 0.25  # A tree that scans more of its leaves than this loses to tiles.
+_PER_PAIR = 12  # Filtering a pair costs about this many multiplications of a matrix product.
 _BLOCK = 512
 
 
@@ -25,6 +26,7 @@ class ExactSearch:
 
     def __init__(self, space: Space) -> None:
         self.space = space
+        self._last = np.empty(0), np.empty(0)
 
     @cached_property
     def order(self) -> np.ndarray:
@@ -53,8 +55,32 @@ class ExactSearch:
         in_blocks(search, len(queries), _BLOCK)
         return out
 
+    def costs_more(self, k: int, budget: float) -> bool:
+        """Say whether finding all rows' k nearest takes over `budget` multiplications for each.
+
+        The tree's cost is counted in a trial, not timed, so that the answer is repeatable.
+        """
+        space = self.space
+        if len(space) * (space.n_terms + _PER_PAIR) <= budget:
+            return False
+        if space.is_sparse or space.n_terms > _NEVER_TREE:
+            return True
+        among = space.without_spare_copies(np.arange(len(space), dtype=np.int32), k + 1)
+        tree = build_tree(
+            space.rough, self.order if len(among) == len(space) else self._arrange(among)
+        )
+        out = Lists.empty(
+            space, len(space), k, rounding_of_differences(space.n_terms, space.rough.dtype)
+        )
+        n_leaves = _leaves(partial(self._by_tree, tree, self.order, out), len(space))
+        return n_leaves * LEAF * (space.n_terms + _PER_PAIR) / _SHARE > budget
+
     def _arrange(self, rows: np.ndarray) -> np.ndarray:
-        return rows if self.space.is_sparse else tree_order(self.space.rough, rows)
+        """Return `rows` in tree order. Searches in a row are often among the same ones."""
+        if not np.array_equal(rows, self._last[0]):
+            is_wide = self.space.is_sparse or self.space.n_terms > _NEVER_TREE
+            self._last = rows, tree_order(self.space.sketch if is_wide else self.space.rough, rows)
+        return self._last[1]
 
     def _by_tree(self, tree: Tree, queries: np.ndarray, out: Lists, start: int, stop: int) -> int:
         return search_tree(

@@ -11,11 +11,23 @@ from scipy import sparse
 from fairweave import graphs
 from fairweave.errors import FairweaveWarning, InputError
 from fairweave.groups import Groups, encode_groups
+from fairweave.neighbors._descent import DescentSearch, descent_cost
 from fairweave.neighbors._exact import ExactSearch
 from fairweave.neighbors._quotas import quotas_for, repair
 from fairweave.neighbors._space import Space
 from fairweave.neighbors._weights import sort_by_weight, weighted
-from fairweave.options import N_JOBS, RANDOM_STATE, Seed, check_options, integer, number, one_of
+from fairweave.options import (
+    BOOLEAN,
+    N_JOBS,
+    POSITIVE,
+    RANDOM_STATE,
+    Seed,
+    check_options,
+    generator,
+    integer,
+    number,
+    one_of,
+)
 from fairweave.points import as_points
 from fairweave.threads import use_threads
 
@@ -25,7 +37,10 @@ GRAPH_RULES = {
     "quota": one_of("pooled", "proportional"),
     "mode": one_of("connectivity", "distance", "gaussian"),
     "metric": one_of("euclidean", "cosine"),
-    "algorithm": one_of("auto", "exact"),
+    "algorithm": one_of("auto", "exact", "nndescent"),
+    "radius": POSITIVE | one_of("auto"),
+    "min_samples": integer(1),
+    "complete": BOOLEAN,
     "n_jobs": N_JOBS,
     "random_state": RANDOM_STATE,
 }
@@ -57,11 +72,9 @@ def resolve_n_neighbors(n_neighbors: int | str, n_rows: int) -> int:
     return k
 
 
-def nearest_neighborhoods(
-    space: Space, k: int, groups: Groups, alpha: float, quota: str
-) -> Neighborhoods:
-    """Return the plain and the fair kNN graph. They are one object if they are equal."""
-    order, plain, fair, n_unmet = _lists(space, k, groups, alpha, quota)
+def nearest_neighborhoods(space: Space, k: int, groups: Groups, **options: Any) -> Neighborhoods:
+    """Return the plain and the fair kNN graph, one object if equal. The options are `_lists`'s."""
+    order, plain, fair, n_unmet = _lists(space, k, groups, **options)
     position = graphs.inverse(order)
     plain_graph = fair_graph = graphs.from_lists(graphs.renumbered(plain, position))
     if fair is not plain:
@@ -70,10 +83,24 @@ def nearest_neighborhoods(
 
 
 def _lists(
-    space: Space, k: int, groups: Groups, alpha: float, quota: str
+    space: Space,
+    k: int,
+    groups: Groups,
+    *,
+    alpha: float,
+    quota: str,
+    algorithm: str,
+    rng: np.random.Generator,
+    recall: float = 0.965,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
+    """Return the order of the queries, their plain and their fair lists, and the unmet quotas."""
     logging.getLogger("fairweave").info("Finding the %d nearest neighbors of each row", k)
-    search, quotas = ExactSearch(space), quotas_for(groups, k, alpha, quota)
+    exact, quotas = ExactSearch(space), quotas_for(groups, k, alpha, quota)
+    search: ExactSearch | DescentSearch = exact
+    if algorithm == "nndescent" or (
+        algorithm == "auto" and exact.costs_more(k, descent_cost(space, k))
+    ):
+        search = DescentSearch(exact, groups.codes, k, quotas, recall, rng)
     plain = search.nearest(search.order, np.arange(len(space)), k)
     fair = repair(plain, search.order, groups.codes, quotas, space, search.nearest)
     if quotas.n_unmet:
@@ -116,10 +143,13 @@ def fair_kneighbors_graph(
         The weights: 1, the distance, or ``exp(-distance^2 / (2 sigma^2))`` where sigma is the
         median edge length. A Gaussian weight is never below 1e-6.
     metric : {"euclidean", "cosine"}, default="euclidean"
-    algorithm : {"auto", "exact"}, default="auto"
+    algorithm : {"auto", "exact", "nndescent"}, default="auto"
+        "nndescent" meets every quota too, but finds only about 97% of the nearest rows. "auto"
+        takes it where a trial of exact search shows that to cost several times as much.
     n_jobs : int, default=-1
         The number of threads; -1 means all cores. The result does not depend on it.
     random_state : int, generator or None, default=None
+        Only NN-Descent is random.
 
     Returns
     -------
@@ -153,7 +183,15 @@ def fair_kneighbors_graph(
     k = resolve_n_neighbors(n_neighbors, len(groups))
     with use_threads(n_jobs):
         space = Space(points, metric)
-        order, _, fair, _ = _lists(space, k, groups, alpha, quota)
+        order, _, fair, _ = _lists(
+            space,
+            k,
+            groups,
+            alpha=alpha,
+            quota=quota,
+            algorithm=algorithm,
+            rng=generator(random_state),
+        )
         graph = weighted(graphs.from_lists(fair[graphs.inverse(order)]), space, mode)
     if mode == "distance":
         sort_by_weight(graph, k)
@@ -166,6 +204,6 @@ def plain_graph(
     """Return the symmetric, unweighted kNN graph on which clusterings are compared by NCut."""
     points = as_points(X, min_rows=2)
     everyone = np.zeros(points.shape[0], int)
-    options: dict[str, Any] = {"alpha": 0, "metric": metric, "n_jobs": n_jobs}
+    options: dict[str, Any] = {"alpha": 0, "metric": metric, "n_jobs": n_jobs, "random_state": 0}
     graph = fair_kneighbors_graph(points, n_neighbors, sensitive_features=everyone, **options)
     return graphs.union(graph).copy()

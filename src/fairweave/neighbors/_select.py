@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairweave.kernels import signed, step, unsigned
+from fairweave.kernels import hot_step, signed, unsigned
 from fairweave.neighbors._rounding import Rounding
 from fairweave.neighbors._space import Space, squared_distance
 from fairweave.simd import LANES, count, load16, spread16, store, store_where
@@ -34,14 +34,14 @@ def scratch(shape: int | tuple[int, int], dtype: Any) -> tuple[np.ndarray, np.nd
     return np.empty(shape, dtype), np.empty(shape, np.int32)
 
 
-@step
+@hot_step
 def slack(distance: float, norm: float, rounding: Rounding) -> float:
     """Return twice the largest error of a squared `distance` from a point of squared `norm`."""
     mixed = rounding.of_both * np.sqrt(np.float64(norm) * distance)
     return rounding.of_norm * norm + mixed + rounding.of_distance * distance + rounding.least
 
 
-@step
+@hot_step
 def append(values: np.ndarray, rows: np.ndarray, size: int, new: Any, ids: Any, mask: Any) -> int:
     """Add the lanes of `mask` to a shortlist, and return its new size."""
     store_where(values, size, new, mask)
@@ -49,7 +49,7 @@ def append(values: np.ndarray, rows: np.ndarray, size: int, new: Any, ids: Any, 
     return size + count(mask)
 
 
-@step
+@hot_step
 def partition(keys: np.ndarray, rows: np.ndarray, start: int, stop: int, cut: int) -> None:
     """Reorder ``start:stop`` so that the smallest (key, row) pairs come before `cut`."""
     while start < cut < stop:
@@ -71,7 +71,7 @@ def partition(keys: np.ndarray, rows: np.ndarray, start: int, stop: int, cut: in
             stop = signed(split)
 
 
-@step
+@hot_step
 def keep_nearest(
     values: np.ndarray,
     rows: np.ndarray,

@@ -1,5 +1,6 @@
 """Points under a metric, held twice: exactly, and roughly for fast filtering."""
 
+import copy
 from functools import cached_property
 from typing import Any
 
@@ -8,6 +9,7 @@ from numba import types
 from numba.extending import overload
 from scipy import sparse
 from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import randomized_range_finder
 
 from fairweave.errors import InputError
 from fairweave.kernels import kernel, signed
@@ -20,6 +22,8 @@ FEW_COLUMNS = 16  # Up to here, exact search always takes differences in a tree.
 # Dense kernels win until the rows are this empty, or the dense copy is this large.
 _DENSE_FROM = 0.02
 _DENSE_CELLS = 2**27
+
+_SKETCH = 32
 
 # The largest coordinate becomes about 2**40, far from both ends of float32 once squared.
 _EXPONENT = 40
@@ -68,6 +72,24 @@ class Space:
     def __len__(self) -> int:
         return self.exact.shape[0]
 
+    def take(self, rows: np.ndarray) -> "Space":
+        """Return the space of these rows."""
+        part = copy.copy(self)
+        for derived in ("sketch", "_signatures"):
+            vars(part).pop(derived, None)
+        part.exact, part.rough, part.norms = self.exact[rows], self.rough[rows], self.norms[rows]
+        return part
+
+    def squared_bound(self, length: float) -> float:
+        """Return the largest squared distance in this space that is within `length`."""
+        with np.errstate(over="ignore"):
+            chord = (
+                np.sqrt(2 * np.float64(length)) if self.metric == "cosine" else np.float64(length)
+            )
+            guess = min((chord * self.scale) ** 2, 2.0**120)
+        near = guess + np.arange(-16, 17) * np.spacing(guess) / 2
+        return float(near[self.in_own_units(abs(near)) <= length].max(initial=near[0]))
+
     @property
     def cells(self) -> Any:
         """`exact` in the form that `squared_distance` takes."""
@@ -76,11 +98,23 @@ class Space:
 
     def distances(self, indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
         """Return the length of each edge of a CSR pattern, in the metric's own units."""
+        return self.in_own_units(self._squared(np.arange(len(self)), indptr, indices))
+
+    def squared_between(self, rows: np.ndarray, lists: np.ndarray) -> np.ndarray:
+        """Return the exact squared distance from each row to each entry of its list."""
+        indptr = np.arange(len(rows) + 1) * lists.shape[1]
+        return self._squared(rows, indptr, lists.reshape(-1)).reshape(lists.shape)
+
+    def in_own_units(self, squared: Any) -> Any:
+        """Turn squared distances in this space into distances of the metric."""
+        lengths = np.sqrt(squared) / self.scale
+        return lengths**2 / 2 if self.metric == "cosine" else lengths
+
+    def _squared(self, rows: np.ndarray, indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
         out, cells = np.empty(len(indices)), self.cells
-        in_blocks(lambda a, b: _measure(cells, indptr, indices, a, b, out), len(self), 1024)
-        np.sqrt(out, out=out)
-        out /= self.scale
-        return out**2 / 2 if self.metric == "cosine" else out
+        lists = rows.astype(np.int64), indptr.astype(np.int64), indices.astype(np.int32, copy=False)
+        in_blocks(lambda a, b: _measure(cells, *lists, a, b, out), len(rows), 1024)
+        return out
 
     def without_spare_copies(self, rows: np.ndarray, n_copies: int) -> np.ndarray:
         """Return the sorted `rows`, less those that repeat `n_copies` earlier ones.
@@ -96,6 +130,16 @@ class Space:
         differs = (self.exact[rows[1:]] != self.exact[rows[:-1]]).sum(axis=1) > 0
         run = np.cumsum(np.r_[0, differs])
         return np.sort(rows[np.arange(len(rows)) - np.searchsorted(run, run) < n_copies])
+
+    @cached_property
+    def sketch(self) -> np.ndarray:
+        """The points on at most 32 main axes: enough to put near ones together."""
+        if self.rough.shape[1] <= _SKETCH:
+            return self.rough
+        sample = self.rough[:: 1 + len(self) // 2048] * 2.0**-_EXPONENT
+        size = min(_SKETCH, sample.shape[0])
+        axes = randomized_range_finder(sample.T, size=size, n_iter=1, random_state=0)
+        return np.ascontiguousarray(self.rough @ axes)
 
     @cached_property
     def _signatures(self) -> np.ndarray:
@@ -166,8 +210,14 @@ def _choose_distance(cells: Any, i: int, j: int) -> Any:
 
 @kernel
 def _measure(
-    cells: Any, indptr: np.ndarray, indices: np.ndarray, start: int, stop: int, out: np.ndarray
+    cells: Any,
+    rows: np.ndarray,
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    start: int,
+    stop: int,
+    out: np.ndarray,
 ) -> None:
-    for row in range(start, stop):
-        for entry in range(indptr[row], indptr[row + 1]):
-            out[entry] = squared_distance(cells, row, signed(indices[entry]))
+    for at in range(start, stop):
+        for entry in range(indptr[at], indptr[at + 1]):
+            out[entry] = squared_distance(cells, rows[at], signed(indices[entry]))

@@ -14,11 +14,11 @@ from fairweave.groups import Groups, encode_groups
 from fairweave.neighbors._exact import ExactSearch
 from fairweave.neighbors._knn import GRAPH_RULES, fair_kneighbors_graph, resolve_n_neighbors
 from fairweave.neighbors._quotas import quotas_for, repair
-from fairweave.neighbors._radius import _demands, _resolve_radius, fair_radius_neighbors_graph
+from fairweave.neighbors._radius import fair_radius_neighbors_graph, radius_demands, resolve_radius
 from fairweave.neighbors._select import Lists
 from fairweave.neighbors._space import Space
 from fairweave.options import Seed, check_options, one_of
-from fairweave.points import Points, as_points, in_column_order
+from fairweave.points import Points, as_points, in_column_order, stacked
 from fairweave.threads import use_threads
 
 _RULES = {
@@ -101,7 +101,7 @@ class FairNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin
             k = resolve_n_neighbors(self.n_neighbors, n)
         else:
             with use_threads(self.n_jobs):
-                radius = _resolve_radius(ExactSearch(Space(points, self.metric)), self.radius)
+                radius = resolve_radius(ExactSearch(Space(points, self.metric)), self.radius)
         self._points, self._groups, self.n_neighbors_, self.radius_ = points, groups, k, radius
         self.n_samples_fit_ = self._n_features_out = n
         return self
@@ -182,13 +182,9 @@ class _NewRows:
     """New rows, numbered after the fitted ones in one space, that can find only those."""
 
     def __init__(self, fitted: Points, new: Points, groups: Groups, metric: str) -> None:
-        is_sparse, self.n = sparse.issparse(fitted) or sparse.issparse(new), len(groups)
-        both = sparse.vstack([*map(sparse.csr_array, (fitted, new))], "csr") if is_sparse else None
-        self.space = Space(both if is_sparse else np.vstack([fitted, new]), metric)
-        self.search, self.rows = (
-            ExactSearch(self.space),
-            np.arange(self.n, len(self.space), dtype=np.int32),
-        )
+        self.n, self.space = len(groups), Space(stacked(fitted, new), metric)
+        self.search = ExactSearch(self.space)
+        self.rows = np.arange(self.n, len(self.space), dtype=np.int32)
         # One more group, without rows, stands for all that the fit did not see.
         self.groups = replace(groups, names=(*groups.names, ""))
         self.anchors = groups.codes[self.nearest(self.rows, np.arange(self.n), 1).rows[:, 0]]
@@ -228,7 +224,7 @@ class _NewRows:
                 self.codes,
                 0,
             )
-        for is_donor, askers, _, wanted in _demands(graph, codes, alpha, quota):
+        for is_donor, askers, _, wanted in radius_demands(graph, codes, alpha, quota):
             donors = np.flatnonzero(is_donor[: self.n])
             depths = np.minimum(2 ** np.ceil(np.log2(wanted)), len(donors)).astype(int)
             for depth in np.unique(depths[depths > 0]).tolist():

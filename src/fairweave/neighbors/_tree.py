@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairweave.kernels import kernel, signed, step
+from fairweave.kernels import hot_step, kernel, signed
 from fairweave.neighbors._rounding import Rounding
 from fairweave.neighbors._select import append, keep_nearest, partition, slack
 from fairweave.simd import LANES, aligned_zeros, load16, maximum, multiply_add, spread16
@@ -91,7 +91,7 @@ def _split(rough: np.ndarray, rows: np.ndarray, keys: np.ndarray, stack: np.ndar
         height += 2
 
 
-@step
+@hot_step
 def leaves_within(
     tree: Tree, point: np.ndarray, limit: float, gaps: np.ndarray, queue: np.ndarray
 ) -> tuple[int, int]:
@@ -114,7 +114,7 @@ def leaves_within(
     return start, stop
 
 
-@step
+@hot_step
 def scan_leaf(
     tree: Tree,
     leaf: int,

@@ -51,6 +51,8 @@ def plan(name: str, column: nw.Series, *, max_categories: int, forced: bool) -> 
         known = Counter({text: count for text, count in counts.items() if text != UNKNOWN})
         if not known:
             return LEFT_OUT, "it is empty", None
+        if is_code and "id" in (words[0], words[-1]) and len(known) > max_categories:
+            return LEFT_OUT, ID, None
         if is_code or not _spells_numbers(known):
             return _plan_categories(counts, known, max_categories, forced)
         is_date = "-" in (text := max(known, key=len)) and math.isfinite(cells.parse_date(text))

@@ -1,0 +1,46 @@
+"""Suggesting a number of clusters, from the gaps between eigenvalues."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+MOST_SUGGESTED = 12
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """A number of clusters, and the evidence for it.
+
+    A graph with c well separated parts has c small eigenvalues, and then a jump.
+
+    Attributes
+    ----------
+    n_clusters : int
+        The candidate with the largest gap.
+    eigenvalues : tuple of float
+        The lowest of the embedded graph, without those that belong to clumps.
+    candidates : tuple of int
+    gaps : tuple of float
+        For each candidate c, the jump from eigenvalue c to the next, from 0 to 1.
+    is_clear : bool
+        Whether that gap is large, and twice any other. If not, the data has no natural number.
+    """
+
+    n_clusters: int
+    eigenvalues: tuple[float, ...]
+    candidates: tuple[int, ...]
+    gaps: tuple[float, ...]
+    is_clear: bool
+
+
+def suggest(eigenvalues: np.ndarray) -> Suggestion:
+    """Choose from 2 to `MOST_SUGGESTED` clusters."""
+    values = np.maximum(eigenvalues[: MOST_SUGGESTED + 1], 0)
+    # Relative to the next eigenvalue, and to their mean, so that noise near zero is no gap.
+    gaps = np.diff(values)[1:] / (values[2:] + values.mean() + 1e-9)
+    if not len(gaps):
+        return Suggestion(2, tuple(values.tolist()), (2,), (0.0,), False)
+    second, first = np.sort(np.r_[0, gaps])[-2:]
+    candidates, is_clear = tuple(range(2, len(gaps) + 2)), bool(first > max(0.25, 2 * second))
+    best = candidates[gaps.argmax()]
+    return Suggestion(best, tuple(values.tolist()), candidates, tuple(gaps.tolist()), is_clear)

@@ -1,0 +1,79 @@
+import warnings
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import sparse
+
+from fairweave import FairweaveWarning, fair_kneighbors_graph
+from fairweave.metrics import fair_neighborhood_share
+from fairweave.neighbors import ExactSearch, Space
+from fairweave.neighbors._descent import descent_cost
+
+
+def both(X, k, groups, **options):
+    options = {"sensitive_features": groups, "random_state": 0, **options}
+    return [
+        fair_kneighbors_graph(X, k, algorithm=name, **options) for name in ("exact", "nndescent")
+    ]
+
+
+def blobs(n, n_columns, apart):
+    rng = np.random.default_rng(0)
+    groups = rng.choice(3, n, p=[0.55, 0.4, 0.05])
+    X = rng.normal(size=(n, 8)) @ rng.normal(size=(8, n_columns))
+    return X + apart * rng.normal(size=(3, n_columns))[groups], groups
+
+
+@pytest.mark.parametrize("quota", ["pooled", "proportional"])
+@pytest.mark.parametrize(("n_columns", "apart"), [(10, 0), (50, 2), (20, 100)])
+def test_finds_the_fair_neighbors_and_meets_every_quota(n_columns, apart, quota):
+    X, groups = blobs(6000, n_columns, apart)
+    exact, found = both(X, 25, groups, quota=quota)
+    assert (exact * found).sum() / exact.nnz > 0.95
+    if quota == "pooled":
+        assert fair_neighborhood_share(found, sensitive_features=groups) == 1
+    else:
+        assert (found @ np.eye(3)[groups] >= np.bincount(groups) * 20 // 6000).all()
+
+
+def test_sparse_input_under_cosine():
+    X, groups = blobs(2500, 8, 0)
+    X = sparse.hstack([sparse.csr_array(X), sparse.csr_array((2500, 1000))])
+    exact, found = both(X, 10, groups, metric="cosine")
+    assert (exact * found).sum() / exact.nnz > 0.95
+
+
+@settings(max_examples=25)
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from([2, 5, 40, 300, 4500]),
+    st.integers(1, 60),
+    st.sampled_from([1, 3, 1000]),
+)
+def test_every_row_has_k_distinct_others(seed, n, k, n_values):
+    rng, k = np.random.default_rng(seed), min(k, n - 1)
+    with warnings.catch_warnings(action="ignore", category=FairweaveWarning):
+        exact, found = both(
+            rng.integers(n_values, size=(n, 3)), k, rng.integers(2, size=n), mode="distance"
+        )
+    lists = np.sort(found.indices.reshape(n, k), axis=1)
+    assert (np.diff(lists) > 0).all()
+    assert (lists != np.arange(n)[:, None]).all()
+    assert found.sum() <= 1.05 * exact.sum()
+
+
+def test_one_seed_gives_one_graph_on_any_number_of_threads():
+    X, groups = blobs(6000, 40, 1)
+    options = {"sensitive_features": groups, "algorithm": "nndescent", "random_state": 3}
+    one, three = (fair_kneighbors_graph(X, 8, n_jobs=n_jobs, **options) for n_jobs in (1, 3))
+    assert np.array_equal(one.indices, three.indices)
+
+
+@pytest.mark.parametrize(("n_axes", "descends"), [(3, False), (32, True)])
+def test_auto_goes_by_how_well_the_tree_prunes(n_axes, descends):
+    X = np.zeros((400_000, 32))
+    X[:, :n_axes] = np.random.default_rng(0).normal(size=(400_000, n_axes))
+    space = Space(X, "euclidean")
+    assert ExactSearch(space).costs_more(10, descent_cost(space, 10)) == descends
