@@ -1,6 +1,7 @@
 """Findings as plain result objects."""
 
 from fairweave.audit._assign import AssignAudit, assign_rows
+from fairweave.audit._checks import Check
 from fairweave.audit._clusters import ClusterAudit, audit_clusters
 from fairweave.audit._criteria import Estimate
 from fairweave.audit._diagnosis import Contraction, Contrast, GraphDiagnosis, diagnose_graph
@@ -25,6 +26,7 @@ from fairweave.audit._views import GroupRates, PairType, RankBand, Spread, Strat
 
 __all__ = [
     "AssignAudit",
+    "Check",
     "ClumpSummary",
     "ClusterAudit",
     "Contraction",
