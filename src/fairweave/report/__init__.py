@@ -1,7 +1,8 @@
-"""Audits drawn as JSON and as terminal text."""
+"""Audits drawn as HTML, JSON and as terminal text."""
 
 from fairweave.report._contents import (
     AssignReport,
+    ClusterAuditReport,
     ClusterReport,
     GraphReport,
     LinkFindings,
@@ -11,12 +12,14 @@ from fairweave.report._contents import (
     ScoresReport,
     TableSummary,
 )
+from fairweave.report._html import to_html
 from fairweave.report._json import to_json
 from fairweave.report._terminal import to_terminal
 from fairweave.report._text import printable
 
 __all__ = [
     "AssignReport",
+    "ClusterAuditReport",
     "ClusterReport",
     "GraphReport",
     "LinkFindings",
@@ -26,6 +29,7 @@ __all__ = [
     "ScoresReport",
     "TableSummary",
     "printable",
+    "to_html",
     "to_json",
     "to_terminal",
 ]

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 if TYPE_CHECKING:
     from fairweave.audit import (
         AssignAudit,
+        Check,
+        ClusterAudit,
         FitAudit,
         GraphAudit,
         GraphDiagnosis,
@@ -47,6 +49,17 @@ class ClusterReport:
     findings: FitAudit
     warnings: tuple[str, ...]
     pairs: PairsSummary | None = None
+
+
+@dataclass(frozen=True)
+class ClusterAuditReport:
+    """The audit of another tool's cluster labels, and the limits that the user set."""
+
+    kind: ClassVar[str] = "audit clusters"
+    table: TableSummary
+    findings: ClusterAudit
+    checks: tuple[Check, ...] = ()
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -108,6 +121,7 @@ class ScoresReport:
     table: TableSummary
     findings: LinkAudit
     warnings: tuple[str, ...]
+    checks: tuple[Check, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -122,4 +136,5 @@ class RepairReport:
     after: LinkAudit
 
 
-Report = ClusterReport | AssignReport | GraphReport | LinksReport | ScoresReport | RepairReport
+PagedReport = ClusterReport | ClusterAuditReport | LinksReport | ScoresReport
+Report = PagedReport | AssignReport | GraphReport | RepairReport

@@ -10,6 +10,7 @@ from rich.text import Text
 
 from fairweave.report._contents import (
     AssignReport,
+    ClusterAuditReport,
     ClusterReport,
     GraphReport,
     LinksReport,
@@ -18,7 +19,12 @@ from fairweave.report._contents import (
     Report,
     TableSummary,
 )
-from fairweave.report._terminal_clusters import assign_findings, cluster_findings, graph_findings
+from fairweave.report._terminal_clusters import (
+    assign_findings,
+    cluster_findings,
+    graph_findings,
+    labels_findings,
+)
 from fairweave.report._terminal_links import links_findings, repair_findings, scores_findings
 from fairweave.report._text import listed, plain, short
 
@@ -29,6 +35,8 @@ def to_terminal(report: Report) -> Group:
     """Return a short form of the report, for a rich console to print."""
     if isinstance(report, ClusterReport):
         findings = cluster_findings(report.findings)
+    elif isinstance(report, ClusterAuditReport):
+        findings = labels_findings(report.findings)
     elif isinstance(report, AssignReport):
         findings = assign_findings(report.findings)
     elif isinstance(report, GraphReport):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from rich.console import RenderableType
@@ -28,25 +28,7 @@ def cluster_findings(audit: FitAudit) -> Iterator[RenderableType]:
     """Draw the fair clusters beside the ordinary ones."""
     if audit.suggestion is not None:
         yield from _suggestion(audit.suggestion)
-    fair, ordinary = audit.fair, audit.ordinary
-    yield _shares(fair, ordinary)
-    if len(fair.groups) > MAX_GROUPS or len(fair.clusters) > MAX_LINES:
-        yield plain(
-            f"The JSON report has all {len(fair.clusters):,} clusters "
-            f"and {len(fair.groups):,} groups."
-        )
-    yield Text()
-    scores = columns("Measure", "Fair", "Ordinary")
-    for title, field, form in (
-        (f"Balance (ceiling: {figure(fair.balance_ceiling)})", "balance", ".3f"),
-        ("Largest gap from proportional, in rows", "proportionality_gap", ",.2f"),
-        ("Normalized cut (lower is better)", "ncut", ".3f"),
-        ("Silhouette (higher is better)", "silhouette", ".3f"),
-    ):
-        scores.add_row(title, *(figure(getattr(side, field), form) for side in (fair, ordinary)))
-    yield scores
-    if fair.n_unknown:
-        yield plain(f"Rows of unknown group, which Balance leaves out: {fair.n_unknown:,}.")
+    yield from _compared({"Fair": audit.fair, "Ordinary": audit.ordinary})
     if found := audit.predict_balance:
         yield plain(
             f"Balance of assigning one by one: {figure(found['with_groups'])} "
@@ -55,18 +37,46 @@ def cluster_findings(audit: FitAudit) -> Iterator[RenderableType]:
     yield from map(plain, (*_reach(audit), *_health(audit.health)))
 
 
-def _shares(fair: ClusterAudit, ordinary: ClusterAudit) -> Table:
+def labels_findings(audit: ClusterAudit) -> Iterator[RenderableType]:
+    """Draw another tool's clusters."""
+    return _compared({"Given": audit})
+
+
+def _compared(audits: Mapping[str, ClusterAudit]) -> Iterator[RenderableType]:
+    first = next(iter(audits.values()))
+    yield _shares(audits)
+    if len(first.groups) > MAX_GROUPS or len(first.clusters) > MAX_LINES:
+        yield plain(
+            f"The JSON report has all {len(first.clusters):,} clusters "
+            f"and {len(first.groups):,} groups."
+        )
+    yield Text()
+    scores = columns("Measure", *audits)
+    for title, field, form in (
+        (f"Balance (ceiling: {figure(first.balance_ceiling)})", "balance", ".3f"),
+        ("Largest gap from proportional, in rows", "proportionality_gap", ",.2f"),
+        ("Normalized cut (lower is better)", "ncut", ".3f"),
+        ("Silhouette (higher is better)", "silhouette", ".3f"),
+    ):
+        scores.add_row(title, *(figure(getattr(side, field), form) for side in audits.values()))
+    yield scores
+    if first.n_unknown:
+        yield plain(f"Rows of unknown group, which Balance leaves out: {first.n_unknown:,}.")
+
+
+def _shares(audits: Mapping[str, ClusterAudit]) -> Table:
     """Tabulate the largest groups' shares of everyone, and of each cluster."""
-    sizes = fair.group_sizes
+    first = next(iter(audits.values()))
+    sizes = first.group_sizes
     shown = sorted(range(len(sizes)), key=lambda group: -sizes[group])[:MAX_GROUPS]
-    table = columns("Cluster", "Rows", *(short(fair.groups[group]) for group in shown))
+    table = columns("Cluster", "Rows", *(short(first.groups[group]) for group in shown))
 
     def add(name: str, counts: Sequence[int], style: str = "") -> None:
         shares = (f"{counts[group] / sum(counts):.1%}" for group in shown)
         table.add_row(plain(name), f"{sum(counts):,}", *shares, style=style)
 
     add("Everyone", sizes, "bold")
-    for title, audit in (("Fair", fair), ("Ordinary", ordinary)):
+    for title, audit in audits.items():
         table.add_row()
         for name, counts in zip(audit.clusters[:MAX_LINES], audit.counts, strict=False):
             add(f"{title} {name}", counts)
