@@ -81,7 +81,9 @@ def union(graph: sparse.csr_array) -> sparse.csr_array:
     return unweighted(indptr[: n + 1], indices)
 
 
-def extended(graph: sparse.csr_array, more: list[tuple[np.ndarray, np.ndarray, np.ndarray]]) -> sparse.csr_array:
+def extended(
+    graph: sparse.csr_array, more: list[tuple[np.ndarray, np.ndarray, np.ndarray]]
+) -> sparse.csr_array:
     """Add edges. Each part of `more` is (distinct nodes, how many each gains, their targets)."""
     parts = [
         (np.arange(graph.shape[0]), np.diff(graph.indptr).astype(np.int64), graph.indices),

@@ -99,3 +99,18 @@ def test_a_radius_past_the_diameter_is_refused_with_a_better_one():
     X, groups = np.random.default_rng(0).random((100_000, 2)), np.arange(100_000) % 2
     with pytest.raises(InputError, match=r"about 10,000,000,000 edges.*Try radius=0\.02"):
         fair_radius_neighbors_graph(X, 2, sensitive_features=groups)
+
+
+def test_quotas_that_multiply_the_edges_past_memory_are_refused(monkeypatch):
+    groups = np.arange(1000) % 10
+    X = np.random.default_rng(0).normal(size=(1000, 2)) + 100 * groups[:, None]
+    monkeypatch.setattr("fairweave.neighbors._radius._MOST_EDGES", 150_000)
+    fair_radius_neighbors_graph(X, 10, sensitive_features=groups, alpha=1)
+    with pytest.raises(InputError, match="lower alpha or the radius"):
+        fair_radius_neighbors_graph(X, 10, sensitive_features=groups, alpha=1, quota="proportional")
+
+
+def test_the_automatic_radius_reaches_past_duplicates():
+    steps = np.random.default_rng(0).integers(4, size=(800, 2))
+    graph = fair_radius_neighbors_graph(steps / 10, sensitive_features=np.zeros(800), alpha=0)
+    assert np.array_equal(graph.toarray(), (cdist(steps, steps) <= 1) ^ np.eye(800, dtype=bool))

@@ -88,6 +88,29 @@ def test_new_rows_keep_all_within_the_radius_and_become_fair(quota):
     assert model.transform(NEW + 100).nnz == 0
 
 
+@pytest.mark.parametrize(
+    ("points", "options"),
+    [
+        (np.c_[X, np.where(GROUPS == 0, -1e9, 0), np.zeros((150, 16))], {"radius": 1.0}),
+        (np.tile(X[:3], (50, 7)), {"radius": "auto"}),
+        (X * (GROUPS > 0)[:, None], {"radius": 0.1, "metric": "cosine"}),
+        (X, {"radius": 100.0}),
+    ],
+    ids=["sentinel", "duplicates", "zero rows", "everything"],
+)
+def test_transform_draws_the_radius_where_fit_does(points, options):
+    model = FairNeighborsTransformer(alpha=0, **options)
+    expected = lists(model.fit_transform(points, sensitive_features=GROUPS))
+    assert list(map(sorted, lists(model.transform(points)))) == list(map(sorted, expected))
+
+
+def test_a_batch_with_too_many_edges_is_refused(monkeypatch):
+    model = fitted(radius=100.0)
+    monkeypatch.setattr("fairweave.neighbors._radius._MOST_EDGES", 2000)
+    with pytest.raises(InputError, match="Transform fewer rows"):
+        model.transform(NEW)
+
+
 def test_alpha_0_is_scikit_learns_transformer():
     ours, theirs = fitted(6, alpha=0), KNeighborsTransformer(n_neighbors=6).fit(X)
     assert lists(ours.transform(NEW)) == lists(theirs.transform(NEW))

@@ -59,7 +59,8 @@ def project_rows(weights: np.ndarray, indptr: np.ndarray) -> np.ndarray:
 def entry_products(pattern: sparse.csr_array, left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """Return ``left @ right.T`` at the stored entries of `pattern` alone."""
     result = np.empty(pattern.nnz, left.dtype)
-    arrays = pattern.indptr, pattern.indices, *map(np.ascontiguousarray, (left, right)), result
+    left, right = np.ascontiguousarray(left), np.ascontiguousarray(right)
+    arrays = pattern.indptr, pattern.indices, left, right, result
     in_blocks(lambda start, stop: _products(*arrays, start, stop), len(left), ROWS)
     return result
 

@@ -60,6 +60,7 @@ def fair_radius_neighbors_graph(
     X : array, data frame or sparse matrix of shape (n_rows, n_columns)
     radius : float or "auto", default="auto"
         "auto" is the median distance to the k-th neighbor, with k as for ``n_neighbors="auto"``.
+        If duplicates make that 0, it is the median distance to the nearest row that differs.
         A radius whose graph would not fit in memory is refused, and another suggested.
     sensitive_features : array-like of shape (n_rows,) or (n_rows, n_attributes)
     alpha, quota, mode, metric, n_jobs
@@ -134,11 +135,21 @@ def radius_neighborhoods(
     return Neighborhoods(order, plain, fair, n_unmet), RadiusInfo(length, int(is_completed.sum()))
 
 
+def _room() -> int:
+    """Return the most edges that a plain graph may have."""
+    return min(_MOST_EDGES, psutil.virtual_memory().available // _BYTES_PER_EDGE)
+
+
+def check_room(n_edges: int, remedy: str) -> None:
+    """Refuse a fair graph that would not fit in memory. It may be twice as large as a plain one."""
+    if n_edges > (most := 2 * _room()):
+        raise InputError(f"That is {n_edges:,} edges, and there is room for {most:,}. {remedy}")
+
+
 def resolve_radius(search: ExactSearch, radius: float | str) -> float:
     """Choose the radius if asked to, and estimate its edges from a sample of pairs."""
     space, n, rng = search.space, len(search.space), np.random.default_rng(0)
-    most = min(_MOST_EDGES, psutil.virtual_memory().available // _BYTES_PER_EDGE)
-    largest, lengths = np.inf, np.empty(0)
+    most, largest, lengths = _room(), np.inf, np.empty(0)
     if n * n > most:
         size = int(np.clip(200 * n * n / most, 10**4, 2**22))
         rows = rng.integers(n, size=size)
@@ -164,7 +175,13 @@ def _typical_reach(search: ExactSearch) -> float:
     space, n = search.space, len(search.space)
     rows = search.order[:: 1 + n // 512].copy()
     lists = search.nearest(rows, np.arange(n), resolve_n_neighbors("auto", n))
-    return float(space.in_own_units(np.median(space.squared_between(rows, lists.rows).max(axis=1))))
+    reach = np.median(space.squared_between(rows, lists.rows).max(axis=1))
+    if reach == 0 and len(distinct := space.without_spare_copies(np.arange(n), 1)) > 2:
+        # A radius of 0 would link only equal rows. The margin takes in steps that rounding varies.
+        squared = space.squared_between(rows, search.nearest(rows, distinct, 2).rows)
+        reach = np.median(np.where(squared.all(axis=1), squared.min(axis=1), squared.max(axis=1)))
+        reach *= 1 + 1e-9
+    return float(space.in_own_units(reach))
 
 
 def radius_demands(
@@ -181,11 +198,12 @@ def radius_demands(
         return
     # Each added row enlarges the neighborhood, and so every group's quota, until all settle.
     counts = (plain @ sparse.eye_array(len(sizes), format="csr")[codes]).toarray().astype(np.int64)
-    shares, wanted = float(alpha) * sizes / len(codes), counts
-    while (
-        (raised := (wanted.sum(axis=1, keepdims=True) * shares + 1e-9).astype(np.int64)) > wanted
-    ).any():
-        wanted = np.maximum(wanted, raised)
+    shares, wanted, rows = float(alpha) * sizes / len(codes), counts.copy(), np.arange(len(counts))
+    while len(rows):
+        before = wanted[rows]
+        raised = (before.sum(axis=1, keepdims=True) * shares + 1e-9).astype(np.int64)
+        wanted[rows], rows = np.maximum(before, raised), rows[(raised > before).any(axis=1)]
+    check_room(wanted.sum(), "Proportional quotas need that many: lower alpha or the radius.")
     for group in np.flatnonzero((counts < wanted).any(axis=0)):
         askers = np.flatnonzero(counts[:, group] < wanted[:, group])
         yield codes == group, askers, counts[askers, group], wanted[askers, group]

@@ -1,24 +1,21 @@
 """Fair graphs as a step of a Pipeline."""
 
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.neighbors import NearestNeighbors, sort_graph_by_row_values
+from sklearn.neighbors import sort_graph_by_row_values
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fairweave import graphs
-from fairweave.groups import Groups, encode_groups
+from fairweave.groups import encode_groups
 from fairweave.neighbors._exact import ExactSearch
 from fairweave.neighbors._knn import GRAPH_RULES, fair_kneighbors_graph, resolve_n_neighbors
-from fairweave.neighbors._quotas import quotas_for, repair
-from fairweave.neighbors._radius import fair_radius_neighbors_graph, radius_demands, resolve_radius
-from fairweave.neighbors._select import Lists
+from fairweave.neighbors._new_rows import NewRows
+from fairweave.neighbors._radius import fair_radius_neighbors_graph, resolve_radius
 from fairweave.neighbors._space import Space
 from fairweave.options import Seed, check_options, one_of
-from fairweave.points import Points, as_points, in_column_order, stacked
+from fairweave.points import as_points, in_column_order
 from fairweave.threads import use_threads
 
 _RULES = {
@@ -147,16 +144,15 @@ class FairNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin
         points, n = as_points(X), self.n_samples_fit_
         validate_data(self, X, skip_check_array=True, reset=False)
         with use_threads(self.n_jobs):
-            search = _NewRows(self._points, points, self._groups, self.metric)
+            search = NewRows(self._points, points, self._groups, self.metric)
             if sensitive_features is not None:
                 search.set_groups(encode_groups(sensitive_features, n_rows=points.shape[0], like=X))
             if self.n_neighbors_ is not None:
                 lists = search.fair_lists(self.n_neighbors_, self.alpha, self.quota)
                 indptr, indices = np.arange(len(lists) + 1) * lists.shape[1], lists.ravel()
             else:
-                plain = NearestNeighbors(radius=self.radius_, metric=self.metric).fit(self._points)
-                within = sparse.csr_array(plain.radius_neighbors_graph(points))
-                graph = search.made_fair(within, self.alpha, self.quota)
+                assert self.radius_ is not None
+                graph = search.made_fair(search.within(self.radius_), self.alpha, self.quota)
                 indptr, indices = graph.indptr, graph.indices
             lengths = search.space.distances(np.r_[np.zeros(n, int), indptr], indices)
         return self._finish(lengths, indices, indptr)
@@ -176,62 +172,3 @@ class FairNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
-
-
-class _NewRows:
-    """New rows, numbered after the fitted ones in one space, that can find only those."""
-
-    def __init__(self, fitted: Points, new: Points, groups: Groups, metric: str) -> None:
-        self.n, self.space = len(groups), Space(stacked(fitted, new), metric)
-        self.search = ExactSearch(self.space)
-        self.rows = np.arange(self.n, len(self.space), dtype=np.int32)
-        # One more group, without rows, stands for all that the fit did not see.
-        self.groups = replace(groups, names=(*groups.names, ""))
-        self.anchors = groups.codes[self.nearest(self.rows, np.arange(self.n), 1).rows[:, 0]]
-        self.codes = np.r_[groups.codes, self.anchors]
-
-    def set_groups(self, groups: Groups) -> None:
-        self.codes[self.n :] = groups.codes_in(self.groups.names) % len(self.groups.names)
-
-    def nearest(self, queries: np.ndarray, among: np.ndarray, k: int) -> Lists:
-        return self.search.nearest(queries, among[among < self.n], k)
-
-    def fair_lists(self, k: int, alpha: float, quota: str) -> np.ndarray:
-        """Return each row's nearest fitted row and k fair neighbors besides it, by number."""
-        graphs.check_edge_count((k + 1) * len(self.rows), "Transform fewer rows at a time.")
-        quotas, sizes = quotas_for(self.groups, k, alpha, quota), self.groups.sizes
-        lists = np.empty((len(self.rows), k + 1), np.int32)
-        for group in np.unique(self.anchors):
-            # The nearest row fills no quota, so each one that it would count for rises by one.
-            queries, is_its = self.rows[self.anchors == group], np.arange(len(sizes)) == group
-            raised = quotas._replace(
-                others=np.minimum(quotas.others + (quotas.others > 0) * ~is_its, self.n - sizes),
-                each=quotas.each + (quotas.each > 0) * is_its,
-            )
-            plain = self.nearest(queries, np.arange(self.n), k + 1)
-            lists[queries - self.n] = repair(
-                plain, queries, self.codes, raised, self.space, self.nearest
-            )
-        return np.sort(lists)
-
-    def made_fair(self, within: sparse.csr_array, alpha: float, quota: str) -> sparse.csr_array:
-        """Add the nearest donors that each row lacks to a graph from the new rows to the fitted."""
-        graph, codes, first = within, self.codes[: self.n], self.n
-        if quota == "pooled":  # This one compares both ends' groups, so it needs a square graph.
-            indptr = np.r_[np.zeros(self.n, int), within.indptr]
-            graph, codes, first = (
-                graphs.unweighted(indptr, within.indices.astype(np.int32)),
-                self.codes,
-                0,
-            )
-        for is_donor, askers, _, wanted in radius_demands(graph, codes, alpha, quota):
-            donors = np.flatnonzero(is_donor[: self.n])
-            depths = np.minimum(2 ** np.ceil(np.log2(wanted)), len(donors)).astype(int)
-            for depth in np.unique(depths[depths > 0]).tolist():
-                queries = (askers[depths == depth] + first).astype(np.int32)
-                found = np.sort(self.nearest(queries, donors, depth).rows)
-                ranks = self.space.squared_between(queries, found).argsort(kind="stable").argsort()
-                at, place = np.nonzero(ranks < wanted[depths == depth, None])
-                ends = queries[at] - self.n, found[at, place]
-                within = within + sparse.csr_array((np.ones(len(at)), ends), within.shape)
-        return within
