@@ -94,7 +94,11 @@ def test_help_has_headings(run):
 def test_a_network_keeps_the_guarantee_and_leaves_no_stale_model(run):
     run(CLUSTER)
     assert "removed" in run(NETWORK).out
-    assert sorted(path.name for path in Path("out").iterdir()) == ["labels.csv", "report.json"]
+    assert sorted(path.name for path in Path("out").iterdir()) == [
+        "labels.csv",
+        "report.html",
+        "report.json",
+    ]
     labels = pl.read_csv("out/labels.csv")
     assert labels["name"].to_list() == IDS
     sizes = np.bincount(labels["cluster"])

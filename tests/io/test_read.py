@@ -288,3 +288,14 @@ def test_a_row_that_equals_a_header_of_figures_is_data(read):
 def test_any_text_gives_a_table_or_an_input_error(read, text, header):
     with suppress(InputError):
         assert not read(text, header=header).frame.is_empty()
+
+
+def test_a_cover_sheet_is_passed_over_or_named(tmp_path):
+    path = tmp_path / "book.xlsx"
+    with pytest.importorskip("xlsxwriter").Workbook(path) as book:
+        book.add_worksheet("Cover").write(0, 0, "Exported on Monday")
+        pl.DataFrame({"a": [1, 2]}).write_excel(book, "First")
+        pl.DataFrame({"b": [3, 4]}).write_excel(book, "Second")
+    assert read_table(path).frame.columns == ["a"]
+    with pytest.raises(InputError, match=r"'Second'.*--sheet"):
+        read_table(path, text_columns=["b"])

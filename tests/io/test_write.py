@@ -86,7 +86,7 @@ def test_check_output_accepts_and_creates_nothing(out):
 def test_check_output_refuses(out, place, folder, message):
     (out / "labels.csv").touch()
     with pytest.raises(InputError, match=message):
-        check_output(out / place, inputs=[out / "labels.csv"], folder=folder)
+        check_output(out / place, inputs=[out / "labels.csv"], folder=folder, names=["labels.csv"])
 
 
 @given(st.lists(st.text("=+-@'\"1a,;# \t\n").map(str.strip).filter(bool), min_size=1))

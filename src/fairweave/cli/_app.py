@@ -8,19 +8,21 @@ import typer
 
 from fairweave import __version__
 from fairweave.cli._assign import assign
+from fairweave.cli._audit import audit_clusters, audit_links
 from fairweave.cli._cluster import cluster
 from fairweave.cli._console import in_flags, say
 from fairweave.cli._demo import demo
 from fairweave.cli._graph import graph
 from fairweave.cli._help import Sectioned, flattened
 from fairweave.cli._links import links
-from fairweave.cli._scores import audit_links, repair
+from fairweave.cli._repair import repair
 from fairweave.errors import InputError
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (demo, cluster, assign, graph, links, repair):
     app.command(cls=Sectioned)(flattened(command))
 audit = typer.Typer(rich_markup_mode=None, help="Measure the bias in any tool's results.")
+audit.command("clusters", cls=Sectioned)(flattened(audit_clusters))
 audit.command("links", cls=Sectioned)(flattened(audit_links))
 app.add_typer(audit, name="audit")
 

@@ -6,7 +6,9 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
-from fairweave.cli._console import progress, say, show
+from fairweave.cli._console import progress, show
+from fairweave.cli._groups import KeepSensitive
+from fairweave.cli._options import check_csv_path
 from fairweave.cli._table import RowOptions, TablePath
 from fairweave.errors import InputError
 
@@ -25,6 +27,7 @@ def assign(
         bool, Option("--balanced", help="Make each cluster mirror this batch exactly.")
     ] = False,
     sensitive: Sensitive = None,
+    keep_sensitive: KeepSensitive = False,
     options: RowOptions,
 ) -> None:
     """Put new rows into the clusters of a saved model."""
@@ -34,9 +37,7 @@ def assign(
     with progress():
         from fairweave import io, report
 
-        if out.suffix.lower() != ".csv":
-            raise InputError("--out must end in .csv.")
-        io.check_output(out, inputs=[model, table, options.embeddings or table], folder=False)
+        check_csv_path(out, [model, table, options.embeddings or table])
         logging.getLogger("fairweave").info("Reading %s and %s", model.name, table.name)
         bundle = io.read_bundle(model, "cluster")
         rows = io.read_new_rows(table, bundle, sensitive=sensitive or (), **reader)
@@ -52,8 +53,6 @@ def assign(
         labels, findings = assign_rows(
             bundle.model, rows.X, sensitive_features=rows.groups, way=way
         )
-        io.write_output(out, io.csv_bytes(io.labels_frame(rows.ids, labels)))
-    show(
-        report.to_terminal(report.AssignReport(report.TableSummary.of(table.name, rows), findings))
-    )
-    say(f"Wrote {out}")
+        kept = rows.sensitive_columns() if keep_sensitive else []
+        io.write_output(out, io.csv_bytes(io.labels_frame(rows.ids, labels, kept)))
+    show(report.AssignReport(report.TableSummary.of(table.name, rows), findings), f"Wrote {out}")

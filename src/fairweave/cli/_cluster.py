@@ -6,17 +6,20 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import BadParameter, Option
 
-from fairweave.cli._console import progress, say, show
+from fairweave.cli._console import progress, show
+from fairweave.cli._groups import KeepSensitive
 from fairweave.cli._help import under
 from fairweave.cli._method import GraphOptions
-from fairweave.cli._network import NetworkOptions, PairOptions, describe_nodes, load_network
+from fairweave.cli._network import NetworkOptions, PairOptions, group_nodes, load_network
 from fairweave.cli._options import Jobs, Seed, number_or, refuse
+from fairweave.cli._results import REPORTS, write_folder
 from fairweave.cli._table import TableOptions, load
 
 if TYPE_CHECKING:
     from fairweave.cluster import FairSpectralClustering
 
-FILES = ("labels.csv", "report.json", "model.fairweave")
+LABELS, MODEL = "labels.csv", "model.fairweave"
+FILES = (LABELS, MODEL, *REPORTS)
 MATRICES = (".mat", ".npz")
 
 _clustering = under("The clustering")
@@ -55,6 +58,7 @@ def cluster(
     weights: Weights = "connectivity",
     network: NetworkOptions,
     rows: TableOptions,
+    keep_sensitive: KeepSensitive = False,
     seed: Seed = 0,
     jobs: Jobs = -1,
 ) -> None:
@@ -69,7 +73,7 @@ def cluster(
     }
     if network.nodes is None and rows.table.suffix.lower() not in MATRICES:
         refuse(network, "is for a network, and needs --nodes", *vars(network))
-        run(rows, out, **settings, **method.settings(), mode=weights)
+        run(rows, out, keep_sensitive, **settings, **method.settings(), mode=weights)
         return
     reason = "is for a table of features, not for a network"
     refuse(method, reason, *vars(method))
@@ -78,10 +82,10 @@ def cluster(
         raise BadParameter(f"--weights {reason}. Name a column of weights with --weight.")
     given = vars(rows) | vars(network)
     pairs = PairOptions(**{name: given[name] for name in PairOptions.__dataclass_fields__})
-    _run_on_network(rows.table, pairs, network.weight, out, **settings)
+    _run_on_network(rows.table, pairs, network.weight, out, keep_sensitive, **settings)
 
 
-def run(source: TableOptions, out: Path | None, **settings: Any) -> None:
+def run(source: TableOptions, out: Path | None, keep: bool = False, **settings: Any) -> None:
     """Cluster with the estimator's `settings`, show the report, and write the files to `out`."""
     with progress() as warnings:
         from fairweave import io, report
@@ -102,23 +106,23 @@ def run(source: TableOptions, out: Path | None, **settings: Any) -> None:
         )
         table = replace(table, notes=table.notes + notes)
         result = report.ClusterReport(table, _used(model), findings, tuple(warnings))
-        labels = io.csv_bytes(io.labels_frame(rows.ids, model.labels_))
+        kept = rows.sensitive_columns() if keep else []
+        labels = io.csv_bytes(io.labels_frame(rows.ids, model.labels_, kept))
         saved = None if bundle is None or out is None else io.model_bytes(bundle)
-        written = _write(out, labels, report.to_json(result), saved)
-    show(report.to_terminal(result))
-    if written:
-        say(written)
+        written = write_folder(out, result, {LABELS: labels, MODEL: saved})
+    show(result, written)
 
 
 def _run_on_network(
-    edges: Path, options: PairOptions, weight: str | None, out: Path, **settings: Any
+    edges: Path, options: PairOptions, weight: str | None, out: Path, keep: bool, **settings: Any
 ) -> None:
     with progress() as warnings:
         from fairweave import io, report
 
         io.check_output(out, inputs=[edges, options.nodes or edges], folder=True, names=FILES)
         network, pairs = load_network(options, edges, weight)
-        groups, table = describe_nodes(network.nodes, options.nodes or edges, options.sensitive)
+        nodes, path = network.nodes, options.nodes or edges
+        groups, _, table = group_nodes(nodes, path, options.sensitive, options.grouping())
 
         from fairweave.audit import audit_fit
 
@@ -126,11 +130,11 @@ def _run_on_network(
         model.fit(network.adjacency, sensitive_features=groups)
         findings = audit_fit(model, sensitive_features=groups)
         result = report.ClusterReport(table, _used(model), findings, tuple(warnings), pairs)
-        ids = network.nodes.ids.alias(network.nodes.id_column or "node")
-        labels = io.csv_bytes(io.labels_frame(ids, model.labels_))
-        written = _write(out, labels, report.to_json(result), None)
-    show(report.to_terminal(result))
-    say(written)
+        ids = nodes.ids.alias(nodes.id_column or "node")
+        kept = nodes.columns(groups.columns) if keep else []
+        labels = io.csv_bytes(io.labels_frame(ids, model.labels_, kept))
+        written = write_folder(out, result, {LABELS: labels, MODEL: None})
+    show(result, written)
 
 
 def _estimator(**settings: Any) -> "FairSpectralClustering":
@@ -141,16 +145,3 @@ def _estimator(**settings: Any) -> "FairSpectralClustering":
 
 def _used(model: "FairSpectralClustering") -> dict[str, Any]:
     return {name: value for name, value in model.get_params().items() if name != "n_jobs"}
-
-
-def _write(out: Path | None, labels: bytes, report: bytes, model: bytes | None) -> str:
-    """Write the files, and return a line that says so. No earlier model stays beside them."""
-    from fairweave.io import write_outputs
-
-    if out is None:
-        return ""
-    is_stale = model is None and (out / FILES[-1]).exists()
-    write_outputs(out, dict(zip(FILES, (labels, report, model), strict=True)))
-    names = FILES if model else FILES[:-1]
-    line = f"Wrote {', '.join(names[:-1])} and {names[-1]} to {out}"
-    return line + f", and removed an earlier run's {FILES[-1]}" * is_stale

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from fairweave.errors import FairweaveWarning
 
 if TYPE_CHECKING:
-    from rich.console import Console, RenderableType
+    from rich.console import Console
     from rich.status import Status
 
 
@@ -53,9 +53,13 @@ def _console(*, stderr: bool) -> Console:
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
-def show(drawing: RenderableType) -> None:
-    """Print a report."""
-    _console(stderr=False).print(drawing)
+def show(result: Any, *lines: str) -> None:
+    """Print a report, and then each of `lines` that is not empty."""
+    from fairweave.report import to_terminal
+
+    _console(stderr=False).print(to_terminal(result))
+    for line in filter(None, lines):
+        say(line)
 
 
 def say(line: str, style: str = "", *, stderr: bool = False) -> None:

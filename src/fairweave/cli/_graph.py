@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Option
 
-from fairweave.cli._console import progress, say, show
+from fairweave.cli._console import progress, show
 from fairweave.cli._help import under
 from fairweave.cli._method import GraphOptions
 from fairweave.cli._options import Jobs, Seed, refuse
@@ -63,5 +63,4 @@ def graph(
         )
         logging.getLogger("fairweave").info("Writing the graph")
         io.write_graph(out, edges, ids=rows.ids)
-    show(report.to_terminal(report.GraphReport(table, findings)))
-    say(f"Wrote {out}")
+    show(report.GraphReport(table, findings), f"Wrote {out}")

@@ -1,13 +1,15 @@
 """``fairweave links``"""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, BadParameter, Option
 
-from fairweave.cli._console import progress, say, show
-from fairweave.cli._network import WEIGHT_HELP, PairOptions, describe_nodes, load_network
+from fairweave.cli._console import progress, show
+from fairweave.cli._groups import KeepSensitive
+from fairweave.cli._network import WEIGHT_HELP, PairOptions, group_nodes, load_network
 from fairweave.cli._options import (
     Criterion,
     Exclude,
@@ -16,7 +18,9 @@ from fairweave.cli._options import (
     SaveModel,
     Seed,
     check_model_path,
+    share,
 )
+from fairweave.cli._results import REPORTS, write_folder
 from fairweave.errors import InputError
 
 if TYPE_CHECKING:
@@ -25,19 +29,14 @@ if TYPE_CHECKING:
     from fairweave.links import LinkModel
     from fairweave.preprocessing import Decision
 
-FILES = ("recommendations.csv", "report.json")
+LISTS = "recommendations.csv"
 
 Edges = Annotated[Path, Argument(metavar="EDGES", help="An edge list or an adjacency matrix.")]
 Out = Annotated[Path | None, Option(metavar="DIR", help="The folder for the lists and the report.")]
 Strength = Annotated[
-    float | None,
-    Option(
-        min=0, max=1, help="How much of the gap to remove. By default 1; fairadj picks its own."
-    ),
+    float | None, share("How much of the gap to remove. By default 1; fairadj picks its own.")
 ]
-CrossShare = Annotated[
-    float | None, Option(min=0, max=1, help="The share of each list that is to cross groups.")
-]
+CrossShare = Annotated[float | None, share("The share of each list that is to cross groups.")]
 ExemptGroup = Annotated[
     list[str] | None, Option(metavar="GROUP", help="Leave this group's pairs unrepaired.")
 ]
@@ -72,6 +71,7 @@ def links(
     weight: Weight = None,
     time: Time = None,
     save_model: SaveModel = None,
+    keep_sensitive: KeepSensitive = False,
     seed: Seed = 0,
     jobs: Jobs = -1,
 ) -> None:
@@ -83,7 +83,8 @@ def links(
         settings |= {"criterion": criterion, "cross_share": cross_share}
     elif criterion != "independence" or cross_share is not None or exempt_group or exempt_node:
         raise BadParameter("fairadj takes no other criterion, no cross share and no exemptions.")
-    names = (*FILES, f"adjacency.{adjacency}") if adjacency else FILES
+    names = [LISTS, *REPORTS] + [f"adjacency.{adjacency}"] * bool(adjacency)
+    grouping = options.grouping()
 
     with progress() as warnings:
         from fairweave import io, report
@@ -96,7 +97,8 @@ def links(
         network, pairs = load_network(options, edges, weight, time)
         graph, nodes = network.adjacency, network.nodes
         X, decisions = _features(nodes, options.sensitive, features, exclude)
-        groups, table = describe_nodes(nodes, options.nodes or edges, options.sensitive, decisions)
+        groups, _, table = group_nodes(nodes, inputs[1], options.sensitive, grouping)
+        table = replace(table, columns=decisions)
         if model == "predictor":
             settings |= _exemptions(exempt_group or [], exempt_node or [], groups, nodes)
         estimator = _estimator(model, **settings, random_state=seed, n_jobs=jobs)
@@ -118,21 +120,17 @@ def links(
         if "exempt_nodes" in used:
             used["n_exempt_nodes"] = len(used.pop("exempt_nodes"))  # A report names no individual.
         result = report.LinksReport(pairs, table, used, findings, tuple(warnings))
-        files = [io.csv_bytes(io.lists_frame(lists, nodes.ids)), report.to_json(result)]
-        contents: dict[str, Any] = dict(zip(FILES, files, strict=True))
+        kept = nodes.columns(groups.columns) if keep_sensitive else []
+        contents: dict[str, Any] = {LISTS: io.csv_bytes(io.lists_frame(lists, nodes.ids, kept))}
         if adjacency:
             contents[names[-1]] = io.graph_writer(names[-1], estimator.adjacency_, ids=nodes.ids)
         if save_model is not None:
             ids = nodes.ids.to_list()
             bundle = io.Bundle(estimator, None, groups.columns, nodes.id_column, node_ids=ids)
             io.write_output(save_model, io.model_bytes(bundle))
-        if out is not None:
-            io.write_outputs(out, contents)
-    show(report.to_terminal(result))
-    if out is not None:
-        say(f"Wrote {' and '.join(names)} to {out}")
-    if save_model is not None:
-        say(f"Wrote {save_model}. It holds each node's id and group: guard it like the data.")
+        written = write_folder(out, result, contents)
+    saved = f"Wrote {save_model}. It holds each node's id and group: guard it like the data."
+    show(result, written, saved if save_model else "")
 
 
 def _features(

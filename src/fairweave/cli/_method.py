@@ -6,13 +6,18 @@ from typing import Annotated, Any, Literal
 from typer import BadParameter
 
 from fairweave.cli._help import under
-from fairweave.cli._options import number_or, refuse
+from fairweave.cli._options import number_or, refuse, share
 
 _graph, _radius = under("The graph"), under("Radius graphs")
 
 Affinity = Literal["fair-knn", "fair-radius", "knn", "radius"]
 Alpha = Annotated[
-    float, _graph("Least ratio of other-group to own-group neighbors.", min=0, max=1, metavar="A")
+    float,
+    share(
+        "Least ratio of other-group to own-group neighbors.",
+        metavar="A",
+        rich_help_panel="The graph",
+    ),
 ]
 Quota = Annotated[
     Literal["pooled", "proportional"], _graph("One quota for all other groups, or one for each.")

@@ -3,18 +3,18 @@
 import logging
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from typer import Argument, Option
 
+from fairweave.cli._groups import GroupOptions
 from fairweave.cli._help import under
-from fairweave.cli._options import Decimal, Encoding, Sensitive, reading
+from fairweave.cli._options import Decimal, Encoding, reading
 from fairweave.errors import InputError
 
 if TYPE_CHECKING:
     from fairweave.groups import Groups
-    from fairweave.io import Network, Nodes, ScoredPairs
-    from fairweave.preprocessing import Decision
+    from fairweave.io import Grouping, Network, Nodes, ScoredPairs
     from fairweave.report import PairsSummary, TableSummary
 
 NODES_HELP = "A table with a row for each node."
@@ -46,11 +46,10 @@ class NetworkOptions:
 
 
 @dataclass(frozen=True, kw_only=True)
-class PairOptions:
+class PairOptions(GroupOptions):
     """Each field is an option of every command that reads pairs and their nodes."""
 
     nodes: Annotated[Path | None, Option(metavar="TABLE", help=NODES_HELP)] = None
-    sensitive: Sensitive
     id: Annotated[str | None, Option("--id", metavar="COL", help="The nodes' id column.")] = None
     source: Annotated[str | None, _column("The column of each pair's first node.")] = None
     target: Annotated[str | None, _column("The column of each pair's second node.")] = None
@@ -100,27 +99,37 @@ def load_network(
     )
 
 
-def describe_nodes(
-    nodes: "Nodes", path: Path, sensitive: list[str], columns: "tuple[Decision, ...]" = ()
-) -> "tuple[Groups, TableSummary]":
-    """Return the nodes' groups, and what the report says of their table."""
+class NodeGroups(NamedTuple):
+    """The nodes' groups, how they were made, and what the report says of their table."""
+
+    groups: "Groups"
+    grouping: "Grouping"
+    table: "TableSummary"
+
+
+def group_nodes(
+    nodes: "Nodes", path: Path, sensitive: list[str], grouping: "Grouping"
+) -> NodeGroups:
+    """Find the groups in the table of nodes, which was read from `path`."""
     from fairweave.report import TableSummary
 
     if nodes.table is None:
         raise InputError("The groups must come from a table of nodes. Give it with --nodes.")
-    groups = nodes.table.groups(sensitive)
+    notes = list(nodes.table.notes)
+    groups, grouping = grouping.learn(nodes.table, sensitive, notes)
     if (~groups.unknown).sum() < 2:
         raise InputError(
             f"{' & '.join(groups.columns)!r} has under two groups. Name another column."
         )
-    n_rows, notes = len(groups) - nodes.n_unlisted, nodes.table.notes
-    return groups, TableSummary(path.name, n_rows, groups.columns, nodes.id_column, notes, columns)
+    n_rows = len(groups) - nodes.n_unlisted
+    table = TableSummary(path.name, n_rows, groups.columns, nodes.id_column, tuple(notes), ())
+    return NodeGroups(groups, grouping, table)
 
 
 def load_scores(
-    options: ScoreOptions, path: Path, *, needs_label: bool = True
-) -> "tuple[ScoredPairs, Groups, PairsSummary, TableSummary]":
-    """Read the scores in `path`, with their nodes' groups and the summaries of both files."""
+    options: ScoreOptions, path: Path, grouping: "Grouping", *, needs_label: bool = True
+) -> "tuple[ScoredPairs, NodeGroups, PairsSummary]":
+    """Read the scores in `path`, with their nodes' groups and what the report says of the file."""
     from fairweave.io import read_scores
     from fairweave.report import PairsSummary
 
@@ -132,6 +141,6 @@ def load_scores(
         label=options.label,
         needs_label=needs_label,
     )
-    groups, table = describe_nodes(read.nodes, options.nodes, options.sensitive)
-    pairs = PairsSummary(path.name, len(read.pairs), len(groups), read.nodes.n_unlisted, read.notes)
-    return read, groups, pairs, table
+    n_nodes, n_unlisted = len(read.nodes.ids), read.nodes.n_unlisted
+    pairs = PairsSummary(path.name, len(read.pairs), n_nodes, n_unlisted, read.notes)
+    return read, group_nodes(read.nodes, options.nodes, options.sensitive, grouping), pairs

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from fairweave.cli._help import under
+from fairweave.errors import InputError
 
 
 def number_or(word: str, meaning: Any, kind: type, low: int) -> Any:
@@ -44,6 +45,20 @@ def check_model_path(path: Path | None, inputs: list[Path], outputs: list[Path])
         check_output(path, inputs=inputs, folder=False)
 
 
+def share(help: str, **more: Any) -> Any:
+    """Return an option that takes a number from 0 to 1."""
+    return typer.Option(min=0, max=1, help=help, **more)
+
+
+def check_csv_path(path: Path, inputs: list[Path]) -> None:
+    """Stop now if a CSV file cannot be written at `path`."""
+    from fairweave.io import check_output
+
+    if path.suffix.lower() != ".csv":
+        raise InputError("--out must end in .csv.")
+    check_output(path, inputs=inputs, folder=False)
+
+
 def _not_zero(jobs: int) -> int:
     if jobs == 0:
         raise typer.BadParameter("0 threads cannot work. Give 1 or more, or -1 for one per core.")
@@ -54,9 +69,6 @@ reading, _columns = under("Reading the files"), under("Columns")
 
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same files.")]
 Jobs = Annotated[int, typer.Option(callback=_not_zero, help="Threads to use; -1 is one per core.")]
-Sensitive = Annotated[
-    list[str], typer.Option(metavar="COL", help="The group column. Repeat it for intersections.")
-]
 Features = Annotated[list[str] | None, _columns("Use only these columns.", metavar="COL,...")]
 Exclude = Annotated[list[str] | None, _columns("Leave these columns out.", metavar="COL,...")]
 Decimal = Annotated[str | None, reading("The decimal mark: '.' or ','.")]
@@ -65,7 +77,4 @@ SaveModel = Annotated[Path | None, typer.Option(metavar="FILE", help="Also save 
 Criterion = Annotated[
     Literal["independence", "separation", "sufficiency"],
     typer.Option(help="What is to be alike for same-group and cross-group pairs."),
-]
-Strength = Annotated[
-    float, typer.Option(min=0, max=1, help="How much of the gap to remove: 0 none, 1 all.")
 ]

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
+from fairweave.cli._groups import GroupOptions
 from fairweave.cli._help import under
-from fairweave.cli._options import Decimal, Encoding, Exclude, Features, Sensitive, reading, refuse
+from fairweave.cli._options import Decimal, Encoding, Exclude, Features, reading, refuse
 
 if TYPE_CHECKING:
     from fairweave.io import Rows
@@ -20,20 +21,26 @@ TablePath = Annotated[Path, Argument(metavar="TABLE", help="A CSV, Parquet or Ex
 
 
 @dataclass(frozen=True, kw_only=True)
-class RowOptions:
+class ReaderOptions:
     """Each field is an option of every command that reads a table of rows."""
 
     id: Annotated[str | None, Option("--id", metavar="COL", help="The id column.")] = None
-    images: Annotated[Path | None, _instead("A folder of images.", metavar="FOLDER")] = None
-    file: Annotated[str | None, _instead("The column of their file names.", metavar="COL")] = None
-    embeddings: Annotated[
-        Path | None, _instead("A .npy or Parquet file, row for row.", metavar="FILE")
-    ] = None
     sheet: Annotated[str | None, reading("The sheet of a workbook.")] = None
     separator: Annotated[str | None, reading("The character between cells, or 'tab'.")] = None
     decimal: Decimal = None
     encoding: Encoding = None
     header: Annotated[bool | None, reading("Whether the columns have names.")] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RowOptions(ReaderOptions):
+    """The options of the commands that turn rows into points."""
+
+    images: Annotated[Path | None, _instead("A folder of images.", metavar="FOLDER")] = None
+    file: Annotated[str | None, _instead("The column of their file names.", metavar="COL")] = None
+    embeddings: Annotated[
+        Path | None, _instead("A .npy or Parquet file, row for row.", metavar="FILE")
+    ] = None
 
     def for_reader(self) -> dict[str, Any]:
         """Return the arguments that `read_rows` and `read_new_rows` share."""
@@ -45,11 +52,10 @@ class RowOptions:
 
 
 @dataclass(frozen=True, kw_only=True)
-class TableOptions(RowOptions):
+class TableOptions(RowOptions, GroupOptions):
     """The options of the commands that learn from a table."""
 
     table: TablePath = field()
-    sensitive: Sensitive = field()
     features: Features = None
     exclude: Exclude = None
 
@@ -72,6 +78,7 @@ def load(options: TableOptions) -> "tuple[Rows, TableSummary]":
     rows = read_rows(
         options.table,
         sensitive=options.sensitive,
+        grouping=options.grouping(),
         features=options.features,
         exclude=options.exclude,
         **options.for_reader(),

@@ -5,7 +5,9 @@ from fairweave.io._csv import csv_bytes
 from fairweave.io._embeddings import read_embeddings
 from fairweave.io._features import node_features
 from fairweave.io._graph import GRAPH_SUFFIXES, graph_writer, lists_frame, write_graph
+from fairweave.io._grouping import Grouping
 from fairweave.io._images import read_images
+from fairweave.io._labels import labels_frame, read_labels
 from fairweave.io._model import load, model_bytes, save
 from fairweave.io._model_layout import Bundle
 from fairweave.io._network import Network, read_graph
@@ -13,7 +15,7 @@ from fairweave.io._new_rows import read_new_rows
 from fairweave.io._nodes import Nodes
 from fairweave.io._output import check_output, write_output, write_outputs
 from fairweave.io._read import read_table
-from fairweave.io._rows import Rows, labels_frame, read_rows
+from fairweave.io._rows import Rows, read_rows
 from fairweave.io._scores import ScoredPairs, read_scores
 from fairweave.io._table import Table
 from fairweave.io._words import find_name
@@ -21,6 +23,7 @@ from fairweave.io._words import find_name
 __all__ = [
     "GRAPH_SUFFIXES",
     "Bundle",
+    "Grouping",
     "Network",
     "Nodes",
     "Rows",
@@ -41,6 +44,7 @@ __all__ = [
     "read_embeddings",
     "read_graph",
     "read_images",
+    "read_labels",
     "read_new_rows",
     "read_rows",
     "read_scores",

@@ -48,6 +48,7 @@ def bundle_clustering(
     model = copy(model).set_params(n_jobs=-1)  # The file is the same whatever the threads were.
     extras = {
         "source": rows.source,
+        "grouping": vars(rows.grouping),
         "file": rows.file_column,
         "kinds": {name: kind_of(table.frame[name], table.cells[name]) for name in kept},
         "unnamed_columns": None if table.has_header else table.frame.width,

@@ -62,13 +62,19 @@ def graph_writer(
     return partial(WRITERS[suffix], graph, nodes.cast(pl.String).alias("id"))
 
 
-def lists_frame(lists: Recommendations, ids: pl.Series) -> pl.DataFrame:
-    """Return recommendations as a table, with `ids` in place of the nodes' numbers."""
+def lists_frame(
+    lists: Recommendations, ids: pl.Series, kept: Sequence[pl.Series] = ()
+) -> pl.DataFrame:
+    """Return recommendations as a table, with `ids` in place of the nodes' numbers.
+
+    Each column of the node table that is `kept` is added for both ends.
+    """
     node, recommended = (ids.gather(end) for end in lists.pairs.T)
     scores = lists.scores.astype("float64").round(6)
-    return pl.DataFrame(
-        {"node": node, "rank": lists.ranks, "recommended": recommended, "score": scores}
-    )
+    columns = {"node": node, "rank": lists.ranks, "recommended": recommended, "score": scores}
+    for title, end in zip(("node", "recommended"), lists.pairs.T, strict=True):
+        columns |= {f"{title}_{column.name}": column.gather(end) for column in kept}
+    return pl.DataFrame(columns)
 
 
 def _edges(graph: csr_array, nodes: pl.Series) -> pl.LazyFrame:

@@ -11,6 +11,7 @@ import polars as pl
 
 from fairweave.errors import InputError
 from fairweave.io._embeddings import read_embeddings
+from fairweave.io._grouping import Grouping
 from fairweave.io._images import read_images
 from fairweave.io._model_layout import Bundle
 from fairweave.io._output import Place
@@ -138,7 +139,9 @@ def _groups(
     names = [table.column(name) for name in sensitive or bundle.sensitive]
     if bundle.sensitive and len(names) != len(bundle.sensitive):
         raise InputError(f"The model's groups come from {listed(bundle.sensitive)}. Name as many.")
-    groups = replace(table, frame=pl.DataFrame(map(table.text, names))).groups(names)
+    grouping = Grouping(**bundle.extras.get("grouping", {}))
+    grouping = grouping.renamed(dict(zip(bundle.sensitive, names, strict=False)))
+    groups, _ = grouping.apply(table, names, notes)
 
     def loose(name: str) -> tuple[str, ...]:
         return tuple(fold(part).removesuffix(".") for part in name.split(" & "))

@@ -38,12 +38,16 @@ class Nodes:
     id_column: str | None = None
     n_unlisted: int = 0
 
+    def columns(self, names: Sequence[str]) -> list[pl.Series]:
+        """Return these columns of the node table, as they were typed."""
+        return [] if self.table is None else list(map(self.table.text, names))
+
     def numbers(self, ids: Sequence[str] | pl.Series) -> np.ndarray:
         """Return the position of each id, or raise `InputError` for one that is no node."""
         ids = pl.Series(ids, dtype=pl.String)
         found = positions(ids, self.ids)
         if found.has_nulls():
-            raise InputError(f"There is no node {_sample(ids.filter(found.is_null()))}.")
+            raise InputError(f"There is no node {sample(ids.filter(found.is_null()))}.")
         return found.to_numpy().astype(np.int64)
 
 
@@ -74,12 +78,12 @@ def join_by_id(
     column = _find_id_column(named, table, sensitive) if id is None else table.column(id)
     ids = table.text(column)
     unlisted = named.filter(~named.is_in(ids.implode()))
-    _check_spelling(unlisted, ids)
+    check_spelling(unlisted, ids, "pairs", "node table")
     n_matched = len(named) - len(unlisted)
     if n_matched < LEAST_MATCH * min(len(named), len(ids)):
         raise InputError(
             f"Only {n_matched:,} of the {len(named):,} ids in the pairs are in the node table's "
-            f"column {column!r}: they have {_sample(unlisted)}, and it has {_sample(ids)}. "
+            f"column {column!r}: they have {sample(unlisted)}, and it has {sample(ids)}. "
             "Name the right id, source and target columns."
         )
     _check_ids(ids, table, sensitive)
@@ -137,12 +141,12 @@ def _check_ids(ids: pl.Series, table: Table, sensitive: Sequence[str]) -> None:
         raise InputError(f"Data row {row:,} of the node table has no id in {ids.name!r}. Add it.")
     if ids.n_unique() < len(ids):
         raise InputError(
-            f"The node table repeats {_sample(ids.filter(ids.is_duplicated()))} in its column "
+            f"The node table repeats {sample(ids.filter(ids.is_duplicated()))} in its column "
             f"{ids.name!r}. Give each node one row, or name another id column."
         )
 
 
-def _check_spelling(unlisted: pl.Series, ids: pl.Series) -> None:
+def check_spelling(unlisted: pl.Series, ids: pl.Series, named_in: str, table: str) -> None:
     """Refuse ids that miss the table only as a spreadsheet would have changed them."""
 
     def loose(texts: pl.Series) -> pl.Series:
@@ -152,10 +156,11 @@ def _check_spelling(unlisted: pl.Series, ids: pl.Series) -> None:
     if len(unlisted) and len(near := loose(unlisted).is_in(loose(ids).implode()).arg_true()):
         ours = unlisted.gather(near[:1])
         raise InputError(
-            f"The pairs have the id {_sample(ours)} where the node table has "
-            f"{_sample(ids.filter(loose(ids) == loose(ours)[0]))}. Spell ids alike in both files."
+            f"The {named_in} have the id {sample(ours)} where the {table} has "
+            f"{sample(ids.filter(loose(ids) == loose(ours)[0]))}. Spell ids alike in both files."
         )
 
 
-def _sample(ids: pl.Series) -> str:
+def sample(ids: pl.Series) -> str:
+    """Quote a few of the ids."""
     return listed(ids.drop_nulls().unique(maintain_order=True).head(3).to_list())

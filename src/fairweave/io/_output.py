@@ -13,11 +13,9 @@ from fairweave.errors import InputError
 Content = bytes | Callable[[Path], None]
 Place = str | PathLike[str]
 
-RESULT_NAMES = ("labels.csv", "recommendations.csv", "report.html", "report.json")
-
 
 def check_output(
-    path: Place, *, inputs: Iterable[Place], folder: bool, names: Iterable[str] = RESULT_NAMES
+    path: Place, *, inputs: Iterable[Place], folder: bool, names: Iterable[str] = ()
 ) -> None:
     """Raise `InputError` now if writing to `path` later would fail or destroy an input.
 

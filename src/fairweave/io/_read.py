@@ -16,7 +16,7 @@ from fairweave.io._text import decode, split_cells
 from fairweave.io._types import MISSING, infer_types
 from fairweave.io._unpack import ZIP, unpack
 from fairweave.io._words import find_name, listed
-from fairweave.io._workbook import read_sheet
+from fairweave.io._workbook import SHEET_NOTE, read_sheet
 
 PARQUET = b"PAR1"
 WORKBOOKS = (ZIP, b"\xd0\xcf\x11\xe0")
@@ -44,7 +44,7 @@ def read_table(
         Columns that stay as typed, such as ids and groups: names as for `Table.column`, or
         positions from 0.
     sheet : str, optional
-        The sheet of a workbook. By default, the first visible one that is not empty.
+        The sheet of a workbook. By default, the first visible one with several rows.
     separator : str, optional
         The one character between cells. A space stands for any run of spaces and tabs.
     decimal : {".", ","}, optional
@@ -77,9 +77,12 @@ def read_table(
             grid, separator = split_cells(decode(data, encoding, notes), separator, notes)
         cells = find_table(grid, header, [c for c in text_columns if isinstance(c, str)], notes)
         frame = infer_types(cells, _find(text_columns, cells), decimal, separator, notes)
-        return Table(frame, cells, tuple(notes))
+        return Table(frame, cells, tuple(notes), decimal, separator)
     except InputError as error:
-        raise InputError(f"Cannot read {path.name!r}. {error}") from error
+        sheets = (
+            f" {note} Pick one with --sheet." for note in notes if note.startswith(SHEET_NOTE)
+        )
+        raise InputError(f"Cannot read {path.name!r}. {error}{''.join(sheets)}") from error
 
 
 def _find(columns: Sequence[str | int], frame: pl.DataFrame) -> set[str]:

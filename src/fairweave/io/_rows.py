@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +13,7 @@ import polars as pl
 
 from fairweave.errors import InputError
 from fairweave.io._embeddings import read_embeddings
+from fairweave.io._grouping import Grouping
 from fairweave.io._images import read_images
 from fairweave.io._output import Place
 from fairweave.io._read import read_table
@@ -39,6 +40,8 @@ class Rows:
     notes : tuple of str
     decisions : tuple of Decision
         What became of each column, if that was decided now.
+    grouping : Grouping
+        How the groups were made, if that was decided now.
     """
 
     X: np.ndarray
@@ -50,6 +53,7 @@ class Rows:
     encoder: Any
     notes: tuple[str, ...]
     decisions: tuple[Decision, ...] = ()
+    grouping: Grouping = field(default_factory=Grouping)
 
     @property
     def ids(self) -> pl.Series:
@@ -57,6 +61,10 @@ class Rows:
         if column := self.id_column or self.file_column:
             return self.table.text(column)
         return pl.int_range(1, len(self.table.frame) + 1, eager=True).alias("row")
+
+    def sensitive_columns(self) -> list[pl.Series]:
+        """Return the columns behind the groups, as they were typed."""
+        return [] if self.groups is None else list(map(self.table.text, self.groups.columns))
 
     def source_columns(self) -> list[str]:
         """Return the column behind each feature. Images and embeddings have none."""
@@ -67,6 +75,7 @@ def read_rows(
     path: Place,
     *,
     sensitive: Sequence[str],
+    grouping: Grouping | None = None,
     id: str | None = None,
     features: Sequence[str] | None = None,
     exclude: Sequence[str] | None = None,
@@ -81,6 +90,8 @@ def read_rows(
     ----------
     path : path-like
     sensitive : sequence of str
+    grouping : Grouping, optional
+        Bands and unknown codes for those columns.
     id : str, optional
     features, exclude : sequence of str, optional
         Columns, as for `Table.columns`. The id and the groups are features only if named.
@@ -96,7 +107,8 @@ def read_rows(
     from fairweave import preprocessing
 
     table = read_table(path, text_columns=[*sensitive, *filter(None, [id, file])], **options)
-    groups, notes = table.groups(sensitive), table.notes
+    notes = list(table.notes)
+    groups, grouping = (grouping or Grouping()).learn(table, sensitive, notes)
     id, file = (name and table.column(name) for name in (id, file))
     if id in groups.columns:
         raise InputError(f"{id!r} cannot be both the id and a sensitive column.")
@@ -104,12 +116,12 @@ def read_rows(
     if embeddings is not None:
         X = read_embeddings(embeddings, len(groups))
         note = f"Rows are compared by their {X.shape[1]:,} numbers in {Path(embeddings).name!r}."
-        return Rows(X, groups, table, id, None, "embeddings", None, (*notes, note))
+        return Rows(X, groups, table, id, None, "embeddings", None, (*notes, note), (), grouping)
     if images is not None and file is not None:
         encoder: Any = preprocessing.ImageEncoder()
         X = encoder.fit_transform(read_images(images, table.text(file).to_list()))
         note = f"Rows are compared by the images named in {file!r}."
-        return Rows(X, groups, table, id, file, "images", encoder, (*notes, note))
+        return Rows(X, groups, table, id, file, "images", encoder, (*notes, note), (), grouping)
     log.info("Encoding the columns")
     features, exclude = table.columns(features), table.columns(exclude)
     reserved = [name for name in (*groups.columns, id) if name and name not in features]
@@ -117,11 +129,5 @@ def read_rows(
     exclude = [name for name in exclude if name not in reserved]
     encoder = preprocessing.TableEncoder(features=features or None, exclude=exclude)
     X = encoder.fit(candidates).transform(candidates)
-    return Rows(X, groups, table, id, None, "columns", encoder, notes, tuple(encoder.decisions_))
-
-
-def labels_frame(ids: pl.Series, labels: np.ndarray) -> pl.DataFrame:
-    """Return each id beside its cluster. Ids that are named "cluster" are renamed "id"."""
-    return (
-        (ids.alias("id") if ids.name == "cluster" else ids).to_frame().with_columns(cluster=labels)
-    )
+    decisions = tuple(encoder.decisions_)
+    return Rows(X, groups, table, id, None, "columns", encoder, tuple(notes), decisions, grouping)

@@ -39,6 +39,8 @@ class ScoredPairs:
     rows : Table
         The whole file.
     score_column : str
+    others : tuple of str
+        The columns that are neither ends, scores nor labels.
     notes : tuple of str
     """
 
@@ -48,7 +50,13 @@ class ScoredPairs:
     nodes: Nodes
     rows: Table
     score_column: str
+    others: tuple[str, ...]
     notes: tuple[str, ...]
+
+    def others_among(self, names: Sequence[str]) -> list[str]:
+        """Return the unused columns that have one of these names. A position is no name."""
+        wanted = set(map(fold, names)) if self.rows.has_header else set()
+        return [name for name in self.others if fold(name) in wanted]
 
     def with_scores(self, scores: np.ndarray) -> pl.DataFrame:
         """Return the file's rows as they were typed, but with these scores."""
@@ -105,4 +113,4 @@ def read_scores(
         check_cells(rows, label, np.isin(y_true, (0, 1)), "0 or 1")
     values = numbers_in(rows, score, "scores")
     pairs, found = number_pairs(rows, ends, table, id, sensitive, notes)
-    return ScoredPairs(pairs, values, y_true, found, rows, score, tuple(notes))
+    return ScoredPairs(pairs, values, y_true, found, rows, score, tuple(others), tuple(notes))

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import polars as pl
 
-from fairweave.io._types import MISSING
-from fairweave.io._words import find_name, fold
+from fairweave.errors import InputError
+from fairweave.io._types import MISSING, infer_types, stray_words
+from fairweave.io._words import find_name, fold, listed
 
 if TYPE_CHECKING:
     from fairweave.groups import Groups
@@ -26,11 +27,15 @@ class Table:
         The same columns as they were typed, before any became numbers or dates.
     notes : tuple of str
         One sentence for each decision taken while reading.
+    decimal, separator : str or None
+        The decimal mark if it was given, and the separator if the file is text.
     """
 
     frame: pl.DataFrame
     cells: pl.DataFrame
     notes: tuple[str, ...] = ()
+    decimal: str | None = None
+    separator: str | None = None
 
     def column(self, name: str) -> str:
         """Return the column that `name` means: exactly, or else ignoring case and spaces.
@@ -67,6 +72,23 @@ class Table:
         cells = self.cells[column]
         texts = cells.cast(pl.String)
         return texts.str.strip_suffix(".0") if cells.dtype.is_float() else texts
+
+    def as_numbers(self, texts: pl.Series) -> pl.Series:
+        """Return a column that was kept as text as floats, read like the table's other numbers."""
+        evidence = [self.text(column.name) for column in self.frame if column.dtype.is_float()]
+        cells = {c.name: c for c in (*evidence, texts.str.replace(r"^0+(\d)", "${1}"))}
+        typed = infer_types(pl.DataFrame(cells), (), self.decimal, self.separator, [])[texts.name]
+        if not typed.dtype.is_numeric() and (strays := stray_words(typed.cast(pl.String))):
+            raise InputError(
+                f"Bands need numbers, but {texts.name!r} holds {listed(strays, 3)}. "
+                "Correct those cells, or declare them with --unknown."
+            )
+        return typed.cast(pl.Float64, strict=False)
+
+    def take(self, rows: pl.Series) -> "Table":
+        """Return the rows at these positions. A null position gives an empty row."""
+        frame, cells = (pl.DataFrame([c.gather(rows) for c in f]) for f in (self.frame, self.cells))
+        return replace(self, frame=frame, cells=cells)
 
     def groups(self, names: str | Sequence[str]) -> "Groups":
         """Return the groups in one column, or the intersections of several.

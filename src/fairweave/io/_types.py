@@ -30,7 +30,9 @@ CODE = r"^(?:0\d+|\d{19,})$"  # as a number it would lose its leading zeros or i
 
 DAYS = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y"]
 DAYS += ["%m-%d-%Y", "%d-%b-%Y", "%d %B %Y", "%B %d, %Y"]
-TIMES = ["", " %H:%M", " %H:%M:%S%.f", " %I:%M %p", " %I:%M:%S %p", "T%H:%M:%S%.f", "T%H:%M:%S%.fZ"]
+TIMES = ["", " %H:%M", " %H:%M:%S%.f", " %I:%M %p", " %I:%M:%S %p"]
+ZONED_TIMES = [" %H:%M%#z", " %H:%M:%S%.f%#z"]
+ZONE = r"(:\d\d(?:\.\d+)?) ?(?:Z|UTC|GMT|(?:UTC|GMT)?([+-]\d\d(?::?\d\d)?))$"
 
 
 @dataclass(frozen=True)
@@ -155,8 +157,19 @@ def _parse_dates(values: pl.Series) -> tuple[pl.Series | None, str]:
 
 
 def _moments(values: pl.Series, day: str) -> pl.Series:
-    readings = (pl.lit(values).str.to_datetime(day + time, strict=False) for time in TIMES)
-    return pl.select(pl.coalesce(readings)).to_series()
+    """Read dates whose days have this form. A time with an offset is turned into UTC."""
+    values, times = values.str.replace(r"(\d)T(\d)", "${1} ${2}"), TIMES
+    if values.str.contains(ZONE).any():
+        values, times = values.str.replace(ZONE, "${1}${2}"), TIMES + ZONED_TIMES
+    readings = (pl.lit(values).str.to_datetime(day + time, strict=False) for time in times)
+    return pl.select(pl.coalesce(each.dt.replace_time_zone(None) for each in readings)).to_series()
+
+
+def stray_words(column: pl.Series) -> list[str]:
+    """Return the values that are neither numbers nor marks of a missing value."""
+    values = _survey(column.alias(""))
+    strays = (values.texts.filter(~values.figures.str.contains(form)) for form in NUMBER.values())
+    return min(strays, key=len).to_list()
 
 
 def _stray_word(values: _Values, decimal: str) -> str:
@@ -169,14 +182,10 @@ def _stray_word(values: _Values, decimal: str) -> str:
 
 def kind_of(column: pl.Series, cells: pl.Series) -> str:
     """Return "text", "number", "any", or for dates the form of their days, such as "%d/%m/%Y"."""
+    if column.dtype == pl.String:
+        return "text"
     if column.dtype not in (pl.Date, pl.Datetime):
-        return (
-            "text"
-            if column.dtype == pl.String
-            else "number"
-            if column.dtype.is_numeric()
-            else "any"
-        )
+        return "number" if column.dtype.is_numeric() else "any"
     texts = cells.filter(column.is_not_null()).unique().cast(pl.String)
     return next((day for day in DAYS if not _moments(texts, day).has_nulls()), DAYS[0])
 

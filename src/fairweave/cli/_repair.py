@@ -1,15 +1,17 @@
-"""``fairweave audit links`` and ``fairweave repair``, for the scores of any model."""
+"""``fairweave repair``, for the scores of any model."""
 
 import logging
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import BadParameter, Option
 
-from fairweave.cli._console import progress, say, show
+from fairweave.cli._console import progress, show
+from fairweave.cli._groups import KeepSensitive
 from fairweave.cli._network import ScoreOptions, load_scores
-from fairweave.cli._options import Criterion, SaveModel, Strength, check_model_path
+from fairweave.cli._options import Criterion, SaveModel, check_csv_path, check_model_path, share
 from fairweave.errors import InputError
 
 if TYPE_CHECKING:
@@ -17,40 +19,11 @@ if TYPE_CHECKING:
     from fairweave.io import ScoredPairs
     from fairweave.links import ScoreRepair
 
-REPORT = "report.json"
-
+Strength = Annotated[float, share("How much of the gap to remove: 0 none, 1 all.")]
 FitOn = Annotated[
     Path | None, Option(metavar="SCORES", help="Learn the repair from this file, with its labels.")
 ]
 Model = Annotated[Path | None, Option(metavar="FILE", help="Apply this saved repair.")]
-
-
-def audit_links(
-    options: ScoreOptions,
-    out: Annotated[Path | None, Option(metavar="DIR", help="The folder for the report.")] = None,
-) -> None:
-    """Measure how a model's scores treat same-group and cross-group pairs."""
-    with progress() as warnings:
-        from fairweave import io, report
-
-        if out is not None:
-            io.check_output(
-                out, inputs=[options.scores, options.nodes], folder=True, names=[REPORT]
-            )
-        read, groups, pairs, table = load_scores(options, options.scores)
-
-        from fairweave import audit
-
-        logging.getLogger("fairweave").info("Measuring the gaps")
-        findings = audit.audit_links(
-            read.scores, read.pairs, sensitive_features=groups, y_true=read.y_true
-        )
-        result = report.ScoresReport(pairs, table, findings, tuple(warnings))
-        if out is not None:
-            io.write_outputs(out, {REPORT: report.to_json(result)})
-    show(report.to_terminal(result))
-    if out is not None:
-        say(f"Wrote {REPORT} to {out}")
 
 
 def repair(
@@ -61,27 +34,36 @@ def repair(
     fit_on: FitOn = None,
     model: Model = None,
     save_model: SaveModel = None,
+    keep_sensitive: KeepSensitive = False,
 ) -> None:
     """Change a model's scores so that they meet a fairness criterion."""
     if model and (fit_on or criterion != "independence" or strength != 1):
         raise BadParameter("A saved --model has its own --criterion, --strength and --fit-on.")
+    if model and (options.bands or options.quantiles or options.unknown):
+        raise BadParameter("A saved --model has its own --bands, --quantiles and --unknown.")
+    grouping = options.grouping()
     with progress():
         from fairweave import io, report
 
-        if out.suffix.lower() != ".csv":
-            raise InputError("--out must end in .csv.")
         inputs = list(filter(None, [options.scores, options.nodes, fit_on, model]))
-        io.check_output(out, inputs=inputs, folder=False)
+        check_csv_path(out, inputs)
         check_model_path(save_model, inputs, [out])
-        saved = model and io.read_bundle(model, "repair")
-        read, groups, pairs, table = load_scores(
-            options, options.scores, needs_label=not (fit_on or model)
+        if saved := model and io.read_bundle(model, "repair"):
+            io.check_sensitive(saved, options.sensitive)
+            grouping = io.Grouping(**saved.extras.get("grouping", {}))
+        read, (groups, grouping, table), pairs = load_scores(
+            options, options.scores, grouping, needs_label=not (fit_on or model)
         )
         logging.getLogger("fairweave").info("Repairing the scores")
         if not saved:
-            known = (read, groups) if fit_on is None else load_scores(options, fit_on)[:2]
-            saved = io.Bundle(_learn(*known, criterion, strength), sensitive=groups.columns)
-        io.check_sensitive(saved, groups.columns)
+            known, its_groups = read, groups
+            if fit_on is not None:
+                known, (its_groups, *_), _ = load_scores(options, fit_on, grouping)
+            learned = _learn(known, its_groups, criterion, strength)
+            saved = io.Bundle(learned, None, groups.columns, extras={"grouping": vars(grouping)})
+        private = [] if keep_sensitive else read.others_among(groups.columns)
+        left_out = (f"Left {name!r} out of the output, as it is sensitive." for name in private)
+        pairs = replace(pairs, notes=(*pairs.notes, *left_out))
 
         from fairweave import audit
 
@@ -94,9 +76,8 @@ def repair(
         result = report.RepairReport(pairs, table, settings, measure(read.scores), measure(scores))
         if save_model is not None:
             io.write_output(save_model, io.model_bytes(saved))
-        io.write_output(out, io.csv_bytes(read.with_scores(scores)))
-    show(report.to_terminal(result))
-    say(f"Wrote {out}" + (f" and {save_model}" if save_model else ""))
+        io.write_output(out, io.csv_bytes(read.with_scores(scores).drop(private)))
+    show(result, f"Wrote {out}" + (f" and {save_model}" if save_model else ""))
 
 
 def _learn(
