@@ -16,10 +16,11 @@ from fairweave.cli._graph import graph
 from fairweave.cli._help import Sectioned, flattened
 from fairweave.cli._links import links
 from fairweave.cli._repair import repair
+from fairweave.cli._reproduce import reproduce
 from fairweave.errors import InputError
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (demo, cluster, assign, graph, links, repair):
+for command in (demo, cluster, assign, graph, links, repair, reproduce):
     app.command(cls=Sectioned)(flattened(command))
 audit = typer.Typer(rich_markup_mode=None, help="Measure the bias in any tool's results.")
 audit.command("clusters", cls=Sectioned)(flattened(audit_clusters))
