@@ -4,7 +4,6 @@ The encoder's defaults were chosen on the training files. The figures come from 
 unless --development is given.
 """
 
-import gzip
 import sys
 
 import numpy as np
@@ -12,6 +11,7 @@ import numpy as np
 from benchmarks.reference import FOLDER
 from benchmarks.timing import heading, row, seconds
 from fairweave.cluster import FairSpectralClustering
+from fairweave.datasets import load_images, load_mnist
 from fairweave.metrics import balance, matched_accuracy
 from fairweave.preprocessing import ImageEncoder
 
@@ -20,30 +20,14 @@ SEEDS = range(5)
 
 def mnist(development: bool) -> tuple[np.ndarray, np.ndarray]:
     """Return the images and the digits."""
-    part = "train" if development else "t10k"
-    images, digits = (
-        np.frombuffer(gzip.decompress((FOLDER / "mnist" / name).read_bytes()), np.uint8)
-        for name in (f"{part}-images-idx3-ubyte.gz", f"{part}-labels-idx1-ubyte.gz")
-    )
-    return images[16:].reshape(-1, 28, 28), digits[8:]
+    return load_mnist("train" if development else "test", folder=FOLDER)
 
 
 def sample(name: str, seed: int, development: bool) -> tuple[list[np.ndarray], np.ndarray]:
     """Return images and classes. The first half is one group, and no image occurs twice."""
-    rng = np.random.default_rng(seed)
-    if name == "MTFL":
-        with np.load(FOLDER / "mtfl/mtfl_faces_28.npz") as file:
-            usable, glasses = file["is_test"] != development, file["glasses"] == 1
-            first, others = np.flatnonzero(usable & glasses), np.flatnonzero(usable & ~glasses)
-            rows = np.r_[first, rng.choice(others, len(first), replace=False)]
-            return list(file["images"][rows]), file["gender"][rows]
-    images, digits = mnist(development)
-    if name == "Reverse MNIST":
-        rows = rng.choice(len(images), 10_000, replace=False)
-        return [*images[rows[:5000]], *(255 - images[rows[5000:]])], digits[rows]
-    usps = np.loadtxt(FOLDER / "usps" / ("zip.train.gz" if development else "zip.test.gz"))
-    rows, lines = rng.choice(len(images), 1800, replace=False), rng.permutation(usps)[:1800]
-    return [*images[rows], *lines[:, 1:].reshape(-1, 16, 16)], np.r_[digits[rows], lines[:, 0]]
+    part = "train" if development else "test"
+    images, _, classes = load_images(name, part=part, random_state=seed, folder=FOLDER)
+    return images, classes
 
 
 def accuracy(development: bool) -> None:

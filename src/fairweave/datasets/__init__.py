@@ -1,6 +1,25 @@
-"""Data to try the methods on."""
+"""Data to try the methods on: public sets, and generators."""
 
+from fairweave.datasets._block_model import make_block_model
 from fairweave.datasets._graphs import BiasedGraph, make_biased_graph
+from fairweave.datasets._public_graphs import GRAPHS, GraphData, load_graph
+from fairweave.datasets._public_images import IMAGES, ImageData, load_images, load_mnist
+from fairweave.datasets._public_tables import TABLES, TableData, load_table
 from fairweave.datasets._tables import make_biased_table
 
-__all__ = ["BiasedGraph", "make_biased_graph", "make_biased_table"]
+__all__ = [
+    "GRAPHS",
+    "IMAGES",
+    "TABLES",
+    "BiasedGraph",
+    "GraphData",
+    "ImageData",
+    "TableData",
+    "load_graph",
+    "load_images",
+    "load_mnist",
+    "load_table",
+    "make_biased_graph",
+    "make_biased_table",
+    "make_block_model",
+]

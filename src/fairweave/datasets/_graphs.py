@@ -36,7 +36,7 @@ class BiasedGraph(NamedTuple):
     Attributes
     ----------
     adjacency : csr_array of shape (n_nodes, n_nodes)
-        Symmetric and unweighted, without self-loops.
+        Symmetric, without self-loops.
     groups, communities : ndarray of shape (n_nodes,)
         Numbered from 0.
     X : ndarray of float32, of shape (n_nodes, n_features), or None

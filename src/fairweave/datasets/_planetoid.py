@@ -1,0 +1,83 @@
+"""Citeseer and Pubmed, which Planetoid publishes as Python 2 pickles."""
+
+import pickle
+from collections import defaultdict
+from typing import IO, Any
+
+import numpy as np
+from scipy import sparse
+
+from fairweave.datasets._store import Store
+
+
+class _Parts:
+    """Takes a sparse matrix's place in a pickle, and only holds its attributes."""
+
+
+class _Array:
+    """Takes an array's place, so that NumPy never sees a state that could hold objects."""
+
+    def __init__(self, *_: Any) -> None:
+        self.values = np.empty(0)
+
+    def __setstate__(self, state: tuple) -> None:
+        _, shape, kind, is_fortran, raw = state
+        raw = raw.encode("latin1") if isinstance(raw, str) else raw
+        self.values = np.frombuffer(raw, kind.dtype).reshape(shape, order="CF"[is_fortran])
+
+
+class _Kind:
+    """Takes a dtype's place. Only plain numbers pass."""
+
+    def __init__(self, code: str, *_: Any) -> None:
+        self.dtype = np.dtype(code)
+        if self.dtype.kind not in "biuf":
+            raise pickle.UnpicklingError("it holds an array that is not of numbers")
+
+    def __setstate__(self, state: tuple) -> None:
+        self.dtype = self.dtype.newbyteorder(state[1])
+
+
+class _Unpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        match module.partition(".")[0], name:
+            case "numpy", "_reconstruct" | "ndarray":
+                return _Array
+            case "numpy", "dtype":
+                return _Kind
+            case "scipy", "csr_matrix":
+                return _Parts
+            case "collections", "defaultdict":
+                return defaultdict
+            case "__builtin__" | "builtins", "list":
+                return list
+        raise pickle.UnpicklingError(f"it holds {f'{module}.{name}'!r}, which is not plain data")
+
+
+def unpickle(file: IO[bytes]) -> Any:
+    """Return an array of numbers, a CSR array or plain containers, and refuse all else."""
+    try:
+        found = _Unpickler(file, encoding="latin1").load()
+        if isinstance(found, _Parts):
+            state = vars(found)
+            parts = tuple(state[name].values for name in ("data", "indices", "indptr"))
+            found = sparse.csr_array(parts, shape=state["_shape"], copy=True)
+            found.check_format()
+    except (AttributeError, TypeError) as error:
+        raise pickle.UnpicklingError("it is not a Planetoid file") from error
+    return found.values if isinstance(found, _Array) else found
+
+
+def planetoid(store: Store, name: str) -> tuple[np.ndarray, sparse.csr_array, np.ndarray]:
+    """Return the edges, features and labels of the nodes that have features, in node order."""
+    stem = f"{name}/ind.{name}"
+    allx, tx, ally, ty, graph = (
+        store.read(f"{stem}.{part}", unpickle) for part in ("allx", "tx", "ally", "ty", "graph")
+    )
+    # The test rows are stored shuffled: row i of `tx` is node `tested[i]`.
+    tested = store.read(f"{stem}.test.index", lambda file: np.loadtxt(file, dtype=int))
+    nodes = np.r_[np.arange(len(ally)), tested]
+    order = np.argsort(nodes)
+    edges = np.array([(node, other) for node, others in graph.items() for other in others])
+    edges = np.searchsorted(nodes[order], edges[np.isin(edges, nodes).all(axis=1)])
+    return edges, sparse.vstack([allx, tx], "csr")[order], np.r_[ally, ty].argmax(axis=1)[order]
