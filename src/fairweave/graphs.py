@@ -188,11 +188,13 @@ def _unite(
     for node in range(n):
         sources, starts[node] = out[starts[node] : starts[node + 1]], size
         for target in indices[indptr[node] : indptr[node + 1]]:
-            out[size], seen[unsigned(target)] = target, node
-            size += unsigned(1)
+            out[size] = target
+            size += unsigned(seen[unsigned(target)] != node)
+            seen[unsigned(target)] = node
         for source in sources:
             out[size] = source
             size += unsigned(seen[unsigned(source)] != node)
+            seen[unsigned(source)] = node
     starts[n] = size
 
 

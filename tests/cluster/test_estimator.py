@@ -191,3 +191,8 @@ def test_options_of_any_integer_type():
 def test_points_without_structure_in_many_columns():
     X, groups = np.random.default_rng(0).normal(size=(3000, 50)), np.arange(3000) % 2
     assert proportionality_gap(fit(X, groups).labels_, sensitive_features=groups) < 1
+
+
+def test_values_that_repeat_more_than_k_times_still_cluster_by_distance():
+    X, blob = make_blobs(6000, centers=5 * np.eye(3)[:, :2], shuffle=False, random_state=0)
+    assert adjusted_rand_score(blob, fit(X.round(), np.arange(6000) % 2).labels_) > 0.85

@@ -77,3 +77,13 @@ def test_auto_goes_by_how_well_the_tree_prunes(n_axes, descends):
     X[:, :n_axes] = np.random.default_rng(0).normal(size=(400_000, n_axes))
     space = Space(X, "euclidean")
     assert ExactSearch(space).costs_more(10, descent_cost(space, 10)) == descends
+
+
+@pytest.mark.parametrize("sentinel", [1e4, 1e9, 3e38])
+def test_far_apart_values_neither_mislead_nor_stall_it(sentinel):
+    X, groups = blobs(6000, 8, 0)
+    X[groups == 1, 0] += sentinel
+    X[::5, 1] = sentinel
+    exact, found = both(X, 10, groups, mode="distance")
+    lengths = [graph.data.reshape(6000, 10) for graph in (exact, found)]
+    assert np.mean(lengths[1] <= lengths[0] * 1.05) > 0.95

@@ -14,7 +14,7 @@ from fairweave.adjacency import graph_with_groups
 from fairweave.cluster._assigner import Assigner, fit_assigner
 from fairweave.cluster._count import MOST_SUGGESTED
 from fairweave.cluster._embedding import UNCONVERGED
-from fairweave.cluster._graphs import Graphs, of_lists, of_network, with_radius_graph
+from fairweave.cluster._graphs import Graphs, of_lists, of_network, with_bridges, with_radius_graph
 from fairweave.cluster._partition import partition
 from fairweave.cluster._refine import smallest_size
 from fairweave.cluster._rounding import by_size, kmeans_labels
@@ -32,7 +32,7 @@ from fairweave.options import BOOLEAN, Seed, check_options, generator, integer, 
 from fairweave.points import Points, as_points, in_column_order
 from fairweave.threads import use_threads
 
-_RECALL = 0.9  # Of NN-Descent. The neighbors that it then misses are among the farthest.
+_SLACK = 0.05  # For clustering, a neighbor this much farther than the true ones is as good.
 
 _RULES = {
     **GRAPH_RULES,
@@ -248,8 +248,11 @@ class FairSpectralClustering(ClusterMixin, BaseEstimator):
             options = {name: getattr(self, name) for name in ("min_samples", "quota", "complete")}
             within, info = radius_neighborhoods(space, self.radius, groups, alpha=alpha, **options)
             (self.radius_, self.n_completed_), alpha = info, 0
-        options = {"quota": self.quota, "algorithm": self.algorithm, "rng": rng, "recall": _RECALL}
-        result = of_lists(nearest_neighborhoods(space, k, groups, alpha=alpha, **options), floor)
+        options = {"quota": self.quota, "algorithm": self.algorithm, "rng": rng, "slack": _SLACK}
+        lists = nearest_neighborhoods(space, k, groups, alpha=alpha, **options)
+        result = of_lists(
+            lists if self.tolerance is None else with_bridges(lists, space, k, rng), floor
+        )
         if within is not None:
             result = with_radius_graph(result, within, space, floor)
         if self.mode == "gaussian":

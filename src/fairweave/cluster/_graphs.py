@@ -11,6 +11,8 @@ from fairweave.errors import InputError
 from fairweave.neighbors import ExactSearch, Neighborhoods, Space
 from fairweave.threads import each
 
+_BRIDGES = 8  # The other values that a crowded one is linked to.
+
 
 class Graphs(NamedTuple):
     """Symmetric graphs whose node i is row ``order[i]``, and what building them showed."""
@@ -63,4 +65,36 @@ def with_radius_graph(given: Graphs, found: Neighborhoods, space: Space, floor: 
         component_sizes=np.bincount(graphs.components(found.plain)),
         n_unmet=found.n_unmet,
         stand_ins=stand_ins if is_small.any() else None,
+    )
+
+
+def with_bridges(
+    found: Neighborhoods, space: Space, k: int, rng: np.random.Generator
+) -> Neighborhoods:
+    """Link the copies of a row that occurs over k times to rows of the nearest other values.
+
+    Their lists hold only each other, so the graph would not show which values lie near.
+    """
+    copies = space.copies(np.arange(len(space), dtype=np.int32), k)
+    if copies is None or copies[1][-1] == 0:
+        return found
+    rows, run = copies
+    sizes, first = np.bincount(run), np.flatnonzero(np.diff(run, prepend=-1))
+    crowded, n_near = np.flatnonzero(sizes > k), min(_BRIDGES, len(sizes) - 1)
+    if not len(crowded):
+        return found
+    heads, run_of = rows[first], run[graphs.inverse(rows)]
+    lists = ExactSearch(space).nearest(heads[crowded], np.sort(heads), n_near).rows
+    # The nearer a value, the more of the copies get a bridge to it.
+    squared = space.squared_between(heads[crowded], lists)
+    chances = np.repeat((squared.min(axis=1, keepdims=True) / squared) ** 2, sizes[crowded], axis=0)
+    near, is_built = (
+        np.repeat(run_of[lists], sizes[crowded], axis=0),
+        rng.random(chances.shape) < chances,
+    )
+    targets = rows[first[near[is_built]] + rng.integers(sizes[near[is_built]])]
+    position, sources = graphs.inverse(found.order), rows[sizes[run] > k]
+    bridges = [(position[sources].astype(np.int64), is_built.sum(axis=1), position[targets])]
+    return found._replace(
+        plain=graphs.extended(found.plain, bridges), fair=graphs.extended(found.fair, bridges)
     )

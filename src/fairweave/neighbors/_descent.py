@@ -2,23 +2,23 @@
 
 Each node keeps a pool of its nearest nodes and a pool for each quota, so that the descent follows
 links across groups too, however long they are. It runs until a sample of rows, searched exactly,
-shows the recall that was asked for, and widens the pools if it settles short of that.
+shows enough recall, and widens the pools if it settles short of that.
 """
 
 import logging
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from fairweave.graphs import inverse, renumbered
 from fairweave.neighbors._exact import ExactSearch
-from fairweave.neighbors._join import fill_gaps, join, work_for
+from fairweave.neighbors._join import fill_gaps, join_bags, join_leaves
 from fairweave.neighbors._pools import (
     EMPTY,
     STRIDE,
     Bags,
     Pools,
-    apply_offers,
     bag_own_neighbors,
     bag_reverse_neighbors,
     unpack,
@@ -29,15 +29,18 @@ from fairweave.neighbors._select import Lists
 from fairweave.neighbors._space import Space
 from fairweave.neighbors._tree import tree_order
 from fairweave.simd import aligned_zeros
-from fairweave.threads import each, in_blocks, in_shares
+from fairweave.threads import in_blocks, in_shares
 
-_N_TREES, _LEAF = 4, 128  # For the start.
-_ROOM = 64  # The most new, and the most old, members of a bag.
+_RECALL, _LOOSE_RECALL = 0.965, 0.9
+_FEWEST_TREES = 4
+_HELPS = 0.86  # More follow while two trees leave no more than this part of what was missing.
+_ROOM = 64  # The most new, and the most old, members of a bag, before any widening.
+_PATIENCE = 4  # The pools widen if more steps like the last one would be needed.
+_WIDENINGS = 3  # After that, exact search takes over from the pools that still lag.
 _FEW_DONORS = 2048  # A quota that so few rows can fill is searched exactly.
 _SAMPLE = 300
-_SETTLED = 0.004  # The gain in recall below which a step has not helped.
-_MOST_STEPS = 60
-_BLOCK, _BLOCKS_AT_ONCE = 128, 16
+
+_log = logging.getLogger("fairweave")
 
 
 def descent_cost(space: Space, k: int) -> float:
@@ -55,7 +58,10 @@ class Demand(NamedTuple):
 
 
 class DescentSearch:
-    """Finds the plain lists and those of the `quotas` together. `nearest` then hands them out."""
+    """Finds the plain lists and those of the `quotas` together. `nearest` then hands them out.
+
+    With a `slack`, a neighbor that is farther than the true k-th by that part counts as found.
+    """
 
     def __init__(
         self,
@@ -63,7 +69,7 @@ class DescentSearch:
         codes: np.ndarray,
         k: int,
         quotas: Quotas,
-        recall: float,
+        slack: float,
         rng: np.random.Generator,
     ) -> None:
         self.exact, self.space, self._rng = exact, exact.space, rng
@@ -76,19 +82,19 @@ class DescentSearch:
             (points.indptr, points.indices, points.data) if self.space.is_sparse else points
         )
         self._plan(codes[self.order], k, quotas)
-        self._start(sketch[self.order])
-        self._descend(recall)
-        del self._points
+        self._sketch = self._points if sketch is self.space.rough else sketch[self.order]
+        self._given_up: set[int] = set()
+        self._descend(_RECALL if slack == 0 else _LOOSE_RECALL, slack)
+        del self._points, self._sketch
 
     def nearest(self, queries: np.ndarray, among: np.ndarray, k: int) -> Lists:
         """Return the k nearest found `among` all rows, or among the rows that fill a quota."""
         pools, nodes = self._pools, self._position[queries]
-        pool = 0
-        if len(among) < len(self.order):
-            asker, donor = pools.codes[nodes[0]], pools.codes[self._position[among[0]]]
-            pool = pools.for_group[donor] + pools.for_others[asker]
-            if pool == 0:
-                return self.exact.nearest(queries, among, k)
+        asker, donor = pools.codes[nodes[0]], pools.codes[self._position[among[0]]]
+        is_quota = len(among) < len(self.order)
+        pool = pools.for_group[donor] + pools.for_others[asker] if is_quota else 0
+        if (is_quota and pool == 0) or pool in self._given_up:
+            return self.exact.nearest(queries, among, k)
         found, values = unpack(pools.entries[nodes, pools.bounds[pool] : pools.bounds[pool] + k])
         rounding = rounding_of_differences(self.space.n_terms, np.float32)
         return Lists(renumbered(found, self.order), values.astype(self.space.rough.dtype), rounding)
@@ -111,7 +117,12 @@ class DescentSearch:
                 Demand(everyone, donors, int(quotas.each[group]), for_group[group])
             )
         self._pools = Pools(
-            np.empty((n, 0), np.int64), np.zeros(1, np.int64), codes, for_others, for_group
+            np.empty((n, 0), np.int64),
+            np.zeros(1, np.int64),
+            codes,
+            for_others,
+            for_group,
+            bool(for_others.any()),
         )
         wanted_by_pool = {demand.pool: demand.k for demand in self._demands}
         self._resize(np.array([1.1 * k + 4 for k in wanted_by_pool.values()]))
@@ -128,25 +139,22 @@ class DescentSearch:
             np.bitwise_or(part, part != EMPTY, out=entries[:, start : start + part.shape[1]])
         self._pools = old._replace(entries=entries, bounds=bounds)
 
-    def _start(self, sketch: np.ndarray) -> None:
-        """Compare the rows that share a leaf of randomly rotated k-d trees."""
-        n, width = sketch.shape
-        rotations = np.linalg.qr(self._rng.normal(size=(_N_TREES - 1, width, width))).Q
-        everyone = np.arange(n, dtype=np.int32)
-        orders = each(
-            lambda turn: tree_order(sketch @ turn.astype(sketch.dtype), everyone), rotations
+    def _plant(self, leaf: int) -> None:
+        """Compare the rows that share a leaf of a randomly rotated k-d tree."""
+        n, width = self._sketch.shape
+        turn = np.linalg.qr(self._rng.normal(size=(width, width))).Q.astype(self._sketch.dtype)
+        turned = np.empty_like(self._sketch)
+        in_blocks(lambda a, b: np.matmul(self._sketch[a:b], turn, out=turned[a:b]), n, 2**15)
+        join_leaves(
+            self._points, self._pools, tree_order(turned, np.arange(n, dtype=np.int32), leaf), leaf
         )
-        for order in (everyone, *orders):
-            members = np.repeat(np.resize(order, (-(n // -_LEAF), 1, _LEAF)), 2, axis=1)
-            self._join(Bags(members, np.tile(np.array([_LEAF, 0], np.int32), (len(members), 1))))
-        self._fill_gaps()
 
     def _fill_gaps(self) -> None:
         pools, rng = self._pools, self._rng
         codes, everyone = pools.codes, np.arange(len(pools.codes))
         for pool, stop in enumerate(pools.bounds[1:]):
             nodes = np.flatnonzero(pools.entries[:, stop - 1] == EMPTY)
-            is_pooled = pool > 0 and pools.for_others.any()
+            is_pooled = pool > 0 and pools.is_pooled
             for group in (
                 np.unique(codes[nodes][pools.for_others[codes[nodes]] > 0]) if is_pooled else [0]
             ):
@@ -160,53 +168,57 @@ class DescentSearch:
                 )
                 fill_gaps(self._points, pools, pool, askers, donors, starts)
 
-    def _join(self, bags: Bags) -> None:
-        """Find offers for a few blocks of bags at a time, and then make them."""
-        n, room = len(self.order), bags.members.shape[2]
-        most = _BLOCK * int(np.minimum(bags.sizes, room).sum(axis=1).max()) ** 2 + 1
-        rooms = [
-            (work_for(self._points, room, n), np.empty((most, 2), np.int64))
-            for _ in range(_BLOCKS_AT_ONCE)
-        ]
-
-        def find(start: int) -> np.ndarray:
-            work, offers = rooms[start // _BLOCK % _BLOCKS_AT_ONCE]
-            part = Bags(*(array[start : start + _BLOCK] for array in bags))
-            return offers[: join(self._points, self._pools, part, work, offers)]
-
-        starts = range(0, len(bags.members), _BLOCK)
-        for first in range(0, len(starts), _BLOCKS_AT_ONCE):
-            found = each(find, starts[first : first + _BLOCKS_AT_ONCE])
-            in_shares(lambda a, b: [apply_offers(self._pools, o, a, b) for o in found], n)  # noqa: B023
-
-    def _step(self) -> None:
-        n, room = len(self.order), int(np.clip(self._pools.bounds[-1], 32, _ROOM))
+    def _step(self, room: int) -> None:
+        n, room = len(self.order), min(room, self._pools.bounds[-1])
         bags = Bags(np.empty((n, 2, room), np.int32), np.empty((n, 2), np.int32))
         n_own, seed = np.empty((n, 2), np.int32), int(self._rng.integers(2**31))
         in_blocks(lambda a, b: bag_own_neighbors(self._pools, bags, a, b, n_own), n, 8192)
         in_shares(lambda a, b: bag_reverse_neighbors(bags, n_own, seed, a, b), n)
-        self._join(bags)
+        join_bags(self._points, self._pools, bags)
 
-    def _descend(self, wanted: float) -> None:
-        checks, before = [self._check_for(demand) for demand in self._demands], 0.0
-        for _ in range(_MOST_STEPS):
+    def _descend(self, wanted: float, slack: float) -> None:
+        checks = [self._check_for(demand, slack) for demand in self._demands]
+
+        def measure() -> np.ndarray:
             recalls = np.array([check() for check in checks])
-            logging.getLogger("fairweave").info(
-                "Improving the neighbors: %.0f%% found", 100 * recalls.min()
-            )
-            if recalls.min() >= wanted:
-                return
-            if recalls.min() - before < _SETTLED + (wanted - recalls.min()) / 8:
+            _log.info("Improving the neighbors: %.0f%% found", 100 * recalls.min())
+            return recalls
+
+        # Big leaves are matrix products, so trees are the cheapest start for as long as they help.
+        # Descent cannot leave a leaf by itself, so it needs a few in any case.
+        leaf = 128 if self.space.is_sparse else 2048 if self.space.n_terms <= 128 else 512
+        missing = [1.0]
+        while missing[-1] > 1 - wanted and (
+            len(missing) <= _FEWEST_TREES or missing[-1] < _HELPS * missing[-3]
+        ):
+            self._plant(leaf)
+            self._fill_gaps()
+            recalls = measure()
+            missing.append(1 - recalls.min())
+
+        rooms = [
+            max(_ROOM, min(self._demands[0].k, 256)) * 3**n // 2**n for n in range(_WIDENINGS + 1)
+        ]
+        while recalls.min() < wanted:
+            before = recalls.min()
+            self._step(rooms[0])
+            recalls = measure()
+            if (
+                recalls.min() - before < max(wanted - recalls.min(), 0.004) / _PATIENCE
+                and recalls.min() < wanted
+            ):
                 lagging = [
                     d.pool for d, r in zip(self._demands, recalls, strict=True) if r < wanted
                 ]
+                rooms.pop(0)
+                if not rooms:
+                    self._given_up = set(lagging)
+                    return
                 widths = np.diff(self._pools.bounds).astype(float)
                 widths[[0, *lagging]] *= 1.5
                 self._resize(widths)
-            before = recalls.min()
-            self._step()
 
-    def _check_for(self, demand: Demand) -> Any:
+    def _check_for(self, demand: Demand, slack: float) -> Callable[[], float]:
         """Return a function that measures the recall of a demand. A tie counts as found."""
         nodes = self._rng.choice(demand.askers, min(_SAMPLE, len(demand.askers)), replace=False)
         truth = self.exact.nearest(self.order[nodes], np.sort(self.order[demand.donors]), demand.k)
@@ -216,6 +228,6 @@ class DescentSearch:
             start = self._pools.bounds[demand.pool]
             found, _ = unpack(self._pools.entries[nodes, start : start + demand.k])
             lengths = self.space.squared_between(self.order[nodes], self.order[found])
-            return float(np.mean(lengths <= reach))
+            return float(np.mean(lengths <= reach * (1 + 1e-5 + slack) ** 2))
 
         return check

@@ -91,7 +91,7 @@ def _lists(
     quota: str,
     algorithm: str,
     rng: np.random.Generator,
-    recall: float = 0.965,
+    slack: float = 0.0,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
     """Return the order of the queries, their plain and their fair lists, and the unmet quotas."""
     logging.getLogger("fairweave").info("Finding the %d nearest neighbors of each row", k)
@@ -100,7 +100,7 @@ def _lists(
     if algorithm == "nndescent" or (
         algorithm == "auto" and exact.costs_more(k, descent_cost(space, k))
     ):
-        search = DescentSearch(exact, groups.codes, k, quotas, recall, rng)
+        search = DescentSearch(exact, groups.codes, k, quotas, slack, rng)
     plain = search.nearest(search.order, np.arange(len(space)), k)
     fair = repair(plain, search.order, groups.codes, quotas, space, search.nearest)
     if quotas.n_unmet:

@@ -27,6 +27,7 @@ class Pools(NamedTuple):
     # quota goes by the first, and takes all other groups. A proportional one goes by the second.
     for_others: np.ndarray
     for_group: np.ndarray
+    is_pooled: bool
 
 
 class Bags(NamedTuple):
@@ -68,10 +69,10 @@ def improves(pools: Pools, node: int, pool: int, entry: int) -> bool:
 
 
 @hot_step
-def offer(pools: Pools, node: int, pool: int, entry: int) -> bool:
+def offer(pools: Pools, node: int, pool: int, entry: int) -> None:
     """Put an entry in its place in a pool, if it `improves` it."""
     if not improves(pools, node, pool, entry):
-        return False
+        return
     # Each place takes the middle one of the entry, its own and the one before it.
     entries, start = pools.entries, pools.bounds[pool]
     first, new = min(entries[node, start], entry), spread(entry)
@@ -79,21 +80,23 @@ def offer(pools: Pools, node: int, pool: int, entry: int) -> bool:
         own, before = load(entries, (node, at)), load(entries, (node, at - 1))
         store(entries, (node, at), select(own <= new, own, select(before > new, before, new)))
     entries[node, start] = first
-    return True
+
+
+@hot_step
+def offer_to_pools(pools: Pools, node: int, entry: int) -> None:
+    """Offer an entry to the node's first pool, and to the quota pool that takes it."""
+    offer(pools, node, signed(0), entry)
+    pool = quota_pool(pools, node, (entry & NODE_BITS) >> 1)
+    if pool:
+        offer(pools, node, pool, entry)
 
 
 @kernel
-def apply_offers(pools: Pools, offers: np.ndarray, start: int, stop: int) -> int:
+def apply_offers(pools: Pools, offers: np.ndarray, start: int, stop: int) -> None:
     """Make those of the (node, entry) offers that go to the nodes ``start:stop``."""
-    n_taken = 0
     for at in range(len(offers)):
-        node, entry = offers[at, 0], offers[at, 1]
-        if start <= node < stop:
-            n_taken += offer(pools, node, signed(0), entry)
-            pool = quota_pool(pools, node, (entry & NODE_BITS) >> 1)
-            if pool:
-                n_taken += offer(pools, node, pool, entry)
-    return n_taken
+        if start <= offers[at, 0] < stop:
+            offer_to_pools(pools, offers[at, 0], offers[at, 1])
 
 
 @kernel

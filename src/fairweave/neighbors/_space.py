@@ -116,19 +116,28 @@ class Space:
         in_blocks(lambda a, b: _measure(cells, *lists, a, b, out), len(rows), 1024)
         return out
 
+    def copies(self, rows: np.ndarray, more_than: int) -> tuple[np.ndarray, np.ndarray] | None:
+        """Sort `rows` into runs of equal ones, and return them with the number of each one's run.
+
+        Returns None, quickly, if no row occurs `more_than` times.
+        """
+        signatures = self._signatures[rows]
+        ranked = np.sort(signatures)
+        if not (ranked[more_than:] == ranked[:-more_than]).any():
+            return None
+        rows = rows[np.argsort(signatures, kind="stable")]
+        differs = self.squared_between(rows[1:], rows[:-1, None])[:, 0] > 0
+        return rows, np.cumsum(np.r_[0, differs])
+
     def without_spare_copies(self, rows: np.ndarray, n_copies: int) -> np.ndarray:
         """Return the sorted `rows`, less those that repeat `n_copies` earlier ones.
 
         Ties go to the lower row, so the later copies are never anyone's neighbors. Leaving
         them out keeps a search through many duplicates linear.
         """
-        signatures = self._signatures[rows]
-        ranked = np.sort(signatures)
-        if not (ranked[n_copies:] == ranked[:-n_copies]).any():
+        if (found := self.copies(rows, n_copies)) is None:
             return rows
-        rows = rows[np.argsort(signatures, kind="stable")]
-        differs = (self.exact[rows[1:]] != self.exact[rows[:-1]]).sum(axis=1) > 0
-        run = np.cumsum(np.r_[0, differs])
+        rows, run = found
         return np.sort(rows[np.arange(len(rows)) - np.searchsorted(run, run) < n_copies])
 
     @cached_property

@@ -26,10 +26,10 @@ class Tree(NamedTuple):
     depth: int
 
 
-def tree_order(rough: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Return `rows` ordered so that aligned runs of 2, 4, 8, ... of them are k-d cells."""
+def tree_order(rough: np.ndarray, rows: np.ndarray, finest: int = 4) -> np.ndarray:
+    """Return `rows` ordered so that aligned runs of `finest`, twice that, ... are k-d cells."""
     rows = rows.copy()
-    _split(rough, rows, np.empty(len(rows)), np.empty((64, 2), np.int64))
+    _split(rough, rows, finest, np.empty(len(rows)), np.empty((64, 2), np.int64))
     return rows
 
 
@@ -64,12 +64,14 @@ def build_tree(rough: np.ndarray, rows: np.ndarray) -> Tree:
 
 
 @kernel
-def _split(rough: np.ndarray, rows: np.ndarray, keys: np.ndarray, stack: np.ndarray) -> None:
+def _split(
+    rough: np.ndarray, rows: np.ndarray, finest: int, keys: np.ndarray, stack: np.ndarray
+) -> None:
     stack[0, 0], stack[0, 1], height = 0, len(rows), 1
     while height:
         height -= 1
         start, stop = stack[height, 0], stack[height, 1]
-        if stop - start <= 4:
+        if stop - start <= finest:
             continue
         widest, largest, stride = 0, -1.0, 1 + (stop - start) // 64
         for column in range(rough.shape[1]):
