@@ -7,8 +7,10 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.cluster import KMeans
+from sklearn.preprocessing import normalize
 from sklearn.utils.validation import validate_data
 
+from fairweave.cluster import spectral_embedding
 from fairweave.errors import InputError
 from fairweave.groups import encode_groups
 from fairweave.neighbors import fair_kneighbors_graph
@@ -61,6 +63,12 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         everyone = np.zeros(len(X), int)
         options: dict[str, Any] = {"mode": mode, "n_jobs": self.n_jobs, "random_state": rng}
         return fair_kneighbors_graph(X, k, sensitive_features=everyone, alpha=0, **options)
+
+    def _spectral_labels(self, graph: sparse.csr_array, rng: np.random.Generator) -> np.ndarray:
+        """Return k-means labels of the graph's spectral embedding, with rows of length 1."""
+        c = self.n_clusters
+        vectors = spectral_embedding(graph, c, tol=1e-3, n_jobs=self.n_jobs, random_state=rng)
+        return kmeans(normalize(vectors), c, rng).labels_
 
 
 def kmeans(X: np.ndarray, n_clusters: int, rng: np.random.Generator, n_init: int = 10) -> KMeans:

@@ -5,10 +5,8 @@ from typing import ClassVar
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
-from sklearn.preprocessing import normalize
 
-from fairweave.baselines._clusterer import Clusterer, kmeans
-from fairweave.cluster import spectral_embedding
+from fairweave.baselines._clusterer import Clusterer
 from fairweave.errors import InputError
 from fairweave.options import POSITIVE, Rule, Seed, integer, number, one_of
 
@@ -77,9 +75,7 @@ class RGC(Clusterer):
             raise InputError(f"RGC needs {n_needed} rows here. Lower n_neighbors or n_clusters.")
         self.low_rank_ = self._denoise(X, rng)
         graph = self.affinity_matrix_ = self._graph(self.low_rank_, rng)
-        c = self.n_clusters
-        vectors = spectral_embedding(graph, c, tol=1e-3, n_jobs=self.n_jobs, random_state=rng)
-        return kmeans(normalize(vectors), c, rng).labels_
+        return self._spectral_labels(graph, rng)
 
     def _denoise(self, X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Return R, by ADMM with a copy Z of R that carries the graph's term."""
@@ -105,7 +101,8 @@ class RGC(Clusterer):
     def _graph(self, R: np.ndarray, rng: np.random.Generator) -> sparse.csr_array:
         """Weigh each neighbor by how much nearer it is than the first row left out."""
         k = self.n_neighbors
-        graph = self._neighbors(R, k + 1, rng, "distance")
+        grain = 1e-10 * (abs(R).max() or 1)  # Rounding noise must not split copies of a row.
+        graph = self._neighbors(np.round(R / grain), k + 1, rng, "distance")
         squares = graph.data.reshape(len(R), k + 1) ** 2
         weights = squares[:, -1:] - squares
         weights[~weights.any(axis=1), :k] = 1

@@ -1,7 +1,7 @@
 """Variational fair clustering: a clustering cost plus a penalty on unfair clusters."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import ClassVar, NamedTuple
 
@@ -89,36 +89,40 @@ class SFC(Clusterer):
     def _cluster(self, X: np.ndarray, codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         order, sizes = np.argsort(codes, kind="stable"), np.unique(codes, return_counts=True)[1]
         X = X[order]
-        start = kmeans(X, self.n_clusters, rng, n_init=3).labels_
+        starts = [kmeans(X, self.n_clusters, rng, n_init=3).labels_]
         if self.cost == "ncut":
             graph = self._neighbors(X, self.n_neighbors, rng)
-            costs_of = partial(cut_costs, (graph + graph.T) / 2)
+            graph = (graph + graph.T) / 2
+            costs_of = partial(cut_costs, graph)
+            starts.append(self._spectral_labels(graph, rng))
         else:
             costs_of = partial(mean_costs if self.cost == "kmeans" else medoid_costs, X)
-        best = _evaluate(start, self.n_clusters, costs_of, sizes)
-        if self.weight == "auto":
-            self.weight_, best = self._search(best, costs_of, sizes)
-        else:
-            self.weight_ = float(self.weight)
-            best = _descend(best, costs_of, sizes, self.weight_)
+        runs = [run for start in starts for run in self._runs(start, costs_of, sizes)]
+        self.weight_, best = min(runs, key=self._rank)
         self.cost_, self.fairness_error_ = best.cost, best.error
+        if self.weight == "auto" and best.error > self.max_error:
+            warnings.warn(UNMET.format(best.error, self.max_error), FairweaveWarning, stacklevel=3)
         return best.labels[np.argsort(order)]
 
-    def _search(
-        self, found: _Solution, costs_of: Costs, sizes: np.ndarray
-    ) -> tuple[float, _Solution]:
-        """Return the first weight that is fair enough, or else the fairest, with its solution."""
+    def _runs(
+        self, start: np.ndarray, costs_of: Costs, sizes: np.ndarray
+    ) -> Iterator[tuple[float, _Solution]]:
+        """Yield rising weights and their solutions, up to the first that is fair enough."""
+        found = _evaluate(start, self.n_clusters, costs_of, sizes)
         # At this weight, the penalty's pull on a row is about as strong as that of its costs.
-        unit = margin(found.costs) * sizes.sum() / self.n_clusters
-        tried = []
-        for weight in [0.0, *(unit * 2.0 ** np.arange(-3, 9)).tolist()]:
+        unit = margin(found.costs) * len(start) / self.n_clusters
+        ladder = [0.0, *(unit * 2.0**power for power in range(-3, 9))]
+        for weight in ladder if self.weight == "auto" else [float(self.weight)]:
             found = _descend(found, costs_of, sizes, weight)
+            yield weight, found
             if found.error <= self.max_error:
-                return weight, found
-            tried.append((weight, found))
-        weight, found = min(tried, key=lambda pair: pair[1].error)
-        warnings.warn(UNMET.format(found.error, self.max_error), FairweaveWarning, stacklevel=4)
-        return weight, found
+                return
+
+    def _rank(self, run: tuple[float, _Solution]) -> tuple[float, ...]:
+        weight, found = run
+        if self.weight == "auto":
+            return max(found.error, self.max_error), found.cost
+        return (found.cost + weight * found.error,)
 
 
 def _evaluate(labels: np.ndarray, c: int, costs_of: Costs, sizes: np.ndarray) -> _Solution:
