@@ -1,0 +1,120 @@
+"""The table and the curves of Li et al., "On Dyadic Fairness" (ICLR 2021)."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import clone
+
+from fairweave import baselines
+from fairweave.audit import audit_links
+from fairweave.datasets import GraphData, load_graph
+from fairweave.errors import InputError
+from fairweave.experiments._links_published import FIGURES, PUBLISHED
+from fairweave.experiments._methods import describe, seeded
+from fairweave.experiments._plan import Case, Curve, Plan, Request
+from fairweave.links import FairLinkPredictor, split_edges
+
+GRAPHS = ("Cora", "Citeseer", "Pubmed", "Oklahoma97", "UNC28", "Facebook 1684")
+QUICK_GRAPHS = ("Cora", "Facebook 1684")
+
+_MEASURES = ("AUC", "AP", "KS", "dp", "true", "false", "fnr", "tnr")
+_ON_EDGES = ("Oklahoma97", "UNC28")  # The authors narrow the gap over edges there.
+_NOTES = (
+    "Figures are in percent, on a tenth of the edges and as many uniform non-edges.",
+    "The setting is lambda for the adversary, delta for FairDrop, T2 for FairAdj by T2, and "
+    "strength for FairLinkPredictor by strength.",
+    "The published Citeseer rows very likely come from misaligned labels and features.",
+)
+
+
+class Method(NamedTuple):
+    """A row of the table. `published_as` is its key in `PUBLISHED`."""
+
+    name: str
+    estimator: Any
+    setting: float | None = None
+    published_as: str = ""
+
+
+def links(request: Request) -> Plan:
+    """Plan every method on every graph. A seed decides both the split and the model."""
+    cases = []
+    for graph in request.choose(GRAPHS, QUICK_GRAPHS):
+        try:
+            methods = list(_methods(graph, request.quick))
+        except ImportError as error:
+            raise InputError(
+                "This experiment needs torch and gensim: pip install 'fairweave[baselines]'."
+            ) from error
+        methods += [Method(name, estimator) for name, estimator in request.methods.items()]
+        for seed in request.seeds:
+            load = partial(_split, graph, seed)
+            cases += [_case(graph, seed, load, method) for method in methods]
+    curves = [Curve(f"auc-by-{gap.lower()}", gap, "AUC") for gap in ("dp", "KS")]
+    return Plan("Fair link prediction", cases, curves, _NOTES)
+
+
+def fit(estimator: Any, graph: GraphData) -> Any:
+    """Fit a copy of `estimator`, so that the plan holds on to no fitted model."""
+    return clone(estimator).fit(graph.adjacency, graph.X, sensitive_features=graph.groups)
+
+
+def _methods(graph: str, quick: bool) -> Iterator[Method]:
+    from fairweave.links.fairadj._estimator import _AUTO_STRENGTH, FairAdj
+
+    # Time grows with the walks' length. These are a quarter of the usual 80 nodes.
+    walks: dict[str, Any] = {"n_walks": 5 if quick else 10, "walk_length": 20}
+    yield Method("VGAE", baselines.VGAE(), None, "VGAE")
+    yield Method("node2vec", baselines.Node2Vec(**walks), None, "node2vec")
+    yield Method("Fairwalk", baselines.Fairwalk(**walks), None, "Fairwalk")
+    for penalty in (10,) if quick else (1, 10):
+        model = baselines.AdversarialVGAE(penalty=penalty)
+        yield Method("Adversarial VGAE", model, penalty, f"Adversarial VGAE {penalty}")
+    for delta in (0.16,) if quick else (0.16, 0.4):
+        yield Method("FairDrop", baselines.FairDrop(delta=delta), delta)
+    objective = "edges" if graph in _ON_EDGES else "all_pairs"
+    for steps in (5, 20) if quick else (5, 10, 20):
+        # Our steps share out `strength`. To stand for T2, each keeps the size it has by default.
+        strength = _AUTO_STRENGTH[objective] * steps / FairAdj().n_fair_steps
+        fair = FairAdj(
+            objective=objective, strength=strength, n_fair_steps=steps, learning_rate=0.01
+        )
+        yield Method("FairAdj by T2", fair, steps, f"FairAdj {steps}")
+    yield Method("FairAdj", FairAdj())
+    for share in 0.0, 0.5:
+        yield Method("FairLinkPredictor by strength", FairLinkPredictor(strength=share), share)
+    yield Method("FairLinkPredictor", FairLinkPredictor())
+
+
+def _case(graph: str, seed: int, load: Any, method: Method) -> Case:
+    estimator = seeded(method.estimator, seed)
+    published = zip(FIGURES, PUBLISHED.get(graph, {}).get(method.published_as, ()), strict=False)
+    return Case(
+        dataset=graph,
+        method=method.name,
+        seed=seed,
+        load=load,
+        fit=lambda data: fit(estimator, data[0]),
+        score=_score,
+        settings={} if method.setting is None else {"setting": method.setting},
+        parameters=describe(estimator),
+        published={name: value for name, value in published if value is not None},
+    )
+
+
+def _split(name: str, seed: int) -> tuple[GraphData, np.ndarray, np.ndarray]:
+    graph = load_graph(name)
+    train, pairs, y_true = split_edges(graph.adjacency, random_state=seed)
+    return graph._replace(adjacency=train), pairs, y_true
+
+
+def _score(data: tuple[GraphData, np.ndarray, np.ndarray], model: Any) -> dict[str, float | None]:
+    graph, pairs, y_true = data
+    scores = model.predict_proba(pairs)
+    audit = audit_links(
+        scores, pairs, sensitive_features=graph.groups, y_true=y_true, intervals=False
+    )
+    values = {name: getattr(audit, name.lower()).value for name in _MEASURES}
+    return {name: None if value is None else 100 * value for name, value in values.items()}
