@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from fairweave.neighbors import FairNeighborsTransformer as FairNeighborsTransformer
     from fairweave.neighbors import fair_kneighbors_graph as fair_kneighbors_graph
     from fairweave.neighbors import fair_radius_neighbors_graph as fair_radius_neighbors_graph
+    from fairweave.workers import use_dask as use_dask
 
 __version__ = "0.1.0"
 
@@ -43,6 +44,7 @@ _HOMES = {
     "load": "io",
     "save": "io",
     "split_edges": "links",
+    "use_dask": "workers",
 }
 __all__ = list(_HOMES)
 

@@ -16,6 +16,7 @@ from fairweave.cluster._transport import balanced_assignment, cheapest
 from fairweave.groups import Groups
 from fairweave.neighbors import ExactSearch, Space
 from fairweave.points import Points, stacked
+from fairweave.workers import on_workers
 
 _VOTERS = 6  # landmarks for each row
 _MOST_LANDMARKS = 2**13
@@ -35,7 +36,10 @@ class Assigner(NamedTuple):
     def costs_of(self, points: Points) -> np.ndarray:
         """Return the cost of each cluster for each row, whatever the other rows are."""
         starts = range(0, points.shape[0], _MOST_ROWS)
-        return np.vstack([self._vote(points[start : start + _MOST_ROWS]) for start in starts])
+        if len(starts) == 1:
+            return self._vote(points)
+        blocks = (points[start : start + _MOST_ROWS] for start in starts)
+        return np.vstack(list(on_workers(Assigner._vote, self, blocks)))
 
     def assign(self, costs: np.ndarray, groups: Groups | None) -> np.ndarray:
         """Return each row's cluster. A group that the fit did not see counts as none."""

@@ -15,6 +15,7 @@ from fairweave.links._walks import Walks, degree_signals, erase, signals, trail_
 from fairweave.pairs import CROSS, NEITHER, SAME
 from fairweave.simd import LANES, load, multiply_add, spread, store, total
 from fairweave.threads import in_blocks
+from fairweave.workers import on_workers, shares_of
 
 ALL_PAIRS_UP_TO = 4096  # nodes
 _SPARE = 64  # Each shortlist has this many more nodes of each type than are wanted.
@@ -66,6 +67,15 @@ def best_partners(
     exhaustive: bool = False,
 ) -> Partners:
     """Return up to `depth` partners of each type for each source: never itself or a neighbor."""
+    job, shares = (scorer, graph, sides, depth, exhaustive), shares_of(len(sources), 256, 1)
+    if len(shares) == 1:
+        return _partners_of(job, sources)
+    parts = on_workers(_partners_of, job, (sources[share] for share in shares))
+    return Partners(*map(np.vstack, zip(*parts, strict=True)))
+
+
+def _partners_of(job: tuple, sources: np.ndarray) -> Partners:
+    scorer, graph, sides, depth, exhaustive = job
     n, out = len(sides), Partners.empty(len(sources), depth)
     wanted = np.minimum(count_candidates(graph, sides, sources), depth)
     if exhaustive or n <= ALL_PAIRS_UP_TO:

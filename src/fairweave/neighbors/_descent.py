@@ -60,7 +60,7 @@ class Demand(NamedTuple):
 class DescentSearch:
     """Finds the plain lists and those of the `quotas` together. `nearest` then hands them out.
 
-    With a `slack`, a neighbor that is farther than the true k-th by that part counts as found.
+    With a `slack`, a neighbor that much farther than the true k-th counts as found.
     """
 
     def __init__(
@@ -82,7 +82,7 @@ class DescentSearch:
             (points.indptr, points.indices, points.data) if self.space.is_sparse else points
         )
         self._plan(codes[self.order], k, quotas)
-        self._sketch = self._points if sketch is self.space.rough else sketch[self.order]
+        self._sketch = points if sketch is self.space.rough else sketch[self.order]
         self._given_up: set[int] = set()
         self._descend(_RECALL if slack == 0 else _LOOSE_RECALL, slack)
         del self._points, self._sketch

@@ -1,8 +1,7 @@
 """Exact nearest neighbors, by tree or by tiles, whichever costs less. Both give the same rows."""
 
-from collections.abc import Callable
 from functools import cached_property, partial
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,9 +12,10 @@ from fairweave.neighbors._tiles import Tile, build_tiles, search_tiles
 from fairweave.neighbors._tree import LEAF, Tree, build_tree, search_tree, tree_order
 from fairweave.simd import LANES
 from fairweave.threads import in_blocks
+from fairweave.workers import on_workers, shares_of
 
 _NEVER_TREE = 256  # columns
-_MANY_PAIRS = 2**24
+_MANY_PAIRS = 2**24  # Fewer are not worth a trial of the tree.
 _SHARE = 0.25  # A tree that scans more of its leaves than this loses to tiles.
 _PER_PAIR = 12  # Filtering a pair costs about this many multiplications of a matrix product.
 _BLOCK = 512
@@ -26,6 +26,7 @@ class ExactSearch:
 
     def __init__(self, space: Space) -> None:
         self.space = space
+        self._is_wide = space.is_sparse or space.n_terms > _NEVER_TREE
         self._last = np.empty(0), np.empty(0)
 
     @cached_property
@@ -35,83 +36,82 @@ class ExactSearch:
 
     def nearest(self, queries: np.ndarray, among: np.ndarray, k: int) -> Lists:
         """Return the k nearest of the sorted rows `among`, which has enough, for each query."""
-        space, n_columns = self.space, self.space.rough.shape[1]
-        among = space.without_spare_copies(among.astype(np.int32), k + 1)
-        among = self.order if len(among) == len(space) else self._arrange(among)
-        is_worth_trying = n_columns <= _NEVER_TREE and len(queries) * len(among) >= _MANY_PAIRS
-        if not space.is_sparse and (n_columns <= FEW_COLUMNS or is_worth_trying):
-            tree = build_tree(space.rough, among)
-            out = Lists.empty(
-                space, len(queries), k, rounding_of_differences(space.n_terms, space.rough.dtype)
-            )
-            search = partial(self._by_tree, tree, queries, out)
-            if n_columns <= FEW_COLUMNS or _leaves(search, len(queries)) < _SHARE * len(tree.rows):
-                in_blocks(search, len(queries), _BLOCK)
-                return out
-        out = Lists.empty(
-            space, len(queries), k, rounding_of_products(space.n_terms, space.rough.dtype)
+        index, shares = self._index(queries, among, k), shares_of(len(queries), 8 * _BLOCK)
+        if len(shares) == 1:
+            return index.search(queries)
+        rows, values, rounding = zip(
+            *on_workers(_Index.search, index, (queries[share] for share in shares)), strict=True
         )
-        search = partial(self._by_tiles, build_tiles(space, among), queries, out)
-        in_blocks(search, len(queries), _BLOCK)
-        return out
+        return Lists(np.vstack(rows), np.vstack(values), rounding[0])
 
     def costs_more(self, k: int, budget: float) -> bool:
         """Say whether finding all rows' k nearest takes over `budget` multiplications for each.
 
         The tree's cost is counted in a trial, not timed, so that the answer is repeatable.
         """
-        space = self.space
-        if len(space) * (space.n_terms + _PER_PAIR) <= budget:
-            return False
-        if space.is_sparse or space.n_terms > _NEVER_TREE:
-            return True
-        among = space.without_spare_copies(np.arange(len(space), dtype=np.int32), k + 1)
-        tree = build_tree(
-            space.rough, self.order if len(among) == len(space) else self._arrange(among)
-        )
-        out = Lists.empty(
-            space, len(space), k, rounding_of_differences(space.n_terms, space.rough.dtype)
-        )
-        n_leaves = _leaves(partial(self._by_tree, tree, self.order, out), len(space))
-        return n_leaves * LEAF * (space.n_terms + _PER_PAIR) / _SHARE > budget
+        space, per_pair = self.space, self.space.n_terms + _PER_PAIR
+        if len(space) * per_pair <= budget or self._is_wide:
+            return len(space) * per_pair > budget
+        tree = _Index(space, k, build_tree(space.rough, self._usable(np.arange(len(space)), k)))
+        return tree.leaves_per_query(self.order) * LEAF * per_pair / _SHARE > budget
+
+    def _index(self, queries: np.ndarray, among: np.ndarray, k: int) -> "_Index":
+        space, among = self.space, self._usable(among, k)
+        is_narrow = not self._is_wide and space.n_terms <= FEW_COLUMNS
+        is_worth_trying = len(queries) >= 2048 and len(queries) * len(among) >= _MANY_PAIRS
+        if is_narrow or (is_worth_trying and not self._is_wide):
+            index = _Index(space, k, build_tree(space.rough, among))
+            if is_narrow or index.leaves_per_query(queries) * LEAF < _SHARE * len(among):
+                return index
+        return _Index(space, k, build_tiles(space, among))
+
+    def _usable(self, among: np.ndarray, k: int) -> np.ndarray:
+        among = self.space.without_spare_copies(among.astype(np.int32), k + 1)
+        return self.order if len(among) == len(self.space) else self._arrange(among)
 
     def _arrange(self, rows: np.ndarray) -> np.ndarray:
         """Return `rows` in tree order. Searches in a row are often among the same ones."""
         if not np.array_equal(rows, self._last[0]):
-            is_wide = self.space.is_sparse or self.space.n_terms > _NEVER_TREE
-            self._last = rows, tree_order(self.space.sketch if is_wide else self.space.rough, rows)
+            points = self.space.sketch if self._is_wide else self.space.rough
+            self._last = rows, tree_order(points, rows)
         return self._last[1]
 
-    def _by_tree(self, tree: Tree, queries: np.ndarray, out: Lists, start: int, stop: int) -> int:
-        return search_tree(
-            tree,
-            self.space.rough,
-            self.space.norms,
-            out.rounding,
-            self.space.cells,
-            queries[start:stop],
-            scratch(_capacity(out), out.values.dtype),
-            scratch(_capacity(out), np.float64),
-            scratch(tree.children.size + 2 * LANES, out.values.dtype),
-            out.values[start:stop],
-            out.rows[start:stop],
-        )
 
-    def _by_tiles(
-        self, tiles: list[Tile], queries: np.ndarray, out: Lists, start: int, stop: int
-    ) -> Any:
-        k, spare = out.rows.shape[1], scratch(_capacity(out), np.float64)
-        values, rows = scratch((stop - start, _capacity(out)), out.values.dtype)
-        search_tiles(tiles, self.space, out.rounding, queries[start:stop], (values, rows), spare, k)
-        out.values[start:stop], out.rows[start:stop] = values[:, :k], rows[:, :k]
+class _Index(NamedTuple):
+    """All that a thread or a Dask worker needs to answer queries."""
 
+    space: Space
+    k: int
+    layout: Tree | list[Tile]
 
-def _leaves(search: Callable[[int, int], int], n_queries: int) -> float:
-    """Measure the leaves scanned per query, less the first of a run, which has no radius yet."""
-    starts = range(0, n_queries, 1 + n_queries // 6)
-    return float(np.mean([search(at, at + 9) - search(at, at + 1) for at in starts])) / 8
+    def search(self, queries: np.ndarray) -> Lists:
+        out = self._lists(len(queries))
+        in_blocks(partial(self._fill, queries, out), len(queries), _BLOCK)
+        return out
 
+    def leaves_per_query(self, queries: np.ndarray) -> float:
+        """Try the tree on a few runs, less the first query of each, which has no radius yet."""
+        out, starts = self._lists(9), range(0, len(queries), 1 + len(queries) // 6)
+        scans = (partial(self._fill, queries[start:], out, 0) for start in starts)
+        return float(np.mean([scan(9) - scan(1) for scan in scans])) / 8
 
-def _capacity(out: Lists) -> int:
-    """A shortlist is cut back to k whenever it fills."""
-    return 3 * out.rows.shape[1] + 3 * LEAF
+    def _lists(self, n_queries: int) -> Lists:
+        space = self.space
+        bound = rounding_of_differences if isinstance(self.layout, Tree) else rounding_of_products
+        return Lists.empty(space, n_queries, self.k, bound(space.n_terms, space.rough.dtype))
+
+    def _fill(self, queries: np.ndarray, out: Lists, start: int, stop: int) -> int:
+        """Answer some queries. Return the number of leaves scanned, if there is a tree."""
+        (space, k, layout), part, dtype = self, slice(start, stop), out.values.dtype
+        room = 3 * k + 3 * LEAF  # A shortlist is cut back to k whenever it fills.
+        spare = scratch(room, np.float64)
+        if isinstance(layout, Tree):
+            points = space.rough, space.norms, out.rounding, space.cells
+            work = scratch(room, dtype), spare, scratch(layout.children.size + 2 * LANES, dtype)
+            return search_tree(
+                layout, *points, queries[part], *work, out.values[part], out.rows[part]
+            )
+        values, rows = scratch((stop - start, room), dtype)
+        search_tiles(layout, space, out.rounding, queries[part], (values, rows), spare, k)
+        out.values[part], out.rows[part] = values[:, :k], rows[:, :k]
+        return 0
