@@ -23,7 +23,9 @@ class _Array:
     def __setstate__(self, state: tuple) -> None:
         _, shape, kind, is_fortran, raw = state
         raw = raw.encode("latin1") if isinstance(raw, str) else raw
-        self.values = np.frombuffer(raw, kind.dtype).reshape(shape, order="CF"[is_fortran])
+        self.values = np.frombuffer(raw, kind.dtype).reshape(
+            shape, order="F" if is_fortran else "C"
+        )
 
 
 class _Kind:

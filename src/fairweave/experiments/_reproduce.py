@@ -17,9 +17,9 @@ from fairweave.options import BOOLEAN, check_options, integer, one_of
 
 # Each loads on use, as some need torch.
 EXPERIMENTS = {
-    "sbm": "_clustering:sbm",
-    "tables": "_clustering:tables",
-    "images": "_clustering:images",
+    "sbm": "_comparisons:sbm",
+    "tables": "_comparisons:tables",
+    "images": "_comparisons:images",
     "sweeps": "_sweeps:sweeps",
     "links": "_links:links",
     "bounds": "_bounds:bounds",

@@ -87,7 +87,7 @@ def fingerprint(data: Any) -> str:
 
 
 def _measure(case: Case, data: Any) -> Record:
-    with warnings.catch_warnings(record=True) as caught:
+    with warnings.catch_warnings(record=True) as caught, _without_stages():
         warnings.simplefilter("always")
         try:
             with _cost() as cost:
@@ -99,6 +99,18 @@ def _measure(case: Case, data: Any) -> Record:
         for name, value in case.score(data, result).items()
     }
     return {"figures": figures | cost, "note": str(caught[0].message) if caught else ""}
+
+
+@contextmanager
+def _without_stages() -> Iterator[None]:
+    """Keep a method's own progress from hiding the count of cases."""
+    log = logging.getLogger("fairweave")
+    level = log.level
+    log.setLevel(logging.WARNING)
+    try:
+        yield
+    finally:
+        log.setLevel(level)
 
 
 @contextmanager

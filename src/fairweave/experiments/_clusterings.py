@@ -1,0 +1,118 @@
+"""How one clustering method is run and scored."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
+
+from fairweave import metrics
+from fairweave.baselines import CDC, RGC, SFC, SGL
+from fairweave.cluster import FairSpectralClustering
+from fairweave.datasets import load_table, make_block_model
+from fairweave.errors import InputError
+from fairweave.experiments._methods import describe, seeded
+from fairweave.experiments._plan import Case
+from fairweave.neighbors import plain_graph
+
+DEFAULT = "fairweave default"
+VARIANTS = {
+    f"{graph}-{step}": FairSpectralClustering(
+        affinity=graph.lower().replace(" ", "_"), fair_embedding=step == "FSC", tolerance=None
+    )
+    for graph in ("kNN", "radius", "fair kNN", "fair radius")
+    for step in ("SC", "FSC")
+}
+METHODS = {
+    **VARIANTS,
+    **{"RGC": RGC(2), "SGL": SGL(2), "CDC": CDC(2)},
+    **{f"SFC ({cost})": SFC(2, cost=cost) for cost in ("kmeans", "kmedian", "ncut")},
+    DEFAULT: FairSpectralClustering(),
+}
+# Nodes, features and noise. The last is ours: only there can the features show the clusters.
+BLOCK_MODELS = {
+    "1000 nodes at low noise": (1000, 100, (0.0, 0.2)),
+    "1000 nodes at high noise": (1000, 100, (0.4, 0.6)),
+    "5000 nodes at low noise": (5000, 100, (0.0, 0.2)),
+    "5000 nodes at high noise": (5000, 100, (0.4, 0.6)),
+    "200 nodes with 2000 features": (200, 2000, (0.0, 0.2)),
+}
+N_BLOCK_CLUSTERS = 4
+
+
+class Sample(NamedTuple):
+    """Points, and the plain kNN graph on which every method is scored."""
+
+    X: np.ndarray
+    groups: np.ndarray
+    classes: np.ndarray | None
+    graph: sparse.csr_array
+
+
+def sample(X: np.ndarray, groups: np.ndarray, classes: Any, most: int | None = None) -> Sample:
+    """Keep a fixed random choice of at `most` rows."""
+    rows = np.sort(np.random.default_rng(0).permutation(len(X))[:most])
+    return Sample(
+        X[rows], groups[rows], None if classes is None else classes[rows], plain_graph(X[rows])
+    )
+
+
+def table(name: str, most: int | None) -> Sample:
+    X, groups, _ = load_table(name)
+    return sample(X, groups, None, most)
+
+
+def block_model(name: str, seed: int) -> Sample:
+    n_nodes, n_features, noise = BLOCK_MODELS[name]
+    _, groups, clusters, X = make_block_model(
+        n_nodes, n_clusters=N_BLOCK_CLUSTERS, n_features=n_features, noise=noise, random_state=seed
+    )
+    return sample(np.asarray(X), groups, clusters)
+
+
+_FIGURES: Mapping[str, Callable[[Sample, np.ndarray], float | None]] = {
+    "ceiling": lambda data, _: metrics.balance_ceiling(data.groups),
+    "NCut": lambda data, labels: metrics.normalized_cut(data.graph, labels),
+    "silhouette": lambda data, labels: metrics.silhouette(data.X, labels, sample_size=2000),
+    "smallest": lambda _, labels: np.unique_counts(labels).counts.min() / len(labels),
+    "error": lambda data, labels: metrics.clustering_error(data.classes, labels),
+    "accuracy": lambda data, labels: metrics.matched_accuracy(data.classes, labels),
+}
+
+
+def case(
+    estimator: Any,
+    n_clusters: int,
+    figures: tuple[str, ...],
+    *,
+    seed: int,
+    options: Callable[[Sample], dict[str, Any]] = lambda _: {},
+    **fields: Any,
+) -> Case:
+    """Return the case that gives Balance and `figures`. `options` may depend on the data."""
+
+    def fit(data: Sample) -> np.ndarray:
+        return _labels(configured(**options(data)), data)
+
+    def score(data: Sample, labels: np.ndarray) -> dict[str, float | None]:
+        balance = metrics.balance(labels, sensitive_features=data.groups, n_clusters=n_clusters)
+        return {"Balance": balance} | {name: _FIGURES[name](data, labels) for name in figures}
+
+    configured = partial(seeded, estimator, seed, n_clusters=n_clusters)
+    parameters = describe(configured()) | {"figures": figures}
+    return Case(seed=seed, fit=fit, score=score, parameters=parameters, **fields)
+
+
+def _labels(model: Any, data: Sample) -> np.ndarray:
+    if not hasattr(model, "fit_predict"):
+        raise InputError("A clustering method needs fit_predict.")
+    steps = [(f"{n}__", s) for n, s in model.steps] if isinstance(model, Pipeline) else []
+    groups = {
+        f"{prefix}sensitive_features": data.groups.copy()
+        for prefix, step in steps or [("", model)]
+        if hasattr(step, "fit") and has_fit_parameter(step, "sensitive_features")
+    }
+    return np.asarray(model.fit_predict(data.X.copy(), **groups))
