@@ -78,7 +78,7 @@ def lists():
             nodes = np.unique(links)
             found = [adamic_adar(split.train, nodes)]
             found += [
-                m.recommend(nodes, exhaustive=True).pairs
+                m.recommend(nodes).pairs
                 for m in (model.with_strength(0), model, separated)
             ]
             results.append(
