@@ -1,9 +1,11 @@
 """The audit of any tool's cluster labels."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 from fairweave import metrics
+from fairweave.audit._columns import Profile, Proxy, describe_columns
 from fairweave.audit._findings import Findings
 from fairweave.groups import check_same_order, encode_groups
 from fairweave.neighbors import plain_graph
@@ -29,6 +31,10 @@ class ClusterAudit(Findings):
     proportionality_gap : float or None
         The most rows by which a count differs from proportional.
     ncut, silhouette : float or None
+    profiles : tuple of Profile or None
+        What sets each cluster apart, in the table's own units. None without a table.
+    proxies : tuple of Proxy or None
+        How closely each column tracks the group, strongest first. None without a table.
     """
 
     clusters: tuple[str, ...]
@@ -40,6 +46,8 @@ class ClusterAudit(Findings):
     proportionality_gap: float | None
     ncut: float | None
     silhouette: float | None
+    profiles: tuple[Profile, ...] | None = None
+    proxies: tuple[Proxy, ...] | None = None
 
     @property
     def group_sizes(self) -> tuple[int, ...]:
@@ -55,6 +63,8 @@ def audit_clusters(
     graph: Any = None,
     metric: str = "euclidean",
     n_clusters: int | None = None,
+    table: Any = None,
+    features: Collection[str] | None = None,
 ) -> ClusterAudit:
     """Measure how closely the clusters mirror the population.
 
@@ -72,6 +82,10 @@ def audit_clusters(
         The distance between rows of `X`.
     n_clusters : int, optional
         The number of clusters that was asked for, so that an empty one is noticed.
+    table : data frame of n_rows, optional
+        The columns in their own units, without the id, for profiles and proxies.
+    features : collection of str, optional
+        The columns of `table` that shaped the clusters. Profiles use only these; by default, all.
 
     Examples
     --------
@@ -82,7 +96,11 @@ def audit_clusters(
     clusters = metrics.encode_labels(labels)
     groups = encode_groups(sensitive_features, n_rows=len(clusters), like=labels)
     counts = metrics.group_counts(clusters, sensitive_features=groups)
-    silhouette = None
+    silhouette = profiles = proxies = None
+    if table is not None:
+        check_same_order(sensitive_features, table)
+        check_same_order(labels, table)
+        profiles, proxies = describe_columns(table, clusters, groups, features)
     if X is not None:
         check_same_order(sensitive_features, X)
         X = as_points(X, min_rows=2)
@@ -99,4 +117,6 @@ def audit_clusters(
         proportionality_gap=metrics.proportionality_gap(clusters, sensitive_features=groups),
         ncut=None if graph is None else metrics.normalized_cut(graph, clusters),
         silhouette=silhouette,
+        profiles=profiles,
+        proxies=proxies,
     )

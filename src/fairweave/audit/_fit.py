@@ -11,7 +11,10 @@ import numpy as np
 
 from fairweave.audit._clusters import ClusterAudit, audit_clusters
 from fairweave.audit._findings import Findings
+from fairweave.audit._map import EmbeddingMap, map_embedding
 from fairweave.cluster import FairSpectralClustering, Suggestion, ordinary_labels
+from fairweave.groups import encode_groups
+from fairweave.metrics import clustering_error
 from fairweave.points import Points, as_points
 
 
@@ -38,6 +41,8 @@ class GraphHealth(Findings):
 class FitAudit(Findings):
     """The fair and the ordinary clusters, both scored on the plain kNN graph, or the network.
 
+    `n_moved` rows lie in another cluster than the ordinary one, after the best matching of the
+    two. `map` is a coarse picture of the embedding.
     The other fields are the model's attributes of the same names.
     """
 
@@ -49,6 +54,8 @@ class FitAudit(Findings):
     n_completed: int = 0
     suggestion: Suggestion | None = None
     predict_balance: dict[str, float | None] | None = None
+    n_moved: int | None = None
+    map: EmbeddingMap | None = None
 
 
 def audit_fit(
@@ -57,6 +64,7 @@ def audit_fit(
     *,
     sensitive_features: Any,
     columns: Sequence[str] = (),
+    table: Any = None,
 ) -> FitAudit:
     """Compare a model's clusters with those of ordinary spectral clustering.
 
@@ -69,6 +77,8 @@ def audit_fit(
     sensitive_features : array-like of shape (n_rows,) or (n_rows, n_columns)
     columns : sequence of str, of length n_features, optional
         The user's column behind each feature, as from `TableEncoder.source_columns`.
+    table : data frame, optional
+        As for `audit_clusters`. Profiles use those of its columns that `columns` names.
     """
     X = None if X is None else as_points(X)
     log = logging.getLogger("fairweave")
@@ -91,15 +101,18 @@ def audit_fit(
         residual=float(found.residual),
         converged=bool(found.converged),
     )
+    moved = clustering_error(ordinary, model.labels_)
     return FitAudit(
         n_neighbors=model.n_neighbors_,
-        fair=audit(model.labels_),
+        fair=audit(model.labels_, table=table, features=set(columns)),
         ordinary=audit(ordinary),
         health=health,
         radius=model.radius_,
         n_completed=model.n_completed_,
         suggestion=model.suggestion_,
         predict_balance=model.predict_balance_ or None,
+        n_moved=None if moved is None else round(moved * len(ordinary)),
+        map=map_embedding(model.embedding_, model.labels_, encode_groups(sensitive_features)),
     )
 
 

@@ -86,8 +86,9 @@ def audit_clusters(
 
         from fairweave import audit
 
-        findings = audit.audit_clusters(found, sensitive_features=members)
         id = reader.id and rows.column(reader.id)
+        others = rows.frame.drop(filter(None, [id, cluster and rows.column(cluster)]))
+        findings = audit.audit_clusters(found, sensitive_features=members, table=others)
         summary = report.TableSummary(table.name, len(found), members.columns, id, (*notes,), ())
         result = report.ClusterAuditReport(
             summary, findings, checks=_checks(findings, limits), warnings=tuple(warnings)

@@ -103,6 +103,7 @@ def run(source: TableOptions, out: Path | None, keep: bool = False, **settings: 
             rows.X,
             sensitive_features=rows.groups,
             columns=rows.source_columns(),
+            table=rows.table.frame.drop(filter(None, [rows.id_column, rows.file_column])),
         )
         table = replace(table, notes=table.notes + notes)
         result = report.ClusterReport(table, _used(model), findings, tuple(warnings))

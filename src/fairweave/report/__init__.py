@@ -12,7 +12,7 @@ from fairweave.report._contents import (
     ScoresReport,
     TableSummary,
 )
-from fairweave.report._html import to_html
+from fairweave.report._html import to_html, to_notebook
 from fairweave.report._json import to_json
 from fairweave.report._terminal import to_terminal
 from fairweave.report._text import printable
@@ -31,5 +31,6 @@ __all__ = [
     "printable",
     "to_html",
     "to_json",
+    "to_notebook",
     "to_terminal",
 ]

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from fairweave.audit import Findings
+
 if TYPE_CHECKING:
     from fairweave.audit import (
         AssignAudit,
@@ -40,7 +42,7 @@ class TableSummary:
 
 
 @dataclass(frozen=True)
-class ClusterReport:
+class ClusterReport(Findings):
     """A fair clustering of a table, or a network of `pairs`. `settings` are the estimator's."""
 
     kind: ClassVar[str] = "cluster"
@@ -52,7 +54,7 @@ class ClusterReport:
 
 
 @dataclass(frozen=True)
-class ClusterAuditReport:
+class ClusterAuditReport(Findings):
     """The audit of another tool's cluster labels, and the limits that the user set."""
 
     kind: ClassVar[str] = "audit clusters"
@@ -101,7 +103,7 @@ class LinkFindings:
 
 
 @dataclass(frozen=True)
-class LinksReport:
+class LinksReport(Findings):
     """Fair recommendations for a graph. `settings` are the model's name and options."""
 
     kind: ClassVar[str] = "links"
@@ -113,7 +115,7 @@ class LinksReport:
 
 
 @dataclass(frozen=True)
-class ScoresReport:
+class ScoresReport(Findings):
     """The audit of another model's scores."""
 
     kind: ClassVar[str] = "audit links"
