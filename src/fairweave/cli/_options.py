@@ -69,6 +69,9 @@ reading, _columns = under("Reading the files"), under("Columns")
 
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same files.")]
 Jobs = Annotated[int, typer.Option(callback=_not_zero, help="Threads to use; -1 is one per core.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Share the work out on this Dask cluster.")
+]
 Features = Annotated[list[str] | None, _columns("Use only these columns.", metavar="COL,...")]
 Exclude = Annotated[list[str] | None, _columns("Leave these columns out.", metavar="COL,...")]
 Decimal = Annotated[str | None, reading("The decimal mark: '.' or ','.")]

@@ -14,6 +14,7 @@ from fairweave.io._network import Network, read_graph
 from fairweave.io._new_rows import read_new_rows
 from fairweave.io._nodes import Nodes
 from fairweave.io._output import check_output, write_output, write_outputs
+from fairweave.io._parts import Part, is_parquet, parquet_parts
 from fairweave.io._read import read_table
 from fairweave.io._rows import Rows, read_rows
 from fairweave.io._scores import ScoredPairs, read_scores
@@ -26,6 +27,7 @@ __all__ = [
     "Grouping",
     "Network",
     "Nodes",
+    "Part",
     "Rows",
     "ScoredPairs",
     "Table",
@@ -35,11 +37,13 @@ __all__ = [
     "csv_bytes",
     "find_name",
     "graph_writer",
+    "is_parquet",
     "labels_frame",
     "lists_frame",
     "load",
     "model_bytes",
     "node_features",
+    "parquet_parts",
     "read_bundle",
     "read_embeddings",
     "read_graph",
