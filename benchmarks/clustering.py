@@ -5,13 +5,12 @@ import sys
 import warnings
 from functools import partial
 from math import isqrt
-from pathlib import Path
 
 import numpy as np
 
 import fairweave
 from benchmarks.reference import NAMES, NCUT_TO_BEAT, table
-from benchmarks.timing import heading, row, seconds
+from benchmarks.timing import heading, peak_gigabytes, row, seconds
 
 
 def quality():
@@ -89,7 +88,7 @@ def graphs():
         own = seconds(partial(fairweave.fair_kneighbors_graph, X, k, sensitive_features=groups), 5)
         methods = ("brute", "kd_tree") if X.shape[1] < 16 else ("brute",)
         peers = [
-            seconds(partial(by_tree, X, k), 2 if X.shape[1] < 16 else 1),
+            seconds(partial(by_tree, X, k), 2) if X.shape[1] < 16 else float("inf"),
             min(seconds(partial(by_scikit_learn, X, k, method), 2) for method in methods),
             seconds(partial(by_faiss, X, k), 2),
         ]
@@ -132,7 +131,7 @@ def peak_megabytes(job):
 
 def _run_and_measure(job):
     job()
-    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) // 1024
+    return round(1000 * peak_gigabytes())
 
 
 if __name__ == "__main__":

@@ -58,12 +58,12 @@ def descent():
         "Exact, s",
     )
     small = np.random.default_rng(0).random((5000, 40), np.float32)
-    NNDescent(small, n_jobs=-1)
     fairweave.fair_kneighbors_graph(
         small, K, sensitive_features=small[:, 0] > 0.5, algorithm="nndescent"
     )
     for name in ("MNIST", "Manifold", "Blobs"):
         X, groups = points(name)
+        NNDescent(X[:5000], n_neighbors=K + 1, n_jobs=-1, random_state=0)  # It compiles.
         graph = partial(
             fairweave.fair_kneighbors_graph, X, K, sensitive_features=groups, random_state=0
         )

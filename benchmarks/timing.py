@@ -1,17 +1,38 @@
 """Timing and printing that all benchmarks share."""
 
+import subprocess
+import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 
 def seconds(job: Callable[[], object], repeats: int = 3) -> float:
-    """Return the fastest of several runs. The first also warms any cache."""
+    """Return the fastest of several runs. The first warms any cache; a slow second is the last."""
     times = []
     for _ in range(repeats):
         start = time.perf_counter()
         job()
         times.append(time.perf_counter() - start)
+        if len(times) > 1 and times[-1] > 1:
+            break
     return min(times)
+
+
+def peak_gigabytes() -> float:
+    """Return this process's peak resident memory, on Linux."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e9
+
+
+def command(*arguments: object) -> tuple[float, float]:
+    """Run a fairweave command in a new process, and return its seconds and its peak GB."""
+    program = (
+        "from benchmarks.timing import peak_gigabytes; from fairweave.cli import main; "
+        "assert main() == 0; print(peak_gigabytes())"
+    )
+    start = time.perf_counter()
+    output = subprocess.check_output([sys.executable, "-c", program, *map(str, arguments)])
+    return time.perf_counter() - start, float(output.split()[-1])
 
 
 def heading(*titles: str) -> None:

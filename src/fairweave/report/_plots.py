@@ -40,7 +40,7 @@ def _plot(draw: Callable[..., None]) -> Callable[..., Markup]:
         file = StringIO()
         with style.context(["default", STYLE | {"svg.hashsalt": alt}]):
             figure = Figure(figsize=(3.8, 2.8))
-            draw(figure.add_axes((0.17, 0.17, 0.79, 0.79)), *data)
+            draw(figure.add_axes((0.19, 0.17, 0.77, 0.79)), *data)
             metadata = dict.fromkeys(["Date", "Creator", "Format", "Type"])
             figure.savefig(file, format="svg", metadata=metadata)
         box, body = re.findall(r'(viewBox="[^"]*")[^>]*>(.*)', file.getvalue(), re.DOTALL)[0]
