@@ -8,7 +8,7 @@ from typer import Argument, BadParameter, Option
 
 from fairweave.cli._console import progress, show
 from fairweave.cli._groups import KeepSensitive
-from fairweave.cli._options import check_csv_path
+from fairweave.cli._options import Scheduler, check_csv_path
 from fairweave.cli._table import RowOptions, TablePath
 from fairweave.errors import InputError
 
@@ -29,12 +29,15 @@ def assign(
     sensitive: Sensitive = None,
     keep_sensitive: KeepSensitive = False,
     options: RowOptions,
+    scheduler: Scheduler = None,
 ) -> None:
     """Put new rows into the clusters of a saved model."""
     if balanced and not groups:
         raise BadParameter("--balanced needs the groups, so it cannot go with --no-groups.")
     reader = options.for_reader()
-    with progress():
+    from fairweave.workers import use_dask
+
+    with progress(), use_dask(scheduler):
         from fairweave import io, report
 
         check_csv_path(out, [model, table, options.embeddings or table])
@@ -53,6 +56,5 @@ def assign(
         labels, findings = assign_rows(
             bundle.model, rows.X, sensitive_features=rows.groups, way=way
         )
-        kept = rows.sensitive_columns() if keep_sensitive else []
-        io.write_output(out, io.csv_bytes(io.labels_frame(rows.ids, labels, kept)))
+        io.write_output(out, rows.labels_writer(labels, keep_sensitive))
     show(report.AssignReport(report.TableSummary.of(table.name, rows), findings), f"Wrote {out}")

@@ -9,7 +9,7 @@ from typer import Option
 from fairweave.cli._console import progress, show
 from fairweave.cli._help import under
 from fairweave.cli._method import GraphOptions
-from fairweave.cli._options import Jobs, Seed, refuse
+from fairweave.cli._options import Jobs, Scheduler, Seed, refuse
 from fairweave.cli._table import TableOptions, load
 from fairweave.errors import InputError
 
@@ -26,13 +26,16 @@ def graph(
     source: TableOptions,
     seed: Seed = 0,
     jobs: Jobs = -1,
+    scheduler: Scheduler = None,
 ) -> None:
     """Link each row to near rows, with a quota for other groups."""
     settings = method.settings()
     affinity = settings["affinity"]
     if affinity.endswith("radius"):
         refuse(method, "is for a kNN graph, not a radius graph", "neighbors", "algorithm")
-    with progress():
+    from fairweave.workers import use_dask
+
+    with progress(), use_dask(scheduler):
         from fairweave import io, report
 
         if out.suffix.lower() not in io.GRAPH_SUFFIXES:

@@ -1,7 +1,7 @@
 """The options that name a table and what its rows are compared by, and the loading of both."""
 
 import logging
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -65,8 +65,8 @@ class TableOptions(RowOptions, GroupOptions):
         return [self.table, self.embeddings or self.table]
 
 
-def load(options: TableOptions) -> "tuple[Rows, TableSummary]":
-    """Read the table, and encode its features."""
+def load(options: TableOptions, **sampling: Any) -> "tuple[Rows, TableSummary]":
+    """Read the table, and encode its features. `sampling` goes to `read_rows`."""
     from fairweave.io import read_rows
     from fairweave.report import TableSummary
 
@@ -82,5 +82,6 @@ def load(options: TableOptions) -> "tuple[Rows, TableSummary]":
         features=options.features,
         exclude=options.exclude,
         **options.for_reader(),
+        **sampling,
     )
-    return rows, TableSummary.of(options.table.name, rows)
+    return rows, replace(TableSummary.of(options.table.name, rows), n_rows=rows.n_rows)

@@ -6,6 +6,7 @@ from fairweave.cluster._count import Suggestion
 from fairweave.cluster._embedding import spectral_embedding
 from fairweave.cluster._estimator import FairSpectralClustering, assigning_by, ordinary_labels
 from fairweave.cluster._partition import Health
+from fairweave.cluster._sampling import draw_sample, label_all, sample_size
 
 __all__ = [
     "Assigner",
@@ -14,6 +15,9 @@ __all__ = [
     "Health",
     "Suggestion",
     "assigning_by",
+    "draw_sample",
+    "label_all",
     "ordinary_labels",
+    "sample_size",
     "spectral_embedding",
 ]

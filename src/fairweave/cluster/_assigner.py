@@ -48,9 +48,15 @@ class Assigner(NamedTuple):
         )
         return cheapest(costs, codes, self.prices)
 
-    def assign_balanced(self, costs: np.ndarray, groups: Groups, tolerance: float) -> np.ndarray:
-        """Return the cheapest clusters that keep the guarantee within this batch."""
-        sizes = np.bincount(self.assign(costs, groups), minlength=costs.shape[1])
+    def assign_balanced(
+        self, costs: np.ndarray, groups: Groups, tolerance: float, sizes: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Return the cheapest clusters that keep the guarantee within this batch.
+
+        Their `sizes` are by default those that `assign` gives.
+        """
+        if sizes is None:
+            sizes = np.bincount(self.assign(costs, groups), minlength=costs.shape[1])
         known = [self.groups.index(name) if name in self.groups else -1 for name in groups.names]
         start = self.prices[[*known, -1]]
         return balanced_assignment(costs, groups.codes, sizes, tolerance, start).labels

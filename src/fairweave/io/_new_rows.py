@@ -15,8 +15,8 @@ from fairweave.io._grouping import Grouping
 from fairweave.io._images import read_images
 from fairweave.io._model_layout import Bundle
 from fairweave.io._output import Place
-from fairweave.io._read import read_table
 from fairweave.io._rows import Rows
+from fairweave.io._source import open_source
 from fairweave.io._table import Table
 from fairweave.io._types import as_kind
 from fairweave.io._words import counted, fold, listed
@@ -54,9 +54,7 @@ def read_new_rows(
         options["header"] = False
     file = file or bundle.extras.get("file")
     texts = [name for name, kind in kinds.items() if kind == "text"]
-    table = read_table(
-        path, text_columns=[*texts, *sensitive, *filter(None, [id, file])], **options
-    )
+    table = open_source(path, [*texts, *sensitive, *filter(None, [id, file])], **options).read()
     if width and not table.has_header and table.frame.width != width:
         raise InputError(
             f"The model knows its {width:,} columns by position, and this table has "

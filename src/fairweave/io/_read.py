@@ -91,7 +91,6 @@ def _find(columns: Sequence[str | int], frame: pl.DataFrame) -> set[str]:
 
 
 def _read_parquet(data: bytes, text_columns: Sequence[str | int], notes: list[str]) -> pl.DataFrame:
-    """Read Parquet with its own types, narrowed to those that a text file would give."""
     try:
         scan = pl.scan_parquet(BytesIO(data))
         check_shape(scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
@@ -100,6 +99,13 @@ def _read_parquet(data: bytes, text_columns: Sequence[str | int], notes: list[st
         raise InputError("The Parquet file is damaged. Get a new copy.") from error
     if frame.is_empty():
         raise InputError(NO_ROWS)
+    return narrowed(frame, text_columns, notes)
+
+
+def narrowed(
+    frame: pl.DataFrame, text_columns: Sequence[str | int], notes: list[str]
+) -> pl.DataFrame:
+    """Narrow Parquet's own types to those that a text file would give."""
     if nested := frame.select(cs.nested() | cs.binary()).columns:
         notes.append(f"Left out, as their cells are not single values: {listed(nested)}.")
     frame = frame.drop(nested).with_columns(cs.float().fill_nan(None))

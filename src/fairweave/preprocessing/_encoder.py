@@ -1,6 +1,6 @@
 """The transformer from a mixed table to points."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import narwhals as nw
@@ -61,7 +61,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self.max_categories = max_categories
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Decide what becomes of each column of the data frame `X`."""
+        """Decide what becomes of each column of `X`, a data frame or a dict of series."""
         check_options(_RULES, **self.get_params())
         features, exclude = list(map(str, self.features or ())), list(map(str, self.exclude))
         columns = _columns(X, required=features + exclude)
@@ -101,9 +101,13 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
 def _columns(X: Any, *, required: list[str]) -> dict[str, nw.Series]:
     frame = nw.from_native(X, eager_only=True, pass_through=True)
-    if not isinstance(frame, nw.DataFrame):
+    given = frame.to_dict() if isinstance(frame, nw.DataFrame) else X
+    columns = {
+        str(name): nw.from_native(column, series_only=True, pass_through=True)
+        for name, column in (given.items() if isinstance(given, Mapping) else [("", None)])
+    }
+    if not all(isinstance(column, nw.Series) for column in columns.values()):
         raise InputError(f"TableEncoder takes a data frame, not {type(X).__name__}.")
-    columns = {str(column.name): column for column in frame.iter_columns()}
     for name in required:
         if name not in columns:
             raise InputError(f"The table has no column {name!r}.")

@@ -1,0 +1,121 @@
+"""Tables too large to fit whole: a sample to fit on, and then labels for every row."""
+
+import logging
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from fairweave.cluster._assigner import Assigner
+from fairweave.cluster._estimator import FairSpectralClustering
+from fairweave.cluster._refine import smallest_size, with_floor
+from fairweave.errors import InputError
+from fairweave.groups import encode_groups
+from fairweave.options import Seed, check_options, generator, integer, one_of
+from fairweave.points import as_points, in_column_order
+from fairweave.threads import use_threads
+from fairweave.workers import on_workers
+
+MOST_FITTED = 2_000_000  # "auto" fits this many rows whole.
+SAMPLE = 500_000  # A model's landmarks and prices rest on fewer, so more would add little.
+
+
+def sample_size(n_rows: int, size: int | str = "auto") -> int:
+    """Return the number of rows to fit on. `size` is as for `draw_sample`."""
+    check_options({"size": integer(2) | one_of("auto", "all")}, size=size)
+    if size == "auto":
+        return SAMPLE if n_rows > MOST_FITTED else n_rows
+    return n_rows if size == "all" else min(int(size), n_rows)
+
+
+def draw_sample(
+    sensitive_features: Any, size: int | str = "auto", *, random_state: Seed = None
+) -> np.ndarray:
+    """Return the sorted positions of random rows: one of each group, and the rest in proportion.
+
+    Parameters
+    ----------
+    sensitive_features : array-like of shape (n_rows,) or (n_rows, n_attributes)
+    size : int, "auto" or "all", default="auto"
+        "auto" takes all of up to 2,000,000 rows, and 500,000 of more.
+    random_state : int, generator or None, default=None
+    """
+    groups, rng = encode_groups(sensitive_features), generator(random_state)
+    size, sizes = sample_size(len(groups), size), groups.sizes[groups.sizes > 0]
+    if size < len(sizes):
+        raise InputError(f"A sample of {size:,} rows cannot hold {len(sizes):,} groups. Take more.")
+    members = np.split(np.argsort(groups.codes, kind="stable"), np.cumsum(sizes)[:-1])
+    counts = 1 + _scaled(sizes - 1, size - len(sizes))
+    drawn = [rng.choice(*each, replace=False) for each in zip(members, counts, strict=True)]
+    return np.sort(np.concatenate(drawn))
+
+
+def label_all(
+    model: FairSpectralClustering,
+    blocks: Iterable[Any],
+    *,
+    sensitive_features: Any,
+    encode: Callable[[Any], Any] | None = None,
+) -> np.ndarray:
+    """Return the cluster of every row of a table, given a model that was fitted on a sample.
+
+    The clusters keep their shares of the sample. The guarantee of the model's `tolerance` and
+    the smallest size hold over all rows. Only the costs are kept, not the blocks.
+
+    Parameters
+    ----------
+    model : FairSpectralClustering
+    blocks : iterable
+        The rows in order, some at a time. Within `use_dask`, each goes to a worker.
+    sensitive_features : array-like of shape (n_rows,) or (n_rows, n_attributes)
+        The groups of all rows.
+    encode : callable, optional
+        Turns a block into the model's features. A block may then be a file's name, say.
+
+    Examples
+    --------
+    >>> X, groups = np.arange(1000.0)[:, None], np.arange(1000) % 2
+    >>> rows = draw_sample(groups, 200, random_state=0)
+    >>> model = FairSpectralClustering(2).fit(X[rows], sensitive_features=groups[rows])
+    >>> label_all(model, np.array_split(X, 4), sensitive_features=groups).shape
+    (1000,)
+    """
+    check_is_fitted(model)
+    if model.assigner_ is None or not hasattr(model, "labels_"):
+        raise InputError("label_all needs a model that was just fitted, and on features.")
+    groups, assigner, log = (
+        encode_groups(sensitive_features),
+        model.assigner_,
+        logging.getLogger("fairweave"),
+    )
+    n, c = len(groups), assigner.costs.shape[1]
+    shared = assigner, encode, getattr(model, "feature_names_in_", None)
+    costs, end = np.empty((n, c)), 0
+    log.info("Placing all %s rows", f"{n:,}")
+    with use_threads(model.n_jobs):
+        for block in on_workers(_costs, shared, blocks):
+            start, end = end, end + len(block)
+            if end > n:
+                break
+            costs[start:end] = block
+    if end != n:
+        raise InputError(f"The blocks must hold the {n:,} rows of sensitive_features, in order.")
+    if model.tolerance is None:
+        return assigner.assign(costs, groups)
+    log.info("Balancing all rows")
+    sizes = with_floor(_scaled(np.bincount(model.labels_), n), smallest_size(n, c))
+    return assigner.assign_balanced(costs, groups, model.tolerance, np.sort(sizes)[::-1])
+
+
+def _costs(shared: tuple[Assigner, Any, Any], block: Any) -> np.ndarray:
+    assigner, encode, names = shared
+    points = as_points(in_column_order(encode(block) if encode else block, names))
+    if points.shape[1] != (width := assigner.landmarks.shape[1]):
+        raise InputError(f"A block has {points.shape[1]:,} features, and the model {width:,}.")
+    return assigner.costs_of(points)
+
+
+def _scaled(sizes: np.ndarray, total: int) -> np.ndarray:
+    """Return whole numbers in the proportions of `sizes` that add up to `total`."""
+    return np.diff(np.r_[0, np.cumsum(sizes)] * total // max(sizes.sum(), 1))

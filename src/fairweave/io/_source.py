@@ -1,0 +1,110 @@
+"""A table of which only some rows or columns may be wanted. Parquet stays on disk until then."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fairweave.errors import InputError
+from fairweave.io._limits import check_shape, check_size
+from fairweave.io._output import Place
+from fairweave.io._parts import Part, is_parquet, parquet_parts
+from fairweave.io._read import narrowed, read_table
+from fairweave.io._table import Table
+from fairweave.io._words import find_name
+from fairweave.workers import on_workers
+
+BLOCK_ROWS = 2**18
+
+
+def open_source(path: Place, text_columns: Sequence[str], **options: Any) -> "Source":
+    """Read a table, or only the outline of a Parquet one. The options are `read_table`'s."""
+    if not is_parquet(path):
+        return _InMemory(read_table(path, text_columns=text_columns, **options))
+    parts, notes = parquet_parts(path, BLOCK_ROWS), list[str]()
+    first = replace(parts[0], n_rows=1).read()
+    try:
+        check_size(rows=sum(part.n_rows for part in parts), columns=first.width)
+        names = narrowed(first, text_columns, notes).columns
+    except InputError as error:
+        raise InputError(f"Cannot read {Path(path).name!r}. {error}") from error
+    texts = [find_name(name, names, "column") for name in text_columns]
+    return _OnDisk(parts, _Reader(names, texts), tuple(notes))
+
+
+@dataclass(frozen=True)
+class _InMemory:
+    table: Table
+
+    def __len__(self) -> int:
+        return len(self.table.frame)
+
+    def read(self, columns: Sequence[str] | None = None) -> Table:
+        return self.table
+
+    def take(self, rows: np.ndarray) -> Table:
+        return self.table.take(pl.Series(rows))
+
+    def blocks(self, encoder: Any) -> tuple[list[Any], Any]:
+        used = pl.DataFrame([self.table.frame[recipe["column"]] for recipe in encoder.recipes_])
+        return list(used.iter_slices(BLOCK_ROWS)), encoder.transform
+
+
+@dataclass(frozen=True)
+class _Reader:
+    """What a worker needs to read its part as `read_table` would."""
+
+    columns: list[str]
+    texts: list[str]
+
+    def read(self, part: Part) -> pl.DataFrame:
+        texts = [name for name in self.texts if name in self.columns]
+        return narrowed(part.read(self.columns), texts, [])
+
+    def take(self, wanted: tuple[Part, np.ndarray]) -> pl.DataFrame:
+        return self.read(wanted[0])[wanted[1]]
+
+    def encode(self, encoder: Any, part: Part) -> np.ndarray:
+        return encoder.transform(self.read(part))
+
+
+@dataclass(frozen=True)
+class _OnDisk:
+    parts: list[Part]
+    reader: _Reader
+    notes: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return sum(part.n_rows for part in self.parts)
+
+    def read(self, columns: Sequence[str] | None = None) -> Table:
+        """Return all rows, with at least these columns."""
+        reader = self.reader if columns is None else self._only(columns)
+        check_shape(len(self), len(reader.columns))
+        return self._table(map(reader.read, self.parts))
+
+    def take(self, rows: np.ndarray) -> Table:
+        """Return the rows at these sorted positions."""
+        shares = np.split(rows, np.searchsorted(rows, [part.first_row for part in self.parts[1:]]))
+        wanted = ((p, share - p.first_row) for p, share in zip(self.parts, shares, strict=True))
+        return self._table(on_workers(_Reader.take, self.reader, wanted))
+
+    def blocks(self, encoder: Any) -> tuple[list[Any], Any]:
+        """Return all rows in blocks, and the function that turns one into points."""
+        reader = self._only([recipe["column"] for recipe in encoder.recipes_])
+        return self.parts, partial(reader.encode, encoder)
+
+    def _only(self, columns: Sequence[str]) -> _Reader:
+        names = (find_name(name, self.reader.columns, "column") for name in columns)
+        return replace(self.reader, columns=list(dict.fromkeys(names)))
+
+    def _table(self, frames: Any) -> Table:
+        frame = pl.concat(frames)
+        return Table(frame, frame, self.notes)
+
+
+Source = _InMemory | _OnDisk
