@@ -101,13 +101,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
 def _columns(X: Any, *, required: list[str]) -> dict[str, nw.Series]:
     frame = nw.from_native(X, eager_only=True, pass_through=True)
-    given = frame.to_dict() if isinstance(frame, nw.DataFrame) else X
-    columns = {
-        str(name): nw.from_native(column, series_only=True, pass_through=True)
-        for name, column in (given.items() if isinstance(given, Mapping) else [("", None)])
-    }
-    if not all(isinstance(column, nw.Series) for column in columns.values()):
+    if isinstance(frame, nw.DataFrame):
+        X = frame.to_dict()
+    elif not (isinstance(X, Mapping) and all(map(nw.dependencies.is_into_series, X.values()))):
         raise InputError(f"TableEncoder takes a data frame, not {type(X).__name__}.")
+    columns = {str(name): nw.from_native(column, series_only=True) for name, column in X.items()}
     for name in required:
         if name not in columns:
             raise InputError(f"The table has no column {name!r}.")
