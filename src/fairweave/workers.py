@@ -2,8 +2,10 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
+from itertools import cycle
 from typing import Any, TypeVar
 
 from fairweave.errors import InputError
@@ -12,6 +14,8 @@ from fairweave.threads import use_threads
 S = TypeVar("S")
 P = TypeVar("P")
 R = TypeVar("R")
+
+SECONDS_TO_CONNECT = 5
 
 _client: ContextVar[Any] = ContextVar("client", default=None)
 
@@ -31,8 +35,13 @@ def use_dask(client: Any) -> Iterator[None]:
     with ExitStack() as stack:
         if isinstance(client, str):
             client = stack.enter_context(_connect(client))
-        if client is not None and not client.nthreads():
-            raise InputError("The Dask cluster has no workers. Start one with 'dask worker'.")
+        if client is not None:
+            import dask.config
+
+            _threads(client)
+            # Input travels with the tasks on purpose: see `on_workers`.
+            limit = {"distributed.admin.large-graph-warning-threshold": "1 TB"}
+            stack.enter_context(dask.config.set(limit))
         stack.callback(_client.reset, _client.set(client))
         yield
 
@@ -40,8 +49,8 @@ def use_dask(client: Any) -> Iterator[None]:
 def shares_of(n_items: int, unit: int, per_thread: int = 2) -> list[slice]:
     """Cut a range into whole `unit`s for the workers' threads. On one machine it stays whole."""
     client = _client.get()
-    n_shares = 1 if client is None else per_thread * sum(client.nthreads().values())
-    size = unit * max(1, -(n_items // -(unit * max(n_shares, 1))))
+    n_shares = 1 if client is None else per_thread * len(_threads(client))
+    size = unit * max(1, -(n_items // -(unit * n_shares)))
     return [slice(start, start + size) for start in range(0, max(n_items, 1), size)]
 
 
@@ -55,14 +64,36 @@ def on_workers(function: Callable[[S, P], R], shared: S, parts: Iterable[P]) -> 
     if client is None:
         yield from (function(shared, part) for part in parts)
         return
-    window, running = 2 * sum(client.nthreads().values()), deque[Any]()
-    (sent,) = client.scatter([_Parcel(shared)], broadcast=True, hash=False)
-    for part in parts:
-        running.append(client.submit(_run, function, sent, _Parcel(part), pure=False))
-        if len(running) > window:
-            yield running.popleft().result()
+    threads, running = _threads(client), deque[Any]()
+    # The scheduler can run a task again, but scattered data would be lost with its workers.
+    sent = client.submit(_Parcel.keep, _Parcel(shared), pure=False)
+    for part, worker in zip(parts, cycle(threads)):
+        # Left alone, Dask would queue all parts on the first worker that has `shared`.
+        where = {"workers": [worker], "allow_other_workers": True}
+        running.append(client.submit(_run, function, sent, _Parcel(part), pure=False, **where))
+        if len(running) > 2 * len(threads):
+            yield _result(running.popleft())
     while running:
-        yield running.popleft().result()
+        yield _result(running.popleft())
+
+
+def _threads(client: Any) -> list[str]:
+    """Return each worker's address once for each of its threads, with the workers taking turns."""
+    turns = sorted((at, worker) for worker, n in client.nthreads().items() for at in range(n))
+    if not turns:
+        raise InputError("The Dask cluster has no workers. Start one with 'dask worker'.")
+    return [worker for _, worker in turns]
+
+
+def _result(future: Any) -> Any:
+    from distributed import KilledWorker
+
+    try:
+        return future.result()
+    except KilledWorker as error:
+        raise InputError("Workers keep dying on one part. Give each more memory.") from error
+    except CancelledError as error:
+        raise InputError("The Dask scheduler dropped the work. Check that it runs.") from error
 
 
 class _Parcel:
@@ -70,6 +101,9 @@ class _Parcel:
 
     def __init__(self, content: Any) -> None:
         self.content = content
+
+    def keep(self) -> "_Parcel":
+        return self
 
 
 def _run(function: Callable[[Any, Any], R], shared: _Parcel, part: _Parcel) -> R:
@@ -83,6 +117,6 @@ def _connect(address: str) -> Any:
     except ImportError as error:
         raise InputError("A scheduler needs the extra 'dask': pip install \".[dask]\"") from error
     try:
-        return Client(address, timeout=10, set_as_default=False)
+        return Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise InputError(f"No Dask scheduler answers at {address!r}.") from error
+        raise InputError(f"No Dask scheduler answers at {address!r}. Check the address.") from error

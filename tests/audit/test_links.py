@@ -120,7 +120,7 @@ def test_blocks_and_sampled_levels_change_little(monkeypatch):
     scores, pairs, labels, y, *_ = sample(m=20_000)
     options = {"sensitive_features": labels, "y_true": y, "k": 50}
     exact = audit_links(scores, pairs, **options)
-    monkeypatch.setattr(_tally, "BLOCK", 3000)
+    monkeypatch.setattr("fairweave.scored.BLOCK", 3000)
     monkeypatch.setattr(_tally, "MAX_LEVELS", 4000)
     found = audit_links(scores, pairs, **options)
     assert (found.dp.value, found.dp.low) == pytest.approx((exact.dp.value, exact.dp.low))

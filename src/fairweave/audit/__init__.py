@@ -17,7 +17,7 @@ from fairweave.audit._link_fit import (
     audit_held_out,
     audit_lists,
 )
-from fairweave.audit._links import LinkAudit, audit_links
+from fairweave.audit._links import LinkAudit, audit_link_parts, audit_links
 from fairweave.audit._map import EmbeddingMap, MapCell
 from fairweave.audit._recommendations import (
     RankShare,
@@ -64,6 +64,7 @@ __all__ = [
     "audit_fit",
     "audit_graph",
     "audit_held_out",
+    "audit_link_parts",
     "audit_links",
     "audit_lists",
     "audit_recommendations",

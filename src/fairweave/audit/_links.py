@@ -11,11 +11,12 @@ from fairweave.audit import _views as views
 from fairweave.audit._criteria import Estimate, estimate_all, unmatched_mass
 from fairweave.audit._exposure import Exposure, exposure_by_group
 from fairweave.audit._findings import Findings
-from fairweave.audit._tally import DEGREES, HOPS, N_FOLDS, Tally, blocks
+from fairweave.audit._tally import DEGREES, HOPS, N_FOLDS, Layout, Tally, choose_levels
 from fairweave.errors import InputError
-from fairweave.groups import encode_groups
+from fairweave.groups import Groups, encode_groups
 from fairweave.options import Rule, Seed, check_options, generator, integer, number, one_of
 from fairweave.pairs import CROSS, NEITHER, SAME, as_outcomes, as_pairs, as_scores, pair_types
+from fairweave.scored import Block, ScoredParts
 
 MAX_GROUPS = 1000
 SHOWN_FRACTION = 0.1
@@ -166,28 +167,46 @@ def audit_links(
         groups = encode_groups(sensitive_features)
     else:
         adjacency, groups = graph_with_groups(adjacency, sensitive_features)
+    pairs = as_pairs(pairs, len(groups))
+    if not len(pairs):
+        raise InputError("There are no pairs to audit.")
+    is_link = None if y_true is None else as_outcomes(y_true, len(pairs))
+    scored = ScoredParts.of(as_scores(scores, len(pairs)), pairs, is_link)
+    level = float(confidence) if intervals else None
+    return audit_link_parts(
+        scored, groups, adjacency, threshold, k, target, population, level, random_state
+    )
+
+
+def audit_link_parts(
+    scored: ScoredParts,
+    groups: Groups,
+    adjacency: Any = None,
+    threshold: float | None = None,
+    k: int = 1000,
+    target: float | None = None,
+    population: str | None = None,
+    confidence: float | None = 0.95,
+    random_state: Seed = 0,
+) -> LinkAudit:
+    """Do the work of `audit_links` on checked input, in three passes over its parts.
+
+    A `confidence` of None skips the intervals.
+    """
     if len(groups.names) > MAX_GROUPS:
         raise InputError(
             f"There are {len(groups.names):,} groups, and the limit is {MAX_GROUPS:,}. Merge some."
         )
-    pairs = as_pairs(pairs, len(groups))
-    if not len(pairs):
-        raise InputError("There are no pairs to audit.")
-    has_outcomes = y_true is not None
-    is_link = as_outcomes(y_true, len(pairs)) if has_outcomes else np.zeros(len(pairs), bool)
-    scores = as_scores(scores, len(pairs))
-
-    rng = generator(random_state)
-    folds = rng.permutation(len(groups)) % N_FOLDS if intervals else None
-    tally = Tally(scores, k, groups, adjacency, folds)
-    for block in blocks(len(pairs)):
-        tally.add(scores[block], pairs[block], is_link[block])
+    rng, has_outcomes = generator(random_state), scored.has_labels
+    folds = None if confidence is None else rng.permutation(len(groups)) % N_FOLDS
+    tally = Tally.of(scored, Layout(*choose_levels(scored, k), groups, adjacency, folds))
 
     counts = tally.by_level.counts[0]
     known, cross = counts[:NEITHER].sum((0, 1)), counts[CROSS].sum(0)
-    if threshold is None and is_link.any():
-        threshold = tally.levels[_level_of_rank(counts.sum((0, 1)), is_link.sum())]
-    passed, exposure = _count_the_top(tally, scores, pairs, is_link, threshold)
+    n_links = int(counts[:, 1].sum())
+    if threshold is None and n_links:
+        threshold = tally.levels[_level_of_rank(counts.sum((0, 1)), n_links)]
+    passed, exposure = _count_the_top(tally, scored, threshold)
     cross_share = metrics.defined(metrics.ratio(cross.sum(), known.sum()))
     target = cross_share if target is None else float(target)
     depths = np.arange(1, min(k, int(known.sum())) + 1)
@@ -195,12 +214,11 @@ def audit_links(
     top, by_rank = views.describe_ranks(counts[:NEITHER], has_outcomes)
     by_group_pair, by_group = views.describe_groups(tally, has_outcomes)
     sizes = groups.sizes[~groups.unknown]
-    level = float(confidence) if intervals else None
-    links = f", of which {is_link.sum():,} are links" if has_outcomes else ""
+    links = f", of which {n_links:,} are links" if has_outcomes else ""
     return LinkAudit(
-        population=population or f"{len(pairs):,} given pairs{links}",
+        population=population or f"{scored.n_pairs:,} given pairs{links}",
         n_nodes=len(groups),
-        n_pairs=len(pairs),
+        n_pairs=scored.n_pairs,
         n_unknown_pairs=int(counts[NEITHER].sum()),
         groups=groups.names,
         group_sizes=tuple(groups.sizes.tolist()),
@@ -208,8 +226,8 @@ def audit_links(
         cross_share_of_all_pairs=metrics.defined(
             metrics.ratio(sizes @ (sizes.sum() - sizes), sizes.sum() * (sizes.sum() - 1))
         ),
-        confidence=level,
-        **estimate_all(tally, has_outcomes, level, rng),
+        confidence=confidence,
+        **estimate_all(tally, has_outcomes, confidence, rng),
         sufficiency_unmatched=unmatched_mass(tally.by_step.row(0)) if has_outcomes else None,
         threshold=None if threshold is None else float(threshold),
         histogram_edges=tuple(tally.bar_edges.tolist()),
@@ -236,28 +254,33 @@ def _level_of_rank(counts: np.ndarray, rank: float) -> int:
 
 
 def _count_the_top(
-    tally: Tally,
-    scores: np.ndarray,
-    pairs: np.ndarray,
-    is_link: np.ndarray,
-    threshold: float | None,
+    tally: Tally, scored: ScoredParts, threshold: float | None
 ) -> tuple[np.ndarray, tuple[Exposure, ...]]:
     """Return the pairs that reach `threshold`, by type and outcome, and the nodes' exposure."""
     counts = tally.by_level.counts[0].sum((0, 1))
-    n_shown = np.ceil(SHOWN_FRACTION * len(pairs))
+    n_shown = np.ceil(SHOWN_FRACTION * scored.n_pairs)
     last = _level_of_rank(counts, n_shown)
     # The pairs that tie for the last places share them.
     tie_weight = (n_shown - counts[last + 1 :].sum()) / counts[last]
     lowest, above = np.r_[tally.levels[last : last + 2], np.inf][:2]
     passed = np.full(6, np.nan if threshold is None else 0.0)
-    exposure, is_paired = np.zeros(len(tally.groups)), np.zeros(len(tally.groups), bool)
-    for block in blocks(len(pairs)):
-        ends, values = pairs[block], scores[block]
-        is_paired[ends] = True
-        is_shown = values >= lowest
-        weights = np.where(values[is_shown] >= above, 1, tie_weight)
-        np.add.at(exposure, ends[is_shown].ravel(), weights.repeat(2))
-        if threshold is not None:
-            cells = 2 * pair_types(ends, tally.groups) + is_link[block]
-            passed += np.bincount(cells[values >= threshold], minlength=6)
-    return passed.reshape(3, 2), exposure_by_group(exposure, is_paired, tally.groups)
+    groups, n_nodes = tally.groups, len(tally.groups)
+    times, paired = np.zeros((2, n_nodes)), np.packbits(np.zeros(n_nodes, bool))
+    for reached, shown, ends in scored.map(_top_of, (groups, threshold, lowest, above)):
+        passed += reached
+        paired |= ends
+        for total, nodes in zip(times, shown, strict=True):
+            np.add.at(total, nodes, 1.0)
+    exposure, is_paired = times[0] + tie_weight * times[1], np.unpackbits(paired)[:n_nodes] == 1
+    return passed.reshape(3, 2), exposure_by_group(exposure, is_paired, groups)
+
+
+def _top_of(job: tuple, block: Block) -> tuple[np.ndarray, list[np.ndarray], np.ndarray]:
+    """Return what reaches the threshold, the ends of shown and of tied pairs, and all as bits."""
+    (groups, threshold, lowest, above), (scores, pairs, is_link, _) = job, block
+    is_paired = np.zeros(len(groups), bool)
+    is_paired[pairs] = True
+    at = np.flatnonzero(scores >= (np.inf if threshold is None else threshold))
+    passed = np.bincount(2 * pair_types(pairs[at], groups) + is_link[at], minlength=6)
+    shown = [pairs[scores >= above].ravel(), pairs[(scores >= lowest) & (scores < above)].ravel()]
+    return passed, shown, np.packbits(is_paired)

@@ -12,6 +12,7 @@ from fairweave.cli._console import progress, say, show
 from fairweave.cli._groups import GroupOptions
 from fairweave.cli._help import under
 from fairweave.cli._network import ScoreOptions, load_scores
+from fairweave.cli._options import Scheduler
 from fairweave.cli._results import REPORTS, write_folder
 from fairweave.cli._table import ReaderOptions, TablePath
 
@@ -87,7 +88,7 @@ def audit_clusters(
         from fairweave import audit
 
         id = reader.id and rows.column(reader.id)
-        others = rows.frame.drop(filter(None, [id, cluster and rows.column(cluster)]))
+        others = rows.frame.drop(filter(None, [id, None if labels else found.name]))
         findings = audit.audit_clusters(found, sensitive_features=members, table=others)
         summary = report.TableSummary(table.name, len(found), members.columns, id, (*notes,), ())
         result = report.ClusterAuditReport(
@@ -97,10 +98,14 @@ def audit_clusters(
     _conclude(result, written)
 
 
-def audit_links(*, options: ScoreOptions, out: Out = None, limits: LinkLimits) -> None:
+def audit_links(
+    *, options: ScoreOptions, out: Out = None, limits: LinkLimits, scheduler: Scheduler = None
+) -> None:
     """Measure how a model's scores treat same-group and cross-group pairs."""
+    from fairweave.workers import use_dask
+
     grouping = options.grouping()
-    with progress() as warnings:
+    with progress() as warnings, use_dask(scheduler):
         from fairweave import io, report
 
         if out is not None:
@@ -110,9 +115,7 @@ def audit_links(*, options: ScoreOptions, out: Out = None, limits: LinkLimits) -
         from fairweave import audit
 
         logging.getLogger("fairweave").info("Measuring the gaps")
-        findings = audit.audit_links(
-            read.scores, read.pairs, sensitive_features=nodes.groups, y_true=read.y_true
-        )
+        findings = audit.audit_link_parts(read.scored, nodes.groups)
         result = report.ScoresReport(
             pairs, nodes.table, findings, checks=_checks(findings, limits), warnings=tuple(warnings)
         )

@@ -16,6 +16,7 @@ from fairweave.cli._options import (
     Features,
     Jobs,
     SaveModel,
+    Scheduler,
     Seed,
     check_model_path,
     share,
@@ -74,6 +75,7 @@ def links(
     keep_sensitive: KeepSensitive = False,
     seed: Seed = 0,
     jobs: Jobs = -1,
+    scheduler: Scheduler = None,
 ) -> None:
     """Recommend new links that treat same-group and cross-group pairs alike."""
     settings: dict[str, Any] = {} if strength is None else {"strength": strength}
@@ -86,7 +88,9 @@ def links(
     names = [LISTS, *REPORTS] + [f"adjacency.{adjacency}"] * bool(adjacency)
     grouping = options.grouping()
 
-    with progress() as warnings:
+    from fairweave.workers import use_dask
+
+    with progress() as warnings, use_dask(scheduler):
         from fairweave import io, report
 
         inputs = [edges, options.nodes or edges]

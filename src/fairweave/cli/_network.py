@@ -14,7 +14,7 @@ from fairweave.errors import InputError
 
 if TYPE_CHECKING:
     from fairweave.groups import Groups
-    from fairweave.io import Grouping, Network, Nodes, ScoredPairs
+    from fairweave.io import Grouping, Network, Nodes, ScoreFile
     from fairweave.report import PairsSummary, TableSummary
 
 NODES_HELP = "A table with a row for each node."
@@ -128,13 +128,13 @@ def group_nodes(
 
 def load_scores(
     options: ScoreOptions, path: Path, grouping: "Grouping", *, needs_label: bool = True
-) -> "tuple[ScoredPairs, NodeGroups, PairsSummary]":
+) -> "tuple[ScoreFile, NodeGroups, PairsSummary]":
     """Read the scores in `path`, with their nodes' groups and what the report says of the file."""
-    from fairweave.io import read_scores
+    from fairweave.io import open_scores
     from fairweave.report import PairsSummary
 
     logging.getLogger("fairweave").info("Reading %s", path.name)
-    read = read_scores(
+    read = open_scores(
         path,
         **options.for_reader(),
         score=options.score,
@@ -142,5 +142,5 @@ def load_scores(
         needs_label=needs_label,
     )
     n_nodes, n_unlisted = len(read.nodes.ids), read.nodes.n_unlisted
-    pairs = PairsSummary(path.name, len(read.pairs), n_nodes, n_unlisted, read.notes)
+    pairs = PairsSummary(path.name, read.scored.n_pairs, n_nodes, n_unlisted, read.notes)
     return read, group_nodes(read.nodes, options.nodes, options.sensitive, grouping), pairs

@@ -2,7 +2,6 @@
 
 import logging
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,12 +10,12 @@ from typer import BadParameter, Option
 from fairweave.cli._console import progress, show
 from fairweave.cli._groups import KeepSensitive
 from fairweave.cli._network import ScoreOptions, load_scores
-from fairweave.cli._options import Criterion, SaveModel, check_csv_path, check_model_path, share
+from fairweave.cli._options import Criterion, SaveModel, Scheduler, check_model_path, share
 from fairweave.errors import InputError
 
 if TYPE_CHECKING:
     from fairweave.groups import Groups
-    from fairweave.io import ScoredPairs
+    from fairweave.io import ScoreFile
     from fairweave.links import ScoreRepair
 
 Strength = Annotated[float, share("How much of the gap to remove: 0 none, 1 all.")]
@@ -28,13 +27,14 @@ Model = Annotated[Path | None, Option(metavar="FILE", help="Apply this saved rep
 
 def repair(
     options: ScoreOptions,
-    out: Annotated[Path, Option(metavar="FILE", help="A .csv file for the repaired scores.")],
+    out: Annotated[Path, Option(metavar="FILE", help="A .csv or .parquet file for the result.")],
     criterion: Criterion = "independence",
     strength: Strength = 1.0,
     fit_on: FitOn = None,
     model: Model = None,
     save_model: SaveModel = None,
     keep_sensitive: KeepSensitive = False,
+    scheduler: Scheduler = None,
 ) -> None:
     """Change a model's scores so that they meet a fairness criterion."""
     if model and (fit_on or criterion != "independence" or strength != 1):
@@ -42,11 +42,13 @@ def repair(
     if model and (options.bands or options.quantiles or options.unknown):
         raise BadParameter("A saved --model has its own --bands, --quantiles and --unknown.")
     grouping = options.grouping()
-    with progress():
+    from fairweave.workers import use_dask
+
+    with progress(), use_dask(scheduler):
         from fairweave import io, report
 
         inputs = list(filter(None, [options.scores, options.nodes, fit_on, model]))
-        check_csv_path(out, inputs)
+        _check_out(out, inputs)
         check_model_path(save_model, inputs, [out])
         if saved := model and io.read_bundle(model, "repair"):
             io.check_sensitive(saved, options.sensitive)
@@ -54,8 +56,9 @@ def repair(
         read, (groups, grouping, table), pairs = load_scores(
             options, options.scores, grouping, needs_label=not (fit_on or model)
         )
-        logging.getLogger("fairweave").info("Repairing the scores")
+        log = logging.getLogger("fairweave")
         if not saved:
+            log.info("Learning the repair")
             known, its_groups = read, groups
             if fit_on is not None:
                 known, (its_groups, *_), _ = load_scores(options, fit_on, grouping)
@@ -67,28 +70,35 @@ def repair(
 
         from fairweave import audit
 
-        scores = saved.model.transform(read.scores, read.pairs, sensitive_features=groups)
-        measure = partial(
-            audit.audit_links, pairs=read.pairs, sensitive_features=groups, y_true=read.y_true
-        )
+        log.info("Measuring the gaps before and after")
+        repaired = saved.model.transform_parts(read.scored, groups)
+        before, after = (audit.audit_link_parts(each, groups) for each in (read.scored, repaired))
         origin = fit_on or model
         settings = saved.model.get_params() | {"fit_on": origin and origin.name}
-        result = report.RepairReport(pairs, table, settings, measure(read.scores), measure(scores))
+        result = report.RepairReport(pairs, table, settings, before, after)
+        log.info("Repairing the scores")
+        read.write(out, repaired, private)
         if save_model is not None:
             io.write_output(save_model, io.model_bytes(saved))
-        io.write_output(out, io.csv_bytes(read.with_scores(scores).drop(private)))
     show(result, f"Wrote {out}" + (f" and {save_model}" if save_model else ""))
 
 
-def _learn(
-    known: "ScoredPairs", groups: "Groups", criterion: str, strength: float
-) -> "ScoreRepair":
-    if known.y_true is None and criterion != "independence":
+def _check_out(out: Path, inputs: list[Path]) -> None:
+    from fairweave.io import check_output
+
+    if out.suffix.lower() not in (".csv", ".parquet"):
+        raise InputError("--out must end in .csv or .parquet.")
+    if any(path.resolve() in out.resolve().parents for path in inputs):
+        raise InputError(f"{str(out)!r} lies in a folder of input. Choose another output.")
+    check_output(out, inputs=inputs, folder=False)
+
+
+def _learn(known: "ScoreFile", groups: "Groups", criterion: str, strength: float) -> "ScoreRepair":
+    if not known.scored.has_labels and criterion != "independence":
         raise InputError(
             f"A repair for {criterion} needs to know which pairs are links. "
             "Name that column with --label, or give a labelled file with --fit-on."
         )
     from fairweave.links import ScoreRepair
 
-    model = ScoreRepair(criterion=criterion, strength=strength)
-    return model.fit(known.scores, known.pairs, sensitive_features=groups, y_true=known.y_true)
+    return ScoreRepair(criterion=criterion, strength=strength).fit_parts(known.scored, groups)

@@ -16,7 +16,8 @@ from fairweave.io._nodes import Nodes
 from fairweave.io._output import check_output, write_output, write_outputs
 from fairweave.io._parts import Part, is_parquet, parquet_parts
 from fairweave.io._read import read_table
-from fairweave.io._rows import Rows, read_rows
+from fairweave.io._rows import Rows, Whole, read_rows
+from fairweave.io._score_file import ScoreFile, open_scores
 from fairweave.io._scores import ScoredPairs, read_scores
 from fairweave.io._table import Table
 from fairweave.io._words import find_name
@@ -29,8 +30,10 @@ __all__ = [
     "Nodes",
     "Part",
     "Rows",
+    "ScoreFile",
     "ScoredPairs",
     "Table",
+    "Whole",
     "bundle_clustering",
     "check_output",
     "check_sensitive",
@@ -43,6 +46,7 @@ __all__ = [
     "load",
     "model_bytes",
     "node_features",
+    "open_scores",
     "parquet_parts",
     "read_bundle",
     "read_embeddings",

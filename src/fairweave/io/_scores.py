@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 
 from fairweave.errors import InputError
 from fairweave.io._nodes import Nodes, read_nodes
@@ -53,14 +52,14 @@ class ScoredPairs:
     others: tuple[str, ...]
     notes: tuple[str, ...]
 
-    def others_among(self, names: Sequence[str]) -> list[str]:
-        """Return the unused columns that have one of these names. A position is no name."""
-        wanted = set(map(fold, names)) if self.rows.has_header else set()
-        return [name for name in self.others if fold(name) in wanted]
 
-    def with_scores(self, scores: np.ndarray) -> pl.DataFrame:
-        """Return the file's rows as they were typed, but with these scores."""
-        return self.rows.cells.with_columns(pl.Series(self.score_column, scores))
+class Columns(NamedTuple):
+    """What each column of a file of scored pairs holds."""
+
+    ends: list[str]
+    score: str
+    label: str | None
+    others: tuple[str, ...]
 
 
 def read_scores(
@@ -94,6 +93,23 @@ def read_scores(
     table = read_nodes(nodes, id, sensitive, node_options)
     rows = read_pairs(scores, [source, target], table, edge_options)
     notes = list(rows.notes)
+    columns = find_columns(rows, notes, source, target, score, label, needs_label)
+    rows = retyped(scores, rows, columns.ends, edge_options)
+    values, y_true = values_in(rows, columns)
+    pairs, found = number_pairs(rows, columns.ends, table, id, sensitive, notes)
+    return ScoredPairs(pairs, values, y_true, found, rows, columns.score, columns.others, (*notes,))
+
+
+def find_columns(
+    rows: Table,
+    notes: list[str],
+    source: str | None = None,
+    target: str | None = None,
+    score: str | None = None,
+    label: str | None = None,
+    needs_label: bool = True,
+) -> Columns:
+    """Return the columns as named, or else as `read_scores` finds them."""
     score = rows.named_like(SCORE_NAMES) if score is None else rows.column(score)
     if label and not needs_label and fold(label) not in map(fold, rows.frame.columns):
         label = None
@@ -107,10 +123,13 @@ def read_scores(
     notes.append(f"The scores are in {score!r}" + (f", the labels in {label!r}." if label else "."))
     if others:
         notes.append(f"Not used: {listed(others)}.")
-    rows, y_true = retyped(scores, rows, ends, edge_options), None
-    if label is not None:
-        y_true = numbers_in(rows, label, "0 or 1")
-        check_cells(rows, label, np.isin(y_true, (0, 1)), "0 or 1")
-    values = numbers_in(rows, score, "scores")
-    pairs, found = number_pairs(rows, ends, table, id, sensitive, notes)
-    return ScoredPairs(pairs, values, y_true, found, rows, score, tuple(others), tuple(notes))
+    return Columns(ends, score, label, tuple(others))
+
+
+def values_in(rows: Table, columns: Columns) -> tuple[np.ndarray, np.ndarray | None]:
+    """Return the checked scores, and the labels if there are any."""
+    y_true = None
+    if columns.label is not None:
+        y_true = numbers_in(rows, columns.label, "0 or 1")
+        check_cells(rows, columns.label, (y_true == 0) | (y_true == 1), "0 or 1")
+    return numbers_in(rows, columns.score, "scores"), y_true

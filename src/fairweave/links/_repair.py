@@ -1,17 +1,19 @@
 """Post-processing that makes any model's link scores meet a fairness criterion."""
 
-from typing import Any, Self
+from functools import partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from fairweave.errors import InputError
-from fairweave.groups import encode_groups
+from fairweave.groups import Groups, encode_groups
 from fairweave.links._distribution import Distribution
 from fairweave.links._merging import Ranking, best_lead, levels_on, with_labels
 from fairweave.options import check_options, number, one_of
 from fairweave.pairs import CROSS, SAME, as_outcomes, as_pairs, as_scores, pair_types
+from fairweave.scored import Block, ScoredParts, scrambled
 
 REPAIR_RULES = {
     "criterion": one_of("independence", "separation", "sufficiency"),
@@ -19,7 +21,17 @@ REPAIR_RULES = {
 }
 
 _TYPES = {SAME: "same-group", CROSS: "cross-group"}
+MOST_OF_A_TYPE = 2**22  # Pairs that `fit_parts` learns from.
 _LARGEST = 1e300  # Interpolating between larger scores overflows.
+
+
+class _Whole(NamedTuple):
+    """What a sample does not show of all the pairs."""
+
+    low: float
+    high: float
+    same_share: float
+    pooled: np.ndarray  # Scores of both types, in their true proportion.
 
 
 class ScoreRepair(BaseEstimator):
@@ -79,22 +91,46 @@ class ScoreRepair(BaseEstimator):
         self.fit(scores, pairs, sensitive_features=sensitive_features, y_true=y_true)
         return self.transform(scores, pairs, sensitive_features=sensitive_features)
 
+    def fit_parts(self, scored: ScoredParts, groups: Groups) -> Self:
+        """Learn the repair in two passes, from a fixed sample of 4 million pairs of each type.
+
+        A type with fewer pairs is used whole, so small input gives the result of `fit`.
+        """
+        counts, lows, highs = map(np.array, zip(*scored.map(_survey, groups), strict=True))
+        sizes = np.maximum(counts.sum(axis=0)[[SAME, CROSS]], 1)
+        rates = np.r_[MOST_OF_A_TYPE / sizes, -1]
+        drawn = zip(*scored.map(_draw, (groups, rates)), strict=True)
+        scores, pairs, types, is_link, is_even = map(np.concatenate, drawn)
+        whole = _Whole(lows.min(), highs.max(), sizes[SAME] / sizes.sum(), scores[is_even])
+        return self._fit(scores, pairs, types, is_link if scored.has_labels else None, whole)
+
+    def transform_parts(self, scored: ScoredParts, groups: Groups) -> ScoredParts:
+        """Return parts whose scores are repaired as they are read."""
+        check_is_fitted(self)
+        return scored.rescored(partial(self._transform_block, groups))
+
+    def _transform_block(self, groups: Groups, block: Block) -> np.ndarray:
+        return self._transform(block.scores, block.pairs, pair_types(block.pairs, groups))
+
     def _fit(
-        self, scores: np.ndarray, pairs: np.ndarray, types: np.ndarray, is_link: np.ndarray | None
+        self,
+        scores: np.ndarray,
+        pairs: np.ndarray,
+        types: np.ndarray,
+        is_link: np.ndarray | None,
+        whole: _Whole | None = None,
     ) -> Self:
         check_options(REPAIR_RULES, **self.get_params())
         if lack := what_is_lacking(types, is_link, self.criterion):
             raise InputError(f"A repair for {self.criterion} needs {lack}.")
-        if abs(scores).max() > _LARGEST:
-            raise InputError(
-                f"The score of pair {abs(scores).argmax()} is beyond {_LARGEST:g} in size. "
-                "Leave out masked pairs, or scale the scores down."
-            )
+        if whole is None:
+            known = types <= CROSS
+            whole = _Whole(*_range(scores), np.mean(types[known] == SAME), scores[known])
+        low, high, share, pooled = whole
         # Beyond the scores seen, the repair fades out by these bounds.
-        low, high = scores.min(), scores.max()
         span = high - low or abs(high) or 1.0
         bounds = (0.0, 1.0) if low >= 0 and high <= 1 else (low - span, high + span)
-        self.pooled_ = Distribution.of(scores[types <= CROSS], bounds)
+        self.pooled_ = Distribution.of(pooled, bounds)
         self.same_, self.cross_ = (
             Distribution.of(scores[types == kind], bounds) for kind in _TYPES
         )
@@ -109,7 +145,6 @@ class ScoreRepair(BaseEstimator):
         lead = best_lead(rankings[0], rankings[1], self.criterion, self.strength)
         # A trace of the diagonal keeps the path strictly rising, and so the order strict.
         u, v = (np.maximum.accumulate(part) for part in levels_on(lead * (1 - 1e-6)))
-        share = np.mean(types[types <= CROSS] == SAME)
         self.path_ = np.array([u, v, share * u + (1 - share) * v])
         return self
 
@@ -120,7 +155,8 @@ class ScoreRepair(BaseEstimator):
         )
         for kind, own in ((SAME, self.same_), (CROSS, self.cross_)):
             at = np.flatnonzero((types == kind) & is_changed)
-            levels = own.level_of(scores[at], _luck(pairs[at]))
+            at = at[np.argsort(scores[at])]  # Interpolating is several times quicker in order.
+            levels = own.level_of(scores[at], _luck(pairs.take(at, axis=0)))
             levels = np.interp(levels, self.path_[kind], self.path_[2])
             repaired[at] = pooled.score_at(levels)
         return repaired
@@ -142,6 +178,29 @@ def what_is_lacking(types: np.ndarray, is_link: np.ndarray | None, criterion: st
     return None
 
 
+def _range(scores: np.ndarray, first_row: int = 0) -> tuple[float, float]:
+    if abs(scores).max() > _LARGEST:
+        raise InputError(
+            f"The score of pair {first_row + abs(scores).argmax()} is beyond {_LARGEST:g} in size. "
+            "Leave out masked pairs, or scale the scores down."
+        )
+    return scores.min(), scores.max()
+
+
+def _survey(groups: Groups, block: Block) -> tuple[np.ndarray, float, float]:
+    counts = np.bincount(pair_types(block.pairs, groups), minlength=3)
+    return counts, *_range(block.scores, block.first_row)
+
+
+def _draw(job: tuple[Groups, np.ndarray], block: Block) -> tuple[np.ndarray, ...]:
+    """Sample each type at its own rate, and mark the pairs that the lower rate would take."""
+    groups, rates = job
+    types, lots = pair_types(block.pairs, groups), block.lots()
+    at = np.flatnonzero(lots <= rates[types])
+    is_even = lots[at] <= rates[[SAME, CROSS]].min()
+    return block.scores[at], block.pairs[at], types[at], block.is_link[at], is_even
+
+
 def _read(scores: Any, pairs: Any, sensitive_features: Any) -> tuple[np.ndarray, ...]:
     groups = encode_groups(sensitive_features)
     pairs = as_pairs(pairs, len(groups))
@@ -151,7 +210,4 @@ def _read(scores: Any, pairs: Any, sensitive_features: Any) -> tuple[np.ndarray,
 def _luck(pairs: np.ndarray) -> np.ndarray:
     """Return a number from 0 to 1 that looks random, but depends on the pair alone."""
     u, v = pairs[:, 0].astype(np.uint64), pairs[:, 1].astype(np.uint64)
-    mixed = np.minimum(u, v) << 32 | np.maximum(u, v)
-    for _ in range(3):
-        mixed = (mixed ^ mixed >> 29) * 0x9E3779B97F4A7C15 + 1
-    return mixed / 2.0**64
+    return scrambled(np.minimum(u, v) << 32 | np.maximum(u, v))

@@ -1,0 +1,134 @@
+"""Every stage gives the same result on a real cluster, even one that loses a worker."""
+
+import os
+import socket
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+import fairweave
+from fairweave import workers
+from fairweave.cli import main
+from fairweave.cluster import _assigner
+from fairweave.datasets import make_biased_graph
+from fairweave.errors import InputError
+from fairweave.neighbors import ExactSearch, Space
+from fairweave.workers import on_workers, use_dask
+
+distributed = pytest.importorskip("distributed")
+
+
+def neighbors():
+    X = np.random.default_rng(0).normal(size=(13_000, 4))
+    rows = np.arange(len(X), dtype=np.int32)
+    return ExactSearch(Space(X, "euclidean")).nearest(rows, rows, 5).rows.tobytes()
+
+
+def costs():
+    X = np.random.default_rng(0).random((3000, 4))
+    assigner = _assigner.Assigner(X[:200], X[:200, :3], np.zeros((1, 3)), (), "euclidean")
+    return assigner.costs_of(X).tobytes()
+
+
+def lists():
+    graph = make_biased_graph(600, mean_degree=6, random_state=0)
+    with use_dask(None):
+        model = fairweave.FairLinkPredictor(random_state=0)
+        model.fit(graph.adjacency, sensitive_features=graph.groups)
+    return [np.asarray(column).tobytes() for column in vars(model.recommend(k=3)).values()]
+
+
+def command(words, result):
+    def stage(*more):
+        assert main([*words.split(), "--nodes", "nodes.csv", "--sensitive", "group", *more]) == 0
+        found = Path(result).read_bytes()
+        Path(result).unlink()
+        return found
+
+    return stage
+
+
+COMMANDS = {
+    "audit": command("audit links scores.parquet --out out", "out/report.json"),
+    "repair": command("repair scores.parquet --out fair.parquet", "fair.parquet"),
+}
+STAGES = {"neighbors": neighbors, "costs": costs, "lists": lists} | COMMANDS
+
+
+@pytest.fixture(autouse=True)
+def small_parts(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("fairweave.io._parts.PART_ROWS", 700)
+    monkeypatch.setattr(_assigner, "_MOST_ROWS", 700)
+    rng = np.random.default_rng(0)
+    u, v = rng.integers(600, size=(2, 2000))
+    pairs = {"u": u, "v": v, "score": rng.random(2000), "label": rng.integers(2, size=2000)}
+    pl.DataFrame(pairs).write_parquet("scores.parquet")
+    pl.DataFrame({"id": range(600), "group": rng.choice(["a", "b"], 600)}).write_csv("nodes.csv")
+
+
+def die_once(folder, run, *arguments):
+    """Of all the parts that start, the second ends its own process without a word."""
+    for name in "started", "killed":
+        with suppress(FileExistsError):
+            (folder / name).touch(exist_ok=False)
+            if name == "killed":
+                os._exit(1)
+            break
+    return run(*arguments)
+
+
+def run_part(function, shared, part):
+    return workers._run(function, shared, part)
+
+
+@pytest.mark.parametrize("name", STAGES)
+def test_a_stage_equals_the_local_one_though_a_worker_dies(
+    name, dask_cluster, tmp_path, monkeypatch
+):
+    expected = STAGES[name]()
+    monkeypatch.setattr(workers, "_run", partial(die_once, tmp_path, run_part))
+    with distributed.Client(dask_cluster, set_as_default=False) as client:
+        if name in COMMANDS:
+            assert STAGES[name]("--scheduler", dask_cluster) == expected
+        else:
+            with use_dask(client):
+                assert STAGES[name]() == expected
+        assert (tmp_path / "killed").exists()
+        client.wait_for_workers(2, timeout=60)
+
+
+def test_links_takes_a_scheduler(dask_cluster):
+    links = command("links scores.parquet --weight none --out out", "out/recommendations.csv")
+    assert links("--scheduler", dask_cluster) == links()
+
+
+def test_parts_keep_their_order_and_reach_both_workers(dask_cluster):
+    with use_dask(dask_cluster):
+        found = list(on_workers(lambda base, n: (base + n, os.getpid()), 100, range(40)))
+    numbers, processes = zip(*found, strict=True)
+    assert numbers == tuple(range(100, 140))
+    assert len(set(processes) - {os.getpid()}) == 2
+
+
+def test_bad_input_on_a_worker_is_named(dask_cluster):
+    def refuse(_, part):
+        raise InputError(f"Part {part} is bad.")
+
+    with use_dask(dask_cluster), pytest.raises(InputError, match="Part 0 is bad"):
+        list(on_workers(refuse, None, [0]))
+
+
+def test_a_silent_address_gets_one_line(capsys, monkeypatch):
+    monkeypatch.setattr(workers, "SECONDS_TO_CONNECT", 0.3)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{closed.getsockname()[1]}"
+        words = "audit links scores.parquet --nodes nodes.csv --sensitive group --scheduler"
+        assert main([*words.split(), address]) != 0
+    (line,) = capsys.readouterr().err.splitlines()
+    assert f"No Dask scheduler answers at {address!r}" in line
