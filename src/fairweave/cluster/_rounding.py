@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
@@ -68,7 +68,7 @@ def by_size(labels: np.ndarray) -> np.ndarray:
 def _starts(
     embeddings: list[np.ndarray], views: tuple, n_clusters: int, rng: np.random.Generator
 ) -> Iterator[tuple[np.ndarray, bool, np.ndarray]]:
-    """Yield k-means centres for several views of each embedding."""
+    """Yield centres for several views of each embedding."""
     for vectors in embeddings:
         rows = rng.choice(len(vectors), min(len(vectors), _SAMPLE * n_clusters), replace=False)
         for n_more, on_sphere in views:
@@ -77,6 +77,10 @@ def _starts(
             sample = sample + 1e-6 * abs(sample).max() * rng.random(sample.shape)  # No duplicates.
             kmeans = KMeans(n_clusters, n_init=3, random_state=_seed(rng)).fit(sample)
             yield part, on_sphere, kmeans.cluster_centers_
+        if len(views) > 1:
+            # k-means likes even sizes. The embedding's corners find small, distinct clusters too.
+            part = vectors[:, :n_clusters]
+            yield part, False, part[linalg.qr(part.T, mode="r", pivoting=True)[1][:n_clusters]]
 
 
 def _view(vectors: np.ndarray, on_sphere: bool) -> np.ndarray:
