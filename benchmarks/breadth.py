@@ -225,11 +225,8 @@ def link_jobs(n):
     yield (
         "`FairLabelPropagation`",
         partial(FairLabelPropagation().fit, graph, np.where(is_known, classes, -1), **by),
-        "LabelPropagation, once for each of 21 steps",
-        lambda: [
-            LabelPropagation(10, 0.9)(tensor(classes), data.edge_index, tensor(is_known))
-            for _ in range(21)
-        ],
+        "LabelPropagation",
+        lambda: LabelPropagation(10, 0.9)(tensor(classes), data.edge_index, tensor(is_known)),
     )
     yield (
         "`project_embedding`",

@@ -19,7 +19,7 @@ from fairweave.workers import on_workers, shares_of
 
 ALL_PAIRS_UP_TO = 4096  # nodes
 _SPARE = 64  # Each shortlist has this many more nodes of each type than are wanted.
-_PRODUCTS = 2**40  # The multiplications that the shortlists by vector may take in all.
+_PRODUCTS = 2**39  # The multiplications that the shortlists by vector may take in all.
 
 
 class Scorer(NamedTuple):
@@ -145,6 +145,14 @@ def _type_of(side: int, other: int) -> int:
 
 
 @hot_step
+def _dot(vectors: np.ndarray, node: int, other: np.ndarray) -> float:
+    a = b = c = d = spread(np.float32(0))  # Four sums, so that no addition waits for the last.
+    for at in range(0, len(other), LANES):
+        a, b, c, d = b, c, d, multiply_add(load(vectors, (node, at)), load(other, at), a)
+    return total(a + b + c + d)
+
+
+@hot_step
 def _offer(best: Partners, place: int, kind: int, score: float, node: int) -> None:
     """Insert into a sorted list, if the node belongs there. Ties go to the lower node."""
     (scores, nodes), at = best, best.nodes.shape[2]
@@ -229,10 +237,8 @@ def _search(
                 node = signed(candidates[at] if number < 2 else at)
                 if node < 0 or seen_by[node] == place:
                     continue
-                seen_by[node], sums = place, spread(np.float32(0))
-                for column in range(0, len(own), LANES):
-                    sums = multiply_add(load(vectors, (node, column)), load(own, column), sums)
-                score, kind = scorer.intercept + total(sums), _type_of(side, sides[node])
+                seen_by[node], kind = place, _type_of(side, sides[node])
+                score = scorer.intercept + _dot(vectors, node, own)
                 for column, value in enumerate(signals(walks, source, node, weight)):
                     score += signal_weights[column] * value
                 if score >= scores[place, kind, -1]:
