@@ -27,6 +27,8 @@ def test_a_hand_worked_audit():
         "proportionality_gap": 0.5,
         "ncut": None,
         "silhouette": None,
+        "profiles": None,
+        "proxies": None,
     }
     with pytest.raises(dataclasses.FrozenInstanceError):
         audit.balance = 1

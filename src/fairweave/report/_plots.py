@@ -74,13 +74,16 @@ def group_map(axes: Axes, found: EmbeddingMap) -> None:
 
 
 @_plot
-def scores(axes: Axes, audit: LinkAudit) -> None:
+def scores(axes: Axes, audit: LinkAudit, beside: Sequence[LinkAudit]) -> None:
+    """The plots of all audits `beside` share one vertical scale."""
+    types = [side for other in beside for side in (other.same, other.cross) if side.n_pairs]
+    top = max((max(side.histogram) / side.n_pairs for side in types), default=1)
     for side, color, line in ((audit.same, BLUE, "-"), (audit.cross, ORANGE, "--")):
         shares = np.divide(side.histogram, max(side.n_pairs, 1))
         axes.stairs(shares, audit.histogram_edges, color=color, alpha=0.15, fill=True)
         axes.stairs(shares, audit.histogram_edges, color=color, ls=line, lw=1.6)
-    axes.set(xlabel="Score", ylabel="Share of the pairs")
-    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.set(xlabel="Score", ylabel="Share of the pairs", ylim=(0, 1.05 * top))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
 
 
 def _cross_shares(axes: Axes, reference: float | None, xlabel: str) -> None:
