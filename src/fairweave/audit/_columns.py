@@ -185,7 +185,8 @@ def _means(name: str, kind: str, values: np.ndarray, clusters: Groups) -> dict[i
             name,
             kind,
             None,
-            *(round(float(mean) * unit, digits) + 0.0 for mean in (means[at], overall)),
+            round(float(means[at]) * unit, digits) + 0.0,
+            round(float(overall) * unit, digits) + 0.0,
             round(float((means[at] - overall) / spread), 2),
         )
         for at in np.flatnonzero(sizes)
