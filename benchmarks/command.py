@@ -1,4 +1,4 @@
-"""What the command line adds to a fit: python -m benchmarks.command."""
+"""Start-up and the first run's compiling: python -m benchmarks.command."""
 
 import os
 import subprocess
@@ -6,10 +6,7 @@ import sys
 from functools import partial
 from tempfile import TemporaryDirectory
 
-import polars as pl
-
-from benchmarks.clustering import ours
-from benchmarks.reference import NCUT_TO_BEAT, table
+from benchmarks.reference import FOLDER
 from benchmarks.timing import heading, row, seconds
 
 
@@ -18,17 +15,16 @@ def run(*arguments, **variables):
     subprocess.run(command, env=os.environ | variables, check=True, capture_output=True)
 
 
-with TemporaryDirectory() as folder:
-    heading("Table", "Fit, s", "Command, s", "Added: start-up, reading and the report")
-    for name in NCUT_TO_BEAT:
-        X, groups = table(name)
-        pl.DataFrame(X).with_columns(group=groups).write_csv(path := f"{folder}/table.csv")
-        arguments = "cluster", path, "--sensitive", "group", "--clusters", "5", "--out", folder
-        fit, whole = seconds(partial(ours, X, groups), 2), seconds(partial(run, *arguments), 2)
-        row(name, fit, whole, whole - fit)
-    heading("Command", "s")
-    row("--help", seconds(partial(run, "--help")))
-    for command in (arguments, ("demo",)):
-        empty = f"{folder}/{command[0]}-cache"
-        cold, warm = (seconds(partial(run, *command, NUMBA_CACHE_DIR=empty), 1) for _ in range(2))
-        row(f"{command[0]}: the first run's compiling", cold - warm)
+if __name__ == "__main__":
+    heading("Command", "s", "The first run's compiling, s")
+    row("`--help`", seconds(partial(run, "--help")), "")
+    with TemporaryDirectory() as folder:
+        bank = f"{FOLDER}/bank/bank-full.csv.xz", "--sensitive", "marital", "--clusters", "5"
+        commands = {
+            "`cluster` on Bank's file": ("cluster", *bank, "--out", folder),
+            "`demo`": ("demo",),
+        }
+        for name, command in commands.items():
+            job = partial(run, *command, NUMBA_CACHE_DIR=f"{folder}/{command[0]}-cache")
+            cold, warm = seconds(job, 1), seconds(job, 1)
+            row(name, warm, cold - warm)

@@ -99,3 +99,14 @@ def test_audits_display_in_a_notebook_even_with_little_data(groups):
         ((tag, attributes),) = Page(audit._repr_html_()).tags
         assert tag == "iframe"
         assert "Measured on" in Page(attributes["srcdoc"]).text
+
+
+def test_the_json_has_no_mean_of_a_few_pairs(tmp_path):
+    pl.DataFrame({"id": range(41), "g": ["a", "b"] * 20 + ["c"]}).write_csv(tmp_path / "n.csv")
+    scores = {"source": range(40), "target": range(1, 41), "score": [0.5] * 39 + [0.123456]}
+    pl.DataFrame(scores).write_csv(tmp_path / "s.csv")
+    files = [str(tmp_path / "s.csv"), "--nodes", str(tmp_path / "n.csv"), "--out", str(tmp_path)]
+    assert main(["audit", "links", *files, "--sensitive", "g"]) == 0
+    cells = json.loads((tmp_path / "report.json").read_bytes())["findings"]["by_group_pair"]
+    means = {tuple(cell["groups"]): cell["mean_score"] for cell in cells}
+    assert (means["a", "b"], means["b", "c"]) == (0.5, None)

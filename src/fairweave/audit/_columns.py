@@ -12,8 +12,7 @@ from fairweave.audit._findings import MIN_ROWS
 from fairweave.errors import InputError
 from fairweave.groups import Groups, encode_groups
 from fairweave.metrics import ratio
-from fairweave.preprocessing._cells import read_numbers, read_texts
-from fairweave.preprocessing._recipes import plan
+from fairweave.preprocessing import plan, read_numbers, read_texts
 
 N_TRAITS = 3
 MIN_DIFFERENCE = 0.2
