@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 from sklearn.datasets import make_blobs
+from sklearn.metrics import euclidean_distances
 from sklearn.neighbors import radius_neighbors_graph
 
 import fairweave
@@ -46,34 +47,18 @@ def points(name):
 def descent():
     from pynndescent import NNDescent
 
-    heading(
-        "Points",
-        "Shape",
-        "Recall",
-        "Fair, s",
-        "pynndescent's k",
-        "Recall",
-        "s",
-        "Ratio",
-        "Exact, s",
-    )
-    small = np.random.default_rng(0).random((5000, 40), np.float32)
-    fairweave.fair_kneighbors_graph(
-        small, K, sensitive_features=small[:, 0] > 0.5, algorithm="nndescent"
-    )
+    heading("Points", "Shape", "Recall", "Fair, s", "pynndescent's k", "Recall", "s", "Ratio")
     for name in ("MNIST", "Manifold", "Blobs"):
         X, groups = points(name)
-        NNDescent(X[:5000], n_neighbors=K + 1, n_jobs=-1, random_state=0)  # It compiles.
-        graph = partial(
-            fairweave.fair_kneighbors_graph, X, K, sensitive_features=groups, random_state=0
-        )
-        exact, exact_time = timed(partial(graph, algorithm="exact"))
-        found, own = timed(partial(graph, algorithm="nndescent"))
-        recall, plain = (exact * found).sum() / exact.nnz, graph(algorithm="exact", alpha=0)
-        for width in (K + 1, 25, 30, 36, 43, 52, 62):  # The peer's first that is as good.
+        rows, plain, fair = truth(X, groups)
+        graph = partial(fairweave.fair_kneighbors_graph, algorithm="nndescent", random_state=0)
+        graph(X[:9000], K, sensitive_features=groups[:9000])  # Both compile first.
+        NNDescent(X[:5000], n_neighbors=K + 1, n_jobs=-1, random_state=0)
+        found, own = timed(partial(graph, X, K, sensitive_features=groups))
+        recall = overlap(fair, found.indices.reshape(-1, K)[rows])
+        for width in (K + 1, 26, 31, 37, 44, 53):  # The peer's first that is as good.
             index, peer = timed(partial(NNDescent, X, n_neighbors=width, n_jobs=-1, random_state=0))
-            lists = index.neighbor_graph[0][:, 1 : K + 1]
-            peer_recall = plain[np.repeat(np.arange(len(X)), K), lists.ravel()].mean()
+            peer_recall = overlap(plain, index.neighbor_graph[0][rows, 1 : K + 1])
             if peer_recall >= recall:
                 break
         row(
@@ -85,8 +70,22 @@ def descent():
             peer_recall,
             peer,
             peer / own,
-            exact_time,
         )
+
+
+def truth(X, groups):
+    """Return 500 rows, and their plain and fair neighbors by brute force. 9 of 20 are reserved."""
+    rows, plain, fair = np.random.default_rng(0).choice(len(X), 500, replace=False), [], []
+    for at, distances in zip(rows, euclidean_distances(X[rows], X), strict=True):
+        distances[at] = np.inf
+        plain.append(np.argpartition(distances, K)[:K])
+        distances[np.argpartition(np.where(groups == groups[at], np.inf, distances), 9)[:9]] = -1
+        fair.append(np.argpartition(distances, K)[:K])
+    return rows, np.array(plain), np.array(fair)
+
+
+def overlap(true, found):
+    return (true[:, :, None] == found[:, None]).any(axis=2).mean()
 
 
 def timed(job):

@@ -79,6 +79,12 @@ def is_spread(found: Spectrum, in_clump: np.ndarray) -> np.ndarray:
     return found.mass[in_clump] @ found.vectors[in_clump] ** 2 < 0.5
 
 
+def is_rest_enough(graph: sparse.csr_array, rest: np.ndarray, n_clusters: int) -> bool:
+    """Say whether the nodes outside the clumps hold most edges, and can fill the clusters."""
+    degree = degrees(graph)
+    return len(rest) >= n_clusters and degree[rest].sum() >= degree.sum() / 2
+
+
 def look_past_clumps(
     graph: sparse.csr_array,
     found: Spectrum,
@@ -107,7 +113,7 @@ def look_past_clumps(
             best[kept] = vectors
             break
         kept = np.flatnonzero(~in_clump)
-        if len(kept) < max(n / 2, n_clusters):
+        if not is_rest_enough(graph, kept, n_clusters):
             break
         part = graph[kept][:, kept]
         found = solve(part)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairweave import graphs
-from fairweave.cluster._clumps import Clump, is_spread, look_past_clumps
+from fairweave.cluster._clumps import Clump, is_rest_enough, is_spread, look_past_clumps
 from fairweave.cluster._count import MOST_SUGGESTED, Suggestion, suggest
 from fairweave.cluster._embedding import Spectrum, spectrum
 from fairweave.cluster._graphs import Graphs
@@ -82,8 +82,10 @@ def partition(
     in_clump = np.concatenate([np.empty(0, int), *clumps])
     is_useful = is_spread(own, in_clump)
     useful = own._replace(values=own.values[is_useful], vectors=own.vectors[:, is_useful])
-    is_needed = tolerance is not None or n_clusters is None
-    if is_needed and is_useful.sum() < n_vectors <= len(codes) - len(in_clump) >= len(codes) / 2:
+    is_short = is_useful.sum() < n_vectors and (tolerance is not None or n_clusters is None)
+    if is_short and is_rest_enough(
+        given.plain, np.delete(np.arange(len(codes)), in_clump), n_vectors
+    ):
         # Clumps have used up the eigenvectors. Solve again without them.
         stand_ins = np.arange(len(codes)) if given.stand_ins is None else given.stand_ins.copy()
         stand_ins[in_clump] = -1
