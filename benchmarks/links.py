@@ -77,10 +77,7 @@ def lists():
             links = np.r_[links, links[:, ::-1]]
             nodes = np.unique(links)
             found = [adamic_adar(split.train, nodes)]
-            found += [
-                m.recommend(nodes).pairs
-                for m in (model.with_strength(0), model, separated)
-            ]
+            found += [m.recommend(nodes).pairs for m in (model.with_strength(0), model, separated)]
             results.append(
                 [
                     (
