@@ -10,7 +10,7 @@ from fairweave.neighbors._select import append, keep_nearest
 from fairweave.neighbors._space import Space
 from fairweave.simd import LANES, count, load16, maximum, multiply_add
 
-TILE = 1024
+TILE = 512
 
 
 class Tile(NamedTuple):
@@ -19,6 +19,13 @@ class Tile(NamedTuple):
     columns: Any  # (column, row), dense or sparse
     rows: np.ndarray
     norms: np.ndarray
+
+    def products(self, points: Any, room: np.ndarray) -> np.ndarray:
+        """Return each point's product with each row. Reusing `room` keeps it in the cache."""
+        out = room[: points.shape[0] * len(self.rows)].reshape(-1, len(self.rows))
+        if isinstance(points, np.ndarray):
+            return np.matmul(points, self.columns, out=out)
+        return (points @ self.columns).toarray(out=out)
 
 
 def build_tiles(space: Space, rows: np.ndarray) -> list[Tile]:
@@ -46,14 +53,14 @@ def search_tiles(
     points, norms = space.rough[queries], space.norms[queries]
     sizes = np.zeros(len(queries), np.int64)
     limits = 4.1 * np.maximum(norms, space.norms.max(), dtype=np.float64) + rounding.least
+    room = np.empty(len(queries) * TILE, space.rough.dtype)
     # Near tiles first: the limits then tighten early, and little more gets on the lists.
     heads, probe = [tile.rows[0] for tile in tiles], points[[len(queries) // 2]]
     nearness = space.norms[heads] - 2 * (space.rough[heads] @ probe.T).sum(axis=1)
     for rank, index in enumerate(np.argsort(nearness), start=1):
         tile = tiles[index]
-        products = points @ tile.columns
         _filter(
-            products.toarray() if space.is_sparse else products,
+            tile.products(points, room),
             (tile.rows, tile.norms),
             (queries, norms, sizes, limits),
             shortlists,

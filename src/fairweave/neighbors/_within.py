@@ -38,11 +38,10 @@ def pairs_within(space: Space, radius: float) -> sparse.csr_array:
         return counts, np.concatenate(found)
 
     def search_tiles(start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
-        points, blocks = space.rough[start:stop], []
+        points, blocks, room = space.rough[start:stop], [], np.empty((stop - start) * TILE, dtype)
         values, rows = scratch((stop - start) * len(tiles[0].rows) + LANES, dtype)
         for tile in tiles[start // TILE :]:  # Each pair once. The union adds the other way.
-            products, ends = points @ tile.columns, np.zeros(stop - start + 1, np.int32)
-            products = products.toarray() if space.is_sparse else products
+            products, ends = tile.products(points, room), np.zeros(stop - start + 1, np.int32)
             _sift(products, tile.rows, tile.norms, test, start, values, rows, ends)
             blocks.append(
                 (np.repeat(np.arange(stop - start), np.diff(ends)), rows[: ends[-1]].copy())
