@@ -67,26 +67,21 @@ def against_fairadj():
 
 
 def lists():
-    heading("Recall@10 / cross share", "Adamic-Adar", "Unrepaired", "Independence", "Separation")
+    """Measure the lists of up to 300 nodes of each split, among those that lost a link."""
+    heading("Recall@10 / cross share", "Adamic-Adar", "Unrepaired", "Independence")
     for name in (*NAMES, "LastFM Asia"):
         results = []
         for split, groups, fit in splits(name):
-            model = fit(fairweave.FairLinkPredictor())
-            separated = fit(fairweave.FairLinkPredictor(criterion="separation"))
-            links, key = split.pairs[split.y_true == 1], [len(groups), 1]
+            model, key = fit(fairweave.FairLinkPredictor()), [len(groups), 1]
+            links = split.pairs[split.y_true == 1]
+            nodes = np.random.default_rng(0).permutation(np.unique(links))[:300]
             links = np.r_[links, links[:, ::-1]]
-            nodes = np.unique(links)
+            wanted = links[np.isin(links[:, 0], nodes)] @ key
             found = [adamic_adar(split.train, nodes)]
-            found += [m.recommend(nodes).pairs for m in (model.with_strength(0), model, separated)]
-            results.append(
-                [
-                    (
-                        np.isin(links @ key, pairs @ key).mean(),
-                        np.mean(groups[pairs[:, 0]] != groups[pairs[:, 1]]),
-                    )
-                    for pairs in found
-                ]
-            )
+            found += [each.recommend(nodes).pairs for each in (model.with_strength(0), model)]
+            shares = [np.mean(groups[pairs[:, 0]] != groups[pairs[:, 1]]) for pairs in found]
+            recalls = [np.isin(wanted, pairs @ key).mean() for pairs in found]
+            results.append(np.c_[recalls, shares])
         row(name, *("{:.1f} / {:.0f}".format(*mean) for mean in 100 * np.mean(results, axis=0)))
 
 
