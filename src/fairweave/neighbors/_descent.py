@@ -34,6 +34,7 @@ from fairweave.threads import in_blocks, in_shares
 _RECALL, _LOOSE_RECALL = 0.965, 0.9
 _FEWEST_TREES = 4
 _HELPS = 0.86  # More follow while two trees leave no more than this part of what was missing.
+_HELPS_IF_WIDE = 0.62  # With many columns, a step costs only a few trees.
 _ROOM = 64  # The most new, and the most old, members of a bag, before any widening.
 _PATIENCE = 4  # The pools widen if more steps like the last one would be needed.
 _WIDENINGS = 3  # After that, exact search takes over from the pools that still lag.
@@ -187,9 +188,10 @@ class DescentSearch:
         # Big leaves are matrix products, so trees are the cheapest start for as long as they help.
         # Descent cannot leave a leaf by itself, so it needs a few in any case.
         leaf = 128 if self.space.is_sparse else 2048 if self.space.n_terms <= 128 else 512
+        helps = _HELPS if leaf == 2048 else _HELPS_IF_WIDE
         missing = [1.0]
         while missing[-1] > 1 - wanted and (
-            len(missing) <= _FEWEST_TREES or missing[-1] < _HELPS * missing[-3]
+            len(missing) <= _FEWEST_TREES or missing[-1] < helps * missing[-3]
         ):
             self._plant(leaf)
             self._fill_gaps()
