@@ -52,7 +52,7 @@ def descent():
         X, groups = points(name)
         rows, plain, fair = truth(X, groups)
         graph = partial(fairweave.fair_kneighbors_graph, algorithm="nndescent", random_state=0)
-        graph(X[:9000], K, sensitive_features=groups[:9000])  # Both compile first.
+        graph(X, K, sensitive_features=groups)  # Both compile first.
         NNDescent(X[:5000], n_neighbors=K + 1, n_jobs=-1, random_state=0)
         found, own = timed(partial(graph, X, K, sensitive_features=groups))
         recall = overlap(fair, found.indices.reshape(-1, K)[rows])
