@@ -8,6 +8,7 @@ from scipy import sparse
 
 from fairweave.errors import InputError
 from fairweave.groups import Groups, encode_groups
+from fairweave.kernels import kernel
 
 AMBIGUOUS_ORDER = (
     "The graph's nodes are 0 to n - 1 in another order, so a plain list of groups could mean "
@@ -35,6 +36,12 @@ def as_adjacency(graph: Any, n_nodes: int | None = None) -> sparse.csr_array:
     n_nodes : int, optional
         The number of nodes. An edge array does not show those after its highest.
     """
+    if getattr(graph, "format", None) == "csr" and graph.shape == (n_nodes or graph.shape[0],) * 2:
+        matrix = sparse.csr_array(graph, dtype=np.float64)
+        matrix = matrix.copy() if matrix.has_sorted_indices else matrix.T.tocsr()
+        matrix.indices, matrix.indptr = sparse.safely_cast_index_arrays(matrix)
+        if _is_adjacency(matrix.indptr, matrix.indices, matrix.data, matrix.indptr.copy()):
+            return matrix
     ends, weights, n_nodes = list_edges(graph, n_nodes)
     kept = distinct_edges(ends, -weights, weights > 0, n_nodes)
     return from_edges(ends[kept], weights[kept], n_nodes)
@@ -113,6 +120,23 @@ def from_edges(ends: np.ndarray, weights: np.ndarray, n_nodes: int) -> sparse.cs
     """Return the symmetric matrix of distinct edges."""
     one_way = sparse.csr_array((weights, tuple(ends.T.astype(np.int32))), shape=(n_nodes, n_nodes))
     return one_way + one_way.T
+
+
+@kernel
+def _is_adjacency(
+    indptr: np.ndarray, indices: np.ndarray, weights: np.ndarray, unmatched: np.ndarray
+) -> bool:
+    """Say whether a sorted matrix is one that `as_adjacency` could return. Most that come are."""
+    for row in range(len(indptr) - 1):
+        last = row
+        for entry in range(unmatched[row], indptr[row + 1]):
+            column, mirror = indices[entry], unmatched[indices[entry]]
+            if column <= last or not 0 < weights[entry] < np.inf or mirror == indptr[column + 1]:
+                return False
+            if indices[mirror] != row or weights[mirror] != weights[entry]:
+                return False
+            last, unmatched[column] = column, mirror + 1
+    return True
 
 
 def _from_array(ends: np.ndarray, n_nodes: int | None) -> Edges:

@@ -1,6 +1,7 @@
 """The decorator that compiles hot loops, caches them, and announces the wait."""
 
 import logging
+import re
 import zlib
 from collections.abc import Callable
 from functools import cache
@@ -19,6 +20,8 @@ signed: Any = np.int64
 unsigned: Any = np.uint64
 
 COMPILING = "Compiling fairweave's kernels. This takes some seconds, and the result is cached."
+
+_INCLUDED = re.compile(rb"step\ndef|@overload|@intrinsic")
 
 
 class _Announcer(event.Listener):
@@ -42,9 +45,9 @@ event.register("numba:compile", _Announcer())
 @cache
 def _fingerprint(folder: Path) -> int:
     """Sum up the code that a folder's kernels can include from files other than their own."""
-    sources = [path.read_bytes() for path in sorted(folder.glob("*.py"))]
-    shared = [text for text in sources if b"step\ndef" in text or b"@overload" in text]
-    return zlib.crc32(b"".join([Path(__file__).with_name("simd.py").read_bytes(), *shared]))
+    paths = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
+    sources = map(Path.read_bytes, paths)
+    return zlib.crc32(b"".join(text for text in sources if _INCLUDED.search(text)))
 
 
 def kernel(function: F) -> F:

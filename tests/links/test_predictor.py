@@ -11,6 +11,7 @@ from sklearn.preprocessing import normalize
 
 from fairweave import FairLinkPredictor, FairweaveWarning, InputError, audit_links, split_edges
 from fairweave.adjacency import as_adjacency
+from fairweave.datasets import make_biased_graph
 from fairweave.links import _candidates
 from fairweave.links._profiles import cosines, smooth, starting_profiles
 from fairweave.links._walks import signals_of, walks_on
@@ -167,12 +168,18 @@ def test_exempt_nodes_keep_their_lists_and_their_exposure(network, criterion):
         fit(*network, exempt_groups=[7])
 
 
-@pytest.mark.parametrize("products", [2**40, 2**26])
-def test_shortlists_find_nearly_all_of_the_best(model, monkeypatch, products):
-    monkeypatch.setattr(_candidates, "ALL_PAIRS_UP_TO", 0)
-    monkeypatch.setattr(_candidates, "_PRODUCTS", products)
-    keys = [model.recommend(exhaustive=flag).pairs @ [N, 1] for flag in (True, False)]
-    assert np.isin(*keys).mean() > 0.97
+@pytest.mark.parametrize(("mean_degree", "n_features"), [(3, 12), (16, 0)])
+def test_shortlists_find_nearly_all_of_the_best(mean_degree, n_features):
+    n = _candidates.ALL_PAIRS_UP_TO + 1000
+    graph, groups, _, X = make_biased_graph(
+        n, mean_degree=mean_degree, n_groups=3, n_features=n_features, random_state=0
+    )
+    model, nodes = fit(graph, X, groups, exempt_nodes=range(0, n, 50)), np.arange(0, n, 20)
+    truth, found = (model.recommend(nodes, exhaustive=flag).pairs for flag in (True, False))
+    assert np.isin(truth @ [n, 1], found @ [n, 1]).mean() > 0.95
+    assert len(np.unique(found, axis=0)) == len(truth)
+    twice = model.recommend([nodes[7], nodes[7]]).pairs
+    assert np.array_equal(twice, np.tile(found[70:80], (2, 1)))
 
 
 def test_a_hub_gets_the_few_candidates_that_it_has(monkeypatch):

@@ -21,11 +21,8 @@ from fairweave.adjacency import from_edges
 from fairweave.baselines._sampling import NonEdges, edges_of
 from fairweave.errors import InputError
 from fairweave.groups import Groups
-from fairweave.links import LinkModel, fairadj
-from fairweave.links._gap import membership
-from fairweave.links._reweighting import NOT_FINITE, mean_filter
-from fairweave.links.fairadj import Features, SparseMatrix, Trainer
-from fairweave.links.fairadj._estimator import _RULES as FAIRADJ_RULES
+from fairweave.links import NOT_FINITE, LinkModel, fairadj, mean_filter, membership
+from fairweave.links.fairadj import FAIRADJ_RULES, Features, SparseMatrix, Trainer
 from fairweave.metrics import graph_filter
 from fairweave.options import Seed, check_options, generator, number
 from fairweave.pairs import CROSS, SAME, pair_types

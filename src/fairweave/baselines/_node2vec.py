@@ -10,8 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fairweave.baselines._random_walks import random_walks, share_among_groups
 from fairweave.baselines._sampling import NonEdges, edges_of
-from fairweave.links import LinkModel
-from fairweave.links._candidates import Scorer
+from fairweave.links import LinkModel, Scorer
 from fairweave.options import N_JOBS, RANDOM_STATE, Seed, check_options, generator, integer, number
 from fairweave.pairs import as_pairs
 from fairweave.threads import use_threads

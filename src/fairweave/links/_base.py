@@ -12,8 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 from fairweave.adjacency import graph_with_groups
 from fairweave.errors import InputError
 from fairweave.groups import Groups, check_same_order
-from fairweave.links._candidates import Partners, Scorer, best_partners
+from fairweave.links._candidates import Partners, best_partners
 from fairweave.links._lists import Recommendations, deal, types_by_score
+from fairweave.links._scorer import Scorer
 from fairweave.links._walks import N_SIGNALS, walks_on
 from fairweave.options import BOOLEAN, check_options, integer
 from fairweave.pairs import as_pairs

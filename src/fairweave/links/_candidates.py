@@ -1,35 +1,27 @@
 """The best new partners of each node, separately for each type of pair.
 
-Small graphs score all pairs. Larger ones score two shortlists per node: the nodes that two steps
-reach most strongly, and the best by vectors and degree alone. On very large graphs the second
-is borrowed from the most similar of a few thousand *anchors* in the node's own group.
+Small graphs score all pairs. Larger ones score three shortlists per node: the nodes that two
+steps reach most strongly, those one step further, and the best of its pool by vectors and degree.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from fairweave.kernels import hot_step, kernel, signed
-from fairweave.links._walks import Walks, degree_signals, erase, signals, trail_for, walk_from
-from fairweave.pairs import CROSS, NEITHER, SAME
+from fairweave.kernels import hot_step, kernel, signed, unsigned
+from fairweave.links._pools import Pool, Pools
+from fairweave.links._scorer import Scorer
+from fairweave.links._shortlists import Query, Shortlists, shortlist, type_of
+from fairweave.links._walks import THIRD_STEPS, Walks, erase, signals, trail_for, walk_from, walk_on
 from fairweave.simd import LANES, load, multiply_add, spread, store, total
-from fairweave.threads import in_blocks
+from fairweave.threads import each, in_blocks
 from fairweave.workers import on_workers, shares_of
 
 ALL_PAIRS_UP_TO = 4096  # nodes
-_SPARE = 64  # Each shortlist has this many more nodes of each type than are wanted.
-_PRODUCTS = 2**39  # The multiplications that the shortlists by vector may take in all.
-
-
-class Scorer(NamedTuple):
-    """A logit: the weighted product of two nodes' vectors, plus their weighted `signals`."""
-
-    vectors: np.ndarray  # (node, a whole number of LANES), float32
-    vector_weights: np.ndarray
-    walks: Walks
-    signal_weights: np.ndarray
-    intercept: float
+_TWO_STEPS, _THREE_STEPS = 0, 1  # The pool comes last.
+_SPARE = 24, 24, 8  # Each shortlist has this many more nodes of each type than are wanted.
 
 
 class Partners(NamedTuple):
@@ -43,6 +35,31 @@ class Partners(NamedTuple):
         return cls(
             np.full((n_sources, 3, depth), -np.inf), np.full((n_sources, 3, depth), -1, np.int32)
         )
+
+
+class Work(NamedTuple):
+    """One thread's scratch space."""
+
+    weight: np.ndarray  # With `reached`, the trail of `walk_from`.
+    reached: np.ndarray
+    far: tuple[np.ndarray, np.ndarray]  # The trail of `walk_on`.
+    seen_by: np.ndarray
+    merits: np.ndarray
+    own: np.ndarray  # The source's weighted vector.
+    shortlists: Shortlists
+
+    @classmethod
+    def of(cls, scorer: Scorer, depth: int) -> "Work":
+        n, (weight, reached) = len(scorer.vectors), trail_for(scorer.walks)
+        far, seen_by = (
+            (np.zeros(n, np.float32), np.empty(3 * THIRD_STEPS * (depth + _SPARE[0]), np.int32)),
+            np.full(n, -1, np.int32),
+        )
+        floats = (
+            np.empty(max(len(reached), len(far[1])), np.float32),
+            np.empty_like(scorer.vector_weights),
+        )
+        return cls(weight, reached, far, seen_by, *floats, Shortlists.of(depth + max(_SPARE)))
 
 
 def count_candidates(graph: sparse.csr_array, sides: np.ndarray, sources: np.ndarray) -> np.ndarray:
@@ -78,70 +95,17 @@ def _partners_of(job: tuple, sources: np.ndarray) -> Partners:
     scorer, graph, sides, depth, exhaustive = job
     n, out = len(sides), Partners.empty(len(sources), depth)
     wanted = np.minimum(count_candidates(graph, sides, sources), depth)
+
+    def search(pools: Iterable[Pool]) -> None:
+        work, edges = Work.of(scorer, depth), (graph.indptr, graph.indices, sides)
+        for pool in pools:
+            _search(scorer, edges, (sources, wanted), pool, work, out)
+
     if exhaustive or n <= ALL_PAIRS_UP_TO:
-        shortlists, borrowed = np.empty((0, 0), np.int32), np.zeros(len(sources), np.int64)
+        in_blocks(lambda a, b: search([Pool.empty(np.arange(a, b))]), len(sources), 64)
     else:
-        anchors, borrowed = np.unique(_anchors_of(scorer, sides, sources), return_inverse=True)
-        shortlists = _shortlists(scorer, sides, anchors, depth + _SPARE)
-    order = np.argsort(borrowed, kind="stable")  # Sources that share candidates share the cache.
-
-    def search(start: int, stop: int) -> None:
-        work = np.full(n, -1, np.int32), np.empty_like(scorer.vector_weights)
-        _search(
-            scorer,
-            (graph.indptr, graph.indices, sides),
-            (order[start:stop], sources, wanted, borrowed, shortlists),
-            (*trail_for(scorer.walks), *work),
-            Partners.empty(1, depth + _SPARE),
-            out,
-        )
-
-    in_blocks(search, len(sources), max(128, n // 256))
+        each(search, Pools(scorer, sides, depth).batches(sources))
     return out
-
-
-def _anchors_of(scorer: Scorer, sides: np.ndarray, sources: np.ndarray) -> np.ndarray:
-    vectors, anchors = scorer.vectors, sources.copy()
-    stride = len(vectors) * vectors.size // _PRODUCTS + 1
-    if stride == 1:
-        return anchors
-
-    def choose(side: int) -> None:
-        asking, offered = (
-            np.flatnonzero(sides[sources] == side),
-            np.flatnonzero(sides == side)[::stride],
-        )
-        columns = (vectors[offered] * scorer.vector_weights).T
-
-        def nearest(start: int, stop: int) -> None:
-            at = asking[start:stop]
-            anchors[at] = offered[(vectors[sources[at]] @ columns).argmax(axis=1)]
-
-        in_blocks(nearest, len(asking), 1024)
-
-    for side in np.unique(sides[sources]):
-        choose(side)
-    return anchors
-
-
-def _shortlists(scorer: Scorer, sides: np.ndarray, anchors: np.ndarray, depth: int) -> np.ndarray:
-    """Return each anchor's best nodes of each type, leaving paths out of the score."""
-    vectors, out = scorer.vectors, Partners.empty(len(anchors), depth)
-    popularity = degree_signals(scorer.walks) @ scorer.signal_weights[-3:]
-
-    def fill(start: int, stop: int) -> None:
-        rows, own = vectors[anchors[start:stop]] * scorer.vector_weights, sides[anchors[start:stop]]
-        part = Partners(out.scores[start:stop], out.nodes[start:stop])
-        for first in range(0, len(vectors), 4096):
-            _offer_all(rows @ vectors[first : first + 4096].T, first, popularity, own, sides, part)
-
-    in_blocks(fill, len(anchors), 256)
-    return out.nodes.reshape(len(anchors), -1)
-
-
-@hot_step
-def _type_of(side: int, other: int) -> int:
-    return NEITHER if side < 0 or other < 0 else SAME if side == other else CROSS
 
 
 @hot_step
@@ -174,73 +138,73 @@ def _subtract_neighbors(
 ) -> None:
     for place in range(len(own)):
         for entry in range(indptr[place], indptr[place + 1]):
-            counts[place, _type_of(own[place], sides[indices[entry]])] -= 1
+            counts[place, type_of(own[place], sides[indices[entry]])] -= 1
 
 
-@kernel
-def _offer_all(
-    products: np.ndarray,
-    first: int,
-    popularity: np.ndarray,
-    own: np.ndarray,
-    sides: np.ndarray,
-    best: Partners,
+@hot_step
+def _score(scorer: Scorer, query: Query, node: int, work: Work, out: Partners) -> None:
+    score = scorer.intercept + _dot(scorer.vectors, node, work.own)
+    for column, value in enumerate(signals(scorer.walks, query.source, node, work.weight)):
+        score += scorer.signal_weights[column] * value
+    query.seen_by[node], kind = query.place, type_of(query.sides[query.source], query.sides[node])
+    if score >= out.scores[query.place, kind, -1]:
+        _offer(out, query.place, kind, score, node)
+
+
+@hot_step
+def _third_step(walks: Walks, work: Work) -> int:
+    """Walk on from the shortlisted nodes. Set the merits of the ends, and return their number."""
+    (_, listed, sizes, _), (weight, nodes), size = work.shortlists, work.far, signed(0)
+    for kind in range(3):
+        size = walk_on(walks, listed[kind, : sizes[kind]], work.weight, work.far, size)
+    for at in range(size):
+        node = unsigned(nodes[at])
+        work.merits[at], weight[node] = weight[node] ** 2 * walks.nodes[node, 0], 0
+    return size
+
+
+@hot_step
+def _score_shortlists(
+    scorer: Scorer, query: Query, pool: Pool, row: int, n_reached: int, work: Work, out: Partners
 ) -> None:
-    scores, last = best.scores, best.scores.shape[2] - 1
-    for place in range(len(products)):
-        for at in range(products.shape[1]):
-            kind, score = (
-                _type_of(own[place], sides[first + at]),
-                products[place, at] + popularity[first + at],
-            )
-            if score > scores[place, kind, last]:
-                _offer(best, place, kind, score, first + at)
+    (_, listed, sizes, _), depth = work.shortlists, out.nodes.shape[2]
+    for number in range(3):
+        if number == _TWO_STEPS:
+            nodes, merits = work.reached[:n_reached], work.merits
+            for at in range(n_reached):
+                merits[at] = work.weight[unsigned(nodes[at]), 1]
+        elif number == _THREE_STEPS:
+            nodes, merits = work.far[1][: _third_step(scorer.walks, work)], work.merits
+        else:
+            nodes, merits = pool.nodes, pool.merits[row]
+        shortlist(nodes, merits, query, number, depth + _SPARE[number], work.shortlists)
+        for kind in range(3):
+            for node in listed[kind, : sizes[kind]]:
+                _score(scorer, query, signed(node), work, out)
 
 
 @kernel
 def _search(
-    scorer: Scorer, graph: tuple, queries: tuple, work: tuple, near: Partners, out: Partners
+    scorer: Scorer, graph: tuple, queries: tuple, pool: Pool, work: Work, out: Partners
 ) -> None:
-    (indptr, indices, sides), (places, sources, wanted, borrowed, shortlists) = graph, queries
-    (weight, reached, seen_by, own), (vectors, _, walks, signal_weights, _) = work, scorer
-    near_nodes, near_scores, scores = near.nodes.reshape(-1), near.scores.reshape(-1), out.scores
-    for place in places:
-        source, side = sources[place], sides[sources[place]]
-        seen_by[source] = place
+    (indptr, indices, sides), (sources, wanted), seen_by = graph, queries, work.seen_by
+    for row, place in enumerate(pool.places):
+        source = signed(sources[place])
+        query, seen_by[source] = Query(source, place, sides, seen_by, wanted), place
         for entry in range(indptr[source], indptr[source + 1]):
             seen_by[indices[entry]] = place
-        for at in range(0, len(own), LANES):
-            store(own, at, load(vectors, (source, at)) * load(scorer.vector_weights, at))
-        size = walk_from(walks, source, weight, reached)
-
-        # The passes: two-step nodes, the shortlist, and everyone if a list is still short.
-        for number in range(0 if len(shortlists) else 2, 3):
-            candidates = shortlists[borrowed[place]] if number == 1 else near_nodes
-            if number == 0:
-                for at in range(len(near_nodes)):
-                    near_nodes[at], near_scores[at] = -1, -np.inf
-                for node in reached[:size]:
-                    if seen_by[node] != place:
-                        _offer(
-                            near,
-                            signed(0),
-                            _type_of(side, sides[node]),
-                            weight[node, 1],
-                            signed(node),
-                        )
-            is_short = False
-            for kind in range(3):
-                is_short |= (
-                    wanted[place, kind] > 0 and out.nodes[place, kind, wanted[place, kind] - 1] < 0
-                )
-            for at in range(len(candidates) if number < 2 else len(sides) * is_short):
-                node = signed(candidates[at] if number < 2 else at)
-                if node < 0 or seen_by[node] == place:
-                    continue
-                seen_by[node], kind = place, _type_of(side, sides[node])
-                score = scorer.intercept + _dot(vectors, node, own)
-                for column, value in enumerate(signals(walks, source, node, weight)):
-                    score += signal_weights[column] * value
-                if score >= scores[place, kind, -1]:
-                    _offer(out, place, kind, score, node)
-        erase(walks, source, weight, reached, size)
+        for at in range(0, len(work.own), LANES):
+            store(
+                work.own, at, load(scorer.vectors, (source, at)) * load(scorer.vector_weights, at)
+            )
+        n_reached = walk_from(scorer.walks, source, work.weight, work.reached)
+        if len(pool.nodes):
+            _score_shortlists(scorer, query, pool, row, n_reached, work, out)
+        is_short = False  # Then all nodes are scored.
+        for kind in range(3):
+            last = wanted[place, kind] - 1
+            is_short |= last >= 0 and out.nodes[place, kind, last] < 0
+        for node in range(len(sides) * is_short):
+            if seen_by[node] != place:
+                _score(scorer, query, node, work, out)
+        erase(scorer.walks, source, work.weight, work.reached, n_reached)

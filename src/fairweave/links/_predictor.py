@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from fairweave.errors import FairweaveWarning, InputError
 from fairweave.groups import encode_groups
 from fairweave.links._base import LinkModel, as_nodes
-from fairweave.links._candidates import Partners, Scorer, best_partners, count_candidates
+from fairweave.links._candidates import Partners, best_partners, count_candidates
 from fairweave.links._lists import (
     Recommendations,
     deal,
@@ -28,6 +28,7 @@ from fairweave.links._lists import (
 )
 from fairweave.links._profiles import N_HOPS, cosines, smooth, starting_profiles
 from fairweave.links._repair import REPAIR_RULES, ScoreRepair, what_is_lacking
+from fairweave.links._scorer import Scorer
 from fairweave.links._split import EdgeSplit, split_edges
 from fairweave.links._walks import N_SIGNALS, Walks, most_steps, signals_of, walks_on
 from fairweave.options import N_JOBS, RANDOM_STATE, Seed, check_options, generator, number, one_of

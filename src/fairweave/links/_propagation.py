@@ -10,8 +10,9 @@ from fairweave.adjacency import graph_with_groups
 from fairweave.errors import InputError
 from fairweave.groups import Groups, check_same_order, encode_groups
 from fairweave.links._gap import Gap, membership
-from fairweave.links._reweighting import entry_products, lower_gap, mean_filter
+from fairweave.links._reweighting import lower_gap, mean_filter
 from fairweave.options import N_JOBS, check_options, integer, number
+from fairweave.products import entry_products
 from fairweave.threads import use_threads
 
 _RULES = {

@@ -6,10 +6,9 @@ from scipy import sparse
 from fairweave.errors import InputError
 from fairweave.kernels import kernel
 from fairweave.links._gap import Gap
-from fairweave.simd import BYTES, load, multiply_add, spread, total
+from fairweave.products import ROWS
 from fairweave.threads import in_blocks
 
-ROWS = 1 << 15  # per task of a thread
 _DAMPING = 0.1  # Rows whose slope is below this share of the mean take shorter steps.
 
 NOT_FINITE = "Training reached NaN or infinity. Lower learning_rate."
@@ -56,15 +55,6 @@ def project_rows(weights: np.ndarray, indptr: np.ndarray) -> np.ndarray:
     return result
 
 
-def entry_products(pattern: sparse.csr_array, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """Return ``left @ right.T`` at the stored entries of `pattern` alone."""
-    result = np.empty(pattern.nnz, left.dtype)
-    left, right = np.ascontiguousarray(left), np.ascontiguousarray(right)
-    arrays = pattern.indptr, pattern.indices, left, right, result
-    in_blocks(lambda start, stop: _products(*arrays, start, stop), len(left), ROWS)
-    return result
-
-
 @kernel
 def _slopes(weights: np.ndarray, gradient: np.ndarray, indptr: np.ndarray) -> np.ndarray:
     """Return the length of each row's steepest descent that keeps its sum and lowers no zero."""
@@ -104,27 +94,3 @@ def _project(weights: np.ndarray, indptr: np.ndarray) -> None:
             threshold, n_before = (mass - 1) / n_above, n_above
         for at in range(len(row)):
             row[at] = max(row[at] - top - threshold, 0.0)
-
-
-@kernel
-def _products(
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    left: np.ndarray,
-    right: np.ndarray,
-    result: np.ndarray,
-    start: int,
-    stop: int,
-) -> None:
-    width = left.shape[1]
-    lanes = BYTES // left.itemsize
-    whole = width - width % lanes
-    for i in range(start, stop):
-        for at in range(indptr[i], indptr[i + 1]):
-            j, sums = indices[at], spread(left.dtype.type(0))
-            for k in range(0, whole, lanes):
-                sums = multiply_add(load(left, (i, k)), load(right, (j, k)), sums)
-            product = total(sums)
-            for k in range(whole, width):
-                product += left[i, k] * right[j, k]
-            result[at] = product

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from fairweave.adjacency import distinct_edges, from_edges, list_edges, pair_keys
+from fairweave.adjacency import as_adjacency, distinct_edges, from_edges, list_edges, pair_keys
 from fairweave.errors import InputError
 from fairweave.options import RANDOM_STATE, Rule, Seed, check_options, generator, number
 
@@ -65,6 +65,8 @@ def split_edges(
     (6, [1, 2], [1, 0])
     """
     check_options(_RULES, test_size=test_size, random_state=random_state)
+    if time is None and sparse.issparse(adjacency):  # Each edge once and in order is quickest.
+        adjacency = sparse.triu(as_adjacency(adjacency, n_nodes))
     rng, (ends, weights, n) = generator(random_state), list_edges(adjacency, n_nodes)
     rank = -weights if time is None else _time_ranks(time, adjacency, ends)
     kept = distinct_edges(ends, rank, weights > 0, n)
@@ -72,8 +74,8 @@ def split_edges(
     if not 0 < n_test < len(kept):
         raise InputError(f"{len(kept):,} edges are too few to hold out {test_size:.0%} of them.")
     is_test = rng.permutation(len(kept)) < n_test if time is None else _latest(rank[kept], n_test)
-    ends, weights = np.sort(ends[kept], axis=1), weights[kept]
-    non_edges = sample_non_edges(pair_keys(ends, n), n, int(is_test.sum()), rng)
+    keys, weights = pair_keys(ends, n)[kept], weights[kept]
+    ends, non_edges = np.c_[np.divmod(keys, n)], sample_non_edges(keys, n, int(is_test.sum()), rng)
     return EdgeSplit(
         from_edges(ends[~is_test], weights[~is_test], n),
         np.vstack([ends[is_test], non_edges]),

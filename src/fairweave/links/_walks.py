@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from fairweave.kernels import hot_step, kernel
+from fairweave.kernels import hot_step, kernel, unsigned
 from fairweave.threads import in_blocks
 
 N_SIGNALS = 10
+THIRD_STEPS = 64  # from each node, in the search for candidates
 Rows = tuple[np.ndarray, np.ndarray, np.ndarray]  # indptr, indices and weights of a CSR array
 
 
@@ -57,7 +58,8 @@ def degree_signals(walks: Walks) -> np.ndarray:
 
 def trail_for(walks: Walks) -> tuple[np.ndarray, np.ndarray]:
     """Return room for `walk_from`: the weight that reaches each node, and a list of nodes."""
-    return np.zeros((len(walks.nodes), 2)), np.empty(len(walks.nodes) + 1, np.int32)
+    n_paths = np.diff(walks.outer[0]).max() * np.int64(np.diff(walks.inner[0]).max())
+    return np.zeros((len(walks.nodes), 2)), np.empty(n_paths, np.int32)
 
 
 def _rows(graph: sparse.csr_array) -> Rows:
@@ -66,15 +68,27 @@ def _rows(graph: sparse.csr_array) -> Rows:
 
 @hot_step
 def walk_from(walks: Walks, source: int, weight: np.ndarray, reached: np.ndarray) -> int:
-    """Record the weight of one and of two steps to each node, and list the nodes of the latter."""
+    """Record the weight of one and of two steps to each node, and list where two steps end."""
     (starts, ends, first), (inner_starts, inner_ends, second), size = walks.outer, walks.inner, 0
     for entry in range(starts[source], starts[source + 1]):
         middle = ends[entry]
         weight[middle, 0] = first[entry]
-        for onward in range(inner_starts[middle], inner_starts[middle + 1]):
-            node = reached[size] = inner_ends[onward]
-            size += weight[node, 1] == 0
-            weight[node, 1] += max(np.float64(first[entry]) * second[onward], 1e-300)
+        for onward in range(unsigned(inner_starts[middle]), unsigned(inner_starts[middle + 1])):
+            node = reached[size] = unsigned(inner_ends[onward])
+            weight[node, 1] += np.float64(first[entry]) * second[onward]
+            size += 1
+    return size
+
+
+@hot_step
+def walk_on(walks: Walks, nodes: np.ndarray, weight: np.ndarray, far: tuple, size: int) -> int:
+    """Take a third step from some reached `nodes`. `far` gains the weights, and lists the ends."""
+    (starts, ends, last), (far_weight, far_nodes) = walks.outer, far
+    for node in nodes:
+        for entry in range(starts[node], min(starts[node + 1], starts[node] + THIRD_STEPS)):
+            end = far_nodes[size] = unsigned(ends[entry])
+            far_weight[end] += weight[node, 1] * last[entry]
+            size += 1
     return size
 
 
@@ -85,7 +99,7 @@ def erase(walks: Walks, source: int, weight: np.ndarray, reached: np.ndarray, si
     for entry in range(starts[source], starts[source + 1]):
         weight[ends[entry], 0] = 0
     for at in range(size):
-        weight[reached[at], 1] = 0
+        weight[unsigned(reached[at]), 1] = 0
 
 
 @hot_step
@@ -93,8 +107,8 @@ def signals(walks: Walks, source: int, target: int, weight: np.ndarray) -> tuple
     """Measure a pair, after `walk_from` its source."""
     (starts, ends, last), nodes = walks.outer, walks.nodes
     common = allocated = longer = 0.0
-    for entry in range(starts[target], starts[target + 1]):
-        node = ends[entry]
+    for entry in range(unsigned(starts[target]), unsigned(starts[target + 1])):
+        node = unsigned(ends[entry])
         longer += weight[node, 1] * last[entry]
         if weight[node, 0] > 0:
             common += weight[node, 0] * last[entry]

@@ -6,12 +6,12 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from fairweave.adjacency import list_edges
 from fairweave.errors import InputError
-from fairweave.metrics._graphs import _as_square
+from fairweave.metrics._graphs import _as_square, check_weights
 from fairweave.metrics._scores import defined, ratio
 from fairweave.options import check_options, integer, one_of
 from fairweave.points import Points, as_points
+from fairweave.products import entry_products
 
 FILTERS = ("mean", "symmetric", "random_walk", "attention")
 BLOCK_CELLS = 2**22
@@ -32,20 +32,23 @@ def graph_filter(weights: Any, kind: str = "mean", X: Any = None) -> sparse.csr_
         Attention needs it.
     """
     check_options({"kind": one_of(*FILTERS)}, kind=kind)
-    weights = _as_square(weights)
-    ends, values, n = list_edges(weights)
-    (u, v), degrees = ends.T, weights.sum(1)
+    matrix = _as_square(weights).astype(np.float64)
+    check_weights(matrix)
+    n, counts, degrees = matrix.shape[0], np.diff(matrix.indptr), matrix.sum(axis=1)
     if not degrees.all():
         raise InputError(f"Row {degrees.argmin()} has no weight. Give each node a self-loop.")
     if kind == "random_walk":
-        values = values * ((u != v) | (np.bincount(u, values * (u != v), n) == 0)[u])
+        is_loop = np.repeat(np.arange(n), counts) == matrix.indices
+        has_more = _with_data(matrix, matrix.data * ~is_loop).sum(axis=1) > 0
+        matrix.data[is_loop & np.repeat(has_more, counts)] = 0
     elif kind == "attention":
         if X is None:
             raise InputError("The attention filter needs the features X.")
-        values = values * np.exp(_cosines(node_features(X, n), u, v))
-    degrees = np.bincount(u, values, n)
-    scale = np.sqrt(degrees[u] * degrees[v]) if kind == "symmetric" else degrees[u]
-    return sparse.csr_array((values / scale, (u, v)), shape=(n, n))
+        matrix.data *= np.exp(_cosines(node_features(X, n), matrix))
+    scale = np.repeat(matrix.sum(axis=1), counts)
+    if kind == "symmetric":
+        scale = np.sqrt(scale * degrees[matrix.indices])
+    return _with_data(matrix, matrix.data / scale)
 
 
 def contraction(matrix: Any, X: Any, in_group: Any, n_layers: int = 1) -> tuple[float | None, ...]:
@@ -62,7 +65,7 @@ def contraction(matrix: Any, X: Any, in_group: Any, n_layers: int = 1) -> tuple[
     for _ in range(n_layers):
         contrasts.append(contrasts[-1] @ matrix)
     gaps = np.linalg.norm(np.array(contrasts) @ X, axis=1)
-    is_rounding = gaps[0] <= 1e-12 * abs(X).max()
+    is_rounding = gaps[0] <= 1e-12 * max(X.max(), -X.min())
     return tuple(map(defined, ratio(gaps[1:], 0 if is_rounding else gaps[0])))
 
 
@@ -83,9 +86,15 @@ def node_features(X: Any, n_nodes: int) -> Points:
     return X
 
 
-def _cosines(X: Points, u: np.ndarray, v: np.ndarray) -> np.ndarray:
+def _with_data(matrix: sparse.csr_array, data: np.ndarray) -> sparse.csr_array:
+    return sparse.csr_array((data, matrix.indices, matrix.indptr), matrix.shape)
+
+
+def _cosines(X: Points, pattern: sparse.csr_array) -> np.ndarray:
     X = normalize(X)
-    widths = np.diff(X.indptr) + 1 if sparse.issparse(X) else np.full(len(X), X.shape[1])
+    if not sparse.issparse(X):
+        return entry_products(pattern, X, X)
+    (u, v), widths = pattern.tocoo().coords, np.diff(X.indptr) + 1
     cells = (widths[u] + widths[v]).cumsum()
     cuts = np.flatnonzero(np.diff(cells // BLOCK_CELLS)) + 1
     parts = zip(np.split(u, cuts), np.split(v, cuts), strict=True)

@@ -36,13 +36,9 @@ def normalized_cut(graph: Any, labels: Any) -> float | None:
     """
     graph = _as_square(graph)
     clusters = encode_labels(labels, n_rows=graph.shape[0])
-    weights = graph.data
-    if weights.size and not 0 <= weights.min() <= weights.max() < np.inf:
-        first = np.argmin(np.isfinite(weights) & (weights >= 0))
-        row = np.searchsorted(graph.indptr, first, side="right") - 1
-        raise InputError(f"Row {row} of the graph has the weight {weights[first]}. Use 0 or more.")
+    check_weights(graph)
     cut, volume = np.zeros((2, len(clusters.names)))
-    _add_cuts(graph.indptr, graph.indices, weights, clusters.codes, cut, volume)
+    _add_cuts(graph.indptr, graph.indices, graph.data, clusters.codes, cut, volume)
     return float((cut / volume).sum()) if volume.size and volume.all() else None
 
 
@@ -111,6 +107,15 @@ def _count_neighbors(
                 seen_by[node] = row
                 same[row] += codes[node] == codes[row]
                 other[row] += codes[node] != codes[row]
+
+
+def check_weights(graph: sparse.csr_array) -> None:
+    """Refuse weights that are negative or not finite."""
+    weights = graph.data
+    if weights.size and not 0 <= weights.min() <= weights.max() < np.inf:
+        first = np.argmin(np.isfinite(weights) & (weights >= 0))
+        row = np.searchsorted(graph.indptr, first, side="right") - 1
+        raise InputError(f"Row {row} of the graph has the weight {weights[first]}. Use 0 or more.")
 
 
 def _as_square(graph: Any) -> sparse.csr_array:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fairweave.neighbors._copies import share_lists
 from fairweave.neighbors._rounding import rounding_of_differences, rounding_of_products
 from fairweave.neighbors._select import Lists, scratch
 from fairweave.neighbors._space import FEW_COLUMNS, Space
@@ -18,6 +19,7 @@ _NEVER_TREE = 256  # columns
 _MANY_PAIRS = 2**24  # Fewer are not worth a trial of the tree.
 _SHARE = 0.25  # A tree that scans more of its leaves than this loses to tiles.
 _PER_PAIR = 12  # Filtering a pair costs about this many multiplications of a matrix product.
+_MANY_COPIES = 0.1  # If this share of the queries repeat others, each value is searched once.
 _BLOCK = 512
 
 
@@ -36,6 +38,12 @@ class ExactSearch:
 
     def nearest(self, queries: np.ndarray, among: np.ndarray, k: int) -> Lists:
         """Return the k nearest of the sorted rows `among`, which has enough, for each query."""
+        among = self._usable(among, k)
+        if (copies := self.space.copies(queries, 1, share=_MANY_COPIES)) is not None:
+            return share_lists(queries, *copies, among, partial(self._search, among=among, k=k))
+        return self._search(queries, among, k)
+
+    def _search(self, queries: np.ndarray, among: np.ndarray, k: int) -> Lists:
         index, shares = self._index(queries, among, k), shares_of(len(queries), 8 * _BLOCK)
         if len(shares) == 1:
             return index.search(queries)
@@ -56,7 +64,7 @@ class ExactSearch:
         return tree.leaves_per_query(self.order) * LEAF * per_pair / _SHARE > budget
 
     def _index(self, queries: np.ndarray, among: np.ndarray, k: int) -> "_Index":
-        space, among = self.space, self._usable(among, k)
+        space = self.space
         is_narrow = not self._is_wide and space.n_terms <= FEW_COLUMNS
         is_worth_trying = len(queries) >= 2048 and len(queries) * len(among) >= _MANY_PAIRS
         if is_narrow or (is_worth_trying and not self._is_wide):

@@ -14,8 +14,9 @@ from scipy import sparse
 from fairweave import graphs
 from fairweave.kernels import kernel, signed, step, unsigned
 from fairweave.neighbors._exact import ExactSearch
-from fairweave.neighbors._select import Lists, keep_nearest, partition, scratch
+from fairweave.neighbors._select import Lists, keep_nearest, scratch
 from fairweave.neighbors._space import Space, squared_distance
+from fairweave.selection import partition
 from fairweave.simd import LANES
 from fairweave.threads import in_blocks
 

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairweave.kernels import hot_step, signed, unsigned
+from fairweave.kernels import hot_step, signed
 from fairweave.neighbors._rounding import Rounding
 from fairweave.neighbors._space import Space, squared_distance
+from fairweave.selection import partition
 from fairweave.simd import LANES, count, load16, spread16, store, store_where
 
 
@@ -47,28 +48,6 @@ def append(values: np.ndarray, rows: np.ndarray, size: int, new: Any, ids: Any, 
     store_where(values, size, new, mask)
     store_where(rows, size, ids, mask)
     return size + count(mask)
-
-
-@hot_step
-def partition(keys: np.ndarray, rows: np.ndarray, start: int, stop: int, cut: int) -> None:
-    """Reorder ``start:stop`` so that the smallest (key, row) pairs come before `cut`."""
-    while start < cut < stop:
-        # A scrambled pivot position is safe on sorted and periodic input alike.
-        at, last = start + (stop * 2654435761 + start * 40503) % 1000003 % (stop - start), stop - 1
-        key, row = keys[at], rows[at]
-        keys[at], rows[at] = keys[last], rows[last]
-        split = unsigned(start)
-        for i in range(unsigned(start), unsigned(last)):
-            this_key, this_row = keys[i], rows[i]
-            keys[i], rows[i] = keys[split], rows[split]
-            keys[split], rows[split] = this_key, this_row
-            split += unsigned((this_key < key) | ((this_key == key) & (this_row < row)))
-        keys[last], rows[last] = keys[split], rows[split]
-        keys[split], rows[split] = key, row
-        if signed(split) < cut:
-            start = signed(split) + 1
-        else:
-            stop = signed(split)
 
 
 @hot_step

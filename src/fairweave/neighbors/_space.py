@@ -116,14 +116,16 @@ class Space:
         in_blocks(lambda a, b: _measure(cells, *lists, a, b, out), len(rows), 1024)
         return out
 
-    def copies(self, rows: np.ndarray, more_than: int) -> tuple[np.ndarray, np.ndarray] | None:
+    def copies(
+        self, rows: np.ndarray, more_than: int, share: float = 0
+    ) -> tuple[np.ndarray, np.ndarray] | None:
         """Sort `rows` into runs of equal ones, and return them with the number of each one's run.
 
-        Returns None, quickly, if no row occurs `more_than` times.
+        Returns None, quickly, unless over this `share` of the rows follow `more_than` copies.
         """
         signatures = self._signatures[rows]
         ranked = np.sort(signatures)
-        if not (ranked[more_than:] == ranked[:-more_than]).any():
+        if np.count_nonzero(ranked[more_than:] == ranked[:-more_than]) <= share * len(rows):
             return None
         rows = rows[np.argsort(signatures, kind="stable")]
         differs = self.squared_between(rows[1:], rows[:-1, None])[:, 0] > 0

@@ -5,13 +5,14 @@ try:
 except ModuleNotFoundError as error:
     raise ImportError("FairAdj needs PyTorch: pip install 'fairweave[gnn]'.") from error
 
-from fairweave.links.fairadj._estimator import FairAdj
+from fairweave.links.fairadj._estimator import FAIRADJ_RULES, FairAdj
 from fairweave.links.fairadj._loss import Reconstruction, kl_divergence
 from fairweave.links.fairadj._model import VGAE, Features
 from fairweave.links.fairadj._sparse import SparseMatrix
 from fairweave.links.fairadj._training import Trainer, find_device, torch_threads
 
 __all__ = [
+    "FAIRADJ_RULES",
     "VGAE",
     "FairAdj",
     "Features",

@@ -31,7 +31,7 @@ from fairweave.pairs import CROSS, SAME
 # Equal means on edges cost almost no accuracy, while on all pairs they cost much of it.
 _AUTO_STRENGTH = {"all_pairs": 0.62, "edges": 1.0}
 
-_RULES = {
+FAIRADJ_RULES = {
     "objective": one_of("auto", "all_pairs", "edges"),
     "strength": number(0, 1) | one_of("auto"),
     "n_components": integer(1),
@@ -135,7 +135,7 @@ class FairAdj(LinkModel):
         sensitive_features : array-like of shape (n_nodes,) or (n_nodes, n_columns)
             Nodes of unknown group are embedded, but are in no pair of the gap.
         """
-        check_options(_RULES, **self.get_params())
+        check_options(FAIRADJ_RULES, **self.get_params())
         X, device = self._read(adjacency, X, sensitive_features), find_device(self.device)
         graph, groups = self.graph_, self.groups_
         objective = _choose_objective(graph, groups) if self.objective == "auto" else self.objective
