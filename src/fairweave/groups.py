@@ -137,10 +137,14 @@ def _intersect(columns: list[Any], titles: tuple[str, ...]) -> Groups:
 
 def _encode_column(column: Any) -> tuple[np.ndarray, list[str]]:
     """Return a code for each row, and the sorted names that the codes stand for."""
-    if isinstance(column, nw.Series):
+    if isinstance(column, nw.Series) and not _is_polars_text(column):
         plain = column.dtype.is_numeric() and column.null_count() == 0
         column = column.to_numpy() if plain else column.to_list()
-    if isinstance(column, np.ndarray) and column.dtype.kind in "biufUS":
+    if isinstance(column, nw.Series):
+        column = column.fill_null("")
+        values = column.unique().to_list()
+        codes = column.cast(nw.Enum(values)).to_native().to_physical().to_numpy()
+    elif isinstance(column, np.ndarray) and column.dtype.kind in "biufUS":
         distinct, codes = np.unique(column, return_inverse=True)
         values = distinct.tolist()
     else:
@@ -154,6 +158,10 @@ def _encode_column(column: Any) -> tuple[np.ndarray, list[str]]:
     names = sorted(set(spelled), key=_sort_key)
     position = {name: code for code, name in enumerate(names)}
     return np.array([position[name] for name in spelled], dtype=np.int64)[codes], names
+
+
+def _is_polars_text(column: nw.Series) -> bool:
+    return column.implementation.is_polars() and column.dtype == nw.String
 
 
 def _spell(value: Any) -> str:

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from fairweave.datasets import make_biased_table
-from fairweave.io import _limits, _rows, _source
+from fairweave.io import _limits, _rows, _source, read_bundle, read_new_rows
 
 N = 3000
 TABLE = make_biased_table(N, random_state=0).with_columns(
@@ -73,6 +73,23 @@ def test_a_bad_sample_is_refused(run):
     command = f"cluster t.parquet {OPTIONS} --out out --sample"
     assert "cannot hold 3 groups" in run(f"{command} 2", 1).err
     assert "'half'" in run(f"{command} half", 2).err
+
+
+@pytest.mark.parametrize("way", ["", "--balanced", "--no-groups"])
+def test_assign_reads_in_blocks_what_it_would_read_whole(run, monkeypatch, way):
+    plans = ["gold", "silver", "basic"] * (N // 3)
+    TABLE.with_columns(plan=pl.Series(plans)).write_parquet("t.parquet")
+    run(f"cluster t.parquet {OPTIONS} --out out")
+    bundle, late = read_bundle("out/model.fairweave", "cluster"), plans[3:] + ["never seen"] * 3
+    TABLE.with_columns(plan=pl.Series(late)).rename(str.upper).write_parquet("new.parquet")
+    rows = read_new_rows("new.parquet", bundle)
+    groups = None if way == "--no-groups" else rows.groups
+    wanted = bundle.model.predict(rows.X, sensitive_features=groups, balanced=way == "--balanced")
+
+    monkeypatch.setitem(_limits.LIMITS, "cells", 3 * N)
+    shown = run(f"assign out/model.fairweave new.parquet --out new.csv {way}").out
+    assert pl.read_csv("new.csv")["cluster"].to_list() == wanted.tolist()
+    assert "'never seen' (3 rows)" in " ".join(shown.split())
 
 
 def test_dask_gives_the_local_results(run, dask_cluster):

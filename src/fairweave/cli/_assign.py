@@ -43,7 +43,7 @@ def assign(
         check_csv_path(out, [model, table, options.embeddings or table])
         logging.getLogger("fairweave").info("Reading %s and %s", model.name, table.name)
         bundle = io.read_bundle(model, "cluster")
-        rows = io.read_new_rows(table, bundle, sensitive=sensitive or (), **reader)
+        rows = io.read_new_rows(table, bundle, sensitive=sensitive or (), streamed=True, **reader)
         if balanced and rows.groups is None:
             raise InputError(
                 f"--balanced needs the groups, and {table.name!r} lacks "
@@ -51,10 +51,11 @@ def assign(
             )
 
         from fairweave.audit import assign_rows
+        from fairweave.cluster import costs_in_blocks
 
         way = "balanced" if balanced else "with_groups" if groups else "without_groups"
-        labels, findings = assign_rows(
-            bundle.model, rows.X, sensitive_features=rows.groups, way=way
-        )
+        assert rows.whole is not None
+        costs = costs_in_blocks(bundle.model, rows.whole.blocks, rows.n_rows, rows.whole.encode)
+        labels, findings = assign_rows(bundle.model, costs, rows.groups, way)
         io.write_output(out, rows.labels_writer(labels, keep_sensitive))
     show(report.AssignReport(report.TableSummary.of(table.name, rows), findings), f"Wrote {out}")

@@ -156,6 +156,7 @@ def run(
         labels = model.labels_
         if whole := rows.whole:
             groups = whole.groups
+            assert groups is not None
             labels = label_all(model, whole.blocks, sensitive_features=groups, encode=whole.encode)
             findings = _counted_over(labels, groups, findings)
             notes += (SAMPLED.format(len(rows.X), rows.n_rows),)

@@ -1,7 +1,7 @@
 """The options that name a table and what its rows are compared by, and the loading of both."""
 
 import logging
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -84,4 +84,4 @@ def load(options: TableOptions, **sampling: Any) -> "tuple[Rows, TableSummary]":
         **options.for_reader(),
         **sampling,
     )
-    return rows, replace(TableSummary.of(options.table.name, rows), n_rows=rows.n_rows)
+    return rows, TableSummary.of(options.table.name, rows)

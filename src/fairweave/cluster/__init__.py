@@ -6,7 +6,7 @@ from fairweave.cluster._count import Suggestion
 from fairweave.cluster._embedding import spectral_embedding
 from fairweave.cluster._estimator import FairSpectralClustering, assigning_by, ordinary_labels
 from fairweave.cluster._partition import Health
-from fairweave.cluster._sampling import draw_sample, label_all, sample_size
+from fairweave.cluster._sampling import costs_in_blocks, draw_sample, label_all, sample_size
 
 __all__ = [
     "Assigner",
@@ -15,6 +15,7 @@ __all__ = [
     "Health",
     "Suggestion",
     "assigning_by",
+    "costs_in_blocks",
     "draw_sample",
     "label_all",
     "ordinary_labels",

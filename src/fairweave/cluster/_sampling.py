@@ -20,6 +20,8 @@ from fairweave.workers import on_workers
 MOST_FITTED = 2_000_000  # "auto" fits this many rows whole.
 SAMPLE = 500_000  # A model's landmarks and prices rest on fewer, so more would add little.
 
+_log = logging.getLogger("fairweave")
+
 
 def sample_size(n_rows: int, size: int | str = "auto") -> int:
     """Return the number of rows to fit on. `size` is as for `draw_sample`."""
@@ -84,28 +86,36 @@ def label_all(
     check_is_fitted(model)
     if model.assigner_ is None or not hasattr(model, "labels_"):
         raise InputError("label_all needs a model that was just fitted, and on features.")
-    groups, assigner, log = (
-        encode_groups(sensitive_features),
-        model.assigner_,
-        logging.getLogger("fairweave"),
-    )
-    n, c = len(groups), assigner.costs.shape[1]
-    shared = assigner, encode, getattr(model, "feature_names_in_", None)
-    costs, end = np.empty((n, c)), 0
-    log.info("Placing all %s rows", f"{n:,}")
+    groups, assigner = encode_groups(sensitive_features), model.assigner_
+    costs = costs_in_blocks(model, blocks, len(groups), encode)
+    n, c = costs.shape
+    if model.tolerance is None:
+        return assigner.assign(costs, groups)
+    _log.info("Balancing all rows")
+    sizes = with_floor(_scaled(np.bincount(model.labels_), n), smallest_size(n, c))
+    return assigner.assign_balanced(costs, groups, model.tolerance, np.sort(sizes)[::-1])
+
+
+def costs_in_blocks(
+    model: FairSpectralClustering,
+    blocks: Iterable[Any],
+    n_rows: int,
+    encode: Callable[[Any], Any] | None,
+) -> np.ndarray:
+    """Return each row's cost for each cluster. The arguments are as for `label_all`."""
+    assert model.assigner_ is not None
+    shared = model.assigner_, encode, getattr(model, "feature_names_in_", None)
+    costs, end = np.empty((n_rows, model.assigner_.costs.shape[1])), 0
+    _log.info("Placing all %s rows", f"{n_rows:,}")
     with use_threads(model.n_jobs):
         for block in on_workers(_costs, shared, blocks):
             start, end = end, end + len(block)
-            if end > n:
+            if end > n_rows:
                 break
             costs[start:end] = block
-    if end != n:
-        raise InputError(f"The blocks must hold the {n:,} rows of sensitive_features, in order.")
-    if model.tolerance is None:
-        return assigner.assign(costs, groups)
-    log.info("Balancing all rows")
-    sizes = with_floor(_scaled(np.bincount(model.labels_), n), smallest_size(n, c))
-    return assigner.assign_balanced(costs, groups, model.tolerance, np.sort(sizes)[::-1])
+    if end != n_rows:
+        raise InputError(f"The blocks must hold the {n_rows:,} rows of the groups, in order.")
+    return costs
 
 
 def _costs(shared: tuple[Assigner, Any, Any], block: Any) -> np.ndarray:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,10 +17,10 @@ from fairweave.io._grouping import Grouping
 from fairweave.io._images import read_images
 from fairweave.io._model_layout import Bundle
 from fairweave.io._output import Place
-from fairweave.io._rows import Rows
-from fairweave.io._source import open_source
+from fairweave.io._rows import Rows, Whole
+from fairweave.io._source import InMemory, Source, encoded_blocks, in_blocks, open_source
 from fairweave.io._table import Table
-from fairweave.io._types import as_kind
+from fairweave.io._types import as_kind, is_kind
 from fairweave.io._words import counted, fold, listed
 
 if TYPE_CHECKING:
@@ -40,12 +42,14 @@ def read_new_rows(
     images: Place | None = None,
     file: str | None = None,
     embeddings: Place | None = None,
+    streamed: bool = False,
     **options: Any,
 ) -> Rows:
     """Read rows for a model to assign. Columns are found by name, in any order and letter case.
 
     The arguments are those of `read_rows`. `sensitive`, `id` and `file` default to the model's,
-    and the table may lack the first two of those.
+    and the table may lack the first two of those. If `streamed`, `Rows.X` is left empty, and
+    `Rows.whole` reads and encodes one block at a time.
     """
     source, kinds, width = _expected(bundle)
     if source != ("images" if images else "embeddings" if embeddings else "columns"):
@@ -54,27 +58,40 @@ def read_new_rows(
         options["header"] = False
     file = file or bundle.extras.get("file")
     texts = [name for name, kind in kinds.items() if kind == "text"]
-    table = open_source(path, [*texts, *sensitive, *filter(None, [id, file])], **options).read()
-    if width and not table.has_header and table.frame.width != width:
+    opened = open_source(path, [*texts, *sensitive, *filter(None, [id, file])], **options)
+    outline = opened.take(np.arange(1))
+    if width and not outline.has_header and outline.frame.width != width:
         raise InputError(
             f"The model knows its {width:,} columns by position, and this table has "
-            f"{table.frame.width:,}. Give it the same columns, in the same order."
+            f"{outline.frame.width:,}. Give it the same columns, in the same order."
         )
-    notes = list(table.notes)
-    id, file = id or _present(table, [bundle.id or ""], notes), file and table.column(file)
+    notes = list(outline.notes)
+    id, file = id or _present(outline, [bundle.id or ""], notes), file and outline.column(file)
     if source == "columns":
-        X = _features(table, bundle.encoder, kinds, notes)
-    elif images and file:
-        X = bundle.encoder.transform(read_images(images, table.text(file).to_list()))
-    else:
-        X, wanted = read_embeddings(embeddings or "", len(table.frame)), bundle.model.n_features_in_
-        if X.shape[1] != wanted:
-            raise InputError(f"The embeddings have {X.shape[1]:,} columns, the model's {wanted:,}.")
-    groups = _groups(table, bundle, sensitive, notes)
+        blocks, encode = _features(opened, outline, bundle.encoder, kinds, notes)
+    if not sensitive and _present(outline, bundle.sensitive, notes):
+        sensitive = bundle.sensitive
+    table = opened.read([*sensitive, *filter(None, [id, file])] or outline.frame.columns[:1])
+    if source != "columns":
+        blocks, encode = in_blocks(_points(table, bundle, images, file, embeddings)), np.asarray
+    groups = _groups(table, bundle, sensitive, notes) if sensitive else None
     id = id and table.column(id)
     if groups is not None and id in groups.columns:
         raise InputError(f"{id!r} cannot be both the id and a sensitive column.")
-    return Rows(X, groups, table, id, file, source, bundle.encoder, tuple(notes))
+    X = np.empty((0, 0)) if streamed else np.vstack(list(map(encode, blocks)))
+    whole = Whole(groups, table, blocks, encode) if streamed else None
+    return Rows(X, groups, table, id, file, source, bundle.encoder, tuple(notes), whole=whole)
+
+
+def _points(
+    table: Table, bundle: Bundle, images: Place | None, file: str | None, embeddings: Place | None
+) -> np.ndarray:
+    if images and file:
+        return bundle.encoder.transform(read_images(images, table.text(file).to_list()))
+    X, wanted = read_embeddings(embeddings or "", len(table.frame)), bundle.model.n_features_in_
+    if X.shape[1] != wanted:
+        raise InputError(f"The embeddings have {X.shape[1]:,} columns, the model's {wanted:,}.")
+    return X
 
 
 def _expected(bundle: Bundle) -> tuple[str, dict[str, str], int | None]:
@@ -99,7 +116,10 @@ def _present(table: Table, names: Sequence[str], notes: list[str]) -> str | None
     return None if lacking else next(iter(names), None) or None
 
 
-def _features(table: Table, encoder: Any, kinds: dict[str, str], notes: list[str]) -> np.ndarray:
+def _features(
+    source: Source, table: Table, encoder: Any, kinds: dict[str, str], notes: list[str]
+) -> tuple[list[Any], Callable]:
+    """Return the `encoded_blocks` of a source whose first row is `table`."""
     try:
         found = {name: table.column(name) for name in kinds}
     except InputError as error:
@@ -108,33 +128,39 @@ def _features(table: Table, encoder: Any, kinds: dict[str, str], notes: list[str
         notes.append(f"Matched to the model's columns, ignoring case: {listed(respelled)}.")
     if list(found.values()) != sorted(found.values(), key=table.frame.columns.index):
         notes.append("The columns are in another order than the model's, and are matched by name.")
-    frame = pl.DataFrame(
-        {name: as_kind(table.frame[found[name]], kinds[name], notes) for name in kinds}
-    )
-    X = encoder.transform(frame)
-    notes += _new_categories(frame, X, encoder)
-    return X
+    if not all(is_kind(table.frame[found[name]], kinds[name]) for name in kinds):
+        # Only a whole column shows how its values are spelled.
+        frame = source.read(list(found.values())).frame
+        frame = pl.DataFrame(
+            {name: as_kind(frame[found[name]], kinds[name], notes) for name in kinds}
+        )
+        source, found = InMemory(Table(frame, frame)), {name: name for name in kinds}
+    for recipe in (recipe for recipe in encoder.recipes_ if "categories" in recipe):
+        name, kind = found[recipe["column"]], kinds[recipe["column"]]
+        column = as_kind(source.read([name]).frame[name], kind, [])
+        notes += _new_categories(column, recipe, encoder)
+    return encoded_blocks(source, found.values(), partial(_transform, encoder, found, kinds))
 
 
-def _new_categories(frame: pl.DataFrame, X: np.ndarray, encoder: Any) -> Iterator[str]:
-    sources = np.array(encoder.source_columns())
-    for name in (recipe["column"] for recipe in encoder.recipes_ if "categories" in recipe):
-        values = frame[name].filter(~X[:, sources == name].any(axis=1)).cast(pl.String)
-        if len(values):
-            names = values.fill_null("unknown").unique(maintain_order=True).to_list()
-            yield (
-                f"New or rare in {name!r}, and so in none of the model's categories: "
-                f"{listed(names)} ({counted(len(values), 'row')})."
-            )
+def _transform(encoder: Any, found: dict, kinds: dict, frame: pl.DataFrame) -> np.ndarray:
+    return encoder.transform({name: as_kind(frame[found[name]], kinds[name], []) for name in kinds})
 
 
-def _groups(
-    table: Table, bundle: Bundle, sensitive: Sequence[str], notes: list[str]
-) -> Groups | None:
-    """Return the groups, if the table has them, spelled as the model spells them."""
-    if not sensitive and not _present(table, bundle.sensitive, notes):
-        return None
-    names = [table.column(name) for name in sensitive or bundle.sensitive]
+def _new_categories(column: pl.Series, recipe: dict, encoder: Any) -> Iterator[str]:
+    name, values, alone = recipe["column"], column.unique(maintain_order=True), copy(encoder)
+    alone.recipes_ = [recipe]
+    is_new = ~alone.transform({name: values}).any(axis=1)
+    if n_rows := int(column.unique_counts().filter(is_new).sum()):
+        names = values.filter(is_new).cast(pl.String).fill_null("unknown").to_list()
+        yield (
+            f"New or rare in {name!r}, and so in none of the model's categories: "
+            f"{listed(names)} ({counted(n_rows, 'row')})."
+        )
+
+
+def _groups(table: Table, bundle: Bundle, sensitive: Sequence[str], notes: list[str]) -> Groups:
+    """Return the groups, spelled as the model spells them."""
+    names = [table.column(name) for name in sensitive]
     if bundle.sensitive and len(names) != len(bundle.sensitive):
         raise InputError(f"The model's groups come from {listed(bundle.sensitive)}. Name as many.")
     grouping = Grouping(**bundle.extras.get("grouping", {}))

@@ -19,7 +19,7 @@ from fairweave.io._grouping import Grouping
 from fairweave.io._images import read_images
 from fairweave.io._labels import labels_frame
 from fairweave.io._output import Place
-from fairweave.io._source import BLOCK_ROWS, Source, open_source
+from fairweave.io._source import BLOCK_ROWS, Source, encoded_blocks, in_blocks, open_source
 from fairweave.io._table import Table
 
 if TYPE_CHECKING:
@@ -30,11 +30,11 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Whole:
-    """All rows of a table that was sampled, as `fairweave.cluster.label_all` takes them.
+    """All rows of a table in blocks, as `fairweave.cluster.label_all` takes them.
 
     Attributes
     ----------
-    groups : Groups
+    groups : Groups or None
     table : Table
         At least the ids and the sensitive columns.
     blocks : list
@@ -42,7 +42,7 @@ class Whole:
         Turns a block into points, reading it first if it is a part of a Parquet file.
     """
 
-    groups: Groups
+    groups: Groups | None
     table: Table
     blocks: list[Any]
     encode: Callable[[Any], np.ndarray] | None
@@ -67,7 +67,7 @@ class Rows:
     grouping : Grouping
         How the groups were made, if that was decided now.
     whole : Whole or None
-        All rows, if `X`, `groups` and `table` are a sample.
+        All rows, if `X` holds only a sample of them, or none.
     """
 
     X: np.ndarray
@@ -180,10 +180,10 @@ def read_rows(
         X = encoder.transform(table.frame)
     whole = None
     if is_sampled and kind == "columns":
-        whole = Whole(groups, everyone, *source.blocks(encoder))
+        used = [recipe["column"] for recipe in encoder.recipes_]
+        whole = Whole(groups, everyone, *encoded_blocks(source, used, encoder.transform))
     elif is_sampled:
-        blocks = np.split(X, range(BLOCK_ROWS, len(X), BLOCK_ROWS))
-        whole, X = Whole(groups, everyone, blocks, None), X[drawn]
+        whole, X = Whole(groups, everyone, in_blocks(X), None), X[drawn]
     decisions = tuple(encoder.decisions_) if kind == "columns" else ()
     found = X, groups.take(drawn), table, id, file, kind, encoder
     return Rows(*found, tuple(notes), decisions, grouping, whole)

@@ -1,6 +1,6 @@
 """A table of which only some rows or columns may be wanted. Parquet stays on disk until then."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -24,7 +24,7 @@ BLOCK_ROWS = 2**18
 def open_source(path: Place, text_columns: Sequence[str], **options: Any) -> "Source":
     """Read a table, or only the outline of a Parquet one. The options are `read_table`'s."""
     if not is_parquet(path):
-        return _InMemory(read_table(path, text_columns=text_columns, **options))
+        return InMemory(read_table(path, text_columns=text_columns, **options))
     parts, notes = parquet_parts(path, BLOCK_ROWS), list[str]()
     first = replace(parts[0], n_rows=1).read()
     try:
@@ -36,8 +36,27 @@ def open_source(path: Place, text_columns: Sequence[str], **options: Any) -> "So
     return _OnDisk(parts, _Reader(names, texts), tuple(notes))
 
 
+def encoded_blocks(
+    source: "Source", columns: Iterable[str], transform: Callable[[pl.DataFrame], np.ndarray]
+) -> tuple[list[Any], Callable]:
+    """Return all rows in blocks, and a function that reads one's `columns` and transforms them."""
+    blocks, read = source.blocks(list(dict.fromkeys(columns)))
+    return blocks, partial(_encode, read, transform)
+
+
+def in_blocks(X: np.ndarray) -> list[np.ndarray]:
+    """Cut points that are in memory into blocks."""
+    return np.split(X, range(BLOCK_ROWS, len(X), BLOCK_ROWS))
+
+
+def _encode(read: Callable, transform: Callable, block: Any) -> np.ndarray:
+    return transform(read(block))
+
+
 @dataclass(frozen=True)
-class _InMemory:
+class InMemory:
+    """A table that has been read whole."""
+
     table: Table
 
     def __len__(self) -> int:
@@ -49,9 +68,9 @@ class _InMemory:
     def take(self, rows: np.ndarray) -> Table:
         return self.table.take(pl.Series(rows))
 
-    def blocks(self, encoder: Any) -> tuple[list[Any], Any]:
-        used = pl.DataFrame([self.table.frame[recipe["column"]] for recipe in encoder.recipes_])
-        return list(used.iter_slices(BLOCK_ROWS)), encoder.transform
+    def blocks(self, columns: Sequence[str]) -> tuple[list[Any], Callable]:
+        used = pl.DataFrame([self.table.frame[name] for name in columns])
+        return list(used.iter_slices(BLOCK_ROWS)), pl.DataFrame
 
 
 @dataclass(frozen=True)
@@ -67,9 +86,6 @@ class _Reader:
 
     def take(self, wanted: tuple[Part, np.ndarray]) -> pl.DataFrame:
         return self.read(wanted[0])[wanted[1]]
-
-    def encode(self, encoder: Any, part: Part) -> np.ndarray:
-        return encoder.transform(self.read(part))
 
 
 @dataclass(frozen=True)
@@ -90,13 +106,13 @@ class _OnDisk:
     def take(self, rows: np.ndarray) -> Table:
         """Return the rows at these sorted positions."""
         shares = np.split(rows, np.searchsorted(rows, [part.first_row for part in self.parts[1:]]))
-        wanted = ((p, share - p.first_row) for p, share in zip(self.parts, shares, strict=True))
+        pairs = zip(self.parts, shares, strict=True)
+        wanted = ((part, share - part.first_row) for part, share in pairs if len(share))
         return self._table(on_workers(_Reader.take, self.reader, wanted))
 
-    def blocks(self, encoder: Any) -> tuple[list[Any], Any]:
-        """Return all rows in blocks, and the function that turns one into points."""
-        reader = self._only([recipe["column"] for recipe in encoder.recipes_])
-        return self.parts, partial(reader.encode, encoder)
+    def blocks(self, columns: Sequence[str]) -> tuple[list[Any], Callable]:
+        """Return all rows in blocks, and the function that reads these columns of one."""
+        return self.parts, self._only(columns).read
 
     def _only(self, columns: Sequence[str]) -> _Reader:
         names = (find_name(name, self.reader.columns, "column") for name in columns)
@@ -107,4 +123,4 @@ class _OnDisk:
         return Table(frame, frame, self.notes)
 
 
-Source = _InMemory | _OnDisk
+Source = InMemory | _OnDisk

@@ -190,12 +190,18 @@ def kind_of(column: pl.Series, cells: pl.Series) -> str:
     return next((day for day in DAYS if not _moments(texts, day).has_nulls()), DAYS[0])
 
 
+def is_kind(column: pl.Series, kind: str) -> bool:
+    """Say whether a column's type is this `kind_of` already."""
+    dtype = column.dtype
+    kinds = {"any": True, "text": dtype == pl.String, "number": dtype.is_numeric()}
+    return kinds.get(kind, dtype.is_temporal())
+
+
 def as_kind(column: pl.Series, kind: str, notes: list[str]) -> pl.Series:
     """Return a column as a `kind_of` another table's, which its own cells may not have shown."""
     if kind == "text":
         return column.cast(pl.String).replace(MISSING, None)
-    is_fit = column.dtype.is_numeric() if kind == "number" else column.dtype.is_temporal()
-    if kind == "any" or is_fit:
+    if is_kind(column, kind):
         return column
     values = _survey(column.cast(pl.String).alias(""))
     texts, figures = values.texts, values.figures

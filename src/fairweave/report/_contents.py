@@ -38,7 +38,7 @@ class TableSummary:
     def of(cls, name: str, rows: Rows) -> TableSummary:
         """Sum up the rows that were read from the file `name`."""
         sensitive = () if rows.groups is None else rows.groups.columns
-        return cls(name, len(rows.X), sensitive, rows.id_column, rows.notes, rows.decisions)
+        return cls(name, rows.n_rows, sensitive, rows.id_column, rows.notes, rows.decisions)
 
 
 @dataclass(frozen=True)
