@@ -1,4 +1,4 @@
-"""Both jobs at a million rows or nodes: python -m benchmarks.scale [PART ...]."""
+"""Both jobs on millions of rows, nodes and pairs: python -m benchmarks.scale [PART ...]."""
 
 import json
 import sys
@@ -9,87 +9,139 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
-from scipy import sparse
-from sklearn.datasets import make_blobs
 
 import fairweave
+from benchmarks import inputs
 from benchmarks.timing import command, heading, peak_gigabytes, row
-from fairweave.datasets import make_biased_graph
+from fairweave import io, metrics
+from fairweave.cluster import sample_size
+
+SAMPLED = sample_size(10**7) / 10**7
+CLUSTER = "cluster table.parquet --sensitive group --clusters 5 --out ."
+NODES = "--nodes nodes.parquet --sensitive group"
 
 
-def blobs(n_rows):
-    X, blob = make_blobs(n_rows, n_features=32, centers=8, cluster_std=4, random_state=2)
-    return X, np.random.default_rng(2).random(n_rows) < 0.15 + blob / 12
+def tenfold(title, size, run):
+    """Print a row from `run`, which takes a size and returns its seconds, peak GB and a remark."""
+    run(size // 1000 + 5000)  # This fills the cache of compiled kernels.
+    (before, _, _), (seconds, peak, remark) = run(size // 10), run(size)
+    row(title, f"{size:,}", seconds, peak, before, seconds / before, remark)
 
 
-def clusters():
-    heading("`cluster`, 32 columns", "s", "Peak GB", "Largest gap, rows")
-    for n_rows in (100_000, 1_000_000):
-        with TemporaryDirectory() as folder:
-            X, groups = blobs(n_rows)
-            pl.DataFrame(X).with_columns(group=groups).write_parquet(path := f"{folder}/t.parquet")
-            cost = command(
-                "cluster", path, "--sensitive", "group", "--clusters", "5", "--out", folder
-            )
-            findings = json.loads(Path(folder, "report.json").read_text())["findings"]
-            row(f"{n_rows:,}", *cost, findings["fair"]["proportionality_gap"])
+def gap(folder):
+    findings = json.loads((folder / "report.json").read_bytes())["findings"]
+    return f"Largest gap {findings['fair']['proportionality_gap']:.2f} rows"
 
 
-def peer():
-    from sklearn.cluster import SpectralClustering
+def clusters(folder):
+    def run(n_rows):
+        X, groups = inputs.blobs(n_rows)
+        pl.DataFrame(X).with_columns(group=groups).write_parquet(folder / "table.parquet")
+        return *command(*CLUSTER.split(), folder=folder), gap(folder)
 
-    (X, groups), start = blobs(200_000), time.perf_counter()
-    model = fairweave.FairSpectralClustering(5, random_state=0).fit(X, sensitive_features=groups)
-    own = time.perf_counter() - start
-    options = {"affinity": "nearest_neighbors", "n_neighbors": model.n_neighbors_, "n_jobs": -1}
-    start = time.perf_counter()
-    with warnings.catch_warnings(action="ignore"):
-        SpectralClustering(5, eigen_solver="lobpcg", random_state=0, **options).fit(X)
-    theirs = time.perf_counter() - start
-    heading("200,000 x 32", "Fit, s", "scikit-learn, s", "Ratio")
-    row(f"k = {model.n_neighbors_}", own, theirs, theirs / own)
+    tenfold("`cluster`, rows of 32 numbers", 10**6, run)
 
 
-def network(n_nodes):
-    graph, groups, _, _ = make_biased_graph(n_nodes, mean_degree=26, random_state=2)
-    return graph, groups
+def sampled(folder):
+    """Both sizes are fitted on the share that the default takes of the larger."""
+
+    def run(n_rows):
+        inputs.customers(n_rows).write_parquet(folder / "table.parquet")
+        line = f"{CLUSTER} --id id --sample {round(SAMPLED * n_rows)}"
+        return *command(*line.split(), folder=folder), gap(folder)
+
+    def assign(n_rows):
+        inputs.customers(n_rows).write_parquet(folder / "table.parquet")
+        line = "assign model.fairweave table.parquet --out new.csv"
+        return *command(*line.split(), folder=folder), ""
+
+    tenfold("`cluster`, rows of 15 mixed columns", 10**7, run)
+    tenfold("`assign`, the same rows", 10**7, assign)
 
 
-def links():
-    heading("`links`, nodes", "Edges", "Largest degree", "s", "Peak GB")
-    for n_nodes in (100_000, 1_000_000):
-        with TemporaryDirectory() as folder:
-            graph, groups = network(n_nodes)
-            edges, nodes = f"{folder}/edges.parquet", f"{folder}/nodes.parquet"
-            pl.DataFrame(sparse.triu(graph).nonzero(), ["source", "target"]).write_parquet(edges)
-            pl.DataFrame({"id": np.arange(n_nodes), "group": groups}).write_parquet(nodes)
-            cost = command(
-                "links", edges, "--nodes", nodes, "--sensitive", "group", "--out", folder
-            )
-            row(f"{n_nodes:,}", f"{graph.nnz // 2:,}", f"{np.diff(graph.indptr).max():,}", *cost)
+def links(folder):
+    def run(n_nodes):
+        graph, groups = inputs.network(n_nodes)
+        inputs.write_network(folder, graph, groups)
+        cost = command(*f"links edges.parquet {NODES} --out .".split(), folder=folder)
+        return *cost, f"{graph.nnz // 2:,} edges"
+
+    tenfold("`links`, nodes", 10**6, run)
 
 
-def shortlists():
-    heading("Nodes", "Of the exhaustive top 10, found by the shortlists")
-    for n_nodes in (100_000, 1_000_000):
-        graph, groups = network(n_nodes)
-        model = fairweave.FairLinkPredictor(random_state=0).fit(graph, sensitive_features=groups)
-        nodes = np.random.default_rng(0).choice(n_nodes, 100, replace=False)
-        keys = [model.recommend(nodes, exhaustive=e).pairs @ [n_nodes, 1] for e in (True, False)]
-        row(f"{n_nodes:,}", np.isin(*keys).mean())
+def pairs(folder):
+    for name, more in ("audit links", ""), ("repair", "--out fair.parquet"):
+
+        def run(n_pairs, line=f"{name} scores.parquet {NODES} {more}"):
+            inputs.write_scores(folder, n_pairs, n_pairs // 100)
+            return *command(*line.split(), folder=folder), ""
+
+        tenfold(f"`{name}`, pairs", 10**8, run)
 
 
-def fairadj():
-    """Time a short schedule: 4 epochs and 2 fairness steps, where the default has 200 and 80."""
-    heading("FairAdj, nodes", "4 epochs and 2 steps, s", "Peak GB of this process")
-    for n_nodes in (100_000, 1_000_000):
-        graph, groups = network(n_nodes)
-        model = fairweave.FairAdj(n_rounds=1, n_epochs=4, n_fair_steps=2, random_state=0)
+def fairadj(folder):
+    """Time a twentieth of the default schedule, which has 200 epochs and 80 fairness steps."""
+
+    def run(n_nodes):
+        graph, groups = inputs.network(n_nodes)
+        model = fairweave.FairAdj(n_rounds=1, n_epochs=10, n_fair_steps=4, random_state=0)
         start = time.perf_counter()
         model.fit(graph, sensitive_features=groups)
-        row(f"{n_nodes:,}", time.perf_counter() - start, peak_gigabytes())
+        return time.perf_counter() - start, peak_gigabytes(), "10 epochs and 4 fairness steps"
+
+    tenfold("`FairAdj.fit`, nodes", 10**6, run)
+
+
+def peer(folder):
+    from sklearn.cluster import SpectralClustering
+
+    (X, groups), model = inputs.blobs(200_000), fairweave.FairSpectralClustering(5, random_state=0)
+    start = time.perf_counter()
+    model.fit(X, sensitive_features=groups)
+    own = time.perf_counter() - start
+    heading(f"200,000 x 32, k = {model.n_neighbors_}", "scikit-learn, s", "Fair fit, s", "Ratio")
+    options = {"affinity": "nearest_neighbors", "n_neighbors": model.n_neighbors_, "n_jobs": -1}
+    for solver in ("lobpcg", "amg"):
+        start = time.perf_counter()
+        with warnings.catch_warnings(action="ignore"):
+            SpectralClustering(5, eigen_solver=solver, random_state=0, **options).fit(X)
+        row(solver, theirs := time.perf_counter() - start, own, theirs / own)
+
+
+def sampling(folder):
+    """Score all labels on the plain graph of all rows, which only the full fit was tuned to."""
+    inputs.customers(10**6).write_parquet(folder / "table.parquet")
+    rows = io.read_rows(folder / "table.parquet", sensitive=["group"], id="id")
+    full = fairweave.FairSpectralClustering(5, random_state=0)
+    graph = full.fit(rows.X, sensitive_features=rows.groups).plain_graph_
+    heading("Of 1,000,000 rows, fitted", "NCut")
+    row("All", metrics.normalized_cut(graph, full.labels_))
+    for size in (500_000, round(SAMPLED * 10**6)):
+        command(*f"{CLUSTER} --id id --sample {size}".split(), folder=folder)
+        labels = pl.read_csv(folder / "labels.csv")["cluster"].to_numpy()
+        row(f"{size:,}", metrics.normalized_cut(graph, labels))
+
+
+def shortlists(folder):
+    from benchmarks.networks import network
+
+    heading("Graph", "Of the exhaustive top 10, found by the shortlists")
+    for name in ("Generated", "Pubmed", "LastFM Asia"):
+        if name == "Generated":
+            (graph, groups), X = inputs.network(10**6), None
+        else:
+            graph, X, groups = network(name)
+        model = fairweave.FairLinkPredictor(random_state=1).fit(graph, X, sensitive_features=groups)
+        nodes, key = np.random.default_rng(1).choice(len(groups), 300, False), [len(groups), 1]
+        keys = [model.recommend(nodes, exhaustive=flag).pairs @ key for flag in (True, False)]
+        row(name, np.isin(*keys).mean())
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["clusters", "peer", "links", "shortlists", "fairadj"]:
-        globals()[part]()
+    timed = ["clusters", "sampled", "links", "pairs", "fairadj"]
+    parts = sys.argv[1:] or [*timed, "peer", "sampling", "shortlists"]
+    if parts[0] in timed:
+        heading("Job", "Size", "s", "Peak GB", "s at a tenth", "Growth", "")
+    for part in parts:
+        with TemporaryDirectory() as folder:
+            globals()[part](Path(folder))

@@ -24,11 +24,11 @@ def peak_gigabytes() -> float:
     return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e9
 
 
-def command(*arguments: object) -> tuple[float, float]:
+def command(*arguments: object, folder: Path | None = None) -> tuple[float, float]:
     """Run a fairweave command in a new process, and return its seconds and its peak GB."""
     program = (
-        "from benchmarks.timing import peak_gigabytes; from fairweave.cli import main; "
-        "assert main() == 0; print(peak_gigabytes())"
+        "import os; from benchmarks.timing import peak_gigabytes; from fairweave.cli import main; "
+        f"os.chdir({str(folder or '.')!r}); assert main() == 0; print(peak_gigabytes())"
     )
     start = time.perf_counter()
     output = subprocess.check_output([sys.executable, "-c", program, *map(str, arguments)])

@@ -1,64 +1,23 @@
-"""Scored pairs at scale, and Dask: python -m benchmarks.scale_pairs [pairs [N ...]] [dask]."""
+"""Each stage on one thread and on two Dask workers: python -m benchmarks.workers."""
 
 import os
 import pickle
-import subprocess
-import sys
-import time
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-os.environ["POLARS_MAX_THREADS"] = "1"  # For the `dask` part. The commands get all threads.
+os.environ["POLARS_MAX_THREADS"] = "1"
 
 import numpy as np
-import polars as pl
 
 import fairweave
+from benchmarks.inputs import write_scores
 from benchmarks.timing import heading, row, seconds
 from fairweave import audit, io
 from fairweave.cluster._assigner import Assigner
 from fairweave.datasets import make_biased_graph
 from fairweave.neighbors import ExactSearch, Space
 from fairweave.threads import use_threads
-
-CHUNK = 10**6
-
-
-def write_pairs(folder, n_pairs, n_nodes):
-    """Write random pairs whose scores favor the same group, as one Parquet file, and the nodes."""
-    rng = np.random.default_rng(0)
-    groups = rng.choice(3, n_nodes, p=[0.6, 0.3, 0.1])
-    pl.DataFrame({"id": range(n_nodes), "group": groups}).write_parquet(folder / "nodes.parquet")
-    with TemporaryDirectory(dir=folder) as scratch:
-        files = [Path(scratch, str(start)) for start in range(0, n_pairs, CHUNK)]
-        for file in files:
-            u, v = rng.integers(n_nodes, size=(2, min(CHUNK, n_pairs - int(file.name))))
-            score = 1 / (1 + np.exp(1 - rng.normal(size=len(u)) - (groups[u] == groups[v])))
-            columns = {"u": u, "v": v, "score": score, "label": rng.random(len(u)) < score}
-            pl.DataFrame(columns).write_parquet(file, compression="uncompressed")
-        pl.scan_parquet(files).sink_parquet(folder / "scores.parquet", compression="snappy")
-
-
-def measure(words, folder):
-    """Return a command's seconds and its peak resident gigabytes."""
-    command = [sys.executable, "-m", "fairweave", *words.split()]
-    env = {name: value for name, value in os.environ.items() if name != "POLARS_MAX_THREADS"}
-    start = time.perf_counter()
-    with subprocess.Popen(command, cwd=folder, env=env, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, words
-    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9
-
-
-def pairs(sizes):
-    heading("Pairs", "Command", "Seconds", "Peak GB")
-    for n_pairs in sizes or (10**7, 10**8):
-        with TemporaryDirectory() as folder:
-            write_pairs(Path(folder), n_pairs, 10**6)
-            for name, more in ("audit links", ""), ("repair", "--out fair.parquet"):
-                words = f"{name} scores.parquet --nodes nodes.parquet --sensitive group {more}"
-                row(f"{n_pairs:,}", f"`{name}`", *measure(words, folder))
 
 
 class Meter:
@@ -94,7 +53,7 @@ def stages(folder):
     model.fit(graph.adjacency, sensitive_features=graph.groups)
     yield "Recommending for 10,000 nodes", model.recommend
 
-    write_pairs(folder, n_pairs := 2**22, 10**5)
+    write_scores(folder, n_pairs := 2**22, 10**5)
     read = io.open_scores(folder / "scores.parquet", folder / "nodes.parquet", sensitive=["group"])
     groups = read.nodes.table.groups("group")
     yield f"Auditing {n_pairs:,} pairs", partial(audit.audit_link_parts, read.scored, groups)
@@ -104,7 +63,7 @@ def stages(folder):
     yield f"Repairing and writing {n_pairs:,}", partial(read.write, folder / "o.parquet", repaired)
 
 
-def dask():
+def main():
     from distributed import Client, LocalCluster
 
     here = {"host": "127.0.0.1", "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
@@ -125,8 +84,4 @@ def dask():
 
 
 if __name__ == "__main__":
-    asked = sys.argv[1:] or ["pairs", "dask"]
-    if "pairs" in asked:
-        pairs([int(word) for word in asked if word.isdigit()])
-    if "dask" in asked:
-        dask()
+    main()
