@@ -137,31 +137,32 @@ def _intersect(columns: list[Any], titles: tuple[str, ...]) -> Groups:
 
 def _encode_column(column: Any) -> tuple[np.ndarray, list[str]]:
     """Return a code for each row, and the sorted names that the codes stand for."""
-    if isinstance(column, nw.Series) and not _is_polars_text(column):
-        plain = column.dtype.is_numeric() and column.null_count() == 0
-        column = column.to_numpy() if plain else column.to_list()
-    if isinstance(column, nw.Series):
-        column = column.fill_null("")
-        values = column.unique().to_list()
-        codes = column.cast(nw.Enum(values)).to_native().to_physical().to_numpy()
-    elif isinstance(column, np.ndarray) and column.dtype.kind in "biufUS":
-        distinct, codes = np.unique(column, return_inverse=True)
-        values = distinct.tolist()
-    else:
-        seen: dict[Any, int] = {}
-        try:
-            codes = np.array([seen.setdefault(value, len(seen)) for value in column], dtype=np.intp)
-        except TypeError as error:
-            raise InputError(NOT_LABELS) from error
-        values = list(seen)
+    try:
+        codes, values = _factorize(column)
+    except TypeError as error:
+        raise InputError(NOT_LABELS) from error
     spelled = [_spell(value) for value in values]
     names = sorted(set(spelled), key=_sort_key)
     position = {name: code for code, name in enumerate(names)}
     return np.array([position[name] for name in spelled], dtype=np.int64)[codes], names
 
 
-def _is_polars_text(column: nw.Series) -> bool:
-    return column.implementation.is_polars() and column.dtype == nw.String
+def _factorize(column: Any) -> tuple[np.ndarray, list[Any]]:
+    """Return each row's place among the distinct values, by the container's own quickest means."""
+    if isinstance(column, nw.Series):
+        if column.dtype == nw.String and column.implementation.is_polars():
+            values = (column := column.fill_null("")).unique().to_list()
+            return column.cast(nw.Enum(values)).to_native().to_physical().to_numpy(), values
+        if column.implementation.is_pandas():
+            codes, distinct = column.to_native().factorize(use_na_sentinel=False)
+            return codes, distinct.tolist()
+        is_plain = column.dtype.is_numeric() and column.null_count() == 0
+        column = column.to_numpy() if is_plain else column.to_list()
+    if isinstance(column, np.ndarray) and column.dtype.kind in "biufUS":
+        distinct, codes = np.unique(column, return_inverse=True)
+        return codes, distinct.tolist()
+    seen: dict[Any, int] = {}
+    return np.array([seen.setdefault(value, len(seen)) for value in column], np.intp), list(seen)
 
 
 def _spell(value: Any) -> str:

@@ -17,7 +17,7 @@ from fairweave.threads import each
 _HEATS = ((3, 4), (6, 2), (100, 1))
 # (eigenvectors beyond n_clusters, whether rows are scaled to length 1)
 _VIEWS = ((0, False), (0, True), (1, True), (3, True))
-_SAMPLE = 400  # rows for each cluster, to place a start's centres
+_SAMPLE = 400  # rows for each cluster, to place a start's centres. Many clusters get fewer each.
 
 
 def kmeans_labels(embedding: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -52,7 +52,7 @@ def balanced_labels(
         return bool(floor > 1 and np.bincount(descent.best).min() <= floor), descent.ncut
 
     # With very many cells the flow is the cost, and one view of each embedding has to do.
-    views = _VIEWS if (codes.max() + 1) * n_clusters**2 <= 30_000 else _VIEWS[1:2]
+    views = _VIEWS if (codes.max() + 1) * n_clusters**2 <= 10_000 else _VIEWS[1:2]
     field = each(begin, _starts(embeddings, views, n_clusters, rng))
     for n_steps, n_left in _HEATS:
         field = sorted(each(partial(Descent.run, n_steps=n_steps), field), key=rank)[:n_left]
@@ -69,13 +69,14 @@ def _starts(
     embeddings: list[np.ndarray], views: tuple, n_clusters: int, rng: np.random.Generator
 ) -> Iterator[tuple[np.ndarray, bool, np.ndarray]]:
     """Yield centres for several views of each embedding."""
+    size = _SAMPLE * min(n_clusters, max(20, n_clusters // 8))
     for vectors in embeddings:
-        rows = rng.choice(len(vectors), min(len(vectors), _SAMPLE * n_clusters), replace=False)
+        rows = rng.choice(len(vectors), min(len(vectors), size), replace=False)
         for n_more, on_sphere in views:
             part = vectors[:, : n_clusters + n_more]
             sample = _view(part[rows], on_sphere)
             sample = sample + 1e-6 * abs(sample).max() * rng.random(sample.shape)  # No duplicates.
-            kmeans = KMeans(n_clusters, n_init=3, random_state=_seed(rng)).fit(sample)
+            kmeans = KMeans(n_clusters, n_init=1, random_state=_seed(rng)).fit(sample)
             yield part, on_sphere, kmeans.cluster_centers_
         if len(views) > 1:
             # k-means likes even sizes. The embedding's corners find small, distinct clusters too.

@@ -28,7 +28,9 @@ def find_table(
     """Return the rows of data under their column names. `expected` are names the user gave."""
     if grid.is_empty():
         raise InputError(NO_ROWS)
-    grid = grid.select(disarmed_to_typed(pl.all().str.strip_chars()).replace("", None))
+    grid = grid.select(pl.all().str.strip_chars().replace("", None))
+    marked = grid.select(pl.all().str.starts_with("'").any())
+    grid = grid.with_columns(disarmed_to_typed(pl.nth([at for at, c in enumerate(marked) if c[0]])))
     grid = _drop_blank_rows(grid.with_row_index(ROW, offset=1), notes)
     if grid.is_empty():
         raise InputError(NO_ROWS)

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from io import StringIO
 from itertools import islice, takewhile, zip_longest
@@ -29,7 +30,7 @@ def decode(data: bytes, encoding: str | None, notes: list[str]) -> str:
         text = data.decode(encoding).removeprefix("\ufeff")
     except (UnicodeError, LookupError) as error:
         raise InputError(f"The text is not {encoding!r}. Give the right encoding.") from error
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def _find_encoding(data: bytes, notes: list[str]) -> str:
@@ -70,7 +71,8 @@ def split_cells(text: str, separator: str | None, notes: list[str]) -> tuple[pl.
 
 def _find_separator(text: str) -> str:
     """Return the separator that cuts the most rows into the same number of cells."""
-    sample = re.sub(SPACED_COMMENT, "", text[:SAMPLE_CHARACTERS])
+    lines = (line for line in _lines(text) if line.strip() and not re.match(SPACED_COMMENT, line))
+    sample = "".join(islice(lines, 2 * SAMPLE_ROWS))
 
     def agreement(separator: str) -> float:
         spaced = separator == " "
@@ -83,8 +85,12 @@ def _find_separator(text: str) -> str:
     return best if agreement(best) > 0.3 else ","
 
 
+def _lines(text: str) -> Iterator[str]:
+    return (line[0] for line in re.finditer(r".*\n|.+", text[:SAMPLE_CHARACTERS]))
+
+
 def _sample_widths(text: str, separator: str) -> list[int]:
-    lines = (line.strip(" \n") + "\n" for line in StringIO(text[:SAMPLE_CHARACTERS]))
+    lines = (line.strip(" \n") + "\n" for line in _lines(text))
     rows = filter(None, csv.reader(lines, delimiter=separator, skipinitialspace=True))
     widths = []
     with suppress(csv.Error):  # with the wrong separator, a quote may never close
@@ -115,7 +121,7 @@ def _blank_prose(text: str, notes: list[str]) -> str:
 
 def _split_regular(text: str, separator: str, width: int) -> pl.DataFrame | None:
     """Split at polars' speed. Return None if the quoting or the rows' lengths are uneven."""
-    if f'{separator} "' in text:
+    if '"' in text and f'{separator} "' in text:
         return None
     schema = {str(position): pl.String for position in range(width)}
     try:

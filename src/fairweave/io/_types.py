@@ -9,6 +9,7 @@ import polars as pl
 
 from fairweave.errors import InputError
 from fairweave.io._words import listed
+from fairweave.threads import each, use_threads
 
 MISSING = ["?", "nan", "NaN", "#N/A"]
 # Among numbers and dates these mean "no value". Among words they may be real: NA is Namibia.
@@ -55,11 +56,12 @@ def infer_types(
     # polars would take a name such as "*" for a pattern.
     columns = {column.name: column.alias("") for column in frame}
     surveyed = {}
-    for name, column in columns.items():
-        if name in keep:
-            continue
-        if (numbers := _plain_numbers(column)) is None:
-            surveyed[name] = _survey(column)
+    names = [name for name in columns if name not in keep]
+    with use_threads(-1):
+        plain = each(_plain_numbers, map(columns.__getitem__, names))
+    for name, numbers in zip(names, plain, strict=True):
+        if numbers is None:
+            surveyed[name] = _survey(columns[name])
         else:
             columns[name] = numbers
     has_points = any(column.dtype == pl.Float64 for column in columns.values())
@@ -82,12 +84,21 @@ def infer_types(
 
 def _plain_numbers(column: pl.Series) -> pl.Series | None:
     """Take the quick way, if every value is a number as programs write it, beyond doubt."""
-    numbers = column.cast(pl.Int64, strict=False)
-    if numbers.count() < column.count() and column.str.contains(DECIMAL_POINT).any():
+    numbers = None
+    if not column.head(8).str.contains(DECIMAL_POINT).any():  # A glance settles most columns.
+        numbers = column.cast(pl.Int64, strict=False)
+    if numbers is None or (
+        numbers.count() < column.count() and column.str.contains(DECIMAL_POINT).any()
+    ):
         numbers = column.cast(pl.Float64, strict=False)
-    if numbers.is_finite().sum() == column.count() > 0 and not column.str.contains(CODE).any():
-        return numbers
-    return None
+    if not numbers.is_finite().sum() == column.count() > 0:
+        return None
+    suspects = column.str.starts_with("0") | (column.str.len_bytes() >= 19)
+    return (
+        None
+        if column.filter(suspects & (numbers.floor() == numbers)).str.contains(CODE).any()
+        else numbers
+    )
 
 
 def _survey(column: pl.Series) -> _Values:
@@ -162,7 +173,7 @@ def _moments(values: pl.Series, day: str) -> pl.Series:
     if values.str.contains(ZONE).any():
         values, times = values.str.replace(ZONE, "${1}${2}"), TIMES + ZONED_TIMES
     readings = (pl.lit(values).str.to_datetime(day + time, strict=False) for time in times)
-    return pl.select(pl.coalesce(each.dt.replace_time_zone(None) for each in readings)).to_series()
+    return pl.select(pl.coalesce(way.dt.replace_time_zone(None) for way in readings)).to_series()
 
 
 def stray_words(column: pl.Series) -> list[str]:

@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
-from sklearn.metrics import silhouette_score
+from sklearn.metrics import pairwise_distances
 
 from fairweave.metrics._labels import cross_counts, encode_labels
 from fairweave.options import RANDOM_STATE, Seed, check_options, generator, integer, one_of
 from fairweave.points import as_points
+from fairweave.threads import in_blocks, use_threads
 
 _RULES = {
     "metric": one_of("euclidean", "cosine"),
@@ -52,7 +53,23 @@ def silhouette(
     if metric == "euclidean" and isinstance(X, np.ndarray):
         # Distances come from dot products, which lose their digits far from the origin.
         X = X - X.mean(axis=0)
-    return float(silhouette_score(X, codes, metric=metric))
+    _, codes, sizes = np.unique(codes, return_inverse=True, return_counts=True)
+    order = np.argsort(codes, kind="stable")
+    X, codes, starts = X[order], codes[order], np.cumsum(sizes) - sizes
+
+    def coefficients(start: int, stop: int) -> np.ndarray:
+        rows, own = np.arange(stop - start), codes[start:stop]
+        distances = pairwise_distances(X[start:stop], X, metric=metric)
+        distances[rows, rows + start] = 0
+        sums = np.add.reduceat(distances, starts, axis=1)
+        inside, sums[rows, own] = sums[rows, own] / np.maximum(sizes[own] - 1, 1), np.inf
+        outside = (sums / sizes).min(axis=1)
+        return (
+            (sizes[own] > 1) * (outside - inside) / np.maximum(np.maximum(inside, outside), 1e-300)
+        )
+
+    with use_threads(-1):
+        return float(np.concatenate(in_blocks(coefficients, len(codes), 256)).mean())
 
 
 def matched_accuracy(y_true: Any, labels: Any) -> float | None:
