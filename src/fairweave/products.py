@@ -1,13 +1,31 @@
-"""Products of a sparse matrix's pattern with dense rows, on all threads."""
+"""Products of a sparse matrix and dense columns, on all threads."""
 
 import numpy as np
 from scipy import sparse
 
 from fairweave.kernels import kernel
-from fairweave.simd import BYTES, load, multiply_add, spread, total
+from fairweave.simd import BYTES, aligned_zeros, load, multiply_add, spread, store, total
 from fairweave.threads import in_blocks
 
-ROWS = 1 << 15  # per task of a thread
+_ENTRIES = 2**17  # per task of a thread
+WIDTH = 8  # float64 lanes: `product` handles this many columns for the price of one
+
+
+def product(
+    matrix: sparse.csr_array,
+    block: np.ndarray,
+    diagonal: np.ndarray,
+    *,
+    before: np.ndarray,
+    after: np.ndarray,
+) -> np.ndarray:
+    """Return ``after * ((matrix + diag(diagonal)) @ (before * block))``, with factors by row."""
+    n, width = block.shape
+    scaled = aligned_zeros((n, width + -width % WIDTH), np.float64)
+    np.multiply(block, before[:, None], out=scaled[:, :width])
+    out, edges = np.empty_like(scaled), (matrix.indptr, matrix.indices, matrix.data)
+    in_blocks(lambda a, b: _multiply(*edges, diagonal, after, scaled, a, b, out), n, _rows(matrix))
+    return np.ascontiguousarray(out[:, :width])
 
 
 def entry_products(pattern: sparse.csr_array, left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -15,8 +33,12 @@ def entry_products(pattern: sparse.csr_array, left: np.ndarray, right: np.ndarra
     result = np.empty(pattern.nnz, left.dtype)
     left, right = np.ascontiguousarray(left), np.ascontiguousarray(right)
     arrays = pattern.indptr, pattern.indices, left, right, result
-    in_blocks(lambda start, stop: _products(*arrays, start, stop), len(left), ROWS)
+    in_blocks(lambda start, stop: _products(*arrays, start, stop), len(left), _rows(pattern))
     return result
+
+
+def _rows(matrix: sparse.csr_array) -> int:
+    return 1 + matrix.shape[0] * _ENTRIES // max(matrix.nnz, 1)
 
 
 @kernel
@@ -41,3 +63,30 @@ def _products(
             for k in range(whole, width):
                 product += left[i, k] * right[j, k]
             result[at] = product
+
+
+@kernel
+def _multiply(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    weights: np.ndarray,
+    diagonal: np.ndarray,
+    scale: np.ndarray,
+    x: np.ndarray,
+    start: int,
+    stop: int,
+    out: np.ndarray,
+) -> None:
+    for node in range(start, stop):
+        others, w = indices[indptr[node] : indptr[node + 1]], weights[indptr[node] :]
+        for at in range(0, x.shape[1], WIDTH):
+            a = b = c = d = spread(0.0)  # Four sums, so that no addition waits for the last.
+            for i in range(len(others) // 4):
+                a = multiply_add(load(x, (others[4 * i], at)), w[4 * i], a)
+                b = multiply_add(load(x, (others[4 * i + 1], at)), w[4 * i + 1], b)
+                c = multiply_add(load(x, (others[4 * i + 2], at)), w[4 * i + 2], c)
+                d = multiply_add(load(x, (others[4 * i + 3], at)), w[4 * i + 3], d)
+            for i in range(len(others) // 4 * 4, len(others)):
+                a = multiply_add(load(x, (others[i], at)), w[i], a)
+            own = load(x, (node, at)) * diagonal[node]
+            store(out, (node, at), (own + (a + b + c + d)) * scale[node])

@@ -1,5 +1,7 @@
 """The list of commands, and the one place where errors become messages."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -45,7 +47,11 @@ def _root(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, by default the one in ``sys.argv``, and return the exit status."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        # The process is ours. Collecting among the libraries' objects takes a third of a short run.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
+        arguments = sys.argv[1:]
     try:
         return app(list(arguments) or ["--help"], prog_name="fairweave", standalone_mode=False) or 0
     except typer.TyperException as error:

@@ -12,7 +12,6 @@ from fairweave.cluster._multilevel import Hierarchy
 from fairweave.errors import FairweaveWarning, InputError
 from fairweave.graphs import degrees
 from fairweave.groups import encode_groups
-from fairweave.kernels import kernel
 from fairweave.options import (
     BOOLEAN,
     N_JOBS,
@@ -23,10 +22,9 @@ from fairweave.options import (
     generator,
     integer,
 )
-from fairweave.simd import aligned_zeros, load, multiply_add, spread, store
-from fairweave.threads import in_blocks, use_threads
+from fairweave.products import WIDTH, product
+from fairweave.threads import use_threads
 
-_WIDTH = 8  # float64 lanes: the product handles this many vectors for the price of one
 _DENSE = 200  # nodes
 
 
@@ -130,10 +128,12 @@ def spectrum(
             f"{n - n_free + 1:,} groups in {n:,} rows leave no room for {n_components} fair "
             "clusters. Merge small groups, or cut a numeric attribute into bands."
         )
-    width = min(-(-(n_components + 2) // _WIDTH) * _WIDTH, n_free)
+    width = min(-(-(n_components + 2) // WIDTH) * WIDTH, n_free)
+
+    diagonal, scale = -degree, -1 / root[:, 0]
 
     def apply(block: np.ndarray) -> np.ndarray:
-        return project(_laplacian_product(graph, degree, 1 / root, block))
+        return project(product(graph, block, diagonal, before=-scale, after=scale))
 
     def allowed(values: np.ndarray) -> float:
         return tol * np.sqrt(max(values[-1], 1e-10))
@@ -182,43 +182,3 @@ def _fair_projection(codes: np.ndarray | None, root: np.ndarray) -> tuple[Operat
         return block
 
     return project, n - len(lengths) + 1
-
-
-def _laplacian_product(
-    graph: sparse.csr_array, degree: np.ndarray, scale: np.ndarray, block: np.ndarray
-) -> np.ndarray:
-    """Return ``scale * (L @ (scale * block))``."""
-    n, width = block.shape
-    scaled = aligned_zeros((n, width + -width % _WIDTH), np.float64)
-    np.multiply(block, scale, out=scaled[:, :width])
-    out, edges = np.empty_like(scaled), (graph.indptr, graph.indices, graph.data)
-    rows_per_block = 1 + n * 2**20 // max(graph.nnz, 1)
-    in_blocks(lambda a, b: _multiply(*edges, degree, scale, scaled, a, b, out), n, rows_per_block)
-    return np.ascontiguousarray(out[:, :width])
-
-
-@kernel
-def _multiply(
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    weights: np.ndarray,
-    degree: np.ndarray,
-    scale: np.ndarray,
-    x: np.ndarray,
-    start: int,
-    stop: int,
-    out: np.ndarray,
-) -> None:
-    for node in range(start, stop):
-        others, w = indices[indptr[node] : indptr[node + 1]], weights[indptr[node] :]
-        for at in range(0, x.shape[1], _WIDTH):
-            a = b = c = d = spread(0.0)  # Four sums, so that no addition waits for the last.
-            for i in range(len(others) // 4):
-                a = multiply_add(load(x, (others[4 * i], at)), w[4 * i], a)
-                b = multiply_add(load(x, (others[4 * i + 1], at)), w[4 * i + 1], b)
-                c = multiply_add(load(x, (others[4 * i + 2], at)), w[4 * i + 2], c)
-                d = multiply_add(load(x, (others[4 * i + 3], at)), w[4 * i + 3], d)
-            for i in range(len(others) // 4 * 4, len(others)):
-                a = multiply_add(load(x, (others[i], at)), w[i], a)
-            own = load(x, (node, at)) * degree[node]
-            store(out, (node, at), (own - (a + b + c + d)) * scale[node, 0])

@@ -8,7 +8,7 @@ from fairweave.graphs import degrees
 from fairweave.kernels import kernel, unsigned
 
 _PATIENCE = 3  # steps without a gain of _GAIN
-_GAIN = 3e-4
+_GAIN = 1e-4
 
 
 def smallest_size(n_rows: int, n_clusters: int, is_network: bool = False) -> int:

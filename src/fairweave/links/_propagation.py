@@ -12,7 +12,7 @@ from fairweave.groups import Groups, check_same_order, encode_groups
 from fairweave.links._gap import Gap, membership
 from fairweave.links._reweighting import lower_gap, mean_filter
 from fairweave.options import N_JOBS, check_options, integer, number
-from fairweave.products import entry_products
+from fairweave.products import entry_products, product
 from fairweave.threads import use_threads
 
 _RULES = {
@@ -89,12 +89,15 @@ class FairLabelPropagation(BaseEstimator):
         classes, start, is_free = _read_labels(y, len(groups))
         matrix = mean_filter(graph)
         spreading = _Spreading(matrix, start, is_free, self.n_hops)
-        gap = spreading.through(_parity_gap(groups, is_free))
+        gap, path = _parity_gap(groups, is_free), None
         with use_threads(self.n_jobs):
-            n_steps = self.n_fair_steps if self.strength else 0
-            matrix.data, path = lower_gap(matrix, gap, self.strength, n_steps)
-        self.classes_, self.adjacency_, self.history_ = classes, matrix, {"gap": path}
-        self.label_distributions_ = spreading.states(matrix)[-1]
+            if self.strength and self.n_fair_steps:
+                matrix.data, path = lower_gap(
+                    matrix, spreading.through(gap), self.strength, self.n_fair_steps
+                )
+            self.label_distributions_ = spreading.states(matrix)[-1]
+        self.classes_, self.adjacency_ = classes, matrix
+        self.history_ = {"gap": path or [gap(self.label_distributions_)[0]]}
         self.transduction_ = classes[self.label_distributions_.argmax(axis=1)]
         return self
 
@@ -106,28 +109,36 @@ class _Spreading:
         self, pattern: sparse.csr_array, start: np.ndarray, is_free: np.ndarray, n_hops: int
     ) -> None:
         self.pattern, self.start, self.n_hops = pattern, start, n_hops
-        self.is_free = is_free[:, None]
+        self.is_free, self.given = is_free * 1.0, start * ~is_free[:, None]
+        self.zeros, self.ones = np.zeros(len(start)), np.ones(len(start))
 
     def states(self, matrix: sparse.csr_array) -> list[np.ndarray]:
         states = [self.start]
         for _ in range(self.n_hops):
-            states.append(np.where(self.is_free, matrix @ states[-1], self.start))
+            states.append(self._average(matrix, states[-1]) + self.given)
         return states
 
     def through(self, gap: Gap) -> Gap:
         """Turn a gap of the last state into one of the adjacency's weights."""
+        indices, indptr = self.pattern.indices, self.pattern.indptr
+        flip = sparse.csr_array((np.arange(len(indices)), indices, indptr)).T.tocsr().data
 
         def of_weights(weights: np.ndarray) -> tuple[float, np.ndarray]:
-            matrix = sparse.csr_array((weights, self.pattern.indices, self.pattern.indptr))
+            matrix, flipped = (
+                sparse.csr_array((w, indices, indptr)) for w in (weights, weights[flip])
+            )
             *earlier, last = self.states(matrix)
-            (value, upstream), gradient = gap(last), np.zeros_like(weights)
-            for state in reversed(earlier):
-                upstream = upstream * self.is_free
-                gradient += entry_products(matrix, upstream, state)
-                upstream = matrix.T @ upstream
-            return value, gradient
+            value, upstream = gap(last)
+            upstreams = [upstream]
+            for _ in earlier[1:]:
+                upstreams.append(self._average(flipped, upstreams[-1]))
+            return value, entry_products(matrix, np.hstack(upstreams), np.hstack(earlier[::-1]))
 
         return of_weights
+
+    def _average(self, matrix: sparse.csr_array, block: np.ndarray) -> np.ndarray:
+        """Return the product, with zeros at the labelled nodes."""
+        return product(matrix, block, self.zeros, before=self.ones, after=self.is_free)
 
 
 def _parity_gap(groups: Groups, is_free: np.ndarray) -> Gap:
@@ -153,7 +164,7 @@ def _read_labels(y: Any, n_nodes: int) -> tuple[np.ndarray, np.ndarray, np.ndarr
     values = np.asarray(y, dtype=object)
     if values.shape != (n_nodes,):
         raise InputError(f"y has shape {values.shape}, but the graph has {n_nodes:,} nodes.")
-    labels = encode_groups(values)
+    labels = encode_groups(y if isinstance(y, np.ndarray) else values)
     is_free = (labels.unknown | (np.array(labels.names) == "-1"))[labels.codes]
     if is_free.all():
         raise InputError("No node has a label to spread.")

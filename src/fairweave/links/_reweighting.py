@@ -6,9 +6,9 @@ from scipy import sparse
 from fairweave.errors import InputError
 from fairweave.kernels import kernel
 from fairweave.links._gap import Gap
-from fairweave.products import ROWS
 from fairweave.threads import in_blocks
 
+ROWS = 1 << 15  # per task of a thread
 _DAMPING = 0.1  # Rows whose slope is below this share of the mean take shorter steps.
 
 NOT_FINITE = "Training reached NaN or infinity. Lower learning_rate."

@@ -53,7 +53,8 @@ class Space:
         self.is_sparse = sparse.issparse(X)
         largest = max(X.max(), -X.min())
         cells = X.data if self.is_sparse else X[:: 1 + len(X) // 2048]
-        if cells.any() and largest / 1e120 > np.median(abs(cells[cells != 0])):
+        sizes = abs(cells)
+        if 2 * np.count_nonzero(sizes >= largest / 1e120) < np.count_nonzero(sizes):
             raise InputError(f"X holds {largest:.3g}, which leaves other distances no precision.")
         self.scale = 2.0 ** min(_EXPONENT - int(np.frexp(largest)[1]), 1000)
         self.exact = X * self.scale
@@ -62,7 +63,7 @@ class Space:
             self.norms = self.rough.power(2).sum(axis=1)
             self.n_terms = int(np.diff(X.indptr).max())
         else:
-            centre = np.median(self.exact[:: 1 + len(X) // 256], axis=0)
+            centre = np.median(self.exact[:: 1 + len(X) // 64], axis=0)
             sample = self.exact[:: 1 + len(X) // 2048] - centre
             dtype = np.float64 if _is_too_fine_for_float32(sample) else np.float32
             self.rough = np.subtract(self.exact, centre, out=np.empty(X.shape, dtype))
