@@ -32,6 +32,22 @@ def test_every_form_gives_the_same_graph(graph):
     assert np.array_equal(as_adjacency(graph).toarray(), np.eye(4, k=1) + np.eye(4, k=-1))
 
 
+@given(st.integers(0, 10**6), st.integers(3, 7), st.integers(0, 2), st.booleans())
+def test_a_csr_matrix_is_checked_before_it_is_taken_as_it_is(seed, n, n_flaws, is_sorted):
+    rng = np.random.default_rng(seed)
+    dense = np.triu(rng.integers(3, size=(n, n)), 1)
+    dense += dense.T
+    dense[tuple(rng.integers(n, size=(2, n_flaws)))] = rng.integers(4, size=n_flaws)
+    matrix = sparse.csr_array(dense, dtype=float)
+    if not is_sorted:
+        matrix = sparse.csr_array(dense[:, ::-1], dtype=float)
+        matrix = sparse.csr_array((matrix.data, n - 1 - matrix.indices, matrix.indptr), (n, n))
+    found = as_adjacency(matrix)
+    assert np.array_equal(found.toarray(), np.maximum(dense, dense.T) * (1 - np.eye(n)))
+    assert found.has_canonical_format
+    assert not np.shares_memory(found.data, matrix.data)
+
+
 def test_a_tensor_is_an_edge_index():
     torch = pytest.importorskip("torch")
     assert edge_set(

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 from scipy.spatial.distance import cdist
+from sklearn.metrics import silhouette_score
 
 from fairweave.metrics import clustering_error, matched_accuracy, silhouette
 
@@ -34,3 +36,10 @@ def test_undefined_values():
     assert silhouette(np.eye(3), [0, 0, 0]) is None
     assert silhouette(np.eye(3), [0, 1, 2]) is None
     assert clustering_error([], []) is None
+
+
+def test_silhouette_of_lone_rows_copies_and_sparse_input_is_scikit_learns():
+    rng = np.random.default_rng(0)
+    X, labels = rng.integers(2, size=(700, 3)) * 1.0, np.r_[7, 8, rng.integers(3, size=698)]
+    for form in (X, sparse.csr_array(X)):
+        assert silhouette(form, labels) == pytest.approx(silhouette_score(X, labels), abs=1e-6)

@@ -104,6 +104,13 @@ def test_sparse_input_in_many_columns(metric):
     assert np.allclose(graph.data, distances[graph.tocoo().coords])
 
 
+def test_copies_that_a_huge_column_hides_among_other_rows():
+    rng = np.random.default_rng(0)
+    X, groups = np.c_[np.full(300, 2.0**70), rng.integers(2, size=300)], rng.integers(2, size=300)
+    graph = fair_kneighbors_graph(X, 5, sensitive_features=groups)
+    assert np.array_equal(lists_of(graph), by_sorting(cdist(X, X), groups, 5, 0.8))
+
+
 def test_alpha_zero_is_the_plain_graph():
     X, groups = biased(3000, 4)
     ours = fair_kneighbors_graph(X, 15, sensitive_features=groups, alpha=0, mode="distance")

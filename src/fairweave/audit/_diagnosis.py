@@ -11,6 +11,7 @@ from fairweave.adjacency import graph_with_groups
 from fairweave.audit._findings import Findings
 from fairweave.options import check_options, integer
 from fairweave.pairs import CROSS, NEITHER, pair_types
+from fairweave.threads import each, use_threads
 
 RULES = {"n_layers": integer(1), "max_groups": integer(1)}
 
@@ -126,8 +127,9 @@ def diagnose_graph(
     def contrast(code: int) -> Contrast:
         in_group = groups.codes == code
         features = in_group[:, None].astype(float) if X is None else X
+        own = dict(filters)
         if X is None:
-            filters["attention"] = metrics.graph_filter(
+            own["attention"] = metrics.graph_filter(
                 weights, "attention", np.c_[in_group, ~in_group]
             )
         return Contrast(
@@ -138,13 +140,15 @@ def diagnose_graph(
             metrics.layer_bound(weights, features, in_group, W=W, activation=activation),
             tuple(
                 Contraction(kind, metrics.contraction(matrix, features, in_group, n_layers))
-                for kind, matrix in filters.items()
+                for kind, matrix in own.items()
             ),
         )
 
     sizes = groups.sizes
     largest = [g for g in np.argsort(-sizes, kind="stable") if not groups.unknown[g]]
     n_distinct = len(sizes) - 1 if len(sizes) <= 2 else len(sizes)
+    with use_threads(-1):
+        contrasts = each(contrast, sorted(largest[: min(max_groups, n_distinct)]))
     types = pair_types(np.c_[graph.nonzero()], groups)
     return GraphDiagnosis(
         n_nodes=n,
@@ -156,7 +160,7 @@ def diagnose_graph(
         edge_cross_share=metrics.defined(
             metrics.ratio(np.sum(types == CROSS), np.sum(types != NEITHER))
         ),
-        contrasts=tuple(map(contrast, sorted(largest[: min(max_groups, n_distinct)]))),
+        contrasts=tuple(contrasts),
     )
 
 

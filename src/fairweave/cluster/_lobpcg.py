@@ -41,7 +41,8 @@ def lowest_eigenpairs(
         return np.diag(residual.T @ residual)
 
     for _ in range(max_iter + 1):
-        values, mix = _rayleigh_ritz(*np.sum(in_blocks(measure, n, block), axis=0), width)
+        gram, stiffness = np.sum(in_blocks(measure, n, block), axis=0)
+        values, mix = _rayleigh_ritz(gram, stiffness, width)
         squares = np.sum(in_blocks(advance, n, block), axis=0)
         if squares[:n_wanted].max() <= allowed(values) ** 2:
             break

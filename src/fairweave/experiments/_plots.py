@@ -22,10 +22,9 @@ MARKERS = "osD^vPX"
 
 def plots(rows: Sequence[Row], curves: Sequence[Curve]) -> dict[str, bytes]:
     """Draw each curve, and each figure that has published values."""
-    files = {}
+    files, methods = {}, list(dict.fromkeys(row.method for row in rows))
     for curve in curves:
         if drawn := [row for row in rows if None not in (_at(row, curve.x), _at(row, curve.y))]:
-            methods = list(dict.fromkeys(row.method for row in drawn))
             files[f"{curve.name}.svg"] = _panels(drawn, partial(_lines, curve, methods), 3)
     for name in {n for row in rows for n, s in row.figures.items() if s.published is not None}:
         having = [row for row in rows if name in row.figures]

@@ -95,11 +95,12 @@ def _partners_of(job: tuple, sources: np.ndarray) -> Partners:
     scorer, graph, sides, depth, exhaustive = job
     n, out = len(sides), Partners.empty(len(sources), depth)
     wanted = np.minimum(count_candidates(graph, sides, sources), depth)
+    everyone = np.arange(n, dtype=np.int32)
 
     def search(pools: Iterable[Pool]) -> None:
         work, edges = Work.of(scorer, depth), (graph.indptr, graph.indices, sides)
         for pool in pools:
-            _search(scorer, edges, (sources, wanted), pool, work, out)
+            _search(scorer, edges, (sources, wanted, everyone), pool, work, out)
 
     if exhaustive or n <= ALL_PAIRS_UP_TO:
         in_blocks(lambda a, b: search([Pool.empty(np.arange(a, b))]), len(sources), 64)
@@ -142,13 +143,20 @@ def _subtract_neighbors(
 
 
 @hot_step
-def _score(scorer: Scorer, query: Query, node: int, work: Work, out: Partners) -> None:
-    score = scorer.intercept + _dot(scorer.vectors, node, work.own)
-    for column, value in enumerate(signals(scorer.walks, query.source, node, work.weight)):
-        score += scorer.signal_weights[column] * value
-    query.seen_by[node], kind = query.place, type_of(query.sides[query.source], query.sides[node])
-    if score >= out.scores[query.place, kind, -1]:
-        _offer(out, query.place, kind, score, node)
+def _score(scorer: Scorer, query: Query, nodes: np.ndarray, work: Work, out: Partners) -> None:
+    """Score those of the `nodes` that the source has not seen."""
+    (source, place, sides, seen_by, _), (vectors, _, walks, weights, intercept) = query, scorer
+    own, trail, scores = work.own, work.weight, out.scores
+    for at in range(len(nodes)):
+        node = signed(nodes[at])
+        if seen_by[node] == place:
+            continue
+        seen_by[node], kind = place, type_of(sides[source], sides[node])
+        score = intercept + _dot(vectors, node, own)
+        for column, value in enumerate(signals(walks, source, node, trail)):
+            score += weights[column] * value
+        if score >= scores[place, kind, -1]:
+            _offer(out, place, kind, score, node)
 
 
 @hot_step
@@ -179,15 +187,14 @@ def _score_shortlists(
             nodes, merits = pool.nodes, pool.merits[row]
         shortlist(nodes, merits, query, number, depth + _SPARE[number], work.shortlists)
         for kind in range(3):
-            for node in listed[kind, : sizes[kind]]:
-                _score(scorer, query, signed(node), work, out)
+            _score(scorer, query, listed[kind, : sizes[kind]], work, out)
 
 
 @kernel
 def _search(
     scorer: Scorer, graph: tuple, queries: tuple, pool: Pool, work: Work, out: Partners
 ) -> None:
-    (indptr, indices, sides), (sources, wanted), seen_by = graph, queries, work.seen_by
+    (indptr, indices, sides), (sources, wanted, everyone), seen_by = graph, queries, work.seen_by
     for row, place in enumerate(pool.places):
         source = signed(sources[place])
         query, seen_by[source] = Query(source, place, sides, seen_by, wanted), place
@@ -200,11 +207,10 @@ def _search(
         n_reached = walk_from(scorer.walks, source, work.weight, work.reached)
         if len(pool.nodes):
             _score_shortlists(scorer, query, pool, row, n_reached, work, out)
-        is_short = False  # Then all nodes are scored.
+        is_short = False
         for kind in range(3):
             last = wanted[place, kind] - 1
             is_short |= last >= 0 and out.nodes[place, kind, last] < 0
-        for node in range(len(sides) * is_short):
-            if seen_by[node] != place:
-                _score(scorer, query, node, work, out)
+        if is_short:
+            _score(scorer, query, everyone, work, out)
         erase(scorer.walks, source, work.weight, work.reached, n_reached)

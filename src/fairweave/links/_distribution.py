@@ -1,5 +1,6 @@
 """A sample of scores, reduced to a few thousand knots."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -36,8 +37,9 @@ class Distribution(NamedTuple):
         tied = self.first[at] + luck * (self.last[at] - self.first[at])
         return np.where(scores == self.scores[at], tied, between)
 
-    def score_at(self, levels: np.ndarray) -> np.ndarray:
+    def inverse(self) -> Callable[[np.ndarray], np.ndarray]:
         """Invert `level_of`. Ties open up by a hair, so that no two levels give one score."""
         hair, is_tie = np.diff(self.scores) * 1e-6, self.last > self.first
         lows, highs = self.scores - np.r_[0, hair] * is_tie, self.scores + np.r_[hair, 0] * is_tie
-        return np.interp(levels, np.c_[self.first, self.last].ravel(), np.c_[lows, highs].ravel())
+        levels, scores = np.c_[self.first, self.last].ravel(), np.c_[lows, highs].ravel()
+        return lambda at: np.interp(at, levels, scores)

@@ -138,10 +138,10 @@ class ScoreRepair(BaseEstimator):
         for kind, own in ((SAME, self.same_), (CROSS, self.cross_)):
             chosen = types == kind
             if is_link is None:
-                rankings.append(Ranking(own.score_at))
+                rankings.append(Ranking(own.inverse()))
             else:
                 levels = own.level_of(scores[chosen], _luck(pairs[chosen]))
-                rankings.append(with_labels(own.score_at, levels, is_link[chosen]))
+                rankings.append(with_labels(own.inverse(), levels, is_link[chosen]))
         lead = best_lead(rankings[0], rankings[1], self.criterion, self.strength)
         # A trace of the diagonal keeps the path strictly rising, and so the order strict.
         u, v = (np.maximum.accumulate(part) for part in levels_on(lead * (1 - 1e-6)))
@@ -158,7 +158,7 @@ class ScoreRepair(BaseEstimator):
             at = at[np.argsort(scores[at])]  # Interpolating is several times quicker in order.
             levels = own.level_of(scores[at], _luck(pairs.take(at, axis=0)))
             levels = np.interp(levels, self.path_[kind], self.path_[2])
-            repaired[at] = pooled.score_at(levels)
+            repaired[at] = pooled.inverse()(levels)
         return repaired
 
 

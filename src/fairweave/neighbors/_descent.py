@@ -29,7 +29,7 @@ from fairweave.neighbors._select import Lists
 from fairweave.neighbors._space import Space
 from fairweave.neighbors._tree import tree_order
 from fairweave.simd import aligned_zeros
-from fairweave.threads import in_blocks, in_shares
+from fairweave.threads import each, in_blocks, in_shares
 
 _RECALL, _LOOSE_RECALL = 0.965, 0.9
 _FEWEST_TREES = 4
@@ -178,7 +178,11 @@ class DescentSearch:
         join_bags(self._points, self._pools, bags)
 
     def _descend(self, wanted: float, slack: float) -> None:
-        checks = [self._check_for(demand, slack) for demand in self._demands]
+        samples = [
+            (demand, self._rng.choice(demand.askers, min(_SAMPLE, len(demand.askers)), False))
+            for demand in self._demands
+        ]
+        checks = each(lambda sample: self._check_for(*sample, slack), samples)
 
         def measure() -> np.ndarray:
             recalls = np.array([check() for check in checks])
@@ -220,9 +224,8 @@ class DescentSearch:
                 widths[[0, *lagging]] *= 1.5
                 self._resize(widths)
 
-    def _check_for(self, demand: Demand, slack: float) -> Callable[[], float]:
-        """Return a function that measures the recall of a demand. A tie counts as found."""
-        nodes = self._rng.choice(demand.askers, min(_SAMPLE, len(demand.askers)), replace=False)
+    def _check_for(self, demand: Demand, nodes: np.ndarray, slack: float) -> Callable[[], float]:
+        """Return a function that measures the recall at some askers. A tie counts as found."""
         truth = self.exact.nearest(self.order[nodes], np.sort(self.order[demand.donors]), demand.k)
         reach = self.space.squared_between(self.order[nodes], truth.rows).max(axis=1, keepdims=True)
 

@@ -79,10 +79,11 @@ class ExactSearch:
 
     def _arrange(self, rows: np.ndarray) -> np.ndarray:
         """Return `rows` in tree order. Searches in a row are often among the same ones."""
-        if not np.array_equal(rows, self._last[0]):
-            points = self.space.sketch if self._is_wide else self.space.rough
-            self._last = rows, tree_order(points, rows)
-        return self._last[1]
+        known, order = self._last
+        if not np.array_equal(rows, known):
+            order = tree_order(self.space.sketch if self._is_wide else self.space.rough, rows)
+            self._last = rows, order
+        return order
 
 
 class _Index(NamedTuple):

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from fairweave import graphs
-from fairweave.kernels import kernel, signed, step, unsigned
+from fairweave.kernels import hot_step, kernel, signed, step, unsigned
 from fairweave.neighbors._exact import ExactSearch
 from fairweave.neighbors._select import Lists, keep_nearest, scratch
 from fairweave.neighbors._space import Space, squared_distance
@@ -132,6 +132,33 @@ def _take(cells: Any, new: Additions, place: int, goal: int, spare: tuple, size:
     new.ends[place] += n_taken
 
 
+@hot_step
+def _spread(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    nodes: np.ndarray,
+    masks: np.ndarray,
+    arriving: np.ndarray,
+    reached: np.ndarray,
+) -> int:
+    """Pass the masks of `nodes` on to their neighbors, and list those, perhaps twice."""
+    n_edges = size = 0
+    for node in nodes:
+        mask, n_edges = masks[node], n_edges + indptr[node + 1] - indptr[node]
+        for entry in range(unsigned(indptr[node]), unsigned(indptr[node + 1])):
+            arriving[unsigned(indices[entry])] |= mask
+    if n_edges > len(arriving):
+        for other in range(len(arriving)):
+            reached[size] = other
+            size += arriving[other] != 0
+        return size
+    for node in nodes:
+        for entry in range(indptr[node], indptr[node + 1]):
+            reached[size] = indices[entry]
+            size += 1
+    return size
+
+
 @kernel
 def _count_hops(
     indptr: np.ndarray,
@@ -178,16 +205,16 @@ def _serve(
             size = n_visited
             for level in range(1, deepest + detour + 1):
                 # The next frontier is gathered in `spare`, which is free until it is copied back.
-                n_reached, reached = 0, spare[1]
+                n_open, reached = signed(0), spare[1]
                 for node in frontier[:size]:
-                    mask = fresh[node] & waiting
-                    if mask and is_core[node] and level - 1 + hops[node] <= deepest + detour:
-                        for other in indices[indptr[node] : indptr[node + 1]]:
-                            reached[n_reached] = other
-                            n_reached += arriving[unsigned(other)] == 0
-                            arriving[unsigned(other)] |= mask
+                    fresh[node] &= waiting
+                    if fresh[node] and is_core[node] and level - 1 + hops[node] <= deepest + detour:
+                        frontier[n_open], n_open = node, n_open + 1
+                n_reached = _spread(indptr, indices, frontier[:n_open], fresh, arriving, reached)
                 size = n_donors = 0
                 for node in reached[:n_reached]:
+                    if arriving[node] == 0:  # It was listed twice.
+                        continue
                     visited[n_visited] = node
                     n_visited += seen[node] == 0
                     fresh[node], arriving[node] = arriving[node] & ~seen[node], 0
@@ -243,10 +270,12 @@ def _top_up(
                 )
             size = signed(0)
             for rank in range(n_tried):
+                if size + n_tried - rank < lacking:  # Too few are left to serve this asker.
+                    break
                 row = rows[size] = rows[rank]
                 values[size] = values[rank]
-                for middle in indices[indptr[row] : indptr[row + 1]]:
-                    if owner[unsigned(middle)] == node and is_core[middle]:
+                for entry in range(unsigned(indptr[row]), unsigned(indptr[row + 1])):
+                    if owner[unsigned(indices[entry])] == node and is_core[indices[entry]]:
                         size += 1
                         break
         if size > lacking:
