@@ -1,4 +1,4 @@
-"""Generated input of any size, for the benchmarks of scale."""
+"""Generated input of any size, for the benchmarks of scale and breadth."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -32,6 +32,15 @@ def customers(n_rows):
         place = (segment + rng.geometric(0.6, n_rows)) % 4
         columns[f"t{at}"] = pl.Series(["north", "south", "east", "west"]).gather(place)
     return pl.DataFrame(columns)
+
+
+def segments(n_rows, n_columns=6, n_groups=2, minority=None, decimals=9):
+    """Return skewed, overlapping segments, and groups that go with the first column."""
+    rng = np.random.default_rng(n_rows + n_columns)
+    X = rng.gamma(3, size=(n_rows, 8)) + 2 * rng.normal(size=(7, 8))[rng.integers(7, size=n_rows)]
+    X = X @ rng.normal(size=(8, n_columns)) / 6 + rng.normal(0, 0.1, (n_rows, n_columns))
+    place = (X[:, 0] + rng.normal(size=n_rows)).argsort().argsort() / n_rows
+    return X.round(decimals), (place < minority if minority else place * n_groups).astype(int)
 
 
 def network(n_nodes):

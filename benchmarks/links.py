@@ -3,9 +3,9 @@
 import sys
 
 import numpy as np
-from scipy import sparse
 
 import fairweave
+from benchmarks.adamic_adar import adamic_adar
 from benchmarks.networks import NAMES, network
 from benchmarks.timing import heading, row
 
@@ -83,20 +83,6 @@ def lists():
             recalls = [np.isin(wanted, pairs @ key).mean() for pairs in found]
             results.append(np.c_[recalls, shares])
         row(name, *("{:.1f} / {:.0f}".format(*mean) for mean in 100 * np.mean(results, axis=0)))
-
-
-def adamic_adar(graph, nodes):
-    """Return each node's ten best non-neighbors by common neighbors, weighted by 1 / log degree."""
-    rows = graph[nodes]
-    scores = (rows * (1 / np.log(np.maximum(graph.sum(axis=1), 2)))) @ graph
-    scores = (
-        scores - scores * (rows + sparse.eye_array(graph.shape[0], format="csr")[nodes])
-    ).tocoo()
-    order = np.lexsort((-scores.data, scores.row))
-    source, target = scores.row[order], scores.col[order]
-    return np.c_[nodes[source], target][
-        np.arange(len(order)) - np.searchsorted(source, source) < 10
-    ]
 
 
 if __name__ == "__main__":

@@ -7,14 +7,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 
-def seconds(job: Callable[[], object], repeats: int = 3) -> float:
-    """Return the fastest of several runs. The first warms any cache; a slow second is the last."""
+def seconds(job: Callable[[], object], repeats: int = 3, warm: bool = False) -> float:
+    """Return the fastest of several runs. Once the caches are `warm`, a slow run is the last."""
     times = []
     for _ in range(repeats):
         start = time.perf_counter()
         job()
         times.append(time.perf_counter() - start)
-        if len(times) > 1 and times[-1] > 1:
+        if (warm and times[-1] > 5) or (len(times) > 1 and times[-1] > 1):
             break
     return min(times)
 
