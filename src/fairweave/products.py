@@ -4,9 +4,10 @@ import numpy as np
 from scipy import sparse
 
 from fairweave.kernels import kernel
-from fairweave.simd import BYTES, aligned_zeros, load, multiply_add, spread, store, total
+from fairweave.simd import BYTES, aligned_zeros, load, multiply_add, prefetch, spread, store, total
 from fairweave.threads import in_blocks
 
+_AHEAD = 32  # entries, whose rows are fetched early
 _ENTRIES = 2**17  # per task of a thread
 WIDTH = 8  # float64 lanes: `product` handles this many columns for the price of one
 
@@ -57,7 +58,9 @@ def _products(
     for i in range(start, stop):
         for at in range(indptr[i], indptr[i + 1]):
             j, sums = indices[at], spread(left.dtype.type(0))
+            later = indices[min(at + _AHEAD, len(indices) - 1)]
             for k in range(0, whole, lanes):
+                prefetch(right, (later, k))
                 sums = multiply_add(load(left, (i, k)), load(right, (j, k)), sums)
             product = total(sums)
             for k in range(whole, width):

@@ -82,6 +82,15 @@ def test_order_and_letter_case_do_not_matter(assign):
     assert all(words in out for words in ("another order", "'INCOME'", "'WOMAN'"))
 
 
+def test_a_flag_may_come_back_as_0_and_1(run, assign):
+    old, new = (table.with_columns(member=pl.col("age") > 40) for table in (OLD, NEW))
+    old.write_csv("old.csv")
+    run(CLUSTER)
+    labels, out = assign(new.with_columns(pl.col("member").cast(int)))
+    assert (labels == assign(new)[0]).all()
+    assert "in 'member'" not in out
+
+
 def test_new_categories_and_groups_are_reported(assign):
     table = NEW.with_columns(pl.col("gender").replace("man", "other"), branch=pl.lit("x2"))
     labels, out = assign(table)

@@ -182,6 +182,15 @@ def test_shortlists_find_nearly_all_of_the_best(mean_degree, n_features):
     assert np.array_equal(twice, np.tile(found[70:80], (2, 1)))
 
 
+def test_shortlists_spare_no_hub_and_at_strength_0_see_no_group(monkeypatch):
+    monkeypatch.setattr(_candidates, "ALL_PAIRS_UP_TO", 0)
+    graph, groups, _, X = make_biased_graph(1500, mean_degree=4, n_features=8, random_state=0)
+    edges = np.r_[np.c_[graph.nonzero()], [(1, node) for node in range(2, 1500, 4)]]
+    model, other = (fit(edges, X, each, strength=0) for each in (groups, np.arange(1500) % 3))
+    assert np.array_equal(model.recommend().pairs, other.recommend().pairs)
+    assert np.array_equal(*(model.recommend([1], exhaustive=flag).pairs for flag in (True, False)))
+
+
 def test_a_hub_gets_the_few_candidates_that_it_has(monkeypatch):
     monkeypatch.setattr(_candidates, "ALL_PAIRS_UP_TO", 0)
     graph = nx.watts_strogatz_graph(400, 4, 0.2, seed=0)

@@ -63,7 +63,7 @@ class PairOptions(GroupOptions):
     encoding: Encoding = None
 
     def for_reader(self) -> dict[str, Any]:
-        """Return the arguments that `read_graph` and `read_scores` share."""
+        """Return the arguments that `read_graph` and `open_scores` share."""
         given, own = vars(self), ("sheet", "separator", "header")
         both = {"decimal": self.decimal, "encoding": self.encoding}
         return {

@@ -14,11 +14,10 @@ from fairweave.io._network import Network, read_graph
 from fairweave.io._new_rows import read_new_rows
 from fairweave.io._nodes import Nodes
 from fairweave.io._output import check_output, write_output, write_outputs
-from fairweave.io._parts import Part, is_parquet, parquet_parts
 from fairweave.io._read import read_table
 from fairweave.io._rows import Rows, Whole, read_rows
 from fairweave.io._score_file import ScoreFile, open_scores
-from fairweave.io._scores import ScoredPairs, read_scores
+from fairweave.io._scores import read_scores
 from fairweave.io._table import Table
 from fairweave.io._words import find_name
 
@@ -28,10 +27,8 @@ __all__ = [
     "Grouping",
     "Network",
     "Nodes",
-    "Part",
     "Rows",
     "ScoreFile",
-    "ScoredPairs",
     "Table",
     "Whole",
     "bundle_clustering",
@@ -40,14 +37,12 @@ __all__ = [
     "csv_bytes",
     "find_name",
     "graph_writer",
-    "is_parquet",
     "labels_frame",
     "lists_frame",
     "load",
     "model_bytes",
     "node_features",
     "open_scores",
-    "parquet_parts",
     "read_bundle",
     "read_embeddings",
     "read_graph",

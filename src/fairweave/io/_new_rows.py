@@ -128,6 +128,8 @@ def _features(
         notes.append(f"Matched to the model's columns, ignoring case: {listed(respelled)}.")
     if list(found.values()) != sorted(found.values(), key=table.frame.columns.index):
         notes.append("The columns are in another order than the model's, and are matched by name.")
+    flags = (r["column"] for r in encoder.recipes_ if r.get("categories") == ["false", "true"])
+    kinds = kinds | dict.fromkeys(flags, "flag")
     if not all(is_kind(table.frame[found[name]], kinds[name]) for name in kinds):
         # Only a whole column shows how its values are spelled.
         frame = source.read(list(found.values())).frame

@@ -16,6 +16,7 @@ MISSING = ["?", "nan", "NaN", "#N/A"]
 NO_VALUE = ["?", "-", "--", ".", "\N{EN DASH}", "\N{EM DASH}", "na", "n/a", "n.a.", "<na>", "nan"]
 NO_VALUE += ["nat", "null", "none", "missing", "\\n"]
 NO_VALUE += ["#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#null!"]
+FLAGS = {"0": "false", "0.0": "false", "1": "true", "1.0": "true"}
 
 UNIT = r"\s*[\p{Sc}%]\s*"
 NEGATIVE = r"^\((.*)\)$|^\u2212(.*)|(.*\d)-$"
@@ -204,14 +205,18 @@ def kind_of(column: pl.Series, cells: pl.Series) -> str:
 def is_kind(column: pl.Series, kind: str) -> bool:
     """Say whether a column's type is this `kind_of` already."""
     dtype = column.dtype
-    kinds = {"any": True, "text": dtype == pl.String, "number": dtype.is_numeric()}
+    kinds = {"any": True, "flag": True, "text": dtype == pl.String, "number": dtype.is_numeric()}
     return kinds.get(kind, dtype.is_temporal())
 
 
 def as_kind(column: pl.Series, kind: str, notes: list[str]) -> pl.Series:
-    """Return a column as a `kind_of` another table's, which its own cells may not have shown."""
-    if kind == "text":
-        return column.cast(pl.String).replace(MISSING, None)
+    """Return a column as a `kind_of` another table's, which its own cells may not have shown.
+
+    The kind "flag" is text that says true or false.
+    """
+    if kind in ("text", "flag"):
+        texts = column.cast(pl.String).replace(MISSING, None)
+        return texts.replace(FLAGS) if kind == "flag" else texts
     if is_kind(column, kind):
         return column
     values = _survey(column.cast(pl.String).alias(""))

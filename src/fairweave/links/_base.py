@@ -90,9 +90,8 @@ class LinkModel(BaseEstimator):
         return self._merge(found, sources)
 
     def _sides(self) -> np.ndarray:
-        """Return each node's group, or -1 where its pairs are neither same nor cross."""
-        groups = self.groups_
-        return np.where(groups.unknown[groups.codes], np.int32(-1), groups.codes)
+        """Return the groups that the search for partners tells apart. By default, none."""
+        return np.zeros(len(self.groups_), np.int32)
 
     def _scorer(self) -> Scorer:
         n, width = self.embedding_.shape

@@ -15,11 +15,14 @@ from fairweave.links._pools import Pool, Pools
 from fairweave.links._scorer import Scorer
 from fairweave.links._shortlists import Query, Shortlists, shortlist, type_of
 from fairweave.links._walks import THIRD_STEPS, Walks, erase, signals, trail_for, walk_from, walk_on
-from fairweave.simd import LANES, load, multiply_add, spread, store, total
+from fairweave.simd import LANES, load, multiply_add, prefetch, spread, store, total
 from fairweave.threads import each, in_blocks
 from fairweave.workers import on_workers, shares_of
 
 ALL_PAIRS_UP_TO = 4096  # nodes
+_HUB = (
+    64  # A node next to one in this many scores all. That costs at most this many times the edges.
+)
 _TWO_STEPS, _THREE_STEPS = 0, 1  # The pool comes last.
 _SPARE = 24, 24, 8  # Each shortlist has this many more nodes of each type than are wanted.
 
@@ -110,9 +113,10 @@ def _partners_of(job: tuple, sources: np.ndarray) -> Partners:
 
 
 @hot_step
-def _dot(vectors: np.ndarray, node: int, other: np.ndarray) -> float:
+def _dot(vectors: np.ndarray, node: int, other: np.ndarray, following: int) -> float:
     a = b = c = d = spread(np.float32(0))  # Four sums, so that no addition waits for the last.
     for at in range(0, len(other), LANES):
+        prefetch(vectors, (following, at))
         a, b, c, d = b, c, d, multiply_add(load(vectors, (node, at)), load(other, at), a)
     return total(a + b + c + d)
 
@@ -152,7 +156,7 @@ def _score(scorer: Scorer, query: Query, nodes: np.ndarray, work: Work, out: Par
         if seen_by[node] == place:
             continue
         seen_by[node], kind = place, type_of(sides[source], sides[node])
-        score = intercept + _dot(vectors, node, own)
+        score = intercept + _dot(vectors, node, own, signed(nodes[min(at + 1, len(nodes) - 1)]))
         for column, value in enumerate(signals(walks, source, node, trail)):
             score += weights[column] * value
         if score >= scores[place, kind, -1]:
@@ -207,10 +211,10 @@ def _search(
         n_reached = walk_from(scorer.walks, source, work.weight, work.reached)
         if len(pool.nodes):
             _score_shortlists(scorer, query, pool, row, n_reached, work, out)
-        is_short = False
+        needs_all = (indptr[source + 1] - indptr[source]) * _HUB >= len(sides)
         for kind in range(3):
             last = wanted[place, kind] - 1
-            is_short |= last >= 0 and out.nodes[place, kind, last] < 0
-        if is_short:
+            needs_all |= last >= 0 and out.nodes[place, kind, last] < 0
+        if needs_all:
             _score(scorer, query, everyone, work, out)
         erase(scorer.walks, source, work.weight, work.reached, n_reached)

@@ -42,7 +42,7 @@ def all_pairs_gap(groups: Groups) -> Gap:
 
 def edge_types(graph: sparse.csr_array, groups: Groups) -> np.ndarray:
     """Return the `pair_types` of a graph's stored entries."""
-    return pair_types(np.c_[graph.tocoo().coords], groups)
+    return pair_types(np.array(graph.tocoo().coords).T, groups)
 
 
 def edge_gap(graph: sparse.csr_array, groups: Groups) -> Gap:

@@ -9,6 +9,7 @@ from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.preprocessing import normalize
 
 from fairweave.links._scorer import Scorer
 from fairweave.links._walks import degree_signals
@@ -16,6 +17,7 @@ from fairweave.threads import in_blocks
 
 _MOST_ANCHORS = 1024  # in a group
 _SMALLEST_POOL = 512  # of each type
+_CELLS = 2**16  # Short vectors are cheap to compare, and get pools of this many numbers.
 _BATCH = 32  # anchors
 _ROWS = 256
 
@@ -50,12 +52,12 @@ class Pools:
             chosen = self._nearest(sources[places], members[::stride])
             anchors, counts = np.unique(chosen, return_counts=True)
             cells = np.split(places[np.argsort(chosen, kind="stable")], np.cumsum(counts)[:-1])
-            size = max(_SMALLEST_POOL, 2 * stride) + 8 * self._depth
+            size = max(_SMALLEST_POOL, _CELLS // len(self._weights), 2 * stride) + 8 * self._depth
             for at in range(0, len(anchors), _BATCH):
                 yield self._of(anchors[at : at + _BATCH], cells[at : at + _BATCH], sources, size)
 
     def _nearest(self, nodes: np.ndarray, anchors: np.ndarray) -> np.ndarray:
-        columns = (self._vectors[anchors] * self._weights).T
+        columns = (normalize(self._vectors[anchors]) * self._weights).T
         best = in_blocks(
             lambda a, b: (self._vectors[nodes[a:b]] @ columns).argmax(axis=1), len(nodes), 1024
         )

@@ -160,8 +160,9 @@ class FairLinkPredictor(LinkModel):
         return self._repaired(as_scores(logits, len(pairs)), pairs)
 
     def _find_sides(self) -> np.ndarray:
+        """Return each node's group, or -1 where its pairs are neither same nor cross."""
         groups, labels = self.groups_, self.exempt_groups
-        sides = super()._sides()
+        sides = np.where(groups.unknown[groups.codes], np.int32(-1), groups.codes)
         sides[as_nodes(list(self.exempt_nodes), len(sides))] = -1
         for label in [labels] if isinstance(labels, str) else labels:
             name = encode_groups([label]).names[0]
@@ -173,7 +174,7 @@ class FairLinkPredictor(LinkModel):
         return sides
 
     def _sides(self) -> np.ndarray:
-        return self.sides_
+        return self.sides_ if self.strength else super()._sides()
 
     def _types(self, pairs: np.ndarray) -> np.ndarray:
         u, v = self.sides_[pairs].T
@@ -250,6 +251,8 @@ class FairLinkPredictor(LinkModel):
         return Scorer(vectors, weights, self.walks_, self.coef_[-N_SIGNALS:], self.intercept_)
 
     def _merge(self, found: Partners, sources: np.ndarray) -> Recommendations:
+        if not self.strength:
+            return super()._merge(found, sources)
         natural = types_by_score(found)
         if self.criterion == "sufficiency" and self.cross_share is None:
             at = np.nonzero(found.nodes >= 0)
