@@ -11,11 +11,10 @@ os.environ["POLARS_MAX_THREADS"] = "1"
 import numpy as np
 
 import fairweave
-from benchmarks.inputs import write_scores
+from benchmarks import inputs
 from benchmarks.timing import heading, row, seconds
 from fairweave import audit, io
-from fairweave.cluster._assigner import Assigner
-from fairweave.datasets import make_biased_graph
+from fairweave.cluster import costs_in_blocks
 from fairweave.neighbors import ExactSearch, Space
 from fairweave.threads import use_threads
 
@@ -39,21 +38,22 @@ class Meter:
 
 
 def stages(folder):
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(2**19, 32))
-    rows = np.arange(2**15, dtype=np.int32)
-    search = ExactSearch(Space(X[: len(rows)], "euclidean"))
-    yield f"Exact neighbors, {len(rows):,} x 32", partial(search.nearest, rows, rows, 20)
+    X, rows = inputs.blobs(100_000)[0], np.arange(100_000, dtype=np.int32)
+    search = ExactSearch(Space(X, "euclidean"))
+    yield "Exact neighbors, 100,000 x 32", partial(search.nearest, rows, rows, 20)
 
-    assigner = Assigner(X[:2048], abs(X[:2048, :8]), np.zeros((1, 8)), (), "euclidean")
-    yield f"Costs of assigning {len(X):,} x 32", partial(assigner.costs_of, X)
+    inputs.customers(2**21).write_parquet(table := folder / "table.parquet")
+    sample = io.read_rows(table, sensitive=["group"], id="id", sample=20_000, random_state=0)
+    model = fairweave.FairSpectralClustering(5, random_state=0, n_jobs=1)
+    model.fit(sample.X, sensitive_features=sample.groups)
+    given = model, sample.whole.blocks, sample.n_rows, sample.whole.encode
+    yield f"Costs of assigning {sample.n_rows:,} rows", partial(costs_in_blocks, *given)
 
-    graph = make_biased_graph(10_000, random_state=0)
+    graph, groups = inputs.network(100_000)
     model = fairweave.FairLinkPredictor(random_state=0, n_jobs=1)
-    model.fit(graph.adjacency, sensitive_features=graph.groups)
-    yield "Recommending for 10,000 nodes", model.recommend
+    yield "Recommending for 100,000 nodes", model.fit(graph, sensitive_features=groups).recommend
 
-    write_scores(folder, n_pairs := 2**22, 10**5)
+    inputs.write_scores(folder, n_pairs := 2**24, 10**5)
     read = io.open_scores(folder / "scores.parquet", folder / "nodes.parquet", sensitive=["group"])
     groups = read.nodes.table.groups("group")
     yield f"Auditing {n_pairs:,} pairs", partial(audit.audit_link_parts, read.scored, groups)
@@ -79,7 +79,7 @@ def main():
                 job()
             with fairweave.use_dask(client):
                 shared = seconds(job, 1)
-            alone = seconds(job, 2)
+            alone = seconds(job, 2, warm=True)
             row(name, alone, shared, alone / shared, meter.sent / 1e6, meter.returned / 1e6)
 
 

@@ -76,7 +76,7 @@ def test_auto_goes_by_how_well_the_tree_prunes(n_axes, descends):
     X = np.zeros((400_000, 32))
     X[:, :n_axes] = np.random.default_rng(0).normal(size=(400_000, n_axes))
     space = Space(X, "euclidean")
-    assert ExactSearch(space).costs_more(10, descent_cost(space, 10)) == descends
+    assert ExactSearch(space).costs_more(10, descent_cost(space, 10, 0)) == descends
 
 
 @pytest.mark.parametrize("sentinel", [1e4, 1e9, 3e38])

@@ -32,7 +32,7 @@ from fairweave.options import BOOLEAN, Seed, check_options, generator, integer, 
 from fairweave.points import Points, as_points, in_column_order
 from fairweave.threads import use_threads
 
-_SLACK = 0.05  # For clustering, a neighbor this much farther than the true ones is as good.
+_SLACK = 0.01  # For clustering, a neighbor this much farther than the true ones is as good.
 
 _RULES = {
     **GRAPH_RULES,

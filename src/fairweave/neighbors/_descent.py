@@ -44,9 +44,10 @@ _SAMPLE = 300
 _log = logging.getLogger("fairweave")
 
 
-def descent_cost(space: Space, k: int) -> float:
+def descent_cost(space: Space, k: int, slack: float) -> float:
     """Return the multiplications for each row that exact search must exceed to be given up."""
-    return 1000 * (k + 20) * (space.n_terms + 130) * (20 if space.is_sparse else 1)
+    effort = 250 if slack else 1000  # With a slack, a few trees are enough.
+    return effort * (k + 20) * (space.n_terms + 130) * (20 if space.is_sparse else 1)
 
 
 class Demand(NamedTuple):

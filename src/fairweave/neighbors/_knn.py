@@ -98,7 +98,7 @@ def _lists(
     exact, quotas = ExactSearch(space), quotas_for(groups, k, alpha, quota)
     search: ExactSearch | DescentSearch = exact
     if algorithm == "nndescent" or (
-        algorithm == "auto" and exact.costs_more(k, descent_cost(space, k))
+        algorithm == "auto" and exact.costs_more(k, descent_cost(space, k, slack))
     ):
         search = DescentSearch(exact, groups.codes, k, quotas, slack, rng)
     plain = search.nearest(search.order, np.arange(len(space)), k)
