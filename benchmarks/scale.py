@@ -114,12 +114,16 @@ def sampling(folder):
     rows = io.read_rows(folder / "table.parquet", sensitive=["group"], id="id")
     full = fairweave.FairSpectralClustering(5, random_state=0)
     graph = full.fit(rows.X, sensitive_features=rows.groups).plain_graph_
-    heading("Of 1,000,000 rows, fitted", "NCut")
-    row("All", metrics.normalized_cut(graph, full.labels_))
+    heading("Of 1,000,000 rows, fitted", "NCut", "Rows in the full fit's cluster")
+    row("All", metrics.normalized_cut(graph, full.labels_), "")
     for size in (500_000, round(SAMPLED * 10**6)):
         command(*f"{CLUSTER} --id id --sample {size}".split(), folder=folder)
         labels = pl.read_csv(folder / "labels.csv")["cluster"].to_numpy()
-        row(f"{size:,}", metrics.normalized_cut(graph, labels))
+        row(
+            f"{size:,}",
+            metrics.normalized_cut(graph, labels),
+            f"{metrics.matched_accuracy(full.labels_, labels):.0%}",
+        )
 
 
 def shortlists(folder):

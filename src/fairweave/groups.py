@@ -158,11 +158,19 @@ def _factorize(column: Any) -> tuple[np.ndarray, list[Any]]:
             return codes, distinct.tolist()
         is_plain = column.dtype.is_numeric() and column.null_count() == 0
         column = column.to_numpy() if is_plain else column.to_list()
+    if _are_codes(column):
+        is_present = np.bincount(column) > 0
+        return (np.cumsum(is_present) - 1)[column], np.flatnonzero(is_present).tolist()
     if isinstance(column, np.ndarray) and column.dtype.kind in "biufUS":
         distinct, codes = np.unique(column, return_inverse=True)
         return codes, distinct.tolist()
     seen: dict[Any, int] = {}
     return np.array([seen.setdefault(value, len(seen)) for value in column], np.intp), list(seen)
+
+
+def _are_codes(column: Any) -> bool:
+    is_whole = isinstance(column, np.ndarray) and column.dtype.kind == "i" and len(column) > 0
+    return is_whole and column.min() >= 0 and column.max() < len(column)
 
 
 def _spell(value: Any) -> str:
