@@ -35,13 +35,13 @@ def make_biased_table(n_rows: int = 2000, *, random_state: Seed = None) -> pl.Da
     blanks = np.flatnonzero(rng.random(n_rows) < 0.02)
     return pl.DataFrame(
         {
-            "customer": [f"C{row:05}" for row in range(n_rows)],
-            "gender": np.where(woman, "woman", "man"),
+            "customer": "C" + pl.int_range(n_rows, eager=True).cast(pl.String).str.zfill(5),
+            "gender": pl.Series(["man", "woman"])[woman.astype(np.uint32)],
             "age": around([30, 45, 62], 5),
             "income": around([44_000, 54_000, 46_000], 4000, gap=15_000),
             "hours": around([40, 42, 36], 3, gap=11),
             "basket": around([35, 80, 50], 12),
             "visits": pl.Series(around([14, 6, 9], 3)).scatter(blanks, None),
-            "country": ["Portugal"] * n_rows,
+            "country": "Portugal",
         }
     )

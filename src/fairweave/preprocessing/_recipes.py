@@ -74,7 +74,7 @@ def _spells_numbers(known: Counter[str]) -> bool:
 def _is_serial(values: np.ndarray, last_word: str) -> bool:
     """Tell whether distinct whole numbers count the rows, or are named or shaped like keys."""
     n_rows = len(values)
-    if n_rows < 4 or (values % 1).any():
+    if n_rows < 4 or (values != np.floor(values)).any():
         return False
     low, high = values.min(), values.max()
     long_keys = n_rows >= 30 and 1e11 <= low < high < 10 * low
@@ -88,7 +88,8 @@ def _is_serial(values: np.ndarray, last_word: str) -> bool:
 
 def _plan_numbers(values: np.ndarray, reason: str) -> Plan:
     known = values[~np.isnan(values)]
-    distinct = np.unique(known)
+    ordered = np.sort(known)
+    distinct = np.r_[ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]]
     if len(distinct) < 2:
         return LEFT_OUT, CONSTANT if len(distinct) else "it is empty", None
     unit = np.abs(distinct).max()  # Squares of the values themselves may overflow.
@@ -99,7 +100,8 @@ def _plan_numbers(values: np.ndarray, reason: str) -> Plan:
         center, scale = np.mean(known / unit), np.std(known / unit)
     if missing := len(values) - len(known):
         reason += f"; the median fills {missing:,} of {len(values):,} cells"
-    recipe = {"center": center * unit, "scale": scale * unit, "fill": np.median(known)}
+    median = ordered[(len(known) - 1) // 2 : len(known) // 2 + 1].mean()
+    recipe = {"center": center * unit, "scale": scale * unit, "fill": median}
     return "scaled", reason, {key: float(value) for key, value in recipe.items()}
 
 
