@@ -1,8 +1,13 @@
 """Imports run one way: a folder imports only from itself and from lower rows."""
 
 import ast
+import subprocess
+import sys
 from graphlib import TopologicalSorter
+from importlib import import_module
 from pathlib import Path
+
+import pytest
 
 import fairweave
 
@@ -54,3 +59,22 @@ def test_no_module_imports_itself_in_a_circle():
 def test_public_names_resolve():
     for name in fairweave.__all__:
         assert getattr(fairweave, name).__name__ == name
+
+
+@pytest.mark.parametrize("folder", sorted(path.parent.name for path in SOURCE.glob("*/*.pyi")))
+def test_lazy_names_resolve(folder):
+    package = import_module(f"fairweave.{folder}")
+    assert all(hasattr(package, name) for name in package.__all__)
+
+
+def test_audits_do_without_the_estimators(tmp_path):
+    rows = (f"{i},{i % 2},{i % 3},{(i + 1) % 40},{i / 40}\n" for i in range(40))
+    (tmp_path / "t.csv").write_text("id,g,c,target,score\n" + "".join(rows))
+    code = """
+import sys
+from fairweave.cli import main
+for line in "clusters t.csv --cluster c", "links t.csv --nodes t.csv --source id":
+    assert main(f"audit {line} --sensitive g --out out".split()) == 0
+assert "sklearn" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)

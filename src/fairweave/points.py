@@ -5,7 +5,6 @@ from typing import Any, TypeAlias
 import narwhals as nw
 import numpy as np
 from scipy import sparse
-from sklearn.utils import check_array
 
 from fairweave.errors import InputError
 
@@ -17,6 +16,8 @@ def as_points(X: Any, *, min_rows: int = 1) -> Points:
 
     Raises `InputError` with the row and column of the first cell that is not a finite number.
     """
+    from sklearn.utils import check_array  # Importing it would double the time of an audit.
+
     if isinstance(X, np.matrix):
         X = np.asarray(X)
     try:

@@ -1,11 +1,12 @@
 """Threads for the compiled kernels, which are serial and release the GIL."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, lru_cache
 from typing import TypeVar
 
 from joblib import cpu_count
@@ -26,7 +27,8 @@ class _Budget(threading.local):
 
 
 _budget = _Budget()
-_libraries = cache(ThreadpoolController)
+# An import may have brought another BLAS or OpenMP, so the search is repeated after it.
+_libraries = lru_cache(1)(lambda n_modules: ThreadpoolController())
 _n_cores = cache(cpu_count)
 
 
@@ -40,7 +42,7 @@ def use_threads(n_jobs: int | None) -> Iterator[None]:
     before, n_jobs = _budget.n_threads, n_jobs or 1
     _budget.n_threads = n_jobs if n_jobs > 0 else max(1, _n_cores() + 1 + n_jobs)
     try:
-        with _libraries().limit(limits=1):
+        with _libraries(len(sys.modules)).limit(limits=1):
             yield
     finally:
         _budget.n_threads = before

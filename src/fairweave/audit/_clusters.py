@@ -8,7 +8,6 @@ from fairweave import metrics
 from fairweave.audit._columns import Profile, Proxy, describe_columns
 from fairweave.audit._findings import Findings
 from fairweave.groups import check_same_order, encode_groups
-from fairweave.neighbors import plain_graph
 from fairweave.points import as_points
 
 
@@ -106,6 +105,8 @@ def audit_clusters(
         X = as_points(X, min_rows=2)
         silhouette = metrics.silhouette(X, clusters, metric=metric)
         if graph is None:
+            from fairweave.neighbors import plain_graph  # Slow to import, and seldom needed.
+
             graph = plain_graph(X, metric=metric)
     return ClusterAudit(
         clusters=clusters.names,

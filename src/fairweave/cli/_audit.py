@@ -124,7 +124,7 @@ def audit_links(
 
 
 def _checks(findings: Any, limits: Any) -> "tuple[Check, ...]":
-    from fairweave.audit import Check, Estimate
+    from fairweave.audit import Check
 
     checks = []
     for option, limit in vars(limits).items():
@@ -132,7 +132,7 @@ def _checks(findings: Any, limits: Any) -> "tuple[Check, ...]":
             side, name = option.split("_")
             measure = MEASURES.get(name, name)
             found = getattr(findings, measure)
-            value = found.value if isinstance(found, Estimate) else found
+            value = getattr(found, "value", found)  # An Estimate, or the number itself.
             checks.append(
                 Check.of(measure, value, limit, "at most" if side == "max" else "at least")
             )

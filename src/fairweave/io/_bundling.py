@@ -1,15 +1,12 @@
 """What a command's model file holds beside the model."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from copy import copy
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fairweave.cluster import assigning_by
+from fairweave.cluster import FairSpectralClustering, assigning_by
 from fairweave.errors import InputError
 from fairweave.io._model import load
 from fairweave.io._model_layout import Bundle
@@ -17,9 +14,7 @@ from fairweave.io._output import Place
 from fairweave.io._rows import Rows
 from fairweave.io._types import kind_of
 from fairweave.io._words import fold, listed
-
-if TYPE_CHECKING:
-    from fairweave.cluster import FairSpectralClustering
+from fairweave.preprocessing import TableEncoder
 
 _MODELS = {"cluster": "FairSpectralClustering", "repair": "ScoreRepair"}
 
@@ -32,8 +27,6 @@ def bundle_clustering(
     Ids and groups that served as features stay out: the bundled model places new rows by the
     other features. If there are no others, there is no bundle.
     """
-    from fairweave.preprocessing import TableEncoder
-
     assert rows.groups is not None
     table, encoder, sources = rows.table, rows.encoder, rows.source_columns()
     private = [name for name in dict.fromkeys(sources) if _is_private(name, rows)]

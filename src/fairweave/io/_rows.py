@@ -6,13 +6,14 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from fairweave.cluster import draw_sample, sample_size
 from fairweave.errors import InputError
+from fairweave.groups import Groups
 from fairweave.io._csv import csv_bytes
 from fairweave.io._embeddings import read_embeddings
 from fairweave.io._grouping import Grouping
@@ -21,11 +22,8 @@ from fairweave.io._labels import labels_frame
 from fairweave.io._output import Place
 from fairweave.io._source import BLOCK_ROWS, Source, encoded_blocks, in_blocks, open_source
 from fairweave.io._table import Table
-
-if TYPE_CHECKING:
-    from fairweave.groups import Groups
-    from fairweave.options import Seed
-    from fairweave.preprocessing import Decision
+from fairweave.options import Seed
+from fairweave.preprocessing import Decision, ImageEncoder, TableEncoder
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,8 +166,6 @@ def read_rows(
         name = Path(embeddings).name
         notes.append(f"Rows are compared by their {X.shape[1]:,} numbers in {name!r}.")
     elif images is not None and file is not None:
-        from fairweave.preprocessing import ImageEncoder
-
         kind, encoder = "images", ImageEncoder()
         X = encoder.fit_transform(read_images(images, everyone.text(file).to_list()))
         notes.append(f"Rows are compared by the images named in {file!r}.")
@@ -196,8 +192,6 @@ def _fit_encoder(
     exclude: Sequence[str] | None,
     keys: Sequence[str | None],
 ) -> Any:
-    from fairweave.preprocessing import TableEncoder
-
     features = table.columns(features)
     reserved = [name for name in keys if name not in features]
     exclude = [name for name in table.columns(exclude) if name not in reserved]

@@ -7,7 +7,7 @@ hold separate tables. An array marks an undefined entry with NaN, and `defined` 
 from typing import Any
 
 import numpy as np
-from scipy.special import rel_entr
+import scipy
 
 
 def defined(value: Any) -> float | None:
@@ -75,5 +75,5 @@ def ndkl(shares: Any, target: float, *, ranks: Any = None) -> float | None:
     """
     shares = np.clip(shares, 0, 1)
     weights = rank_weights(np.arange(1, len(shares) + 1) if ranks is None else ranks)
-    divergence = rel_entr(shares, target) + rel_entr(1 - shares, 1 - target)
+    divergence = scipy.special.rel_entr([shares, 1 - shares], [[target], [1 - target]]).sum(axis=0)
     return defined(ratio(weights @ divergence, weights.sum()))

@@ -8,8 +8,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from fairweave import __version__
-from fairweave.audit import MIN_ROWS, ClusterAudit, Findings, FitAudit, LinkAudit
+from fairweave import __version__, audit
+from fairweave.audit import MIN_ROWS, ClusterAudit, Findings, LinkAudit
 from fairweave.report import _grids as grids
 from fairweave.report._contents import (
     ClusterAuditReport,
@@ -35,7 +35,7 @@ def to_notebook(result: Findings) -> str | None:
     """
     if isinstance(result, ClusterReport | ClusterAuditReport | LinksReport | ScoresReport):
         page = to_html(result).decode()
-    elif isinstance(result, ClusterAudit | FitAudit | LinkAudit):
+    elif isinstance(result, ClusterAudit | LinkAudit | audit.FitAudit):
         page = _page(result)
     else:
         return None
@@ -44,15 +44,15 @@ def to_notebook(result: Findings) -> str | None:
 
 
 def _page(findings: Any, **context: Any) -> str:
-    is_fit = isinstance(findings, FitAudit)
-    if is_fit or isinstance(findings, ClusterAudit):
-        template, run = "clusters.html", findings if is_fit else None
-        audit = findings.fair if is_fit else findings
+    if isinstance(findings, ClusterAudit | LinkAudit):
+        shown, run = findings, None
+    elif isinstance(findings, audit.FitAudit):  # Naming it loads the estimators, so it comes late.
+        shown, run = findings.fair, findings
     else:
-        template, run = "links.html", None if isinstance(findings, LinkAudit) else findings
-        audit = run.held_out.fair if run else findings
+        shown, run = findings.held_out.fair, findings
+    template = "clusters.html" if isinstance(shown, ClusterAudit) else "links.html"
     absent = dict.fromkeys(["table", "pairs", "settings", "checks", "warnings"])
-    return _environment().get_template(template).render(absent | context, audit=audit, run=run)
+    return _environment().get_template(template).render(absent | context, audit=shown, run=run)
 
 
 @cache

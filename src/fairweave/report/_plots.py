@@ -1,10 +1,12 @@
 """Plots as inline SVG. No user's text reaches them: names and legends are set in the page."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable, Sequence
 from functools import wraps
 from io import StringIO
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from markupsafe import Markup
@@ -14,8 +16,10 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from fairweave.audit import EmbeddingMap, HeldOutAudit, LinkAudit, ListsAudit
 from fairweave.report._grids import COLORS, GRAY, shade
+
+if TYPE_CHECKING:
+    from fairweave.audit import EmbeddingMap, HeldOutAudit, LinkAudit, ListsAudit
 
 BLUE, ORANGE = COLORS[:2]
 INK, MUTED = "#1d2530", "#56606c"

@@ -1,0 +1,15 @@
+from ._contents import AssignReport as AssignReport
+from ._contents import ClusterAuditReport as ClusterAuditReport
+from ._contents import ClusterReport as ClusterReport
+from ._contents import GraphReport as GraphReport
+from ._contents import LinkFindings as LinkFindings
+from ._contents import LinksReport as LinksReport
+from ._contents import PairsSummary as PairsSummary
+from ._contents import RepairReport as RepairReport
+from ._contents import ScoresReport as ScoresReport
+from ._contents import TableSummary as TableSummary
+from ._html import to_html as to_html
+from ._html import to_notebook as to_notebook
+from ._json import to_json as to_json
+from ._terminal import to_terminal as to_terminal
+from ._text import printable as printable
