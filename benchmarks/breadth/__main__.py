@@ -24,4 +24,4 @@ for size in SIZES:
                     print(f"{size:,} {name}: {own:.3f} s, {other / own:.2f}", file=sys.stderr)
 heading("Job", "Peer", *(title for size in SIZES for title in (f"ms at {size:,}", "Ratio")))
 for titles, (small, small_ratio, large, large_ratio) in results.items():
-    row(*titles, f"{small:,.1f}", f"{small_ratio:.1f}", f"{large:,.1f}", f"{large_ratio:.1f}")
+    row(*titles, f"{small:,.1f}", f"{small_ratio:.2f}", f"{large:,.1f}", f"{large_ratio:.2f}")
