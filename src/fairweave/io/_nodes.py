@@ -151,7 +151,9 @@ def check_spelling(unlisted: pl.Series, ids: pl.Series, named_in: str, table: st
 
     def loose(texts: pl.Series) -> pl.Series:
         texts = texts.str.normalize("NFKC").str.to_lowercase()
-        return texts.str.replace(r"^0*(\d+)(?:[.,]0+)?$", "${1}")
+        texts = texts.str.replace(r"^0*(\d+)(?:[.,]0+)?$", "${1}")
+        is_grouped = texts.str.contains(r"^\d{1,3}(?:[,.'\u2019 ]\d{3})+$")  # as in 1,234
+        return texts.str.replace_all(r"\D", "").zip_with(is_grouped, texts)
 
     if len(unlisted) and len(near := loose(unlisted).is_in(loose(ids).implode()).arg_true()):
         ours = unlisted.gather(near[:1])
