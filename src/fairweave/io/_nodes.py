@@ -16,6 +16,8 @@ from fairweave.io._words import counted, listed
 ID_NAMES = ("id", "nodeid", "node", "userid")
 LEAST_MATCH = 0.2  # of the smaller side
 SAMPLE_ROWS = 1000
+THOUSANDS = r"^[1-9]\d{0,2}(?:[,.'\u2019 ]\d{3})+$"  # 1,234
+EXPONENT = r"^[0-9](?:[.,][0-9]+)?e\+[0-9]{1,2}$"  # 1e+05, as R writes a round id
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,10 +152,16 @@ def check_spelling(unlisted: pl.Series, ids: pl.Series, named_in: str, table: st
     """Refuse ids that miss the table only as a spreadsheet would have changed them."""
 
     def loose(texts: pl.Series) -> pl.Series:
-        texts = texts.str.normalize("NFKC").str.to_lowercase()
-        texts = texts.str.replace(r"^0*(\d+)(?:[.,]0+)?$", "${1}")
-        is_grouped = texts.str.contains(r"^\d{1,3}(?:[,.'\u2019 ]\d{3})+$")  # as in 1,234
-        return texts.str.replace_all(r"\D", "").zip_with(is_grouped, texts)
+        text = pl.lit(texts).str.normalize("NFKC").str.to_lowercase()
+        number = text.str.replace(",", ".").cast(pl.Float64, strict=False)
+        return pl.select(
+            pl.when(text.str.contains(THOUSANDS))
+            .then(text.str.replace_all(r"\D", ""))
+            .when(text.str.contains(EXPONENT))
+            .then(number.cast(pl.String))
+            .otherwise(text)
+            .str.replace(r"^0*(\d+)(?:[.,]0+)?$", "${1}")
+        ).to_series()
 
     if len(unlisted) and len(near := loose(unlisted).is_in(loose(ids).implode()).arg_true()):
         ours = unlisted.gather(near[:1])
