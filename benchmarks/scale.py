@@ -80,14 +80,12 @@ def pairs(folder):
 
 
 def fairadj(folder):
-    """Time a twentieth of the default schedule, which has 200 epochs and 80 fairness steps."""
-
     def run(n_nodes):
         graph, groups = inputs.network(n_nodes)
-        model = fairweave.FairAdj(n_rounds=1, n_epochs=10, n_fair_steps=4, random_state=0)
+        model = fairweave.FairAdj(random_state=0)
         start = time.perf_counter()
         model.fit(graph, sensitive_features=groups)
-        return time.perf_counter() - start, peak_gigabytes(), "10 epochs and 4 fairness steps"
+        return time.perf_counter() - start, peak_gigabytes(), ""
 
     tenfold("`FairAdj.fit`, nodes", 10**6, run)
 
