@@ -9,7 +9,12 @@ from torch.nn.functional import softplus
 
 from fairweave.errors import InputError
 from fairweave.links.fairadj._sparse import SparseMatrix
-from fairweave.links.fairadj._tiles import TILE, softplus_sum_compiled, softplus_sum_plain
+from fairweave.links.fairadj._tiles import (
+    TILE,
+    softplus_sum_compiled,
+    softplus_sum_plain,
+    to_sigmoids,
+)
 
 EXACT_UP_TO = 4096  # nodes
 BLOCK = 512  # nodes, beyond that
@@ -48,15 +53,13 @@ class Reconstruction:
         """Return the loss. Its gradient comes from the same pass, so no logit is kept."""
         fixed = z.detach()
         value, gradient = self._as_if_unlinked(fixed)
-        logits, linked, other = (
-            self._links.entries(fixed, fixed),
-            self._link_weight,
-            self._other_weight,
-        )
+        links, linked, other = self._links, self._link_weight, self._other_weight
+        negated = links.entries(fixed, fixed).neg_()
         # A link trades softplus(l) for softplus(-l), which is softplus(l) - l.
-        value = other * value + (linked - other) * softplus(-logits).sum() - other * logits.sum()
-        slopes = logits.neg_().sigmoid_().mul_(2 * (other - linked)).sub_(2 * other)
-        gradient = self._links.multiply(slopes, fixed).add_(gradient, alpha=other)
+        value = other * (value + negated.sum())
+        value += (linked - other) * to_sigmoids(negated, links.compiled)
+        slopes = negated.mul_(2 * (other - linked)).sub_(2 * other)
+        gradient = links.multiply(slopes, fixed).add_(gradient, alpha=other)
         handle = z.flatten() @ gradient.flatten()
         return value + (handle - handle.detach())
 

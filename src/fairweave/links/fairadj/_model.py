@@ -69,4 +69,4 @@ class VGAE(nn.Module):
     @staticmethod
     def convolve(projected: Tensor, adjacency: SparseMatrix) -> Tensor:
         """Return all that depends on the adjacency, given ``x @ to_hidden``."""
-        return adjacency @ (adjacency @ projected).relu()
+        return adjacency @ (adjacency @ projected).relu_()

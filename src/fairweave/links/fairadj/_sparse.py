@@ -50,15 +50,17 @@ class SparseMatrix:
         bounds, indptr, indices = self._sides[transposed]
         weights, dense = weights.detach(), dense.detach().contiguous()
 
-        def rows(start: int, stop: int) -> Tensor:
+        n_rows = len(bounds) - 1
+        out = dense.new_empty(n_rows, dense.shape[1])
+
+        def rows(start: int, stop: int) -> None:
             span, offsets = slice(bounds[start], bounds[stop]), indptr[start:stop] - indptr[start]
-            return embedding_bag(
+            out[start:stop] = embedding_bag(
                 indices[span], dense, offsets, mode="sum", per_sample_weights=weights[span]
             )
 
-        n_rows = len(bounds) - 1
-        parts = in_blocks(rows, n_rows, ROWS if self.compiled else n_rows)
-        return parts[0] if len(parts) == 1 else torch.cat(parts)
+        in_blocks(rows, n_rows, ROWS if self.compiled else n_rows)
+        return out
 
     def entries(self, left: Tensor, right: Tensor) -> Tensor:
         """Return ``left @ right.T`` at the stored entries, outside autograd."""

@@ -21,7 +21,7 @@ from fairweave.simd import (
     store,
     total,
 )
-from fairweave.threads import each
+from fairweave.threads import each, in_blocks
 
 TILE = 128  # nodes a side: a tile stays in the cache
 _TASK = 128  # tiles
@@ -49,18 +49,28 @@ def softplus_sum_compiled(blocks: Tensor) -> tuple[Tensor, Tensor]:
     """The same for the CPU, from half of the tiles. A block is a whole number of tiles."""
     n_blocks, size, width = blocks.shape
     tiles = blocks.numpy().reshape(-1, TILE, width)
-    flipped = np.ascontiguousarray(tiles.transpose(0, 2, 1))
 
     def work(pairs: np.ndarray) -> tuple[slice, float, np.ndarray]:
         span = slice(pairs.min(), pairs.max() + 1)
-        part = np.zeros_like(tiles[span])
-        return span, _add_tiles(tiles[span], flipped[span], pairs - span.start, part), part
+        part, flipped = np.zeros_like(tiles[span]), tiles[span].transpose(0, 2, 1).copy()
+        return span, _add_tiles(tiles[span], flipped, pairs - span.start, part), part
 
     value, gradient = 0.0, np.zeros_like(tiles)
     for span, part_value, part in each(work, _tasks(n_blocks, size // TILE)):
         value += part_value
         gradient[span] += part
     return blocks.new_tensor(value), torch.from_numpy(gradient).view_as(blocks).mul_(2)
+
+
+def to_sigmoids(logits: Tensor, compiled: bool) -> Tensor:
+    """Replace a vector of logits by their sigmoids, and return the sum of their softplus."""
+    whole = len(logits) - len(logits) % _RUN if compiled else 0
+    value = softplus(logits[whole:]).sum()
+    logits[whole:].sigmoid_()
+    if whole:
+        runs = logits[:whole].numpy()
+        value += sum(in_blocks(lambda a, b: _to_sigmoids(runs[a:b]), whole, 256 * _RUN))
+    return value
 
 
 @lru_cache(1)
@@ -93,7 +103,7 @@ def _add(part: np.ndarray, whole: np.ndarray) -> None:
         store(whole, at, load(whole, at) + load(part, at))
 
 
-@step
+@kernel
 def _to_sigmoids(logits: np.ndarray) -> float:
     """Replace logits by their sigmoids, and return the sum of their softplus."""
     value, one, products = 0.0, spread(np.float32(1)), np.empty(LANES, np.float32)
