@@ -118,6 +118,7 @@ def test_an_edge_dates_from_its_first_listing():
         ("a,b\n007,bo\nBo,NA\n", NODES, {}, "'Bo' where the node table has 'bo'"),
         ('a,b\n007,bo\nbo,"1,234"\n', NODES + "1234,f\n", {}, "'1,234' where .* has '1234'"),
         ("a;b\n007;bo\nbo;1.234\n", NODES + "1234,f\n", {}, "'1.234' where .* has '1234'"),
+        ("a,b\n007,bo\nbo,5.000\n", NODES + "5,f\n", {}, "'5.000' where .* has '5'"),
         ("a,b\n007,bo\nbo,1e+05\n", NODES + "100000,f\n", {}, "05' where .* has '100000'"),
         ("a,b\n007,bo\n", NODES + "bo,f\n", {}, "repeats 'bo'"),
         ("a,b\n007,bo\n", NODES + ",f\n", {}, "row 5 of the node table has no id"),

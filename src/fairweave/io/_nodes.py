@@ -150,25 +150,35 @@ def _check_ids(ids: pl.Series, table: Table, sensitive: Sequence[str]) -> None:
 
 def check_spelling(unlisted: pl.Series, ids: pl.Series, named_in: str, table: str) -> None:
     """Refuse ids that miss the table only as a spreadsheet would have changed them."""
+    if unlisted.is_empty():
+        return
+    # Both are tried, as 1.000 may be a thousand or one.
+    for loose in (_without_number_format, _without_case_or_zeros):
+        missed, known = loose(unlisted), loose(ids)
+        if len(near := missed.is_in(known.implode()).arg_true()):
+            raise InputError(
+                f"The {named_in} have the id {sample(unlisted.gather(near[:1]))} where the {table} "
+                f"has {sample(ids.filter(known == missed[near[0]]))}. "
+                "Spell ids alike in both files."
+            )
 
-    def loose(texts: pl.Series) -> pl.Series:
-        text = pl.lit(texts).str.normalize("NFKC").str.to_lowercase()
-        number = text.str.replace(",", ".").cast(pl.Float64, strict=False)
-        return pl.select(
-            pl.when(text.str.contains(THOUSANDS))
-            .then(text.str.replace_all(r"\D", ""))
-            .when(text.str.contains(EXPONENT))
-            .then(number.cast(pl.String))
-            .otherwise(text)
-            .str.replace(r"^0*(\d+)(?:[.,]0+)?$", "${1}")
-        ).to_series()
 
-    if len(unlisted) and len(near := loose(unlisted).is_in(loose(ids).implode()).arg_true()):
-        ours = unlisted.gather(near[:1])
-        raise InputError(
-            f"The {named_in} have the id {sample(ours)} where the {table} has "
-            f"{sample(ids.filter(loose(ids) == loose(ours)[0]))}. Spell ids alike in both files."
-        )
+def _without_case_or_zeros(ids: pl.Series) -> pl.Series:
+    ids = ids.str.normalize("NFKC").str.to_lowercase()
+    return ids.str.replace(r"^0*(\d+)(?:[.,]0+)?$", "${1}")
+
+
+def _without_number_format(ids: pl.Series) -> pl.Series:
+    text = pl.lit(ids).str.normalize("NFKC").str.to_lowercase()
+    number = text.str.replace(",", ".").cast(pl.Float64, strict=False)
+    plain = pl.select(
+        pl.when(text.str.contains(THOUSANDS))
+        .then(text.str.replace_all(r"\D", ""))
+        .when(text.str.contains(EXPONENT))
+        .then(number.cast(pl.String))
+        .otherwise(text)
+    )
+    return _without_case_or_zeros(plain.to_series())
 
 
 def sample(ids: pl.Series) -> str:
