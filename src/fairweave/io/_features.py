@@ -1,10 +1,8 @@
 """From the columns of a node table to the features of a link model."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,9 +10,7 @@ from scipy import sparse
 
 from fairweave.errors import InputError
 from fairweave.io._nodes import Nodes
-
-if TYPE_CHECKING:
-    from fairweave.preprocessing import Decision
+from fairweave.preprocessing import Decision, TableEncoder
 
 MIN_WORDS = 32
 
@@ -28,8 +24,6 @@ def node_features(
     Categorical columns get a sparse flag for each code. `TableEncoder` takes the rest, and if
     `forced`, even those that look like ids.
     """
-    from fairweave.preprocessing import Decision, TableEncoder
-
     if nodes.table is None or not columns:
         return None, ()
     frame = nodes.table.frame[list(columns)]

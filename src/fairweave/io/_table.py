@@ -3,16 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import polars as pl
 
 from fairweave.errors import InputError
+from fairweave.groups import UNKNOWN, Groups, encode_groups
 from fairweave.io._types import MISSING, infer_types, stray_words
 from fairweave.io._words import find_name, fold, listed
-
-if TYPE_CHECKING:
-    from fairweave.groups import Groups
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,21 +87,17 @@ class Table:
         frame, cells = (pl.DataFrame([c.gather(rows) for c in f]) for f in (self.frame, self.cells))
         return replace(self, frame=frame, cells=cells)
 
-    def groups(self, names: str | Sequence[str]) -> "Groups":
+    def groups(self, names: str | Sequence[str]) -> Groups:
         """Return the groups in one column, or the intersections of several.
 
         Labels that differ only in case, surrounding spaces or a final stop are one group, under
         their most common spelling. Empty cells and "?" are unknown.
         """
-        from fairweave.groups import encode_groups
-
         columns = map(self.column, [names] if isinstance(names, str) else names)
         return encode_groups({name: _unify(self.frame[name]) for name in columns})
 
 
 def _unify(labels: pl.Series) -> pl.Series:
-    from fairweave.groups import UNKNOWN
-
     if labels.dtype not in (pl.String, pl.Categorical):
         return labels
     labels = labels.cast(pl.String).str.strip_chars().str.normalize("NFKC").replace(MISSING, None)

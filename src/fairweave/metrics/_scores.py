@@ -75,5 +75,6 @@ def ndkl(shares: Any, target: float, *, ranks: Any = None) -> float | None:
     """
     shares = np.clip(shares, 0, 1)
     weights = rank_weights(np.arange(1, len(shares) + 1) if ranks is None else ranks)
-    divergence = scipy.special.rel_entr([shares, 1 - shares], [[target], [1 - target]]).sum(axis=0)
+    rel_entr = scipy.special.rel_entr  # SciPy loads it here, which spares the audit of clusters.
+    divergence = rel_entr(shares, target) + rel_entr(1 - shares, 1 - target)
     return defined(ratio(weights @ divergence, weights.sum()))
