@@ -8,7 +8,7 @@ import polars as pl
 from scipy import sparse
 from sklearn.datasets import make_blobs
 
-from fairweave.adjacency import as_adjacency
+from fairweave._inputs.adjacency import as_adjacency
 from fairweave.datasets import make_biased_graph
 
 CHUNK = 10**6

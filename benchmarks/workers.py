@@ -14,9 +14,9 @@ import fairweave
 from benchmarks import inputs
 from benchmarks.timing import heading, row, seconds
 from fairweave import audit, io
+from fairweave._compute.threads import use_threads
 from fairweave.cluster import costs_in_blocks
 from fairweave.neighbors import ExactSearch, Space
-from fairweave.threads import use_threads
 
 
 class Meter:

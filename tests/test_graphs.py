@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from fairweave import graphs
+from fairweave._compute import graphs
 
 directed_graphs = st.builds(
     lambda n, density, seed: sparse.random_array((n, n), density=density, rng=seed, format="csr"),

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fairweave._inputs.groups import encode_groups
 from fairweave.errors import InputError
-from fairweave.groups import encode_groups
 
 
 def spelled(groups):

@@ -4,12 +4,12 @@ import sys
 
 import numpy as np
 
-from fairweave.kernels import COMPILING
-from fairweave.threads import each, in_blocks, use_threads
+from fairweave._compute.kernels import COMPILING
+from fairweave._compute.threads import each, in_blocks, use_threads
 
 PROGRAM = """
 import numpy, scipy.sparse
-from fairweave.graphs import components
+from fairweave._compute.graphs import components
 print(components(scipy.sparse.eye_array(2, format="csr")))
 """
 

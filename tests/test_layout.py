@@ -14,6 +14,7 @@ import fairweave
 SOURCE = Path(fairweave.__file__).parent
 ROWS = {
     **dict.fromkeys(["preprocessing", "neighbors", "metrics"], 1),
+    **dict.fromkeys(["_inputs", "_compute"], 0),
     **dict.fromkeys(["cluster", "links"], 2),
     **dict.fromkeys(["audit", "baselines", "io"], 3),
     **dict.fromkeys(["report", "datasets"], 4),

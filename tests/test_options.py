@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from fairweave.errors import InputError
-from fairweave.options import (
+from fairweave._inputs.options import (
     BOOLEAN,
     N_JOBS,
     POSITIVE,
@@ -13,6 +12,7 @@ from fairweave.options import (
     number,
     one_of,
 )
+from fairweave.errors import InputError
 
 
 @pytest.mark.parametrize(

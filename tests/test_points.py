@@ -4,8 +4,8 @@ import polars as pl
 import pytest
 from scipy import sparse
 
+from fairweave._inputs.points import as_points
 from fairweave.errors import InputError
-from fairweave.points import as_points
 
 ROWS = [[1, 0], [3, 4]]
 

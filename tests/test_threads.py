@@ -5,7 +5,7 @@ import sys
 def test_libraries_that_load_later_are_limited_too():
     code = """
 from threadpoolctl import threadpool_info, threadpool_limits
-from fairweave.threads import use_threads
+from fairweave._compute.threads import use_threads
 with use_threads(2):
     pass
 import sklearn.cluster

@@ -11,13 +11,13 @@ import polars as pl
 import pytest
 
 import fairweave
-from fairweave import workers
+from fairweave._compute import workers
+from fairweave._compute.workers import on_workers, use_dask
 from fairweave.cli import main
 from fairweave.cluster import _assigner
 from fairweave.datasets import make_biased_graph
 from fairweave.errors import InputError
 from fairweave.neighbors import ExactSearch, Space
-from fairweave.workers import on_workers, use_dask
 
 distributed = pytest.importorskip("distributed")
 
@@ -62,7 +62,7 @@ STAGES = {"neighbors": neighbors, "costs": costs, "lists": lists} | COMMANDS
 @pytest.fixture(autouse=True)
 def small_parts(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("fairweave.io._parts.PART_ROWS", 700)
+    monkeypatch.setattr("fairweave.io.tables._parts.PART_ROWS", 700)
     monkeypatch.setattr(_assigner, "_MOST_ROWS", 700)
     rng = np.random.default_rng(0)
     u, v = rng.integers(600, size=(2, 2000))

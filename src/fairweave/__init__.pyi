@@ -1,3 +1,4 @@
+from ._compute.workers import use_dask as use_dask
 from .audit import audit_clusters as audit_clusters
 from .audit import audit_links as audit_links
 from .audit import audit_recommendations as audit_recommendations
@@ -14,6 +15,5 @@ from .links.fairadj import FairAdj as FairAdj
 from .neighbors import FairNeighborsTransformer as FairNeighborsTransformer
 from .neighbors import fair_kneighbors_graph as fair_kneighbors_graph
 from .neighbors import fair_radius_neighbors_graph as fair_radius_neighbors_graph
-from .workers import use_dask as use_dask
 
 __version__: str

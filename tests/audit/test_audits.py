@@ -8,7 +8,7 @@ from sklearn.metrics import silhouette_score
 from sklearn.neighbors import kneighbors_graph
 
 from fairweave.audit import audit_clusters, audit_fit, audit_graph
-from fairweave.audit._fit import describe_clump
+from fairweave.audit.clusters._fit import describe_clump
 from fairweave.cluster import FairSpectralClustering
 from fairweave.errors import InputError
 from fairweave.metrics import normalized_cut

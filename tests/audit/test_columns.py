@@ -3,10 +3,10 @@ import polars as pl
 import pytest
 from scipy.stats.contingency import association, crosstab
 
+from fairweave._inputs.groups import encode_groups
 from fairweave.audit import audit_clusters
-from fairweave.audit._map import map_embedding
+from fairweave.audit.clusters._map import map_embedding
 from fairweave.errors import InputError
-from fairweave.groups import encode_groups
 
 
 def described(labels, groups=None, features=None, **columns):

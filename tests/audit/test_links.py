@@ -7,7 +7,8 @@ from scipy.sparse.csgraph import shortest_path
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from fairweave import InputError, audit_links, audit_recommendations
-from fairweave.audit import Estimate, _tally
+from fairweave.audit import Estimate
+from fairweave.audit.links import _tally
 
 
 def sample(decimals=9, n=80, m=900):
@@ -120,7 +121,7 @@ def test_blocks_and_sampled_levels_change_little(monkeypatch):
     scores, pairs, labels, y, *_ = sample(m=20_000)
     options = {"sensitive_features": labels, "y_true": y, "k": 50}
     exact = audit_links(scores, pairs, **options)
-    monkeypatch.setattr("fairweave.scored.BLOCK", 3000)
+    monkeypatch.setattr("fairweave._inputs.scored_pairs.BLOCK", 3000)
     monkeypatch.setattr(_tally, "MAX_LEVELS", 4000)
     found = audit_links(scores, pairs, **options)
     assert (found.dp.value, found.dp.low) == pytest.approx((exact.dp.value, exact.dp.low))

@@ -8,12 +8,12 @@ from sklearn.metrics import roc_auc_score
 
 import fairweave
 from fairweave import baselines
-from fairweave.adjacency import as_adjacency, from_edges
+from fairweave._inputs.adjacency import as_adjacency, from_edges
+from fairweave._inputs.groups import encode_groups
+from fairweave._inputs.pairs import CROSS, NEITHER, SAME
 from fairweave.baselines._random_walks import random_walks, share_among_groups
 from fairweave.baselines._sampling import NonEdges
 from fairweave.errors import InputError
-from fairweave.groups import encode_groups
-from fairweave.pairs import CROSS, NEITHER, SAME
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("gensim")

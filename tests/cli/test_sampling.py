@@ -6,7 +6,9 @@ import polars as pl
 import pytest
 
 from fairweave.datasets import make_biased_table
-from fairweave.io import _limits, _rows, _source, read_bundle, read_new_rows
+from fairweave.io import _rows, read_new_rows
+from fairweave.io.tables import _limits, _source
+from fairweave.workflows import read_bundle
 
 N = 3000
 TABLE = make_biased_table(N, random_state=0).with_columns(

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from fairweave import InputError, load
-from fairweave.io._model_file import FORMAT, pack, unpack
+from fairweave.io.models._envelope import FORMAT, pack, unpack
 
 SAVED = Path(__file__).parent / "saved"
 FILES = pytest.mark.parametrize("file", sorted(SAVED.glob("*.safetensors")), ids=lambda f: f.stem)

@@ -16,7 +16,8 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from fairweave.errors import InputError
-from fairweave.io import _limits, read_table
+from fairweave.io import read_table
+from fairweave.io.tables import _limits
 
 CLEAN = """id,city,age,income,joined
 007,Zürich,34,1200.5,2021-03-14

@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 
 import fairweave
 from fairweave import InputError
-from fairweave.adjacency import as_adjacency
+from fairweave._inputs.adjacency import as_adjacency
 from fairweave.links._reweighting import mean_filter
 
 torch = pytest.importorskip("torch")

@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import normalize
 
 from fairweave import FairLinkPredictor, FairweaveWarning, InputError, audit_links, split_edges
-from fairweave.adjacency import as_adjacency
+from fairweave._inputs.adjacency import as_adjacency
 from fairweave.datasets import make_biased_graph
 from fairweave.links import _candidates
 from fairweave.links._profiles import cosines, smooth, starting_profiles

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
 
 from fairweave import InputError
-from fairweave.adjacency import as_adjacency
-from fairweave.groups import encode_groups
+from fairweave._inputs.adjacency import as_adjacency
+from fairweave._inputs.groups import encode_groups
 from fairweave.links import FairLabelPropagation
 from fairweave.links._propagation import _parity_gap, _read_labels, _Spreading
 from fairweave.links._reweighting import mean_filter, project_rows

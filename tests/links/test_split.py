@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import sparse, stats
 
 from fairweave import InputError, split_edges
-from fairweave.adjacency import as_adjacency, graph_with_groups
+from fairweave._inputs.adjacency import as_adjacency, graph_with_groups
 
 PATH = np.array([(0, 1), (1, 2), (2, 3)])
 

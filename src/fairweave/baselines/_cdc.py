@@ -5,9 +5,9 @@ from typing import ClassVar
 import numpy as np
 from scipy import linalg
 
+from fairweave._inputs.options import POSITIVE, Rule, Seed, integer, one_of
 from fairweave.baselines._clusterer import Clusterer, anchors, kmeans
 from fairweave.errors import InputError
-from fairweave.options import POSITIVE, Rule, Seed, integer, one_of
 
 _WIDEST = 100  # principal components
 _NULL = 1e-7  # Singular values below this share of the largest count as 0.

@@ -10,13 +10,21 @@ from sklearn.cluster import KMeans
 from sklearn.preprocessing import normalize
 from sklearn.utils.validation import validate_data
 
+from fairweave._compute.threads import use_threads
+from fairweave._inputs.groups import encode_groups
+from fairweave._inputs.options import (
+    N_JOBS,
+    RANDOM_STATE,
+    Rule,
+    Seed,
+    check_options,
+    generator,
+    integer,
+)
+from fairweave._inputs.points import as_points
 from fairweave.cluster import spectral_embedding
 from fairweave.errors import InputError
-from fairweave.groups import encode_groups
 from fairweave.neighbors import fair_kneighbors_graph
-from fairweave.options import N_JOBS, RANDOM_STATE, Rule, Seed, check_options, generator, integer
-from fairweave.points import as_points
-from fairweave.threads import use_threads
 
 _RULES = {"n_clusters": integer(1), "n_jobs": N_JOBS, "random_state": RANDOM_STATE}
 

@@ -17,16 +17,16 @@ from sklearn.preprocessing import maxabs_scale, normalize
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
-from fairweave.adjacency import from_edges
+from fairweave._inputs.adjacency import from_edges
+from fairweave._inputs.groups import Groups
+from fairweave._inputs.options import Seed, check_options, generator, number
+from fairweave._inputs.pairs import CROSS, SAME, pair_types
+from fairweave._inputs.points import Points
 from fairweave.baselines._sampling import NonEdges, edges_of
 from fairweave.errors import InputError
-from fairweave.groups import Groups
 from fairweave.links import NOT_FINITE, LinkModel, fairadj, mean_filter, membership
 from fairweave.links.fairadj import FAIRADJ_RULES, Features, SparseMatrix, Trainer
 from fairweave.metrics import graph_filter
-from fairweave.options import Seed, check_options, generator, number
-from fairweave.pairs import CROSS, SAME, pair_types
-from fairweave.points import Points
 
 _RULES = {**FAIRADJ_RULES, "penalty": number(0), "delta": number(0, 0.5)}
 _ADVERSARY_WIDTH = 16

@@ -8,12 +8,20 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.validation import check_is_fitted
 
+from fairweave._compute.threads import use_threads
+from fairweave._inputs.options import (
+    N_JOBS,
+    RANDOM_STATE,
+    Seed,
+    check_options,
+    generator,
+    integer,
+    number,
+)
+from fairweave._inputs.pairs import as_pairs
 from fairweave.baselines._random_walks import random_walks, share_among_groups
 from fairweave.baselines._sampling import NonEdges, edges_of
 from fairweave.links import LinkModel, Scorer
-from fairweave.options import N_JOBS, RANDOM_STATE, Seed, check_options, generator, integer, number
-from fairweave.pairs import as_pairs
-from fairweave.threads import use_threads
 
 try:
     from gensim.models import Word2Vec

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from fairweave.kernels import kernel
+from fairweave._compute.kernels import kernel
 
 
 def share_among_groups(graph: sparse.csr_array, codes: np.ndarray) -> sparse.csr_array:

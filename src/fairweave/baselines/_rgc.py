@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
+from fairweave._inputs.options import POSITIVE, Rule, Seed, integer, number, one_of
 from fairweave.baselines._clusterer import Clusterer
 from fairweave.errors import InputError
-from fairweave.options import POSITIVE, Rule, Seed, integer, number, one_of
 
 
 class RGC(Clusterer):

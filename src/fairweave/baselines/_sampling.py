@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from fairweave.adjacency import pair_keys
+from fairweave._inputs.adjacency import pair_keys
 from fairweave.errors import InputError
 from fairweave.links import sample_non_edges
 

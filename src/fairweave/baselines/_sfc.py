@@ -7,6 +7,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from fairweave._inputs.options import Rule, Seed, integer, number, one_of
 from fairweave.baselines._clusterer import Clusterer, kmeans
 from fairweave.baselines._variational import (
     cut_costs,
@@ -18,7 +19,6 @@ from fairweave.baselines._variational import (
     soft_assignment,
 )
 from fairweave.errors import FairweaveWarning
-from fairweave.options import Rule, Seed, integer, number, one_of
 
 Costs = Callable[[np.ndarray], tuple[np.ndarray, float]]
 

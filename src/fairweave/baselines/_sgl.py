@@ -4,11 +4,11 @@ from typing import ClassVar
 
 import numpy as np
 
+from fairweave._compute.kernels import kernel
+from fairweave._compute.threads import in_blocks
+from fairweave._inputs.options import POSITIVE, Rule, Seed, integer, number, one_of
 from fairweave.baselines._clusterer import Clusterer, anchors, kmeans
 from fairweave.errors import InputError
-from fairweave.kernels import kernel
-from fairweave.options import POSITIVE, Rule, Seed, integer, number, one_of
-from fairweave.threads import in_blocks
 
 _TOL = 1e-3
 _MOST_MOVES = 10_000  # for each row and pass

@@ -35,14 +35,14 @@ def assign(
     if balanced and not groups:
         raise BadParameter("--balanced needs the groups, so it cannot go with --no-groups.")
     reader = options.for_reader()
-    from fairweave.workers import use_dask
+    from fairweave._compute.workers import use_dask
 
     with progress(), use_dask(scheduler):
-        from fairweave import io, report
+        from fairweave import io, report, workflows
 
         check_csv_path(out, [model, table, options.embeddings or table])
         logging.getLogger("fairweave").info("Reading %s and %s", model.name, table.name)
-        bundle = io.read_bundle(model, "cluster")
+        bundle = workflows.read_bundle(model, "cluster")
         rows = io.read_new_rows(table, bundle, sensitive=sensitive or (), streamed=True, **reader)
         if balanced and rows.groups is None:
             raise InputError(

@@ -102,7 +102,7 @@ def audit_links(
     *, options: ScoreOptions, out: Out = None, limits: LinkLimits, scheduler: Scheduler = None
 ) -> None:
     """Measure how a model's scores treat same-group and cross-group pairs."""
-    from fairweave.workers import use_dask
+    from fairweave._compute.workers import use_dask
 
     grouping = options.grouping()
     with progress() as warnings, use_dask(scheduler):

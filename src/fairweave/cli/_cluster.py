@@ -16,9 +16,9 @@ from fairweave.cli._results import REPORTS, write_folder
 from fairweave.cli._table import TableOptions, load
 
 if TYPE_CHECKING:
+    from fairweave._inputs.groups import Groups
     from fairweave.audit import FitAudit
     from fairweave.cluster import FairSpectralClustering
-    from fairweave.groups import Groups
 
 LABELS, MODEL = "labels.csv", "model.fairweave"
 FILES = (LABELS, MODEL, *REPORTS)
@@ -132,10 +132,10 @@ def run(
     **settings: Any,
 ) -> None:
     """Cluster with the estimator's `settings`, show the report, and write the files to `out`."""
-    from fairweave.workers import use_dask
+    from fairweave._compute.workers import use_dask
 
     with progress() as warnings, use_dask(scheduler):
-        from fairweave import io, report
+        from fairweave import io, report, workflows
 
         if out is not None:
             io.check_output(out, inputs=source.inputs, folder=True, names=FILES)
@@ -145,7 +145,7 @@ def run(
         from fairweave.cluster import label_all
 
         model = _estimator(**settings).fit(rows.X, sensitive_features=rows.groups)
-        bundle, notes = io.bundle_clustering(model, rows)
+        bundle, notes = workflows.bundle_clustering(model, rows)
         findings = audit_fit(
             model if bundle is None else bundle.model,
             rows.X,

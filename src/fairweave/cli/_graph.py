@@ -33,7 +33,7 @@ def graph(
     affinity = settings["affinity"]
     if affinity.endswith("radius"):
         refuse(method, "is for a kNN graph, not a radius graph", "neighbors", "algorithm")
-    from fairweave.workers import use_dask
+    from fairweave._compute.workers import use_dask
 
     with progress(), use_dask(scheduler):
         from fairweave import io, report

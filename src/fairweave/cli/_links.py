@@ -25,7 +25,7 @@ from fairweave.cli._results import REPORTS, write_folder
 from fairweave.errors import InputError
 
 if TYPE_CHECKING:
-    from fairweave.groups import Groups
+    from fairweave._inputs.groups import Groups
     from fairweave.io import Nodes
     from fairweave.links import LinkModel
     from fairweave.preprocessing import Decision
@@ -88,7 +88,7 @@ def links(
     names = [LISTS, *REPORTS] + [f"adjacency.{adjacency}"] * bool(adjacency)
     grouping = options.grouping()
 
-    from fairweave.workers import use_dask
+    from fairweave._compute.workers import use_dask
 
     with progress() as warnings, use_dask(scheduler):
         from fairweave import io, report
@@ -141,7 +141,7 @@ def _features(
     nodes: "Nodes", sensitive: list[str], features: list[str] | None, exclude: list[str] | None
 ) -> "tuple[Any, tuple[Decision, ...]]":
     """Return the features asked for, which never include the groups or the id."""
-    from fairweave.io import node_features
+    from fairweave.workflows import node_features
 
     if (table := nodes.table) is None or features == ["none"]:
         return None, ()
@@ -159,7 +159,7 @@ def _features(
 
 
 def _exemptions(labels: list[str], ids: list[str], groups: "Groups", nodes: "Nodes") -> dict:
-    from fairweave.io import find_name
+    from fairweave._inputs.wording import find_name
 
     return {
         "exempt_groups": [find_name(label, groups.names, "group") for label in labels],

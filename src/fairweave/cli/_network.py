@@ -13,7 +13,7 @@ from fairweave.cli._options import Decimal, Encoding, reading
 from fairweave.errors import InputError
 
 if TYPE_CHECKING:
-    from fairweave.groups import Groups
+    from fairweave._inputs.groups import Groups
     from fairweave.io import Grouping, Network, Nodes, ScoreFile
     from fairweave.report import PairsSummary, TableSummary
 

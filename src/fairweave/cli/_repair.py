@@ -14,7 +14,7 @@ from fairweave.cli._options import Criterion, SaveModel, Scheduler, check_model_
 from fairweave.errors import InputError
 
 if TYPE_CHECKING:
-    from fairweave.groups import Groups
+    from fairweave._inputs.groups import Groups
     from fairweave.io import ScoreFile
     from fairweave.links import ScoreRepair
 
@@ -42,16 +42,16 @@ def repair(
     if model and (options.bands or options.quantiles or options.unknown):
         raise BadParameter("A saved --model has its own --bands, --quantiles and --unknown.")
     grouping = options.grouping()
-    from fairweave.workers import use_dask
+    from fairweave._compute.workers import use_dask
 
     with progress(), use_dask(scheduler):
-        from fairweave import io, report
+        from fairweave import io, report, workflows
 
         inputs = list(filter(None, [options.scores, options.nodes, fit_on, model]))
         _check_out(out, inputs)
         check_model_path(save_model, inputs, [out])
-        if saved := model and io.read_bundle(model, "repair"):
-            io.check_sensitive(saved, options.sensitive)
+        if saved := model and workflows.read_bundle(model, "repair"):
+            workflows.check_sensitive(saved, options.sensitive)
             grouping = io.Grouping(**saved.extras.get("grouping", {}))
         read, (groups, grouping, table), pairs = load_scores(
             options, options.scores, grouping, needs_label=not (fit_on or model)

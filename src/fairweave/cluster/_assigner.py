@@ -10,13 +10,13 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
+from fairweave._compute.workers import on_workers
+from fairweave._inputs.groups import Groups
+from fairweave._inputs.points import Points, stacked
 from fairweave.cluster._multilevel import merge_nodes
 from fairweave.cluster._refine import links_to_clusters
 from fairweave.cluster._transport import balanced_assignment, cheapest
-from fairweave.groups import Groups
 from fairweave.neighbors import ExactSearch, Space
-from fairweave.points import Points, stacked
-from fairweave.workers import on_workers
 
 _VOTERS = 6  # landmarks for each row
 _MOST_LANDMARKS = 2**13

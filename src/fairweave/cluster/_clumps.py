@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from fairweave._compute.graphs import components, degrees, rows_of
 from fairweave.cluster._embedding import Spectrum
-from fairweave.graphs import components, degrees, rows_of
 
 _LEAK = 0.15  # At most this share of a clump's edge weight leads out of it.
 _ROUNDS = 3

@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from fairweave.adjacency import as_adjacency
-from fairweave.cluster._lobpcg import Operator, lowest_eigenpairs
-from fairweave.cluster._multilevel import Hierarchy
-from fairweave.errors import FairweaveWarning, InputError
-from fairweave.graphs import degrees
-from fairweave.groups import encode_groups
-from fairweave.options import (
+from fairweave._compute.graphs import degrees
+from fairweave._compute.matmul import WIDTH, product
+from fairweave._compute.threads import use_threads
+from fairweave._inputs.adjacency import as_adjacency
+from fairweave._inputs.groups import encode_groups
+from fairweave._inputs.options import (
     BOOLEAN,
     N_JOBS,
     POSITIVE,
@@ -22,8 +21,9 @@ from fairweave.options import (
     generator,
     integer,
 )
-from fairweave.products import WIDTH, product
-from fairweave.threads import use_threads
+from fairweave.cluster._lobpcg import Operator, lowest_eigenpairs
+from fairweave.cluster._multilevel import Hierarchy
+from fairweave.errors import FairweaveWarning, InputError
 
 _DENSE = 200  # nodes
 

@@ -9,8 +9,21 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fairweave import graphs, metrics
-from fairweave.adjacency import graph_with_groups
+from fairweave import metrics
+from fairweave._compute import graphs
+from fairweave._compute.threads import use_threads
+from fairweave._inputs.adjacency import graph_with_groups
+from fairweave._inputs.groups import Groups, encode_groups
+from fairweave._inputs.options import (
+    BOOLEAN,
+    Seed,
+    check_options,
+    generator,
+    integer,
+    number,
+    one_of,
+)
+from fairweave._inputs.points import Points, as_points, in_column_order
 from fairweave.cluster._assigner import Assigner, fit_assigner
 from fairweave.cluster._count import MOST_SUGGESTED
 from fairweave.cluster._embedding import UNCONVERGED
@@ -19,7 +32,6 @@ from fairweave.cluster._partition import partition
 from fairweave.cluster._refine import smallest_size
 from fairweave.cluster._rounding import by_size, kmeans_labels
 from fairweave.errors import FairweaveWarning, InputError
-from fairweave.groups import Groups, encode_groups
 from fairweave.neighbors import (
     GRAPH_RULES,
     Space,
@@ -28,9 +40,6 @@ from fairweave.neighbors import (
     resolve_n_neighbors,
     weighted,
 )
-from fairweave.options import BOOLEAN, Seed, check_options, generator, integer, number, one_of
-from fairweave.points import Points, as_points, in_column_order
-from fairweave.threads import use_threads
 
 _SLACK = 0.01  # For clustering, a neighbor this much farther than the true ones is as good.
 

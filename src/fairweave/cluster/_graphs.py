@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from fairweave import graphs
+from fairweave._compute import graphs
+from fairweave._compute.threads import each
 from fairweave.cluster._clumps import cut_off_sets
 from fairweave.errors import InputError
 from fairweave.neighbors import ExactSearch, Neighborhoods, Space
-from fairweave.threads import each
 
 _BRIDGES = 8  # The other values that a crowded one is linked to.
 

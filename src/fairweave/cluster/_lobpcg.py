@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fairweave.threads import in_blocks
+from fairweave._compute.threads import in_blocks
 
 Operator = Callable[[np.ndarray], np.ndarray]
 

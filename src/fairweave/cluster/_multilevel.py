@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, sparse
 
-from fairweave.graphs import degrees
-from fairweave.kernels import kernel, unsigned
+from fairweave._compute.graphs import degrees
+from fairweave._compute.kernels import kernel, unsigned
 
 _COARSEST = 200  # nodes, for a dense solve
 

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairweave import graphs
+from fairweave._compute import graphs
+from fairweave._compute.threads import each
 from fairweave.cluster._clumps import Clump, is_rest_enough, is_spread, look_past_clumps
 from fairweave.cluster._count import MOST_SUGGESTED, Suggestion, suggest
 from fairweave.cluster._embedding import Spectrum, spectrum
 from fairweave.cluster._graphs import Graphs
 from fairweave.cluster._refine import smallest_size
 from fairweave.cluster._rounding import balanced_labels, by_size, kmeans_labels
-from fairweave.threads import each
 
 _log = logging.getLogger("fairweave")
 

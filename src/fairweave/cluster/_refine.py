@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import sparse
 
+from fairweave._compute.graphs import degrees
+from fairweave._compute.kernels import kernel, unsigned
 from fairweave.cluster._transport import balanced_assignment, cheapest, count_cells
-from fairweave.graphs import degrees
-from fairweave.kernels import kernel, unsigned
 
 _PATIENCE = 3  # steps without a gain of _GAIN
 _GAIN = 1e-4

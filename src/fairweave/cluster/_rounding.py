@@ -9,9 +9,9 @@ from scipy import linalg, sparse
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
+from fairweave._compute.threads import each
 from fairweave.cluster._refine import Descent
 from fairweave.errors import InputError
-from fairweave.threads import each
 
 # (steps, starts that go on afterwards). Early NCut predicts the final one only roughly.
 _HEATS = ((3, 4), (6, 2), (100, 1))

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from fairweave._compute.threads import use_threads
+from fairweave._compute.workers import on_workers
+from fairweave._inputs.groups import encode_groups
+from fairweave._inputs.options import Seed, check_options, generator, integer, one_of
+from fairweave._inputs.points import as_points, in_column_order
 from fairweave.cluster._assigner import Assigner
 from fairweave.cluster._estimator import FairSpectralClustering
 from fairweave.cluster._refine import smallest_size, with_floor
 from fairweave.errors import InputError
-from fairweave.groups import encode_groups
-from fairweave.options import Seed, check_options, generator, integer, one_of
-from fairweave.points import as_points, in_column_order
-from fairweave.threads import use_threads
-from fairweave.workers import on_workers
 
 MOST_FITTED = 2_000_000  # "auto" fits this many rows whole.
 SAMPLE = 500_000  # A model's landmarks and prices rest on fewer, so more would add little.

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairweave.kernels import hot_step, kernel, signed
+from fairweave._compute.kernels import hot_step, kernel, signed
 
 
 class Assignment(NamedTuple):

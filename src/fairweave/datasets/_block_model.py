@@ -5,10 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import linalg, sparse
 
-from fairweave import graphs
+from fairweave._compute import graphs
+from fairweave._inputs.options import (
+    RANDOM_STATE,
+    Rule,
+    Seed,
+    check_options,
+    generator,
+    integer,
+    number,
+)
 from fairweave.datasets._graphs import BiasedGraph
 from fairweave.errors import InputError
-from fairweave.options import RANDOM_STATE, Rule, Seed, check_options, generator, integer, number
 
 MOST_NODES = 10_000  # The Laplacian is dense.
 SCALING_STEPS = 50

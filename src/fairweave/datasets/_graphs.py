@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from fairweave.adjacency import from_edges, pair_keys
-from fairweave.errors import InputError
-from fairweave.options import (
+from fairweave._inputs.adjacency import from_edges, pair_keys
+from fairweave._inputs.options import (
     POSITIVE,
     RANDOM_STATE,
     Seed,
@@ -16,6 +15,7 @@ from fairweave.options import (
     integer,
     number,
 )
+from fairweave.errors import InputError
 
 _RULES = {
     "n_nodes": integer(2),

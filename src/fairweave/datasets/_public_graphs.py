@@ -7,7 +7,7 @@ import numpy as np
 from scipy import io, sparse
 from sklearn.preprocessing import OneHotEncoder
 
-from fairweave.adjacency import as_adjacency
+from fairweave._inputs.adjacency import as_adjacency
 from fairweave.datasets._planetoid import planetoid
 from fairweave.datasets._store import Folder, Store, from_tar, known_name
 

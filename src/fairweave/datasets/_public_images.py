@@ -5,9 +5,9 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
+from fairweave._inputs.options import RANDOM_STATE, Seed, check_options, generator, one_of
 from fairweave.datasets._store import Folder, Store, known_name
 from fairweave.errors import InputError
-from fairweave.options import RANDOM_STATE, Seed, check_options, generator, one_of
 
 IMAGES = ("MNIST-USPS", "Reverse MNIST", "MTFL")
 _RULES = {"part": one_of("train", "test"), "random_state": RANDOM_STATE}

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from fairweave.options import RANDOM_STATE, Seed, check_options, generator, integer
+from fairweave._inputs.options import RANDOM_STATE, Seed, check_options, generator, integer
 
 
 def make_biased_table(n_rows: int = 2000, *, random_state: Seed = None) -> pl.DataFrame:

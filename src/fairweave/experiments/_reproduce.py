@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from fairweave._inputs.options import BOOLEAN, check_options, integer, one_of
 from fairweave.errors import InputError
 from fairweave.experiments._methods import as_estimator
 from fairweave.experiments._plan import Plan, Request
@@ -13,7 +14,6 @@ from fairweave.experiments._plots import plots
 from fairweave.experiments._results import Results
 from fairweave.experiments._runner import as_json, run_cases
 from fairweave.io import check_output, csv_bytes, write_outputs
-from fairweave.options import BOOLEAN, check_options, integer, one_of
 
 # Each loads on use, as some need torch.
 EXPERIMENTS = {

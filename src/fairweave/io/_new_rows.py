@@ -4,27 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
+from fairweave._inputs.wording import counted, fold, listed
 from fairweave.errors import InputError
-from fairweave.io._embeddings import read_embeddings
-from fairweave.io._grouping import Grouping
-from fairweave.io._images import read_images
-from fairweave.io._model_layout import Bundle
 from fairweave.io._output import Place
 from fairweave.io._rows import Rows, Whole
-from fairweave.io._source import InMemory, Source, encoded_blocks, in_blocks, open_source
-from fairweave.io._table import Table
-from fairweave.io._types import as_kind, is_kind
-from fairweave.io._words import counted, fold, listed
+from fairweave.io.models._layout import Bundle
+from fairweave.io.tables._embeddings import read_embeddings
+from fairweave.io.tables._grouping import Grouping
+from fairweave.io.tables._images import read_images
+from fairweave.io.tables._source import InMemory, Source, encoded_blocks, in_blocks, open_source
+from fairweave.io.tables._table import Table
+from fairweave.io.tables._types import as_kind, is_kind
 
 if TYPE_CHECKING:
-    from fairweave.groups import Groups
+    from fairweave._inputs.groups import Groups
 
 _REMEDIES = {
     "columns": "Leave out --images and --embeddings.",
@@ -176,4 +175,5 @@ def _groups(table: Table, bundle: Bundle, sensitive: Sequence[str], notes: list[
     spelled = tuple(known.get(loose(name), name) for name in groups.names)
     if respelled := [name for name in groups.names if name not in spelled]:
         notes.append(f"Matched to the model's groups, ignoring case: {listed(respelled)}.")
-    return replace(groups, names=spelled)
+    labels = [name.split(" & ", len(names) - 1) for name in spelled]
+    return type(groups).from_group_labels(groups.codes, labels, groups.columns)

@@ -11,18 +11,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from fairweave._inputs.groups import Groups
+from fairweave._inputs.options import Seed
 from fairweave.cluster import draw_sample, sample_size
 from fairweave.errors import InputError
-from fairweave.groups import Groups
-from fairweave.io._csv import csv_bytes
-from fairweave.io._embeddings import read_embeddings
-from fairweave.io._grouping import Grouping
-from fairweave.io._images import read_images
-from fairweave.io._labels import labels_frame
 from fairweave.io._output import Place
-from fairweave.io._source import BLOCK_ROWS, Source, encoded_blocks, in_blocks, open_source
-from fairweave.io._table import Table
-from fairweave.options import Seed
+from fairweave.io.tables._csv import csv_bytes
+from fairweave.io.tables._embeddings import read_embeddings
+from fairweave.io.tables._grouping import Grouping
+from fairweave.io.tables._images import read_images
+from fairweave.io.tables._labels import labels_frame
+from fairweave.io.tables._source import BLOCK_ROWS, Source, encoded_blocks, in_blocks, open_source
+from fairweave.io.tables._table import Table
 from fairweave.preprocessing import Decision, ImageEncoder, TableEncoder
 
 

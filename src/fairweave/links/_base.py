@@ -9,18 +9,18 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from fairweave.adjacency import graph_with_groups
+from fairweave._compute.simd import LANES
+from fairweave._compute.threads import use_threads
+from fairweave._inputs.adjacency import graph_with_groups
+from fairweave._inputs.groups import Groups, check_same_order
+from fairweave._inputs.options import BOOLEAN, check_options, integer
+from fairweave._inputs.pairs import as_pairs
+from fairweave._inputs.points import Points, as_points
 from fairweave.errors import InputError
-from fairweave.groups import Groups, check_same_order
 from fairweave.links._candidates import Partners, best_partners
 from fairweave.links._lists import Recommendations, deal, types_by_score
 from fairweave.links._scorer import Scorer
 from fairweave.links._walks import N_SIGNALS, walks_on
-from fairweave.options import BOOLEAN, check_options, integer
-from fairweave.pairs import as_pairs
-from fairweave.points import Points, as_points
-from fairweave.simd import LANES
-from fairweave.threads import use_threads
 
 MAX_RECOMMENDATIONS = 10**8
 

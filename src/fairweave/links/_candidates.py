@@ -10,14 +10,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from fairweave.kernels import hot_step, kernel, signed, unsigned
+from fairweave._compute.kernels import hot_step, kernel, signed, unsigned
+from fairweave._compute.simd import LANES, load, multiply_add, prefetch, spread, store, total
+from fairweave._compute.threads import each, in_blocks
+from fairweave._compute.workers import on_workers, shares_of
 from fairweave.links._pools import Pool, Pools
 from fairweave.links._scorer import Scorer
 from fairweave.links._shortlists import Query, Shortlists, shortlist, type_of
 from fairweave.links._walks import THIRD_STEPS, Walks, erase, signals, trail_for, walk_from, walk_on
-from fairweave.simd import LANES, load, multiply_add, prefetch, spread, store, total
-from fairweave.threads import each, in_blocks
-from fairweave.workers import on_workers, shares_of
 
 ALL_PAIRS_UP_TO = 4096  # nodes
 _HUB = (

@@ -9,9 +9,9 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
+from fairweave._inputs.groups import Groups
+from fairweave._inputs.pairs import CROSS, SAME, pair_types
 from fairweave.errors import InputError
-from fairweave.groups import Groups
-from fairweave.pairs import CROSS, SAME, pair_types
 
 Gap = Callable[[np.ndarray], tuple[float, np.ndarray]]  # From an array to a value and its gradient.
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fairweave._inputs.pairs import CROSS, NEITHER, SAME
 from fairweave.links._candidates import Partners
-from fairweave.pairs import CROSS, NEITHER, SAME
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.preprocessing import normalize
 
+from fairweave._compute.threads import in_blocks
 from fairweave.links._scorer import Scorer
 from fairweave.links._walks import degree_signals
-from fairweave.threads import in_blocks
 
 _MOST_ANCHORS = 1024  # in a group
 _SMALLEST_POOL = 512  # of each type

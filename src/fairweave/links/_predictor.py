@@ -13,8 +13,19 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
+from fairweave._compute.threads import use_threads
+from fairweave._inputs.groups import encode_groups
+from fairweave._inputs.options import (
+    N_JOBS,
+    RANDOM_STATE,
+    Seed,
+    check_options,
+    generator,
+    number,
+    one_of,
+)
+from fairweave._inputs.pairs import CROSS, NEITHER, SAME, as_pairs, as_scores
 from fairweave.errors import FairweaveWarning, InputError
-from fairweave.groups import encode_groups
 from fairweave.links._base import LinkModel, as_nodes
 from fairweave.links._candidates import Partners, best_partners, count_candidates
 from fairweave.links._lists import (
@@ -31,9 +42,6 @@ from fairweave.links._repair import REPAIR_RULES, ScoreRepair, what_is_lacking
 from fairweave.links._scorer import Scorer
 from fairweave.links._split import EdgeSplit, split_edges
 from fairweave.links._walks import N_SIGNALS, Walks, most_steps, signals_of, walks_on
-from fairweave.options import N_JOBS, RANDOM_STATE, Seed, check_options, generator, number, one_of
-from fairweave.pairs import CROSS, NEITHER, SAME, as_pairs, as_scores
-from fairweave.threads import use_threads
 
 _RULES = {
     **REPAIR_RULES,

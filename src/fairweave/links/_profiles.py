@@ -5,10 +5,10 @@ from scipy import sparse
 from sklearn.preprocessing import StandardScaler, normalize
 from sklearn.utils.extmath import randomized_range_finder
 
-from fairweave.kernels import kernel
-from fairweave.points import Points
-from fairweave.simd import LANES, aligned_zeros, load, multiply_add, spread, store, total
-from fairweave.threads import in_blocks
+from fairweave._compute.kernels import kernel
+from fairweave._compute.simd import LANES, aligned_zeros, load, multiply_add, spread, store, total
+from fairweave._compute.threads import in_blocks
+from fairweave._inputs.points import Points
 
 N_HOPS = 5
 

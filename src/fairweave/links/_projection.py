@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import pdist
 
+from fairweave._inputs.groups import encode_groups
+from fairweave._inputs.options import check_options, number
+from fairweave._inputs.points import as_points
 from fairweave.errors import FairweaveWarning, InputError
-from fairweave.groups import encode_groups
 from fairweave.links._gap import membership
-from fairweave.options import check_options, number
-from fairweave.points import as_points
 
 _MAX_GROUPS = 500
 _MAX_ITER = 20_000

@@ -6,14 +6,14 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
-from fairweave.adjacency import graph_with_groups
+from fairweave._compute.matmul import entry_products, product
+from fairweave._compute.threads import use_threads
+from fairweave._inputs.adjacency import graph_with_groups
+from fairweave._inputs.groups import Groups, check_same_order, encode_groups
+from fairweave._inputs.options import N_JOBS, check_options, integer, number
 from fairweave.errors import InputError
-from fairweave.groups import Groups, check_same_order, encode_groups
 from fairweave.links._gap import Gap, membership
 from fairweave.links._reweighting import lower_gap, mean_filter
-from fairweave.options import N_JOBS, check_options, integer, number
-from fairweave.products import entry_products, product
-from fairweave.threads import use_threads
 
 _RULES = {
     "strength": number(0, 1),

@@ -7,13 +7,13 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from fairweave._inputs.groups import Groups, encode_groups
+from fairweave._inputs.options import check_options, number, one_of
+from fairweave._inputs.pairs import CROSS, SAME, as_outcomes, as_pairs, as_scores, pair_types
+from fairweave._inputs.scored_pairs import Block, ScoredParts, scrambled
 from fairweave.errors import InputError
-from fairweave.groups import Groups, encode_groups
 from fairweave.links._distribution import Distribution
 from fairweave.links._merging import Ranking, best_lead, levels_on, with_labels
-from fairweave.options import check_options, number, one_of
-from fairweave.pairs import CROSS, SAME, as_outcomes, as_pairs, as_scores, pair_types
-from fairweave.scored import Block, ScoredParts, scrambled
 
 REPAIR_RULES = {
     "criterion": one_of("independence", "separation", "sufficiency"),

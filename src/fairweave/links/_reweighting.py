@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import sparse
 
+from fairweave._compute.kernels import kernel
+from fairweave._compute.threads import in_blocks
 from fairweave.errors import InputError
-from fairweave.kernels import kernel
 from fairweave.links._gap import Gap
-from fairweave.threads import in_blocks
 
 ROWS = 1 << 15  # per task of a thread
 _DAMPING = 0.1  # Rows whose slope is below this share of the mean take shorter steps.

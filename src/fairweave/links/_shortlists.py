@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairweave.kernels import hot_step, signed, unsigned
-from fairweave.pairs import CROSS, NEITHER, SAME
-from fairweave.selection import partition
+from fairweave._compute.kernels import hot_step, signed, unsigned
+from fairweave._compute.quickselect import partition
+from fairweave._inputs.pairs import CROSS, NEITHER, SAME
 
 
 class Query(NamedTuple):

@@ -5,9 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from fairweave.adjacency import as_adjacency, distinct_edges, from_edges, list_edges, pair_keys
+from fairweave._inputs.adjacency import (
+    as_adjacency,
+    distinct_edges,
+    from_edges,
+    list_edges,
+    pair_keys,
+)
+from fairweave._inputs.options import RANDOM_STATE, Rule, Seed, check_options, generator, number
 from fairweave.errors import InputError
-from fairweave.options import RANDOM_STATE, Rule, Seed, check_options, generator, number
 
 _RULES = {
     "test_size": Rule(lambda size: number(0, 1).accepts(size) and 0 < size < 1, "between 0 and 1"),

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from fairweave.kernels import hot_step, kernel, unsigned
-from fairweave.threads import in_blocks
+from fairweave._compute.kernels import hot_step, kernel, unsigned
+from fairweave._compute.threads import in_blocks
 
 N_SIGNALS = 10
 THIRD_STEPS = 64  # from each node, in the search for candidates

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fairweave.groups import encode_groups
+from fairweave._inputs.groups import encode_groups
 from fairweave.metrics._labels import cross_counts, encode_labels
 
 

@@ -10,11 +10,11 @@ import numpy as np
 from scipy import sparse
 from scipy.stats import wasserstein_distance
 
+from fairweave._inputs.options import check_options, one_of
+from fairweave._inputs.points import Points, as_points
 from fairweave.errors import InputError
 from fairweave.metrics._filters import graph_filter, mean_weights, node_features
 from fairweave.metrics._graphs import _as_square
-from fairweave.options import check_options, one_of
-from fairweave.points import Points, as_points
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
+from fairweave._compute.matmul import entry_products
+from fairweave._inputs.options import check_options, integer, one_of
+from fairweave._inputs.points import Points, as_points
 from fairweave.errors import InputError
 from fairweave.metrics._graphs import _as_square, check_weights
 from fairweave.metrics._scores import defined, ratio
-from fairweave.options import check_options, integer, one_of
-from fairweave.points import Points, as_points
-from fairweave.products import entry_products
 
 FILTERS = ("mean", "symmetric", "random_walk", "attention")
 BLOCK_CELLS = 2**22

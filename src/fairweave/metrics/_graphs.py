@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from fairweave._compute.kernels import kernel
+from fairweave._inputs.groups import encode_groups
+from fairweave._inputs.options import check_options, number
 from fairweave.errors import InputError
-from fairweave.groups import encode_groups
-from fairweave.kernels import kernel
 from fairweave.metrics._labels import encode_labels
-from fairweave.options import check_options, number
 
 
 def normalized_cut(graph: Any, labels: Any) -> float | None:

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from fairweave._inputs.groups import Groups, encode_groups
 from fairweave.errors import InputError
-from fairweave.groups import Groups, encode_groups
 
 MAX_CELLS = 25_000_000
 

@@ -6,10 +6,10 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import pairwise_distances
 
+from fairweave._compute.threads import in_blocks, use_threads
+from fairweave._inputs.options import RANDOM_STATE, Seed, check_options, generator, integer, one_of
+from fairweave._inputs.points import as_points
 from fairweave.metrics._labels import cross_counts, encode_labels
-from fairweave.options import RANDOM_STATE, Seed, check_options, generator, integer, one_of
-from fairweave.points import as_points
-from fairweave.threads import in_blocks, use_threads
 
 _RULES = {
     "metric": one_of("euclidean", "cosine"),

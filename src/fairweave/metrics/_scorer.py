@@ -5,8 +5,8 @@ from typing import Any
 
 from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 
+from fairweave._inputs.groups import encode_groups
 from fairweave.errors import InputError
-from fairweave.groups import encode_groups
 from fairweave.metrics._balance import balance
 
 

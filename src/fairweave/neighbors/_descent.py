@@ -11,7 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairweave.graphs import inverse, renumbered
+from fairweave._compute.graphs import inverse, renumbered
+from fairweave._compute.simd import aligned_zeros
+from fairweave._compute.threads import each, in_blocks, in_shares
 from fairweave.neighbors._exact import ExactSearch
 from fairweave.neighbors._join import fill_gaps, join_bags, join_leaves
 from fairweave.neighbors._pools import (
@@ -28,8 +30,6 @@ from fairweave.neighbors._rounding import rounding_of_differences
 from fairweave.neighbors._select import Lists
 from fairweave.neighbors._space import Space
 from fairweave.neighbors._tree import tree_order
-from fairweave.simd import aligned_zeros
-from fairweave.threads import each, in_blocks, in_shares
 
 _RECALL, _LOOSE_RECALL = 0.965, 0.9
 _FEWEST_TREES = 4

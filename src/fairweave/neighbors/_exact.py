@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fairweave._compute.simd import LANES
+from fairweave._compute.threads import in_blocks
+from fairweave._compute.workers import on_workers, shares_of
 from fairweave.neighbors._copies import share_lists
 from fairweave.neighbors._rounding import rounding_of_differences, rounding_of_products
 from fairweave.neighbors._select import Lists, scratch
 from fairweave.neighbors._space import FEW_COLUMNS, Space
 from fairweave.neighbors._tiles import Tile, build_tiles, search_tiles
 from fairweave.neighbors._tree import LEAF, Tree, build_tree, search_tree, tree_order
-from fairweave.simd import LANES
-from fairweave.threads import in_blocks
-from fairweave.workers import on_workers, shares_of
 
 _NEVER_TREE = 256  # columns
 _MANY_PAIRS = 2**24  # Fewer are not worth a trial of the tree.

@@ -7,7 +7,9 @@ import numpy as np
 from numba import types
 from numba.extending import overload
 
-from fairweave.kernels import hot_step, kernel, signed, unsigned
+from fairweave._compute.kernels import hot_step, kernel, signed, unsigned
+from fairweave._compute.simd import LANES, count, load, multiply_add, spread, store
+from fairweave._compute.threads import each, in_blocks, in_shares
 from fairweave.neighbors._pools import (
     EMPTY,
     Bags,
@@ -21,8 +23,6 @@ from fairweave.neighbors._pools import (
 )
 from fairweave.neighbors._select import append
 from fairweave.neighbors._space import squared_distance
-from fairweave.simd import LANES, count, load, multiply_add, spread, store
-from fairweave.threads import each, in_blocks, in_shares
 
 _OFFERS, _BLOCKS_AT_ONCE = 2**22, 16  # A block is as many bags as can make that many offers.
 _CANCELS = 1e-3

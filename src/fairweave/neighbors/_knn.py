@@ -8,15 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from fairweave import graphs
-from fairweave.errors import FairweaveWarning, InputError
-from fairweave.groups import Groups, encode_groups
-from fairweave.neighbors._descent import DescentSearch, descent_cost
-from fairweave.neighbors._exact import ExactSearch
-from fairweave.neighbors._quotas import quotas_for, repair
-from fairweave.neighbors._space import Space
-from fairweave.neighbors._weights import sort_by_weight, weighted
-from fairweave.options import (
+from fairweave._compute import graphs
+from fairweave._compute.threads import use_threads
+from fairweave._inputs.groups import Groups, encode_groups
+from fairweave._inputs.options import (
     BOOLEAN,
     N_JOBS,
     POSITIVE,
@@ -28,8 +23,13 @@ from fairweave.options import (
     number,
     one_of,
 )
-from fairweave.points import as_points
-from fairweave.threads import use_threads
+from fairweave._inputs.points import as_points
+from fairweave.errors import FairweaveWarning, InputError
+from fairweave.neighbors._descent import DescentSearch, descent_cost
+from fairweave.neighbors._exact import ExactSearch
+from fairweave.neighbors._quotas import quotas_for, repair
+from fairweave.neighbors._space import Space
+from fairweave.neighbors._weights import sort_by_weight, weighted
 
 GRAPH_RULES = {
     "n_neighbors": integer(1) | one_of("auto"),

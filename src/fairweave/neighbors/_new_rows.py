@@ -1,18 +1,16 @@
 """Fair neighborhoods for new rows, among the rows of an earlier fit."""
 
-from dataclasses import replace
-
 import numpy as np
 from scipy import sparse
 
-from fairweave import graphs
-from fairweave.groups import Groups
+from fairweave._compute import graphs
+from fairweave._inputs.groups import Groups
+from fairweave._inputs.points import Points, stacked
 from fairweave.neighbors._exact import ExactSearch
 from fairweave.neighbors._quotas import quotas_for, repair
 from fairweave.neighbors._radius import check_room, radius_demands
 from fairweave.neighbors._select import Lists
 from fairweave.neighbors._space import Space
-from fairweave.points import Points, stacked
 
 _FEWER = "Transform fewer rows at a time."
 
@@ -25,7 +23,9 @@ class NewRows:
         self.search = ExactSearch(self.space)
         self.rows = np.arange(self.n, len(self.space), dtype=np.int32)
         # One more group, without rows, stands for all that the fit did not see.
-        self.groups = replace(groups, names=(*groups.names, ""))
+        self.groups = Groups.from_group_labels(
+            groups.codes, [*groups.group_labels, [""] * len(groups.labels)], groups.columns
+        )
         self.anchors = groups.codes[self.nearest(self.rows, np.arange(self.n), 1).rows[:, 0]]
         self.codes = np.r_[groups.codes, self.anchors]
 

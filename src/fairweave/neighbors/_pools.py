@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairweave.kernels import hot_step, kernel, signed
-from fairweave.simd import count, load, select, spread, store
+from fairweave._compute.kernels import hot_step, kernel, signed
+from fairweave._compute.simd import count, load, select, spread, store
 
 EMPTY = 0x7F800000_FFFFFFFE  # An infinite distance, to no node.
 NODE_BITS = 0xFFFFFFFE

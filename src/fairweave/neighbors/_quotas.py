@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairweave.groups import Groups
-from fairweave.kernels import kernel, signed, unsigned
+from fairweave._compute.kernels import kernel, signed, unsigned
+from fairweave._compute.simd import LANES
+from fairweave._compute.threads import in_blocks
+from fairweave._inputs.groups import Groups
 from fairweave.neighbors._rounding import Rounding
 from fairweave.neighbors._select import Lists, keep_nearest, scratch
 from fairweave.neighbors._space import Space
-from fairweave.simd import LANES
-from fairweave.threads import in_blocks
 
 Search = Callable[[np.ndarray, np.ndarray, int], Lists]
 

@@ -9,9 +9,12 @@ import numpy as np
 import psutil
 from scipy import sparse
 
-from fairweave import graphs
+from fairweave._compute import graphs
+from fairweave._compute.threads import use_threads
+from fairweave._inputs.groups import Groups, encode_groups
+from fairweave._inputs.options import check_options
+from fairweave._inputs.points import as_points
 from fairweave.errors import FairweaveWarning, InputError
-from fairweave.groups import Groups, encode_groups
 from fairweave.neighbors._exact import ExactSearch
 from fairweave.neighbors._knn import GRAPH_RULES, UNMET, Neighborhoods, resolve_n_neighbors
 from fairweave.neighbors._quotas import as_typed
@@ -19,9 +22,6 @@ from fairweave.neighbors._reach import Additions, Density
 from fairweave.neighbors._space import Space
 from fairweave.neighbors._weights import weighted
 from fairweave.neighbors._within import pairs_within
-from fairweave.options import check_options
-from fairweave.points import as_points
-from fairweave.threads import use_threads
 
 UNREACHED = "{:,} rows can reach too few rows of other groups, so their neighborhoods stay unfair."
 

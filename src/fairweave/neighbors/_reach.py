@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from fairweave import graphs
-from fairweave.kernels import hot_step, kernel, signed, step, unsigned
+from fairweave._compute import graphs
+from fairweave._compute.kernels import hot_step, kernel, signed, step, unsigned
+from fairweave._compute.quickselect import partition
+from fairweave._compute.simd import LANES
+from fairweave._compute.threads import in_blocks
 from fairweave.neighbors._exact import ExactSearch
 from fairweave.neighbors._select import Lists, keep_nearest, scratch
 from fairweave.neighbors._space import Space, squared_distance
-from fairweave.selection import partition
-from fairweave.simd import LANES
-from fairweave.threads import in_blocks
 
 _SPARE, _EXTRA = 1.25, 24  # Of the nearest donors, this many times the need, and more, are tried.
 _FAR = 2**30  # hops

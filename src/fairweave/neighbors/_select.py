@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairweave.kernels import hot_step, signed
+from fairweave._compute.kernels import hot_step, signed
+from fairweave._compute.quickselect import partition
+from fairweave._compute.simd import LANES, count, load16, spread16, store, store_where
 from fairweave.neighbors._rounding import Rounding
 from fairweave.neighbors._space import Space, squared_distance
-from fairweave.selection import partition
-from fairweave.simd import LANES, count, load16, spread16, store, store_where
 
 
 class Lists(NamedTuple):

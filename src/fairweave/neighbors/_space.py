@@ -11,11 +11,11 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_range_finder
 
+from fairweave._compute.kernels import kernel, signed
+from fairweave._compute.threads import in_blocks
+from fairweave._inputs.points import Points
 from fairweave.errors import InputError
-from fairweave.kernels import kernel, signed
 from fairweave.neighbors._rounding import rounding_of_differences, rounding_of_products
-from fairweave.points import Points
-from fairweave.threads import in_blocks
 
 FEW_COLUMNS = 16  # Up to here, exact search always takes differences in a tree.
 

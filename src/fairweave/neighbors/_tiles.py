@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairweave.kernels import kernel, signed
+from fairweave._compute.kernels import kernel, signed
+from fairweave._compute.simd import LANES, count, load16, maximum, multiply_add
 from fairweave.neighbors._rounding import Rounding
 from fairweave.neighbors._select import append, keep_nearest
 from fairweave.neighbors._space import Space
-from fairweave.simd import LANES, count, load16, maximum, multiply_add
 
 TILE = 512
 

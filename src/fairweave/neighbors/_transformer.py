@@ -8,15 +8,15 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.neighbors import sort_graph_by_row_values
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fairweave.groups import encode_groups
+from fairweave._compute.threads import use_threads
+from fairweave._inputs.groups import encode_groups
+from fairweave._inputs.options import Seed, check_options, one_of
+from fairweave._inputs.points import as_points, in_column_order
 from fairweave.neighbors._exact import ExactSearch
 from fairweave.neighbors._knn import GRAPH_RULES, fair_kneighbors_graph, resolve_n_neighbors
 from fairweave.neighbors._new_rows import NewRows
 from fairweave.neighbors._radius import fair_radius_neighbors_graph, resolve_radius
 from fairweave.neighbors._space import Space
-from fairweave.options import Seed, check_options, one_of
-from fairweave.points import as_points, in_column_order
-from fairweave.threads import use_threads
 
 _RULES = {
     **GRAPH_RULES,

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairweave.kernels import hot_step, kernel, signed
+from fairweave._compute.kernels import hot_step, kernel, signed
+from fairweave._compute.quickselect import partition
+from fairweave._compute.simd import LANES, aligned_zeros, load16, maximum, multiply_add, spread16
 from fairweave.neighbors._rounding import Rounding
 from fairweave.neighbors._select import append, keep_nearest, slack
-from fairweave.selection import partition
-from fairweave.simd import LANES, aligned_zeros, load16, maximum, multiply_add, spread16
 
 LEAF = 2 * LANES
 

@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fairweave import graphs
-from fairweave.kernels import kernel, signed, step
+from fairweave._compute import graphs
+from fairweave._compute.kernels import kernel, signed, step
+from fairweave._compute.simd import LANES, count, load16, multiply_add
+from fairweave._compute.threads import in_blocks
 from fairweave.neighbors._rounding import Rounding, rounding_of_differences, rounding_of_products
 from fairweave.neighbors._select import append, scratch, slack
 from fairweave.neighbors._space import FEW_COLUMNS, Space, squared_distance
 from fairweave.neighbors._tiles import TILE, build_tiles
 from fairweave.neighbors._tree import LEAF, Tree, build_tree, leaves_within, scan_leaf
-from fairweave.simd import LANES, count, load16, multiply_add
-from fairweave.threads import in_blocks
 
 
 def pairs_within(space: Space, radius: float) -> sparse.csr_array:

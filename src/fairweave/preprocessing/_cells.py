@@ -8,7 +8,7 @@ from unicodedata import normalize
 import narwhals as nw
 import numpy as np
 
-from fairweave.groups import encode_groups
+from fairweave._inputs.groups import encode_groups
 
 SECONDS_PER_DAY = 86_400
 

@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from fairweave._inputs.options import Rule, check_options, integer, one_of
 from fairweave.errors import InputError
-from fairweave.options import Rule, check_options, integer, one_of
 from fairweave.preprocessing import _recipes as recipes
 
 _NAMES = Rule(lambda value: isinstance(value, list | tuple), "a list of column names")

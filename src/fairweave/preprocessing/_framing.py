@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fairweave.kernels import kernel, step
+from fairweave._compute.kernels import kernel, step
 
 NOISE = 0.05  # Of an image's contrast. Pixels this near to the ground are part of it.
 SPAN = 4.5  # The side of a figure's frame, in standard deviations of its longer axis.

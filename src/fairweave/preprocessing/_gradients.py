@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fairweave.kernels import kernel
+from fairweave._compute.kernels import kernel
 
 
 @kernel

@@ -8,12 +8,12 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from fairweave._compute.threads import in_blocks, use_threads
+from fairweave._inputs.options import BOOLEAN, N_JOBS, check_options, integer, one_of
 from fairweave.errors import InputError
-from fairweave.options import BOOLEAN, N_JOBS, check_options, integer, one_of
 from fairweave.preprocessing._framing import frame, has_plain_ground
 from fairweave.preprocessing._gradients import histograms
 from fairweave.preprocessing._pixels import as_images, grey
-from fairweave.threads import in_blocks, use_threads
 
 SIDE, CELLS, BINS = 32, 6, 9
 FIT_IMAGES, GROUND_IMAGES, BLOCK = 10_000, 500, 512

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from fairweave._compute.kernels import kernel
 from fairweave.errors import InputError
-from fairweave.kernels import kernel
 
 LUMA = np.array([0.299, 0.587, 0.114])
 

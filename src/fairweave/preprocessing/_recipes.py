@@ -12,7 +12,7 @@ from typing import Any, TypedDict
 import narwhals as nw
 import numpy as np
 
-from fairweave.groups import UNKNOWN
+from fairweave._inputs.groups import UNKNOWN
 from fairweave.preprocessing import _cells as cells
 
 Recipe = dict[str, Any]

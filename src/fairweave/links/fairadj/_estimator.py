@@ -7,14 +7,8 @@ import numpy as np
 import torch
 from scipy import sparse
 
-from fairweave.groups import Groups
-from fairweave.links._base import LinkModel
-from fairweave.links._gap import Gap, all_pairs_gap, edge_gap, edge_types, membership
-from fairweave.links._reweighting import lower_gap, mean_filter
-from fairweave.links.fairadj._model import VGAE, Features
-from fairweave.links.fairadj._sparse import SparseMatrix
-from fairweave.links.fairadj._training import Trainer, find_device, torch_threads
-from fairweave.options import (
+from fairweave._inputs.groups import Groups
+from fairweave._inputs.options import (
     N_JOBS,
     POSITIVE,
     RANDOM_STATE,
@@ -26,7 +20,13 @@ from fairweave.options import (
     number,
     one_of,
 )
-from fairweave.pairs import CROSS, SAME
+from fairweave._inputs.pairs import CROSS, SAME
+from fairweave.links._base import LinkModel
+from fairweave.links._gap import Gap, all_pairs_gap, edge_gap, edge_types, membership
+from fairweave.links._reweighting import lower_gap, mean_filter
+from fairweave.links.fairadj._model import VGAE, Features
+from fairweave.links.fairadj._sparse import SparseMatrix
+from fairweave.links.fairadj._training import Trainer, find_device, torch_threads
 
 # Equal means on edges cost almost no accuracy, while on all pairs they cost much of it.
 _AUTO_STRENGTH = {"all_pairs": 0.62, "edges": 1.0}

@@ -6,8 +6,8 @@ from scipy import sparse
 from sklearn.preprocessing import StandardScaler
 from torch import Tensor, nn
 
+from fairweave._inputs.points import Points
 from fairweave.links.fairadj._sparse import SparseMatrix
-from fairweave.points import Points
 
 _SPARSE_BELOW = 0.1  # share of nonzero cells
 _MAX_LOG_STD = 10.0  # Keeps the noise and its square within float32.

@@ -9,9 +9,9 @@ from scipy import sparse
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
+from fairweave._compute.matmul import entry_products
+from fairweave._compute.threads import in_blocks
 from fairweave.links._reweighting import ROWS
-from fairweave.products import entry_products
-from fairweave.threads import in_blocks
 
 _ENTRIES = 1 << 20  # whose rows are gathered at once
 

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import softplus
 
-from fairweave.kernels import kernel, step
-from fairweave.simd import (
+from fairweave._compute.kernels import kernel, step
+from fairweave._compute.simd import (
     LANES,
     load,
     maximum,
@@ -21,7 +21,7 @@ from fairweave.simd import (
     store,
     total,
 )
-from fairweave.threads import each, in_blocks
+from fairweave._compute.threads import each, in_blocks
 
 TILE = 128  # nodes a side: a tile stays in the cache
 _TASK = 128  # tiles

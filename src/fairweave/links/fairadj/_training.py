@@ -7,12 +7,12 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor
 
+from fairweave._compute.threads import use_threads
 from fairweave.errors import InputError
 from fairweave.links._reweighting import NOT_FINITE
 from fairweave.links.fairadj._loss import Reconstruction, kl_divergence
 from fairweave.links.fairadj._model import VGAE, Features
 from fairweave.links.fairadj._sparse import SparseMatrix
-from fairweave.threads import use_threads
 
 
 def find_device(name: str) -> torch.device:

@@ -1,0 +1,1 @@
+"""Compiled kernels, vector instructions, threads and Dask."""

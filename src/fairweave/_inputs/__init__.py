@@ -1,0 +1,1 @@
+"""One reading of groups, points, graphs, pairs and options, for every public call."""

@@ -1,0 +1,271 @@
+"""One reading of ``sensitive_features`` for every entrance."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import zip_longest
+from numbers import Real
+from typing import Any, NamedTuple, Self
+
+import narwhals as nw
+import numpy as np
+from scipy import sparse
+
+from fairweave.errors import InputError
+
+UNKNOWN = "unknown"
+
+NOT_LABELS = "sensitive_features must hold one label, or one row of labels, per row."
+NO_GROUPS = (
+    "sensitive_features is required: pass it by name, as in fit(X, sensitive_features=groups). "
+    "Inside a Pipeline or a search, first call sklearn.set_config(enable_metadata_routing=True)."
+)
+
+
+class Attribute(NamedTuple):
+    """One sensitive column.
+
+    Attributes
+    ----------
+    codes : ndarray of int, shape (n_rows,)
+        Each row's position in `labels`.
+    labels : tuple of str
+        The user's own labels, in the order in which they are shown, with "unknown" last.
+    name : str or None
+        The column's name, if it had one.
+    """
+
+    codes: np.ndarray
+    labels: tuple[str, ...]
+    name: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """The group of each row. With several attributes, a group is one of their intersections.
+
+    Attributes
+    ----------
+    codes : ndarray of int32, shape (n_rows,)
+        Each row's group.
+    labels : tuple of tuple of str
+        For each attribute, its labels.
+    label_codes : ndarray of int, shape (n_groups, n_attributes)
+        For each group and attribute, the position of the group's label in `labels`.
+    columns : tuple of str
+        The names of the attributes. Empty if the input had none.
+    """
+
+    codes: np.ndarray
+    labels: tuple[tuple[str, ...], ...]
+    label_codes: np.ndarray
+    columns: tuple[str, ...] = ()
+
+    @classmethod
+    def from_attributes(cls, attributes: Sequence[Attribute]) -> Self:
+        """Return the intersections that hold a row, sorted by each attribute in turn."""
+        if len({len(attribute.codes) for attribute in attributes}) != 1:
+            raise InputError("sensitive_features needs at least one column, and all of one length.")
+        codes = np.zeros(len(attributes[0].codes), np.int64)
+        label_codes = np.empty((1, 0), np.int64)
+        for attribute in attributes:
+            n_labels = len(attribute.labels)
+            codes, present = _factorize(codes * n_labels + attribute.codes)
+            earlier, own = np.divmod(np.array(present, np.int64), max(n_labels, 1))
+            label_codes = np.column_stack([label_codes[earlier], own])
+        labels = tuple(attribute.labels for attribute in attributes)
+        columns = tuple(attribute.name for attribute in attributes if attribute.name is not None)
+        return cls(codes.astype(np.int32), labels, label_codes, columns)
+
+    @classmethod
+    def from_group_labels(
+        cls, codes: np.ndarray, group_labels: Sequence[Sequence[str]], columns: Sequence[str] = ()
+    ) -> Self:
+        """Return the groups whose `group_labels` and `codes` these are."""
+        by_attribute = [_factorize(list(column)) for column in zip(*group_labels, strict=True)]
+        labels = tuple(tuple(distinct) for _, distinct in by_attribute)
+        label_codes = np.column_stack([positions for positions, _ in by_attribute])
+        return cls(codes, labels, label_codes, tuple(columns))
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    @cached_property
+    def group_labels(self) -> tuple[tuple[str, ...], ...]:
+        """For each group, its label in each attribute."""
+        return tuple(
+            tuple(labels[code] for labels, code in zip(self.labels, codes, strict=True))
+            for codes in self.label_codes.tolist()
+        )
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """For each group, the name to show. Intersections read "a & b"."""
+        return tuple(map(group_name, self.group_labels))
+
+    @cached_property
+    def unknown(self) -> np.ndarray:
+        """For each group, whether any of its labels is unknown."""
+        return np.array([UNKNOWN in labels for labels in self.group_labels], dtype=bool)
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """The number of rows in each group."""
+        return np.bincount(self.codes, minlength=len(self.label_codes))
+
+    @property
+    def attributes(self) -> tuple[Attribute, ...]:
+        """Each attribute on its own."""
+        names = self.columns or (None,) * len(self.labels)
+        return tuple(
+            Attribute(codes[self.codes], labels, name)
+            for codes, labels, name in zip(self.label_codes.T, self.labels, names, strict=True)
+        )
+
+    def membership(self) -> sparse.csr_array:
+        """Return a row of 0s and 1s for each row, with a column for each attribute's labels."""
+        first_columns = np.cumsum([0, *map(len, self.labels)])
+        columns = (self.label_codes + first_columns[:-1])[self.codes].ravel()
+        row_starts = np.arange(len(self) + 1) * len(self.labels)
+        shape = (len(self), first_columns[-1])
+        return sparse.csr_array((np.ones(len(columns)), columns, row_starts), shape)
+
+    def take(self, rows: np.ndarray) -> Self:
+        """Return the groups of these rows, under the same names."""
+        return replace(self, codes=self.codes[rows])
+
+    def codes_in(self, names: Sequence[str]) -> np.ndarray:
+        """Return each row's position in another list of names, or -1 where it has none."""
+        position = {name: code for code, name in enumerate(names)}
+        return np.array([position.get(name, -1) for name in self.names], np.int32)[self.codes]
+
+
+def group_name(labels: Sequence[str]) -> str:
+    """Return the name that is shown for the group with these labels."""
+    return " & ".join(labels)
+
+
+def encode_groups(
+    sensitive_features: Any, *, n_rows: int | None = None, like: Any = None
+) -> Groups:
+    """Turn labels of any kind into `Groups`.
+
+    Parameters
+    ----------
+    sensitive_features : list, array, series, data frame, dict of columns or Groups
+        One label per row. Several columns mean their intersections. None, NaN and
+        blank text become "unknown".
+    n_rows : int, optional
+        The number of rows that there must be.
+    like : optional
+        The data that the labels describe. Rows pair by position, so two pandas objects
+        that hold the same index in different orders are refused.
+
+    Examples
+    --------
+    >>> groups = encode_groups(["b", "a", None, "a"])
+    >>> groups.names, groups.codes.tolist()
+    (('a', 'b', 'unknown'), [1, 0, 2, 0])
+    """
+    if sensitive_features is None:
+        raise InputError(NO_GROUPS)
+    check_same_order(sensitive_features, like)
+    if isinstance(sensitive_features, Groups):
+        groups = sensitive_features
+    else:
+        columns, names = _split_columns(sensitive_features)
+        attributes = [encode_attribute(*column) for column in zip_longest(columns, names)]
+        groups = Groups.from_attributes(attributes)
+    if n_rows is not None and len(groups) != n_rows:
+        raise InputError(f"sensitive_features has {len(groups):,} rows, but the data {n_rows:,}.")
+    return groups
+
+
+def check_same_order(labels: Any, data: Any) -> None:
+    """Refuse two pandas objects that hold one index in different orders."""
+    labels, data = (nw.to_native(side, pass_through=True) for side in (labels, data))
+    pandas_like = (nw.dependencies.is_pandas_like_dataframe, nw.dependencies.is_pandas_like_series)
+    if not all(any(test(side) for test in pandas_like) for side in (labels, data)):
+        return
+    ours, theirs = labels.index, data.index
+    if len(ours) == len(theirs) and not ours.equals(theirs) and ours.isin(theirs).all():
+        raise InputError(
+            "sensitive_features has the data's index in another order. Rows pair by position: "
+            "align them first, as in groups.loc[X.index]."
+        )
+
+
+def _split_columns(labels: Any) -> tuple[list[Any], tuple[str, ...]]:
+    """Return the one-dimensional columns of `labels`, and their names if they have any."""
+    labels = nw.from_native(labels, eager_only=True, allow_series=True, pass_through=True)
+    if isinstance(labels, nw.Series):
+        return [labels], (str(labels.name),) if labels.name else ()
+    if isinstance(labels, nw.DataFrame):
+        labels = labels.to_dict()
+    if isinstance(labels, Mapping):
+        return [_split_columns(column)[0][0] for column in labels.values()], tuple(map(str, labels))
+    # A list goes through dtype object, or NumPy would spell a NaN among text as "nan".
+    array = np.asarray(labels, dtype=object if isinstance(labels, Sequence) else None)
+    if array.ndim not in (1, 2):
+        raise InputError(NOT_LABELS)
+    return [array] if array.ndim == 1 else list(array.T), ()
+
+
+def encode_attribute(column: Any, name: str | None = None) -> Attribute:
+    """Turn a narwhals series or a one-dimensional array of labels into an `Attribute`."""
+    try:
+        codes, values = _factorize(column)
+    except TypeError as error:
+        raise InputError(NOT_LABELS) from error
+    spelled = [_spell(value) for value in values]
+    labels = tuple(sorted(set(spelled), key=_sort_key))
+    position = {label: code for code, label in enumerate(labels)}
+    renumbering = np.array([position[label] for label in spelled], dtype=np.int64)
+    return Attribute(renumbering[codes], labels, name)
+
+
+def _factorize(column: Any) -> tuple[np.ndarray, list[Any]]:
+    """Return each row's place among the distinct values, by the container's own quickest means."""
+    if isinstance(column, nw.Series):
+        if column.dtype == nw.String and column.implementation.is_polars():
+            values = (column := column.fill_null("")).unique().to_list()
+            return column.cast(nw.Enum(values)).to_native().to_physical().to_numpy(), values
+        if column.implementation.is_pandas():
+            codes, distinct = column.to_native().factorize(use_na_sentinel=False)
+            return codes, distinct.tolist()
+        is_plain = column.dtype.is_numeric() and column.null_count() == 0
+        column = column.to_numpy() if is_plain else column.to_list()
+    if _are_codes(column):
+        is_present = np.bincount(column) > 0
+        return (np.cumsum(is_present) - 1)[column], np.flatnonzero(is_present).tolist()
+    if isinstance(column, np.ndarray) and column.dtype.kind in "biufUS":
+        distinct, codes = np.unique(column, return_inverse=True)
+        return codes, distinct.tolist()
+    seen: dict[Any, int] = {}
+    return np.array([seen.setdefault(value, len(seen)) for value in column], np.intp), list(seen)
+
+
+def _are_codes(column: Any) -> bool:
+    is_whole = isinstance(column, np.ndarray) and column.dtype.kind == "i" and len(column) > 0
+    return is_whole and column.min() >= 0 and column.max() < len(column)
+
+
+def _spell(value: Any) -> str:
+    """Spell a label the same way whichever container it came in."""
+    if isinstance(value, bytes):
+        value = value.decode()
+    if isinstance(value, str):
+        return str(value) if value.strip() else UNKNOWN
+    # pandas.NA has no truth value, and NaN and NaT are the values unequal to themselves.
+    if value is None or str(value) == "<NA>" or value != value:
+        return UNKNOWN
+    # One missing cell turns a column of integers into floats.
+    if isinstance(value, Real) and not isinstance(value, int) and float(value).is_integer():
+        return str(int(value))  # type: ignore[call-overload]
+    return str(value)
+
+
+def _sort_key(name: str) -> tuple[int, float, str]:
+    if name.removeprefix("-").isdecimal():
+        return 0, float(name), name
+    return 2 if name == UNKNOWN else 1, 0, name

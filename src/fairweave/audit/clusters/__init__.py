@@ -1,0 +1,1 @@
+"""Audits of clusters and neighborhood graphs."""

@@ -1,0 +1,128 @@
+"""The audit of a fitted clustering model, beside the ordinary clustering of the same points."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fairweave._inputs.groups import encode_groups
+from fairweave._inputs.points import Points, as_points
+from fairweave.audit._findings import Findings
+from fairweave.audit.clusters._clusters import ClusterAudit, audit_clusters
+from fairweave.audit.clusters._map import EmbeddingMap, map_embedding
+from fairweave.cluster import FairSpectralClustering, Suggestion, ordinary_labels
+from fairweave.metrics import clustering_error
+
+
+@dataclass(frozen=True)
+class ClumpSummary(Findings):
+    """A small set of rows that is nearly cut off, and the columns that set it apart."""
+
+    size: int
+    columns: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class GraphHealth(Findings):
+    """The model's `health_`, with its clumps described instead of listed."""
+
+    component_sizes: tuple[int, ...]
+    clumps: tuple[ClumpSummary, ...]
+    unmet_quotas: int
+    residual: float
+    converged: bool
+
+
+@dataclass(frozen=True)
+class FitAudit(Findings):
+    """The fair and the ordinary clusters, both scored on the plain kNN graph, or the network.
+
+    `n_moved` rows lie in another cluster than the ordinary one, after the best matching of the
+    two. `map` is a coarse picture of the embedding.
+    The other fields are the model's attributes of the same names.
+    """
+
+    n_neighbors: int | None
+    fair: ClusterAudit
+    ordinary: ClusterAudit
+    health: GraphHealth
+    radius: float | None = None
+    n_completed: int = 0
+    suggestion: Suggestion | None = None
+    predict_balance: dict[str, float | None] | None = None
+    n_moved: int | None = None
+    map: EmbeddingMap | None = None
+
+
+def audit_fit(
+    model: FairSpectralClustering,
+    X: Any = None,
+    *,
+    sensitive_features: Any,
+    columns: Sequence[str] = (),
+    table: Any = None,
+) -> FitAudit:
+    """Compare a model's clusters with those of ordinary spectral clustering.
+
+    Parameters
+    ----------
+    model : FairSpectralClustering
+        Fitted on `X` and `sensitive_features`.
+    X : array-like or sparse array of shape (n_rows, n_features), optional
+        A network has none.
+    sensitive_features : array-like of shape (n_rows,) or (n_rows, n_columns)
+    columns : sequence of str, of length n_features, optional
+        The user's column behind each feature, as from `TableEncoder.source_columns`.
+    table : data frame, optional
+        As for `audit_clusters`. Profiles use those of its columns that `columns` names.
+    """
+    X = None if X is None else as_points(X)
+    log = logging.getLogger("fairweave")
+    log.info("Clustering the ordinary way, to compare")
+    ordinary = ordinary_labels(model)
+    log.info("Measuring both clusterings")
+    audit = partial(
+        audit_clusters,
+        sensitive_features=sensitive_features,
+        X=X,
+        graph=model.plain_graph_,
+        metric=model.metric,
+        n_clusters=model.n_clusters_,
+    )
+    found = model.health_
+    health = GraphHealth(
+        component_sizes=tuple(map(int, found.component_sizes)),
+        clumps=tuple(describe_clump(X, clump.rows, columns) for clump in found.clumps),
+        unmet_quotas=int(found.unmet_quotas),
+        residual=float(found.residual),
+        converged=bool(found.converged),
+    )
+    moved = clustering_error(ordinary, model.labels_)
+    return FitAudit(
+        n_neighbors=model.n_neighbors_,
+        fair=audit(model.labels_, table=table, features=set(columns)),
+        ordinary=audit(ordinary),
+        health=health,
+        radius=model.radius_,
+        n_completed=model.n_completed_,
+        suggestion=model.suggestion_,
+        predict_balance=model.predict_balance_ or None,
+        n_moved=None if moved is None else round(moved * len(ordinary)),
+        map=map_embedding(model.embedding_, model.labels_, encode_groups(sensitive_features)),
+    )
+
+
+def describe_clump(X: Points | None, rows: np.ndarray, columns: Sequence[str]) -> ClumpSummary:
+    """Name up to three columns that make up most of the clump's distance from the center."""
+    if X is None or not columns:
+        return ClumpSummary(len(rows), ())
+    offsets = (X[rows].mean(axis=0) - X.mean(axis=0)) ** 2
+    by_column: Counter[str] = Counter()
+    for column, offset in zip(columns, offsets, strict=True):
+        by_column[column] += offset
+    leading = by_column.most_common(3)
+    return ClumpSummary(len(rows), tuple(c for c, part in leading if part >= leading[0][1] / 4))

@@ -1,0 +1,39 @@
+"""The audit of a graph's neighborhoods."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from scipy import sparse
+
+from fairweave._inputs.groups import encode_groups
+from fairweave.audit._findings import Findings
+from fairweave.metrics import fair_neighborhood_share
+from fairweave.neighbors import RadiusInfo
+
+
+@dataclass(frozen=True)
+class GraphAudit(Findings):
+    """The size of a directed graph, and the share of its neighborhoods that are fair."""
+
+    n_nodes: int
+    n_edges: int
+    groups: tuple[str, ...]
+    group_sizes: tuple[int, ...]
+    alpha: float
+    fair_share: float | None
+    radius: float | None = None
+    n_completed: int = 0
+
+
+def audit_graph(
+    graph: sparse.csr_array,
+    *,
+    sensitive_features: Any,
+    alpha: float = 0.8,
+    info: RadiusInfo | None = None,
+) -> GraphAudit:
+    """Measure a graph, as `metrics.fair_neighborhood_share` does. A radius graph has `info`."""
+    groups = encode_groups(sensitive_features)
+    share = fair_neighborhood_share(graph, sensitive_features=groups, alpha=alpha)
+    sizes = tuple(groups.sizes.tolist())
+    return GraphAudit(len(groups), graph.nnz, groups.names, sizes, float(alpha), share, *info or ())

@@ -1,0 +1,1 @@
+"""Audits of scored pairs, lists and networks."""

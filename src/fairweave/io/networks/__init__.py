@@ -1,0 +1,1 @@
+"""Graphs, node tables and scored pairs."""
