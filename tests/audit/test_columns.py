@@ -5,7 +5,7 @@ from scipy.stats.contingency import association, crosstab
 
 from fairweave._inputs.groups import encode_groups
 from fairweave.audit import audit_clusters
-from fairweave.audit.clusters._map import map_embedding
+from fairweave.audit.clusters._embedding_map import map_embedding
 from fairweave.errors import InputError
 
 

@@ -2,13 +2,20 @@
 
 import json
 from dataclasses import asdict, dataclass
-from pkgutil import resolve_name
+from functools import singledispatch
 from typing import Any
 
 # No figure that describes people rests on fewer rows.
 MIN_ROWS = 10
-# Named, not imported: audits work without the reports, which load only when a notebook asks.
-NOTEBOOK_DISPLAY = "fairweave.report:to_notebook"
+
+
+@singledispatch
+def notebook_html(result: object) -> str | None:
+    """Return the HTML that a notebook shows for a result, or None to show its plain repr.
+
+    Audits draw nothing themselves. `fairweave/__init__.py` registers the report's renderer here.
+    """
+    return None
 
 
 @dataclass(frozen=True)
@@ -20,4 +27,4 @@ class Findings:
         return json.loads(json.dumps(asdict(self)))
 
     def _repr_html_(self) -> str | None:
-        return resolve_name(NOTEBOOK_DISPLAY)(self)
+        return notebook_html(self)

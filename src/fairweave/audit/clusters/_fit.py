@@ -13,7 +13,7 @@ from fairweave._inputs.groups import encode_groups
 from fairweave._inputs.points import Points, as_points
 from fairweave.audit._findings import Findings
 from fairweave.audit.clusters._clusters import ClusterAudit, audit_clusters
-from fairweave.audit.clusters._map import EmbeddingMap, map_embedding
+from fairweave.audit.clusters._embedding_map import EmbeddingMap, map_embedding
 from fairweave.cluster import FairSpectralClustering, Suggestion, ordinary_labels
 from fairweave.metrics import clustering_error
 

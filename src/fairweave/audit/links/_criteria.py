@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from fairweave._inputs.pairs import CROSS, SAME
-from fairweave.audit.links._tally import N_FOLDS, Table, Tally
+from fairweave.audit.links._histograms import N_FOLDS, Table, Tally
 from fairweave.metrics import auc_of_counts, average_precision_of_counts, cdf_gaps, defined, ratio
 
 N_BINS = 10

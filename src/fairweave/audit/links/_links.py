@@ -21,10 +21,10 @@ from fairweave._inputs.pairs import (
 )
 from fairweave._inputs.scored_pairs import Block, ScoredParts
 from fairweave.audit._findings import Findings
-from fairweave.audit.links import _views as views
+from fairweave.audit.links import _breakdowns as views
 from fairweave.audit.links._criteria import Estimate, estimate_all, unmatched_mass
 from fairweave.audit.links._exposure import Exposure, exposure_by_group
-from fairweave.audit.links._tally import DEGREES, HOPS, N_FOLDS, Layout, Tally, choose_levels
+from fairweave.audit.links._histograms import DEGREES, HOPS, N_FOLDS, Layout, Tally, choose_levels
 from fairweave.errors import InputError
 
 MAX_GROUPS = 1000

@@ -6,7 +6,7 @@ import numpy as np
 
 from fairweave._inputs.pairs import CROSS, SAME
 from fairweave.audit.links._criteria import INDEPENDENCE
-from fairweave.audit.links._tally import Table, Tally
+from fairweave.audit.links._histograms import Table, Tally
 from fairweave.metrics import auc_of_counts, count_in_top, defined, ratio
 
 TOP_FRACTIONS = (0.01, 0.025, 0.05, 0.1, 0.2, 0.5)
