@@ -1,13 +1,87 @@
-"""One reading of node pairs, their scores and their labels for every entrance."""
+"""One reading of node pairs, their types, their scores and their labels for every entrance.
 
-from typing import Any
+A pair is a row (source, target). Its type says how the groups of its two ends compare.
+"""
+
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from fairweave._inputs.groups import Groups
 from fairweave.errors import InputError
 
-SAME, CROSS, NEITHER = 0, 1, 2
+SAME = 0  # Both ends are in one group.
+CROSS = 1  # The ends are in two groups.
+NEITHER = 2  # An end has no group: it is unknown, or exempt.
+
+PAIR_TYPES = (SAME, CROSS, NEITHER)
+N_PAIR_TYPES = len(PAIR_TYPES)
+COMPARED_TYPES = {SAME: "same-group", CROSS: "cross-group"}  # What criteria compare, by name.
+
+NO_GROUP = -1
+
+
+def type_of_pair(source_group: Any, target_group: Any) -> Any:
+    """Return the type of a pair from the group codes of its ends, or of many pairs from arrays.
+
+    Kernels compile this function too, so it holds only arithmetic that works on both.
+    """
+    groups_differ = source_group != target_group
+    lacks_group = (source_group == NO_GROUP) | (target_group == NO_GROUP)
+    return np.maximum(groups_differ * np.int8(CROSS), lacks_group * np.int8(NEITHER))
+
+
+class PairTyping(NamedTuple):
+    """The groups that decide each pair's type. The two sides may be the same nodes.
+
+    Attributes
+    ----------
+    source_groups, target_groups : ndarray of int32, shapes (n_sources,) and (n_targets,)
+        Each node's group code, or `NO_GROUP`. One code means one group on both sides.
+    """
+
+    source_groups: np.ndarray
+    target_groups: np.ndarray
+
+    @classmethod
+    def of(cls, groups: Groups) -> Self:
+        """Return the typing of pairs whose sources and targets are the same nodes."""
+        codes = np.where(groups.unknown[groups.codes], np.int32(NO_GROUP), groups.codes)
+        return cls(codes, codes)
+
+    @classmethod
+    def blind(cls, n_sources: int, n_targets: int) -> Self:
+        """Return the typing that tells no groups apart: every pair is SAME."""
+        return cls(np.zeros(n_sources, np.int32), np.zeros(n_targets, np.int32))
+
+    def types(self, pairs: np.ndarray) -> np.ndarray:
+        """Return the type of each (source, target) row, as int8."""
+        return type_of_pair(self.source_groups[pairs[:, 0]], self.target_groups[pairs[:, 1]])
+
+    def count_targets(self, sources: np.ndarray) -> np.ndarray:
+        """Count all targets by their type with each source, in shape (source, type)."""
+        own_groups = self.source_groups[sources]
+        known_targets = self.target_groups[self.target_groups != NO_GROUP]
+        group_sizes = np.bincount(known_targets, minlength=own_groups.max(initial=0) + 1)
+        has_group = own_groups != NO_GROUP
+        counts = np.zeros((len(sources), N_PAIR_TYPES), np.int64)
+        counts[has_group, SAME] = group_sizes[own_groups[has_group]]
+        counts[has_group, CROSS] = len(known_targets) - counts[has_group, SAME]
+        counts[:, NEITHER] = len(self.target_groups) - counts.sum(axis=1)
+        return counts
+
+
+def pair_types(pairs: np.ndarray, groups: Groups) -> np.ndarray:
+    """Return the type of each pair, where both ends are nodes of the same `groups`."""
+    return PairTyping.of(groups).types(pairs)
+
+
+def as_nodes(nodes: Any, n_nodes: int) -> np.ndarray:
+    """Return one node number, or several, as a vector."""
+    nodes = np.ravel(nodes)
+    if len(nodes) and (nodes.dtype.kind not in "iu" or nodes.min() < 0 or nodes.max() >= n_nodes):
+        raise InputError(f"Nodes must be whole numbers from 0 to {n_nodes - 1:,}.")
+    return nodes.astype(np.int64)
 
 
 def as_pairs(pairs: Any, n_nodes: int) -> np.ndarray:
@@ -43,14 +117,6 @@ def as_outcomes(y_true: Any, n_pairs: int) -> np.ndarray:
         at = is_valid.argmin()
         raise InputError(f"y_true must be 0 or 1, but pair {at} has {y_true[at]:g}.")
     return y_true == 1
-
-
-def pair_types(pairs: np.ndarray, groups: Groups) -> np.ndarray:
-    """Return SAME or CROSS for each pair, and NEITHER where an end's group is unknown."""
-    u, v = groups.codes[pairs[:, 0]], groups.codes[pairs[:, 1]]
-    types = (u != v).astype(np.int8)
-    types[groups.unknown[u] | groups.unknown[v]] = NEITHER
-    return types
 
 
 def _one_per_pair(values: Any, n_pairs: int, name: str) -> np.ndarray:

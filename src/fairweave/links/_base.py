@@ -1,7 +1,7 @@
 """What all link models share."""
 
 import logging
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
@@ -9,24 +9,24 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from fairweave._compute.simd import LANES
 from fairweave._compute.threads import use_threads
 from fairweave._inputs.adjacency import graph_with_groups
 from fairweave._inputs.groups import Groups, check_same_order
 from fairweave._inputs.options import BOOLEAN, check_options, integer
 from fairweave._inputs.pairs import as_pairs
 from fairweave._inputs.points import Points, as_points
-from fairweave.errors import InputError
+from fairweave.errors import InputError, Option
 from fairweave.links._candidates import Partners, best_partners
 from fairweave.links._lists import Recommendations, deal, types_by_score
 from fairweave.links._scorer import Scorer
-from fairweave.links._walks import N_SIGNALS, walks_on
 
 MAX_RECOMMENDATIONS = 10**8
 
 
 class LinkModel(BaseEstimator):
     """A model that scores pairs of nodes. By default a score is a product of `embedding_` rows."""
+
+    can_change_strength: ClassVar[bool] = False
 
     n_jobs: int | None
     embedding_: np.ndarray
@@ -89,15 +89,24 @@ class LinkModel(BaseEstimator):
             )
         return self._merge(found, sources)
 
+    def with_strength(self, strength: float) -> Self:
+        """Return this fitted model at another strength. Only if `can_change_strength`."""
+        raise self._needs_training()
+
+    def repair(self, logits: Any, pairs: Any) -> np.ndarray:
+        """Turn logits at strength 0 into this model's own. Only if `can_change_strength`."""
+        raise self._needs_training()
+
+    def _needs_training(self) -> InputError:
+        name = type(self).__name__
+        return InputError(f"{name} must be fitted again to change its ", Option("strength"), ".")
+
     def _sides(self) -> np.ndarray:
         """Return the groups that the search for partners tells apart. By default, none."""
         return np.zeros(len(self.groups_), np.int32)
 
     def _scorer(self) -> Scorer:
-        n, width = self.embedding_.shape
-        vectors = np.pad(self.embedding_.astype(np.float32), ((0, 0), (0, -width % LANES)))
-        no_walks, ones = walks_on(sparse.csr_array((n, n)), 0), np.ones_like(vectors[0])
-        return Scorer(np.ascontiguousarray(vectors), ones, no_walks, np.zeros(N_SIGNALS), 0.0)
+        return Scorer.of_embedding(self.embedding_)
 
     def _merge(self, found: Partners, sources: np.ndarray) -> Recommendations:
         return deal(found, sources, types_by_score(found))

@@ -16,7 +16,7 @@ from fairweave.errors import InputError
 Gap = Callable[[np.ndarray], tuple[float, np.ndarray]]  # From an array to a value and its gradient.
 
 
-def membership(groups: Groups) -> sparse.csr_array:
+def known_members(groups: Groups) -> sparse.csr_array:
     """Return the 0/1 matrix of shape (known groups that have a member, nodes)."""
     nodes = np.flatnonzero(~groups.unknown[groups.codes])
     present, codes = np.unique(groups.codes[nodes], return_inverse=True)
@@ -25,7 +25,7 @@ def membership(groups: Groups) -> sparse.csr_array:
 
 def all_pairs_gap(groups: Groups) -> Gap:
     """Return the gap over all ordered pairs, (i, i) included, at the cost of the groups' sums."""
-    members = membership(groups)
+    members = known_members(groups)
     sizes = members.sum(axis=1)
     if len(sizes) < 2:
         raise InputError(f"A gap needs nodes of two known groups, but there are {len(sizes)}.")
@@ -61,3 +61,6 @@ def edge_gap(graph: sparse.csr_array, groups: Groups) -> Gap:
         return float(np.vdot(z, pull)), 2 * pull
 
     return gap
+
+
+membership = known_members

@@ -98,6 +98,8 @@ class FairLinkPredictor(LinkModel):
     2
     """
 
+    can_change_strength = True
+
     def __init__(
         self,
         *,

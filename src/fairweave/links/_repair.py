@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from fairweave._inputs.groups import Groups, encode_groups
 from fairweave._inputs.options import check_options, number, one_of
 from fairweave._inputs.pairs import CROSS, SAME, as_outcomes, as_pairs, as_scores, pair_types
-from fairweave._inputs.scored_pairs import Block, ScoredParts, scrambled
+from fairweave._inputs.scored_pairs import Block, ScoredParts, uniform_hash
 from fairweave.errors import InputError
 from fairweave.links._distribution import Distribution
 from fairweave.links._merging import Ranking, best_lead, levels_on, with_labels
@@ -210,4 +210,4 @@ def _read(scores: Any, pairs: Any, sensitive_features: Any) -> tuple[np.ndarray,
 def _luck(pairs: np.ndarray) -> np.ndarray:
     """Return a number from 0 to 1 that looks random, but depends on the pair alone."""
     u, v = pairs[:, 0].astype(np.uint64), pairs[:, 1].astype(np.uint64)
-    return scrambled(np.minimum(u, v) << 32 | np.maximum(u, v))
+    return uniform_hash(np.minimum(u, v) << 32 | np.maximum(u, v))

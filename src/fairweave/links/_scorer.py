@@ -3,8 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
-from fairweave.links._walks import Walks
+from fairweave._compute.simd import LANES
+from fairweave.links._walks import N_SIGNALS, Walks, walks_on
 
 
 class Scorer(NamedTuple):
@@ -15,3 +17,16 @@ class Scorer(NamedTuple):
     walks: Walks
     signal_weights: np.ndarray
     intercept: float
+
+    @classmethod
+    def of_embedding(
+        cls, embedding: np.ndarray, weights: np.ndarray | float = 1.0, intercept: float = 0.0
+    ) -> "Scorer":
+        """Return the score ``(embedding[source] * embedding[target]) @ weights + intercept``."""
+        n_nodes, width = embedding.shape
+        vectors = np.zeros((n_nodes, width + -width % LANES), np.float32)
+        vectors[:, :width] = embedding
+        vector_weights = np.zeros(vectors.shape[1], np.float32)
+        vector_weights[:width] = weights
+        no_walks = walks_on(sparse.csr_array((n_nodes, n_nodes)), 0)
+        return cls(vectors, vector_weights, no_walks, np.zeros(N_SIGNALS), intercept)
