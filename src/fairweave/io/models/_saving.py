@@ -3,24 +3,23 @@
 from pathlib import Path
 from typing import Any
 
-from fairweave._inputs.state import Store, Unsound
+from fairweave._inputs.state import InvalidState
 from fairweave.errors import InputError
 from fairweave.io._output import Place, write_output
+from fairweave.io.models._document import UnknownKind, from_document, to_document
 from fairweave.io.models._envelope import damaged, pack, unpack
-from fairweave.io.models._layout import Model
 
 _MISSHAPEN = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
 
 
 def model_bytes(model: Any) -> bytes:
     """Return the file that `save` would write. The same model gives the same bytes."""
-    store = Store({})
     try:
-        stored = Model().write(model, store, "model")
-        Model().read(stored, store, "model")  # Never write what would not load.
-    except Unsound as error:
+        document, arrays = to_document(model)
+        from_document(document, arrays)  # Never write what would not load.
+    except InvalidState as error:
         raise InputError(f"Cannot save this model: {error}.") from error
-    return pack(stored, store.arrays)
+    return pack(document, arrays)
 
 
 def save(model: Any, path: Place) -> None:
@@ -47,12 +46,12 @@ def load(path: Place) -> Any:
         If the file is no model, is damaged, or comes from a newer release.
     """
     path = Path(path)
-    stored, arrays = unpack(path)
+    document, arrays = unpack(path)
     try:
-        return Model().read(stored, Store(arrays), "model")
-    except InputError as error:
+        return from_document(document, arrays)
+    except UnknownKind as error:
         raise InputError(f"Cannot load {str(path)!r}: {error}. Upgrade fairweave.") from error
-    except Unsound as error:
+    except InvalidState as error:
         raise damaged(path, str(error)) from error
     except _MISSHAPEN as error:
         raise damaged(path, "a part is missing or has the wrong form") from error

@@ -1,0 +1,10 @@
+from ._graph import GRAPH_SUFFIXES as GRAPH_SUFFIXES
+from ._graph import graph_writer as graph_writer
+from ._graph import lists_frame as lists_frame
+from ._graph import write_graph as write_graph
+from ._network import Network as Network
+from ._network import read_graph as read_graph
+from ._nodes import Nodes as Nodes
+from ._score_file import ScoreFile as ScoreFile
+from ._score_file import open_scores as open_scores
+from ._scores import read_scores as read_scores
