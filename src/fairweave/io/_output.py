@@ -10,12 +10,13 @@ from tempfile import TemporaryDirectory, TemporaryFile
 
 from fairweave.errors import InputError
 
-Content = bytes | Callable[[Path], None]
-Place = str | PathLike[str]
+Content = bytes | Callable[[Path], None]  # A file's bytes, or a function that writes them.
+FilePath = str | PathLike[str]
+Place = FilePath
 
 
 def check_output(
-    path: Place, *, inputs: Iterable[Place], folder: bool, names: Iterable[str] = ()
+    path: FilePath, *, inputs: Iterable[FilePath], folder: bool, names: Iterable[str] = ()
 ) -> None:
     """Raise `InputError` now if writing to `path` later would fail or destroy an input.
 
@@ -29,21 +30,30 @@ def check_output(
         Whether `path` is to be a folder of results, not a single file.
     names : iterable of str
         The files that will be written in the folder.
+
+    Examples
+    --------
+    >>> write_output("people.csv", b"id,age")
+    >>> check_output("people.csv", inputs=["people.csv"], folder=False)
+    Traceback (most recent call last):
+    fairweave.errors.InputError: 'people.csv' is an input. Choose another output.
     """
     path = Path(path)
+    targets = [path / name for name in names] if folder else [path]
     try:
         sources = [source for source in map(Path, inputs) if source.exists()]
-        for target in [path / name for name in names] if folder else [path]:
+        for target in targets:
             _check_replaceable(target)
             if target.exists() and any(map(target.samefile, sources)):
                 raise InputError(f"{str(target)!r} is an input. Choose another output.")
-        home = path.resolve() if folder else path.resolve().parent
-        TemporaryFile(dir=next(place for place in (home, *home.parents) if place.exists())).close()
+        parent = path.resolve() if folder else path.resolve().parent
+        nearest_existing = next(each for each in (parent, *parent.parents) if each.exists())
+        TemporaryFile(dir=nearest_existing).close()
     except OSError as error:
         raise _unwritable(path, error) from error
 
 
-def write_outputs(folder: Place, files: Mapping[str, Content | None]) -> None:
+def write_outputs(folder: FilePath, files: Mapping[str, Content | None]) -> None:
     """Write all of `files` in `folder`, or none of them. Other files there are left alone.
 
     Parameters
@@ -53,32 +63,54 @@ def write_outputs(folder: Place, files: Mapping[str, Content | None]) -> None:
     files : mapping of str to bytes, callable or None
         Each file's name, and its bytes or a function that writes them to a given path. None
         removes the file, as one that the others would outdate.
+
+    Examples
+    --------
+    >>> write_outputs("results", {"a.txt": b"one", "b.txt": lambda path: path.write_text("two")})
+    >>> Path("results/b.txt").read_text()
+    'two'
     """
     folder = Path(folder)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".fairweave-", dir=folder) as scratch:
-            new, old = Path(scratch, "new"), Path(scratch, "old")
-            new.mkdir()
-            old.mkdir()
+            staging = Path(scratch, "new")
+            backups = Path(scratch, "old")
+            staging.mkdir()
+            backups.mkdir()
             for name, content in files.items():
                 if content is not None:
-                    _stage(content, new / name, folder / name)
+                    _stage(content, staging / name, folder / name)
             with ExitStack() as undo:
                 for name in files:
-                    _swap(new / name, folder / name, old / name, undo)
+                    _swap(staging / name, folder / name, backups / name, undo)
                 undo.pop_all()
     except OSError as error:
         raise _unwritable(folder, error) from error
 
 
-def write_output(path: Place, content: Content) -> None:
-    """Write one file whole or not at all. `content` is as in `write_outputs`."""
+def write_output(path: FilePath, content: Content) -> None:
+    """Write one file whole or not at all.
+
+    Parameters
+    ----------
+    path : path-like
+        Its folder is created if need be.
+    content : bytes or callable
+        The bytes, or a function that writes them to a given path.
+
+    Examples
+    --------
+    >>> write_output("note.txt", b"done")
+    >>> Path("note.txt").read_text()
+    'done'
+    """
     path = Path(path).resolve()
     write_outputs(path.parent, {path.name: content})
 
 
 def _stage(content: Content, staged: Path, target: Path) -> None:
+    """Write `content` to the disk at `staged`, with the permissions of the `target`."""
     _check_replaceable(target)
     if isinstance(content, bytes):
         staged.write_bytes(content)
