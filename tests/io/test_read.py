@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from fairweave.errors import InputError
+from fairweave.errors import Option
 from fairweave.io import read_table
 from fairweave.io.tables import _limits
 
@@ -298,5 +299,6 @@ def test_a_cover_sheet_is_passed_over_or_named(tmp_path):
         pl.DataFrame({"a": [1, 2]}).write_excel(book, "First")
         pl.DataFrame({"b": [3, 4]}).write_excel(book, "Second")
     assert read_table(path).frame.columns == ["a"]
-    with pytest.raises(InputError, match=r"'Second'.*--sheet"):
+    with pytest.raises(InputError, match="'Second'") as caught:
         read_table(path, text_columns=["b"])
+    assert Option("sheet") in caught.value.parts

@@ -15,7 +15,7 @@ from fairweave.metrics import balance, matched_accuracy
 from fairweave.preprocessing import ImageEncoder
 from fairweave.preprocessing._framing import frame
 from fairweave.preprocessing._gradients import histograms
-from fairweave.preprocessing._images import _describe
+from fairweave.preprocessing._image_encoder import _describe
 from fairweave.preprocessing._pixels import grey
 
 DIGITS = load_digits()

@@ -1,19 +1,24 @@
-"""Phrases for notes and messages. Users' text is quoted, which also disarms control codes."""
+"""Phrases for notes and messages, and the loose matching of names and labels that users type.
+
+Users' text is always quoted, which also escapes control codes.
+"""
 
 from collections.abc import Sequence
 from difflib import get_close_matches
+from unicodedata import normalize
 
 from fairweave.errors import InputError
 
 
 def counted(count: int, noun: str) -> str:
     """Return a phrase such as "1 row" or "2,000 rows"."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def listed(texts: Sequence[str], most: int = 5) -> str:
     """Quote the first few texts, shortened, and count the others."""
-    shown = ", ".join(repr(text if len(text) <= 60 else text[:57] + "...") for text in texts[:most])
+    shortened = (text if len(text) <= 60 else text[:57] + "..." for text in texts[:most])
+    shown = ", ".join(map(repr, shortened))
     return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"
 
 
@@ -22,8 +27,24 @@ def fold(text: str) -> str:
     return text.strip().casefold()
 
 
+def fold_label(text: str) -> str:
+    """Return the key under which the spellings of one group or category are equal.
+
+    Case, surrounding spaces, a final full stop and Unicode's compatibility forms do not count.
+
+    Examples
+    --------
+    >>> fold_label(" Female.") == fold_label("FEMALE")
+    True
+    """
+    return fold(normalize("NFKC", text)).removesuffix(".")
+
+
 def find_name(typed: str, names: Sequence[str], kind: str) -> str:
-    """Return the one of `names` that the user meant, or suggest the nearest."""
+    """Return the one of `names` that the user meant, or suggest the nearest.
+
+    `kind` is the noun for the message, such as "column".
+    """
     if typed in names:
         return typed
     alike = [name for name in names if fold(name) == fold(typed)]

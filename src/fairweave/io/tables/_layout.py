@@ -9,12 +9,12 @@ import polars as pl
 
 from fairweave._inputs.wording import counted, fold, listed
 from fairweave.errors import InputError
-from fairweave.io.tables._csv import disarmed_to_typed
+from fairweave.io.tables._csv import unescape_formulas
+from fairweave.io.tables._errors import NO_ROWS
 from fairweave.io.tables._types import NO_VALUE
 
 Row = tuple[str | None, ...]
 
-NO_ROWS = "There are no rows of data. Check that this is the right file."
 FIGURE = re.compile(r"\W*\d[\d\W]*(?:[eET][\d\W]+Z?)?")  # a number or date, in any spelling
 TOTAL = r"(?i)^(?:grand )?totals?:?$"
 REMARK = r":\s|^\W+$|^\(.*\)$"  # such as "Source: census", "-----" or "(12 rows)"
@@ -30,7 +30,7 @@ def find_table(
         raise InputError(NO_ROWS)
     grid = grid.select(pl.all().str.strip_chars().replace("", None))
     marked = grid.select(pl.all().str.starts_with("'").any())
-    grid = grid.with_columns(disarmed_to_typed(pl.nth([at for at, c in enumerate(marked) if c[0]])))
+    grid = grid.with_columns(unescape_formulas(pl.nth([at for at, c in enumerate(marked) if c[0]])))
     grid = _drop_blank_rows(grid.with_row_index(ROW, offset=1), notes)
     if grid.is_empty():
         raise InputError(NO_ROWS)

@@ -10,7 +10,7 @@ import polars as pl
 
 from fairweave.errors import InputError
 from fairweave.io._output import Place
-from fairweave.io.tables._layout import NO_ROWS
+from fairweave.io.tables._errors import NO_ROWS
 from fairweave.io.tables._read import PARQUET
 
 PART_ROWS = 2**20

@@ -1,29 +1,35 @@
-"""One entrance for every kind of table file."""
+"""One entrance for every kind of table."""
 
 from collections.abc import Sequence
-from io import BytesIO
-from os import PathLike
 from pathlib import Path
 
 import polars as pl
-import polars.selectors as cs
 
-from fairweave._inputs.wording import find_name, listed
-from fairweave.errors import InputError
-from fairweave.io.tables._layout import NO_ROWS, find_table
+from fairweave.errors import InputError, Option
+from fairweave.io.tables._errors import NO_ROWS, reading
+from fairweave.io.tables._frames import (
+    TableLike,
+    find_columns,
+    is_frame,
+    simplify_types,
+    table_name,
+    to_polars,
+)
+from fairweave.io.tables._layout import find_table
 from fairweave.io.tables._limits import check_shape
+from fairweave.io.tables._parquet import PARQUET_SIGNATURE, read_parquet
 from fairweave.io.tables._table import Table
 from fairweave.io.tables._text import decode, split_cells
-from fairweave.io.tables._types import MISSING, infer_types
-from fairweave.io.tables._unpack import ZIP, unpack
-from fairweave.io.tables._workbook import SHEET_NOTE, read_sheet
+from fairweave.io.tables._types import infer_types
+from fairweave.io.tables._unpack import unpack
+from fairweave.io.tables._workbook import WORKBOOK_SIGNATURES, read_sheet
 
-PARQUET = b"PAR1"
-WORKBOOKS = (ZIP, b"\xd0\xcf\x11\xe0")
+PARQUET = PARQUET_SIGNATURE
+narrowed = simplify_types
 
 
 def read_table(
-    path: str | PathLike[str],
+    path: TableLike,
     *,
     text_columns: Sequence[str | int] = (),
     sheet: str | None = None,
@@ -32,14 +38,15 @@ def read_table(
     encoding: str | None = None,
     header: bool | None = None,
 ) -> Table:
-    """Read a table from delimited text, Parquet or a workbook, compressed or not.
+    """Read a table from delimited text, Parquet or a workbook, compressed or not, or a data frame.
 
     Options left at None are worked out from the file, and `Table.notes` says how.
 
     Parameters
     ----------
-    path : path-like
-        The file. Its content tells the format, not its suffix.
+    path : path-like or data frame
+        A file's content tells its format, not its suffix. A pandas or polars data frame keeps
+        its own types, as Parquet does. The named levels of a pandas index become columns.
     text_columns : sequence of str or int
         Columns that stay as typed, such as ids and groups: names as for `Table.column`, or
         positions from 0.
@@ -54,66 +61,79 @@ def read_table(
     header : bool, optional
         Whether the columns have names. If not, they become column_1, column_2 and so on.
 
+    Returns
+    -------
+    Table
+        The rows as a polars data frame, with notes on how they were read.
+
     Raises
     ------
     InputError
         If the file is unreadable, ambiguous, too large, or lacks one of `text_columns`.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("pay.csv").write_text("id;pay\\n007;1.200,50\\n008;980,00\\n")
+    >>> table = read_table("pay.csv", text_columns=["id"])
+    >>> table.frame.rows()
+    [('007', 1200.5), ('008', 980.0)]
+    >>> table.notes[0]
+    'Columns are separated by semicolons.'
     """
-    path = Path(path)
     separator = "\t" if separator in ("tab", r"\t") else separator
-    if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n'):
-        raise InputError(f"separator must be one character, such as ';', not {separator!r}.")
-    if decimal not in (None, ".", ","):
-        raise InputError(f"decimal must be '.' or ',', not {decimal!r}.")
+    _check_marks(separator, decimal)
     notes: list[str] = []
-    try:
-        data = unpack(path, notes)
-        if data.startswith(PARQUET):
-            frame = _read_parquet(data, text_columns, notes)
-            return Table(frame, frame, tuple(notes))
-        if data.startswith(WORKBOOKS):
-            grid, separator = read_sheet(data, sheet, notes), None
-        else:
+    with reading(table_name(path)):
+        if is_frame(path):
+            return _typed_table(to_polars(path), text_columns, notes)
+        data = unpack(Path(path), notes)
+        if data.startswith(PARQUET_SIGNATURE):
+            return _typed_table(read_parquet(data), text_columns, notes)
+        if not data.startswith(WORKBOOK_SIGNATURES):
             grid, separator = split_cells(decode(data, encoding, notes), separator, notes)
-        cells = find_table(grid, header, [c for c in text_columns if isinstance(c, str)], notes)
-        frame = infer_types(cells, _find(text_columns, cells), decimal, separator, notes)
-        return Table(frame, cells, tuple(notes), decimal, separator)
-    except InputError as error:
-        sheets = (
-            f" {note} Pick one with --sheet." for note in notes if note.startswith(SHEET_NOTE)
+            return _table_in_grid(grid, text_columns, header, decimal, separator, notes)
+
+        grid, sheet_note = read_sheet(data, sheet)
+        if sheet_note is not None:
+            notes.append(sheet_note)
+        try:
+            return _table_in_grid(grid, text_columns, header, decimal, None, notes)
+        except InputError as error:
+            if sheet_note is None:
+                raise
+            advice = f" {sheet_note} Pick one with ", Option("sheet"), "."
+            raise InputError(*error.parts, *advice) from error
+
+
+def _check_marks(separator: str | None, decimal: str | None) -> None:
+    if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n'):
+        raise InputError(
+            Option("separator"), f" must be one character, such as ';', not {separator!r}."
         )
-        raise InputError(f"Cannot read {path.name!r}. {error}{''.join(sheets)}") from error
+    if decimal not in (None, ".", ","):
+        raise InputError(Option("decimal"), f" must be '.' or ',', not {decimal!r}.")
 
 
-def _find(columns: Sequence[str | int], frame: pl.DataFrame) -> set[str]:
-    named = {find_name(name, frame.columns, "column") for name in columns if isinstance(name, str)}
-    return named | {name for position, name in enumerate(frame.columns) if position in columns}
-
-
-def _read_parquet(data: bytes, text_columns: Sequence[str | int], notes: list[str]) -> pl.DataFrame:
-    try:
-        scan = pl.scan_parquet(BytesIO(data))
-        check_shape(scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
-        frame = scan.collect()
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise InputError("The Parquet file is damaged. Get a new copy.") from error
+def _typed_table(frame: pl.DataFrame, text_columns: Sequence[str | int], notes: list[str]) -> Table:
+    """Return the table of a data frame or a Parquet file, whose columns have types already."""
+    check_shape(*frame.shape)
     if frame.is_empty():
         raise InputError(NO_ROWS)
-    return narrowed(frame, text_columns, notes)
+    frame = simplify_types(frame, text_columns, notes)
+    return Table.of(frame, notes)
 
 
-def narrowed(
-    frame: pl.DataFrame, text_columns: Sequence[str | int], notes: list[str]
-) -> pl.DataFrame:
-    """Narrow Parquet's own types to those that a text file would give."""
-    if nested := frame.select(cs.nested() | cs.binary()).columns:
-        notes.append(f"Left out, as their cells are not single values: {listed(nested)}.")
-    frame = frame.drop(nested).with_columns(cs.float().fill_nan(None))
-    keep = cs.by_name(_find(text_columns, frame))
-    frame = frame.with_columns(
-        (keep & cs.float()).cast(pl.String).str.strip_suffix(".0"),
-        (keep - cs.float()).cast(pl.String),
-        (cs.decimal() - keep).cast(pl.Float64),
-        (~(keep | cs.numeric() | cs.temporal())).cast(pl.String),
-    )
-    return frame.with_columns((cs.string() - keep).str.strip_chars().replace(["", *MISSING], None))
+def _table_in_grid(
+    grid: pl.DataFrame,
+    text_columns: Sequence[str | int],
+    header: bool | None,
+    decimal: str | None,
+    separator: str | None,
+    notes: list[str],
+) -> Table:
+    """Find the table among the text cells of a file or a sheet, and infer its columns' types."""
+    expected_names = [name for name in text_columns if isinstance(name, str)]
+    cells = find_table(grid, header, expected_names, notes)
+    frame = infer_types(cells, find_columns(text_columns, cells.columns), decimal, separator, notes)
+    return Table(frame, cells, tuple(notes), decimal, separator)

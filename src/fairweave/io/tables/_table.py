@@ -3,12 +3,14 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import polars as pl
 
 from fairweave._inputs.groups import UNKNOWN, Groups, encode_groups
-from fairweave._inputs.wording import find_name, fold, listed
-from fairweave.errors import InputError
+from fairweave._inputs.row_counters import counts_up
+from fairweave._inputs.wording import find_name, fold, fold_label, listed
+from fairweave.errors import InputError, Option
 from fairweave.io.tables._types import MISSING, infer_types, stray_words
 
 
@@ -26,6 +28,15 @@ class Table:
         One sentence for each decision taken while reading.
     decimal, separator : str or None
         The decimal mark if it was given, and the separator if the file is text.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> table = Table.of(pl.DataFrame({"Sex": ["f", "F.", "f", "m", "?"]}))
+    >>> table.column("sex")
+    'Sex'
+    >>> table.groups("sex").names
+    ('f', 'm', 'unknown')
     """
 
     frame: pl.DataFrame
@@ -33,6 +44,16 @@ class Table:
     notes: tuple[str, ...] = ()
     decimal: str | None = None
     separator: str | None = None
+
+    @classmethod
+    def of(cls, frame: pl.DataFrame, notes: Sequence[str] = ()) -> Self:
+        """Return the table of a frame that has its types already, and so is its own `cells`."""
+        return cls(frame, frame, tuple(notes))
+
+    @property
+    def is_typed(self) -> bool:
+        """Whether the columns came with their types, from Parquet or a data frame."""
+        return self.cells is self.frame
 
     def column(self, name: str) -> str:
         """Return the column that `name` means: exactly, or else ignoring case and spaces.
@@ -45,9 +66,11 @@ class Table:
         return find_name(name, self.frame.columns, "column")
 
     def columns(self, typed: Sequence[str] | None) -> list[str]:
-        """Return the columns meant. Commas part names, unless they belong to one."""
-        lists = ([text] if text in self.frame.columns else text.split(",") for text in typed or ())
-        return [self.column(name) for names in lists for name in names]
+        """Return the columns meant. Commas separate names, unless they belong to one."""
+        names = []
+        for text in typed or ():
+            names += [text] if text in self.frame.columns else text.split(",")
+        return [self.column(name) for name in names]
 
     def named_like(self, usual: Sequence[str]) -> str | None:
         """Return the column with the first of these names, ignoring case and punctuation."""
@@ -66,25 +89,31 @@ class Table:
 
     def text(self, column: str) -> pl.Series:
         """Return a column as it was typed. A whole number in Parquet has no decimals."""
-        cells = self.cells[column]
-        texts = cells.cast(pl.String)
-        return texts.str.strip_suffix(".0") if cells.dtype.is_float() else texts
+        return as_text(self.cells[column])
+
+    def is_row_counter(self, column: str) -> bool:
+        """Tell whether a column holds whole numbers that rise by one from each row to the next."""
+        return counts_up(self.text(column).cast(pl.Int64, strict=False).to_numpy())
 
     def as_numbers(self, texts: pl.Series) -> pl.Series:
         """Return a column that was kept as text as floats, read like the table's other numbers."""
-        evidence = [self.text(column.name) for column in self.frame if column.dtype.is_float()]
-        cells = {c.name: c for c in (*evidence, texts.str.replace(r"^0+(\d)", "${1}"))}
+        # The columns with fractions show which decimal mark the file uses.
+        cells = {each.name: self.text(each.name) for each in self.frame if each.dtype.is_float()}
+        cells[texts.name] = texts.str.replace(r"^0+(\d)", "${1}")  # Or 007 would stay text.
         typed = infer_types(pl.DataFrame(cells), (), self.decimal, self.separator, [])[texts.name]
         if not typed.dtype.is_numeric() and (strays := stray_words(typed.cast(pl.String))):
             raise InputError(
                 f"Bands need numbers, but {texts.name!r} holds {listed(strays, 3)}. "
-                "Correct those cells, or declare them with --unknown."
+                "Correct those cells, or declare them with ",
+                Option("unknown"),
+                ".",
             )
         return typed.cast(pl.Float64, strict=False)
 
     def take(self, rows: pl.Series) -> "Table":
         """Return the rows at these positions. A null position gives an empty row."""
-        frame, cells = (pl.DataFrame([c.gather(rows) for c in f]) for f in (self.frame, self.cells))
+        frame = _gather(self.frame, rows)
+        cells = frame if self.is_typed else _gather(self.cells, rows)
         return replace(self, frame=frame, cells=cells)
 
     def groups(self, names: str | Sequence[str]) -> Groups:
@@ -92,18 +121,38 @@ class Table:
 
         Labels that differ only in case, surrounding spaces or a final stop are one group, under
         their most common spelling. Empty cells and "?" are unknown.
+
+        Parameters
+        ----------
+        names : str or sequence of str
+            As for `column`.
+
+        Returns
+        -------
+        Groups
+            To pass as `sensitive_features`.
         """
         columns = map(self.column, [names] if isinstance(names, str) else names)
-        return encode_groups({name: _unify(self.frame[name]) for name in columns})
+        return encode_groups({name: unify_spellings(self.frame[name]) for name in columns})
 
 
-def _unify(labels: pl.Series) -> pl.Series:
+def as_text(cells: pl.Series) -> pl.Series:
+    """Return cells of any type as text, with no ".0" after a whole number."""
+    texts = cells.cast(pl.String)
+    return texts.str.strip_suffix(".0") if cells.dtype.is_float() else texts
+
+
+def unify_spellings(labels: pl.Series) -> pl.Series:
+    """Give the labels that `fold_label` makes equal their commonest spelling. "?" becomes null."""
     if labels.dtype not in (pl.String, pl.Categorical):
         return labels
     labels = labels.cast(pl.String).str.strip_chars().str.normalize("NFKC").replace(MISSING, None)
-    tally = labels.drop_nulls().alias("label").value_counts()
-    spellings = tally.sort("count", "label", descending=[True, False])["label"].to_list()
+    counts = labels.drop_nulls().alias("label").value_counts()
+    commonest_first = counts.sort("count", "label", descending=[True, False])["label"].to_list()
     usual = {UNKNOWN: UNKNOWN}
-    return labels.replace(
-        {label: usual.setdefault(fold(label).removesuffix("."), label) for label in spellings}
-    )
+    respelled = {label: usual.setdefault(fold_label(label), label) for label in commonest_first}
+    return labels.replace(respelled)
+
+
+def _gather(frame: pl.DataFrame, rows: pl.Series) -> pl.DataFrame:
+    return pl.DataFrame([column.gather(rows) for column in frame])

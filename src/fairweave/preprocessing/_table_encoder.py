@@ -10,7 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from fairweave._inputs.options import Rule, check_options, integer, one_of
 from fairweave.errors import InputError
-from fairweave.preprocessing import _recipes as recipes
+from fairweave.preprocessing._decisions import leave_out, plan_column
+from fairweave.preprocessing._recipes import apply_recipe, feature_names
 
 _NAMES = Rule(lambda value: isinstance(value, list | tuple), "a list of column names")
 _RULES = {"features": _NAMES | one_of(None), "exclude": _NAMES, "max_categories": integer(2)}
@@ -61,45 +62,68 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self.max_categories = max_categories
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Decide what becomes of each column of `X`, a data frame or a dict of series."""
+        """Decide what becomes of each column.
+
+        Parameters
+        ----------
+        X : data frame, or dict of series
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
         check_options(_RULES, **self.get_params())
-        features, exclude = list(map(str, self.features or ())), list(map(str, self.exclude))
-        columns = _columns(X, required=features + exclude)
-        decisions, kept = [], []
-        for name, column in columns.items():
+        features = [str(name) for name in self.features or ()]
+        exclude = [str(name) for name in self.exclude]
+        decisions, recipes = [], []
+        for name, column in _columns_by_name(X, required=features + exclude).items():
             if name in exclude or (self.features is not None and name not in features):
-                action, reason, recipe = recipes.LEFT_OUT, "as asked", None
+                plan = leave_out("asked")
             else:
-                action, reason, recipe = recipes.plan(
-                    name, column, max_categories=self.max_categories, forced=name in features
-                )
-            decisions.append(recipes.Decision(column=name, action=action, reason=reason))
-            if recipe is not None:
-                kept.append({"column": name, **recipe})
-        if not kept:
+                forced = name in features
+                plan = plan_column(name, column, max_categories=self.max_categories, forced=forced)
+            decisions.append(plan.decision(name))
+            if plan.recipe is not None:
+                recipes.append({"column": name, **plan.recipe})
+        if not recipes:
             why = "".join(f" {d['column']!r} is left out: {d['reason']}." for d in decisions[:3])
             raise InputError(f"No column can serve as a feature.{why} Add or name some that vary.")
-        self.decisions_, self.recipes_ = decisions, kept
+        self.decisions_ = decisions
+        self.recipes_ = recipes
         return self
 
     def transform(self, X: Any) -> np.ndarray:
-        """Return the rows of `X` as a float64 array. Columns are found by name, in any order."""
+        """Turn rows into points.
+
+        Parameters
+        ----------
+        X : data frame, or dict of series
+            Its columns are found by name, in any order.
+
+        Returns
+        -------
+        ndarray of float64, shape (n_rows, n_features)
+        """
         check_is_fitted(self)
-        columns = _columns(X, required=[recipe["column"] for recipe in self.recipes_])
-        return np.hstack([recipes.apply(r, columns[r["column"]]) for r in self.recipes_])
+        columns = _columns_by_name(X, required=[recipe["column"] for recipe in self.recipes_])
+        features = [apply_recipe(recipe, columns[recipe["column"]]) for recipe in self.recipes_]
+        return np.hstack(features)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return a name for each output feature, such as "age" or "job=vet"."""
         check_is_fitted(self)
-        return np.array([name for r in self.recipes_ for name in recipes.feature_names(r)], object)
+        names = [name for recipe in self.recipes_ for name in feature_names(recipe)]
+        return np.array(names, dtype=object)
 
     def source_columns(self) -> list[str]:
         """Return the input column that each output feature comes from."""
         check_is_fitted(self)
-        return [r["column"] for r in self.recipes_ for _ in recipes.feature_names(r)]
+        return [recipe["column"] for recipe in self.recipes_ for _ in feature_names(recipe)]
 
 
-def _columns(X: Any, *, required: list[str]) -> dict[str, nw.Series]:
+def _columns_by_name(X: Any, *, required: list[str]) -> dict[str, nw.Series]:
+    """Return the columns of a data frame or a dict of series, which must have those `required`."""
     frame = nw.from_native(X, eager_only=True, pass_through=True)
     if isinstance(frame, nw.DataFrame):
         X = frame.to_dict()
