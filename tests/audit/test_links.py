@@ -8,7 +8,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 from fairweave import InputError, audit_links, audit_recommendations
 from fairweave.audit import Estimate
-from fairweave.audit.links import _histograms
+from fairweave.audit.links import _score_levels
 
 
 def sample(decimals=9, n=80, m=900):
@@ -122,7 +122,7 @@ def test_blocks_and_sampled_levels_change_little(monkeypatch):
     options = {"sensitive_features": labels, "y_true": y, "k": 50}
     exact = audit_links(scores, pairs, **options)
     monkeypatch.setattr("fairweave._inputs.scored_pairs.BLOCK", 3000)
-    monkeypatch.setattr(_histograms, "MAX_LEVELS", 4000)
+    monkeypatch.setattr(_score_levels, "MAX_LEVELS", 4000)
     found = audit_links(scores, pairs, **options)
     assert (found.dp.value, found.dp.low) == pytest.approx((exact.dp.value, exact.dp.low))
     for name in "auc", "ap", "ks":

@@ -1,12 +1,13 @@
-"""The finer views of scored pairs: by type, by group, by rank and by place in the graph."""
+"""Scored pairs broken down by type, by group, by rank and by place in the graph."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from fairweave._inputs.groups import Groups
 from fairweave._inputs.pairs import CROSS, SAME
 from fairweave.audit.links._criteria import INDEPENDENCE
-from fairweave.audit.links._histograms import Table, Tally
+from fairweave.audit.links._histograms import LINK, N_OUTCOMES, NON_LINK, Histogram
 from fairweave.metrics import auc_of_counts, count_in_top, defined, ratio
 
 TOP_FRACTIONS = (0.01, 0.025, 0.05, 0.1, 0.2, 0.5)
@@ -76,85 +77,129 @@ class Stratum:
     ks: float | None
 
 
-def _rates(
-    counts: np.ndarray, sums: np.ndarray, has_outcomes: bool
-) -> tuple[int, int | None, float | None, float | None, float | None, float | None]:
-    """Return the fields of `Rates` from the counts and summed scores by outcome."""
-    n_pairs, mean = int(counts.sum()), defined(ratio(sums.sum(), counts.sum()))
-    if not has_outcomes:
-        return n_pairs, None, None, mean, None, None
-    on_others, on_links = map(defined, ratio(sums, counts))
-    return n_pairs, int(counts[1]), defined(ratio(counts[1], n_pairs)), mean, on_links, on_others
+def _rates(counts: np.ndarray, sums: np.ndarray, has_outcomes: bool) -> Rates:
+    """Return the rates of a set of pairs, from its count and its summed scores by outcome."""
+    n_pairs = int(counts.sum())
+    means = ratio(sums, counts)
+    return Rates(
+        n_pairs=n_pairs,
+        n_links=int(counts[LINK]) if has_outcomes else None,
+        base_rate=defined(ratio(counts[LINK], n_pairs)) if has_outcomes else None,
+        mean_score=defined(ratio(sums.sum(), n_pairs)),
+        mean_on_links=defined(means[LINK]) if has_outcomes else None,
+        mean_on_non_links=defined(means[NON_LINK]) if has_outcomes else None,
+    )
 
 
-def describe_type(tally: Tally, kind: int, passed: np.ndarray, has_outcomes: bool) -> PairType:
-    """Describe one type, of whose non-links and links `passed` reach the threshold."""
-    counts, bars = tally.by_level.counts[0, kind], tally.by_bar.counts[0, kind].astype(int)
-    pass_rates = ratio(passed, counts.sum(1) * has_outcomes)
+def describe_type(
+    pair_type: int,
+    by_level: Histogram,
+    by_plot_bin: Histogram,
+    n_predicted: np.ndarray,
+    has_outcomes: bool,
+) -> PairType:
+    """Describe the SAME or the CROSS pairs.
+
+    `n_predicted` counts the pairs that reach the threshold, by type and outcome.
+    """
+    counts = by_level.counts[pair_type]
+    n_by_outcome = counts.sum(axis=1)
+    positive_rates = ratio(n_predicted[pair_type], n_by_outcome)
+    plot_counts = by_plot_bin.counts[pair_type].astype(int)
     return PairType(
-        *_rates(counts.sum(1), tally.by_level.sums[0, kind], has_outcomes),
-        auc=defined(auc_of_counts(*counts)),
-        false_negative_rate=defined(1 - pass_rates[1]),
-        false_positive_rate=defined(pass_rates[0]),
-        histogram=tuple(bars.sum(0).tolist()),
-        link_histogram=tuple(bars[1].tolist()) if has_outcomes else None,
+        **vars(_rates(n_by_outcome, by_level.sums[pair_type], has_outcomes)),
+        auc=defined(auc_of_counts(counts[NON_LINK], counts[LINK])),
+        false_negative_rate=defined(1 - positive_rates[LINK]) if has_outcomes else None,
+        false_positive_rate=defined(positive_rates[NON_LINK]) if has_outcomes else None,
+        histogram=tuple(plot_counts.sum(axis=0).tolist()),
+        link_histogram=tuple(plot_counts[LINK].tolist()) if has_outcomes else None,
     )
 
 
 def describe_groups(
-    tally: Tally, has_outcomes: bool
+    by_group_pair: Histogram, groups: Groups, has_outcomes: bool
 ) -> tuple[tuple[GroupRates, ...], tuple[GroupRates, ...]]:
     """Return the rates of each pair of known groups that occurs, and of each known group."""
-    names = tally.groups.names
-    counts, sums = (
-        part[:, [SAME, CROSS]].sum(1).reshape(len(names), len(names), 2) for part in tally.by_groups
+
+    def rates(counts: np.ndarray, sums: np.ndarray, *codes: int) -> GroupRates:
+        names = tuple(groups.names[code] for code in codes)
+        return GroupRates(**vars(_rates(counts[codes], sums[codes], has_outcomes)), groups=names)
+
+    shape = (len(groups.names), len(groups.names), N_OUTCOMES)
+    pair_counts = by_group_pair.counts[:, [SAME, CROSS]].sum(axis=1).reshape(shape)
+    pair_sums = by_group_pair.sums[:, [SAME, CROSS]].sum(axis=1).reshape(shape)
+    occurring = np.argwhere(pair_counts.any(axis=-1))
+
+    # A pair counts once for each end.
+    group_counts = pair_counts.sum(axis=0) + pair_counts.sum(axis=1)
+    group_sums = pair_sums.sum(axis=0) + pair_sums.sum(axis=1)
+    known = np.flatnonzero(~groups.unknown)
+    return (
+        tuple(rates(pair_counts, pair_sums, *group_pair) for group_pair in occurring),
+        tuple(rates(group_counts, group_sums, group) for group in known),
     )
-    by_pair = tuple(
-        GroupRates(*_rates(counts[g, h], sums[g, h], has_outcomes), groups=(names[g], names[h]))
-        for g, h in np.argwhere(counts.any(-1))
-    )
-    counts, sums = (part.sum(0) + part.sum(1) for part in (counts, sums))
-    by_group = tuple(
-        GroupRates(*_rates(counts[g], sums[g], has_outcomes), groups=(names[g],))
-        for g in np.flatnonzero(~tally.groups.unknown)
-    )
-    return by_pair, by_group
 
 
-def spread(rows: tuple[Rates, ...]) -> Spread:
-    """Return the range of each mean, over the rows that have it."""
-    means = (
-        [mean for row in rows if (mean := getattr(row, name)) is not None]
-        for name in ("mean_score", "mean_on_links", "mean_on_non_links")
+def spread_of_means(rows: tuple[Rates, ...]) -> Spread:
+    """Return the range of each mean score over the rows."""
+    return Spread(
+        dp=_range([row.mean_score for row in rows]),
+        true=_range([row.mean_on_links for row in rows]),
+        false=_range([row.mean_on_non_links for row in rows]),
     )
-    return Spread(*(max(each) - min(each) if len(each) > 1 else None for each in means))
+
+
+def _range(values: list[float | None]) -> float | None:
+    """Return the highest minus the lowest defined value, or None with fewer than two."""
+    known = [value for value in values if value is not None]
+    return max(known) - min(known) if len(known) > 1 else None
 
 
 def describe_ranks(
-    counts: np.ndarray, has_outcomes: bool
+    by_level: Histogram, has_outcomes: bool
 ) -> tuple[tuple[RankBand, ...], tuple[RankBand, ...]]:
-    """Return the tops and the tenths of the ranking, from the counts of the two types."""
-    whole = counts.sum((0, 1))
-    tops = np.unique(np.ceil(np.r_[0, TOP_FRACTIONS] * whole.sum()).astype(int))
-    tenths = np.unique(np.arange(11) * int(whole.sum()) // 10)
-    starts, stops = np.r_[0 * tops[1:], tenths[:-1]], np.r_[tops[1:], tenths[1:]]
-    cross, links = (
-        np.diff(count_in_top(part, whole, [starts, stops]), axis=0)[0] / (stops - starts)
-        for part in (counts[CROSS].sum(0), counts[:, 1].sum(0))
-    )
+    """Return the `TOP_FRACTIONS` of the ranking, and its tenths, among pairs of known groups."""
+    counts = by_level.counts[[SAME, CROSS]]
+    totals = counts.sum(axis=(0, 1))
+    n_pairs = int(totals.sum())
+    top_sizes = np.unique(np.ceil(np.array(TOP_FRACTIONS) * n_pairs).astype(int))
+    top_sizes = top_sizes[top_sizes > 0]
+    deciles = np.unique(np.arange(11) * n_pairs // 10)
+    # A band holds the ranks from start + 1 to stop. The tops come first, then the tenths.
+    starts = np.r_[np.zeros_like(top_sizes), deciles[:-1]]
+    stops = np.r_[top_sizes, deciles[1:]]
+
+    def share_of_each_band(part: np.ndarray) -> list[float]:
+        before, through = count_in_top(part, totals, [starts, stops])
+        return ((through - before) / (stops - starts)).tolist()
+
+    cross_shares = share_of_each_band(by_level.counts[CROSS].sum(axis=0))
+    precisions = share_of_each_band(counts[:, LINK].sum(axis=0))
     bands = tuple(
-        RankBand(int(start) + 1, int(stop), float(share), float(hits) if has_outcomes else None)
-        for start, stop, share, hits in zip(starts, stops, cross, links, strict=True)
+        RankBand(
+            first=int(starts[band]) + 1,
+            last=int(stops[band]),
+            cross_share=cross_shares[band],
+            precision=precisions[band] if has_outcomes else None,
+        )
+        for band in range(len(starts))
     )
-    return bands[: len(tops) - 1], bands[len(tops) - 1 :]
+    return bands[: len(top_sizes)], bands[len(top_sizes) :]
 
 
-def describe_strata(table: Table, labels: tuple[str, ...]) -> tuple[Stratum, ...]:
-    """Return the strata that hold any pair of known groups."""
-    sizes = table.counts.sum((2, 3)).astype(int).tolist()
-    dp, ks = (measure.size(measure.terms(table)) for measure in INDEPENDENCE.values())
+def describe_strata(histogram: Histogram, labels: tuple[str, ...]) -> tuple[Stratum, ...]:
+    """Return the gaps within each stratum that holds any pair of known groups."""
+    sizes = histogram.counts.sum(axis=(2, 3)).astype(int)
+    dp = INDEPENDENCE["dp"].value(histogram)
+    ks = INDEPENDENCE["ks"].value(histogram)
     return tuple(
-        Stratum(label, size[SAME], size[CROSS], defined(dp[at]), defined(ks[at]))
-        for at, (label, size) in enumerate(zip(labels, sizes, strict=True))
-        if size[SAME] + size[CROSS]
+        Stratum(
+            label=label,
+            n_same=int(sizes[stratum, SAME]),
+            n_cross=int(sizes[stratum, CROSS]),
+            dp=defined(dp[stratum]),
+            ks=defined(ks[stratum]),
+        )
+        for stratum, label in enumerate(labels)
+        if sizes[stratum, [SAME, CROSS]].any()
     )

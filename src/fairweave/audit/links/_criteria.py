@@ -1,4 +1,4 @@
-"""Accuracy and the three fairness criteria, with intervals that respect shared nodes."""
+"""Accuracy and the three fairness criteria, as functions of a histogram of scored pairs."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,13 +7,17 @@ from functools import partial
 import numpy as np
 
 from fairweave._inputs.pairs import CROSS, SAME
-from fairweave.audit.links._histograms import N_FOLDS, Table, Tally
+from fairweave.audit.links._histograms import LINK, NON_LINK, Histogram
+from fairweave.audit.links._jackknife import Jackknife
 from fairweave.metrics import auc_of_counts, average_precision_of_counts, cdf_gaps, defined, ratio
 
-N_BINS = 10
-N_DRAWS = 1000
-MIN_PAIRS = 10
-OTHERS, LINKS, ALL = slice(0, 1), slice(1, 2), slice(0, 2)
+N_CALIBRATION_BINS = 10
+MIN_PAIRS_FOR_INTERVAL = 10
+
+# Selections along a histogram's axis of outcomes.
+NON_LINKS = slice(NON_LINK, NON_LINK + 1)
+LINKS = slice(LINK, LINK + 1)
+ALL_PAIRS = slice(None)
 
 
 @dataclass(frozen=True)
@@ -27,106 +31,135 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Measure:
-    """A figure, written as the size of a vector of signed terms that vary smoothly with the pairs.
+    """A figure, written as the norm of signed terms so that `Jackknife` can give its margin.
 
-    The size is a norm, so it errs by no more than the size of the terms' error. An interval of
-    that radius holds even at a true gap of 0, where the figure itself is biased upward.
+    Attributes
+    ----------
+    terms : callable
+        From a histogram to an array whose last axis runs over the terms.
+    among : slice or None
+        The outcomes among which it compares the two pair types. None for accuracy, which
+        compares links with non-links.
+    combine : callable
+        `np.max` for the maximum norm, or `np.sum` for the sum of absolute values.
+    ceiling : float
+        The highest value that it can take.
+    needs_quantile_bins : bool
+        Whether it is defined on the quantile bins, and not on the score levels.
     """
 
-    terms: Callable[[Table], np.ndarray]
-    outcomes: slice | None  # those that it compares between the types; None for accuracy
+    terms: Callable[[Histogram], np.ndarray]
+    among: slice | None
     combine: Callable[..., np.ndarray] = np.max
     ceiling: float = 1.0
-    by_step: bool = False
+    needs_quantile_bins: bool = False
 
-    def size(self, terms: np.ndarray) -> np.ndarray:
+    def norm(self, terms: np.ndarray) -> np.ndarray:
+        """Reduce the last axis of `terms` to the figure."""
         return self.combine(abs(terms), axis=-1)
 
-    def fewest_pairs(self, table: Table) -> float:
-        if self.outcomes is None:
-            return table.counts.sum((0, 2)).min()
-        return table.counts[[SAME, CROSS], self.outcomes].sum((1, 2)).min()
+    def value(self, histogram: Histogram) -> np.ndarray:
+        """Return the figure, or one for each stratum. It is NaN where undefined."""
+        return self.norm(self.terms(histogram))
+
+    def smaller_sample(self, histogram: Histogram) -> float:
+        """Return the size of the smaller of the two sets of pairs that it compares."""
+        if self.among is None:
+            return histogram.counts.sum(axis=(0, 2)).min()
+        return histogram.counts[[SAME, CROSS], self.among].sum(axis=(1, 2)).min()
 
 
-def _accuracy(measure: Callable[..., np.ndarray], table: Table) -> np.ndarray:
-    counts = table.counts.sum(-3)
-    return measure(counts[..., 0, :], counts[..., 1, :])[..., None]
+def _accuracy(metric: Callable[..., np.ndarray], histogram: Histogram) -> np.ndarray:
+    """Return one term: the `metric` of the non-links' and links' counts, over all pair types."""
+    counts = histogram.counts.sum(axis=-3)
+    return metric(counts[..., NON_LINK, :], counts[..., LINK, :])[..., None]
 
 
-def _mean_gap(outcomes: slice, table: Table) -> np.ndarray:
-    means = ratio(table.sums[..., outcomes].sum(-1), table.counts[..., outcomes, :].sum((-2, -1)))
+def _mean_gap(among: slice, histogram: Histogram) -> np.ndarray:
+    """Return one term: the mean score of same-group pairs, minus that of cross-group pairs."""
+    sums = histogram.sums[..., among].sum(axis=-1)
+    sizes = histogram.counts[..., among, :].sum(axis=(-2, -1))
+    means = ratio(sums, sizes)
     return means[..., [SAME]] - means[..., [CROSS]]
 
 
-def _cdf_gaps(outcomes: slice, table: Table) -> np.ndarray:
-    counts = table.counts[..., outcomes, :].sum(-2)
+def _cdf_gaps(among: slice, histogram: Histogram) -> np.ndarray:
+    """Return a term for each bin: the difference of the two types' distribution functions."""
+    counts = histogram.counts[..., among, :].sum(axis=-2)
     return cdf_gaps(counts[..., SAME, :], counts[..., CROSS, :])
 
 
-def _base_rate_gap(table: Table) -> np.ndarray:
-    counts = table.counts.sum(-1)
-    return _mean_gap(ALL, Table(table.counts, counts * [0, 1]))
+def _base_rate_gap(histogram: Histogram) -> np.ndarray:
+    """Return one term: the mean gap of a predictor that scores links 1 and non-links 0."""
+    perfect_sums = histogram.counts.sum(axis=-1) * [0, 1]
+    return _mean_gap(ALL_PAIRS, Histogram(histogram.counts, perfect_sums))
 
 
-def _bins(table: Table) -> tuple[np.ndarray, np.ndarray]:
-    """Return the size of each bin of steps, and its gap in link rate: NaN if it lacks a type."""
-    counts = table.counts[..., [SAME, CROSS], :, :]
-    counts = counts.reshape(*counts.shape[:-1], N_BINS, -1).sum(-1)
-    rates = ratio(counts[..., 1, :], counts.sum(-2))
-    return counts.sum((-3, -2)), rates[..., SAME, :] - rates[..., CROSS, :]
+def _calibration_bins(by_quantile: Histogram) -> tuple[np.ndarray, np.ndarray]:
+    """Return the pairs in each tenth of the scores, and the two types' gap in link rate there.
+
+    The gap is NaN in a tenth that lacks a type.
+    """
+    counts = by_quantile.counts[..., [SAME, CROSS], :, :]
+    counts = counts.reshape(*counts.shape[:-1], N_CALIBRATION_BINS, -1).sum(axis=-1)
+    link_rates = ratio(counts[..., LINK, :], counts.sum(axis=-2))
+    return counts.sum(axis=(-3, -2)), link_rates[..., SAME, :] - link_rates[..., CROSS, :]
 
 
-def _calibration_gaps(table: Table) -> np.ndarray:
-    sizes, gaps = _bins(table)
-    sizes = sizes * np.isfinite(gaps)
-    return np.nan_to_num(gaps) * ratio(sizes, sizes.sum(-1, keepdims=True))
+def _calibration_gaps(by_quantile: Histogram) -> np.ndarray:
+    """Return a term for each tenth that has both types: its gap, times its share of the pairs."""
+    sizes, gaps = _calibration_bins(by_quantile)
+    matched_sizes = sizes * np.isfinite(gaps)
+    weights = ratio(matched_sizes, matched_sizes.sum(axis=-1, keepdims=True))
+    return np.nan_to_num(gaps) * weights
 
 
-def unmatched_mass(table: Table) -> float | None:
-    """Return the share of pairs that sufficiency leaves out, as their bin lacks a type."""
-    sizes, gaps = _bins(table)
+def unmatched_share(by_quantile: Histogram) -> float | None:
+    """Return the share of pairs that sufficiency leaves out, as their tenth lacks a type."""
+    sizes, gaps = _calibration_bins(by_quantile)
     return defined(ratio(sizes[np.isnan(gaps)].sum(), sizes.sum()))
 
 
+# Each key is a field of LinkAudit.
 INDEPENDENCE = {
-    "dp": Measure(partial(_mean_gap, ALL), ALL, ceiling=np.inf),
-    "ks": Measure(partial(_cdf_gaps, ALL), ALL),
+    "dp": Measure(partial(_mean_gap, ALL_PAIRS), among=ALL_PAIRS, ceiling=np.inf),
+    "ks": Measure(partial(_cdf_gaps, ALL_PAIRS), among=ALL_PAIRS),
 }
-NEED_OUTCOMES = {
-    "auc": Measure(partial(_accuracy, auc_of_counts), None),
-    "ap": Measure(partial(_accuracy, average_precision_of_counts), None),
-    "true": Measure(partial(_mean_gap, LINKS), LINKS, ceiling=np.inf),
-    "false": Measure(partial(_mean_gap, OTHERS), OTHERS, ceiling=np.inf),
-    "fnr": Measure(partial(_cdf_gaps, LINKS), LINKS),
-    "tnr": Measure(partial(_cdf_gaps, OTHERS), OTHERS),
-    "sufficiency": Measure(_calibration_gaps, ALL, combine=np.sum, by_step=True),
-    "perfect_dp": Measure(_base_rate_gap, ALL),
+NEEDING_OUTCOMES = {
+    "auc": Measure(partial(_accuracy, auc_of_counts), among=None),
+    "ap": Measure(partial(_accuracy, average_precision_of_counts), among=None),
+    "true": Measure(partial(_mean_gap, LINKS), among=LINKS, ceiling=np.inf),
+    "false": Measure(partial(_mean_gap, NON_LINKS), among=NON_LINKS, ceiling=np.inf),
+    "fnr": Measure(partial(_cdf_gaps, LINKS), among=LINKS),
+    "tnr": Measure(partial(_cdf_gaps, NON_LINKS), among=NON_LINKS),
+    "sufficiency": Measure(
+        _calibration_gaps, among=ALL_PAIRS, combine=np.sum, needs_quantile_bins=True
+    ),
+    "perfect_dp": Measure(_base_rate_gap, among=ALL_PAIRS),
 }
 
 
-def estimate_all(
-    tally: Tally, has_outcomes: bool, confidence: float | None, rng: np.random.Generator
+def estimate_measures(
+    by_level: Histogram, by_quantile: Histogram, has_outcomes: bool, jackknife: Jackknife | None
 ) -> dict[str, Estimate]:
-    """Return every measure by name, with intervals unless `confidence` is None."""
-    exact, whole = tally.by_level.row(0), tally.by_step.row(0)
-    if confidence is not None:
-        draws = rng.standard_normal((N_DRAWS, N_FOLDS))
-        remainders = [
-            Table(whole.counts - fold.counts, whole.sums - fold.sums)
-            for fold in (tally.by_node_fold, tally.by_pair_fold)
-        ]
-    found = dict.fromkeys(NEED_OUTCOMES, Estimate())
-    for name, measure in (INDEPENDENCE | (NEED_OUTCOMES if has_outcomes else {})).items():
-        value = defined(measure.size(measure.terms(whole if measure.by_step else exact)))
-        found[name] = Estimate(value)
-        if value is None or confidence is None or measure.fewest_pairs(whole) < MIN_PAIRS:
-            continue
-        by_node, by_pair = (measure.terms(rest) - measure.terms(whole) for rest in remainders)
-        # A pair leaves with either end, so the nodes' variance holds the pairs' own twice.
-        nodes, pairs = np.square(by_node).sum(), np.square(by_pair).sum()
-        if np.isfinite(nodes + pairs):
-            once = np.sqrt(max(nodes - pairs, pairs) / nodes) if nodes else 0
-            radius = float(once * np.quantile(measure.size(draws @ by_node), confidence))
-            low, high = max(value - radius, 0.0), min(value + radius, measure.ceiling)
-            found[name] = Estimate(value, low, max(high, value))
-    return found
+    """Return every measure by name, with its interval if there is a `jackknife`."""
+    estimates = dict.fromkeys(NEEDING_OUTCOMES, Estimate())
+    measures = INDEPENDENCE | NEEDING_OUTCOMES if has_outcomes else INDEPENDENCE
+    for name, measure in measures.items():
+        value = defined(measure.value(by_quantile if measure.needs_quantile_bins else by_level))
+        estimates[name] = _with_interval(value, measure, jackknife)
+    return estimates
+
+
+def _with_interval(value: float | None, measure: Measure, jackknife: Jackknife | None) -> Estimate:
+    """Return the value plus and minus its margin, kept within the measure's range."""
+    if value is None or jackknife is None:
+        return Estimate(value)
+    if measure.smaller_sample(jackknife.all_pairs) < MIN_PAIRS_FOR_INTERVAL:
+        return Estimate(value)
+    margin = jackknife.margin(measure.terms, measure.norm)
+    if margin is None:
+        return Estimate(value)
+    low = max(value - margin, 0.0)
+    high = min(value + margin, measure.ceiling)
+    return Estimate(value, low, max(high, value))  # Rounding can put a value over the ceiling.

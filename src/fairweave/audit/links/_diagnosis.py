@@ -9,6 +9,7 @@ from scipy import sparse
 from fairweave import metrics
 from fairweave._compute.threads import each, use_threads
 from fairweave._inputs.adjacency import graph_with_groups
+from fairweave._inputs.groups import Groups
 from fairweave._inputs.options import check_options, integer
 from fairweave._inputs.pairs import CROSS, NEITHER, pair_types
 from fairweave.audit._findings import Findings
@@ -96,15 +97,32 @@ def diagnose_graph(
     X : array-like or sparse array of shape (n_nodes, n_features), optional
         By default, one feature that is 1 in the group and 0 outside it.
     sensitive_features : array-like of shape (n_nodes,) or (n_nodes, n_columns)
+        Each node's group.
     embedding : array-like of shape (n_nodes, n_dimensions), optional
         A model's node vectors, for Proposition 4.1. By default, `X`.
     W : array-like of shape (n_features, n_outputs), optional
+        The weights of the layer in the one-layer bound. By default, the identity.
     activation : {"linear", "relu", "tanh"}, default="linear"
-        With `W`, the layer of the one-layer bound. By default it only averages.
+        The activation of that layer.
     n_layers : int, default=3
         How often to apply each filter.
     max_groups : int, default=20
         How many of the largest groups get a contrast.
+
+    Returns
+    -------
+    GraphDiagnosis
+        The share of edges that cross groups and, for each group, the exact gaps with their bounds.
+
+    See Also
+    --------
+    audit_links : The gaps in a trained model's scores.
+    fairweave.metrics.averaging_bounds : One group's bounds, for any weights.
+
+    References
+    ----------
+    .. [1] Li et al., "On Dyadic Fairness: Exploring and Mitigating Bias in Graph Connections",
+       ICLR 2021.
 
     Examples
     --------
@@ -115,58 +133,71 @@ def diagnose_graph(
     """
     check_options(RULES, n_layers=n_layers, max_groups=max_groups)
     graph, groups = graph_with_groups(adjacency, sensitive_features)
-    n = len(groups)
-    is_filter = _is_filter(adjacency, n)
-    weights = sparse.csr_array(adjacency) if is_filter else graph + sparse.eye_array(n)
-    X, embedding = (Z if Z is None else metrics.node_features(Z, n) for Z in (X, embedding))
-    kinds = ["mean", "attention"] if is_filter else metrics.FILTERS
-    # Without features, attention differs from group to group.
-    shared = [kind for kind in kinds if X is not None or kind != "attention"]
-    filters = {kind: metrics.graph_filter(weights, kind, X) for kind in shared}
+    n_nodes = len(groups)
+    if X is not None:
+        X = metrics.node_features(X, n_nodes)
+    if embedding is not None:
+        embedding = metrics.node_features(embedding, n_nodes)
 
-    def contrast(code: int) -> Contrast:
-        in_group = groups.codes == code
-        features = in_group[:, None].astype(float) if X is None else X
-        own = dict(filters)
+    is_filter = _is_filter(adjacency, n_nodes)
+    weights = sparse.csr_array(adjacency) if is_filter else graph + sparse.eye_array(n_nodes)
+    kinds = ("mean", "attention") if is_filter else metrics.FILTERS
+    # Without features, attention goes by membership of the group, so each contrast has its own.
+    shared_kinds = [kind for kind in kinds if X is not None or kind != "attention"]
+    shared_filters = {kind: metrics.graph_filter(weights, kind, X) for kind in shared_kinds}
+
+    def contrast(group: int) -> Contrast:
+        in_group = groups.codes == group
+        features = X
+        filters = dict(shared_filters)
         if X is None:
-            own["attention"] = metrics.graph_filter(
-                weights, "attention", np.c_[in_group, ~in_group]
-            )
+            features = in_group[:, None].astype(float)
+            one_hot = np.column_stack([in_group, ~in_group])
+            filters["attention"] = metrics.graph_filter(weights, "attention", one_hot)
         return Contrast(
-            groups.names[code],
-            int(in_group.sum()),
-            metrics.score_bound(features if embedding is None else embedding, in_group),
-            metrics.averaging_bounds(weights, features, in_group),
-            metrics.layer_bound(weights, features, in_group, W=W, activation=activation),
-            tuple(
+            group=groups.names[group],
+            n_nodes=int(in_group.sum()),
+            score=metrics.score_bound(features if embedding is None else embedding, in_group),
+            averaging=metrics.averaging_bounds(weights, features, in_group),
+            layer=metrics.layer_bound(weights, features, in_group, W=W, activation=activation),
+            contractions=tuple(
                 Contraction(kind, metrics.contraction(matrix, features, in_group, n_layers))
-                for kind, matrix in own.items()
+                for kind, matrix in filters.items()
             ),
         )
 
-    sizes = groups.sizes
-    largest = [g for g in np.argsort(-sizes, kind="stable") if not groups.unknown[g]]
-    n_distinct = len(sizes) - 1 if len(sizes) <= 2 else len(sizes)
     with use_threads(-1):
-        contrasts = each(contrast, sorted(largest[: min(max_groups, n_distinct)]))
-    types = pair_types(np.c_[graph.nonzero()], groups)
+        contrasts = each(contrast, _groups_to_contrast(groups, max_groups))
+    edge_types = pair_types(np.column_stack(graph.nonzero()), groups)
+    cross_share = metrics.ratio(np.sum(edge_types == CROSS), np.sum(edge_types != NEITHER))
     return GraphDiagnosis(
-        n_nodes=n,
+        n_nodes=n_nodes,
         n_edges=graph.nnz // 2,
         n_features=None if X is None else X.shape[1],
         groups=groups.names,
-        group_sizes=tuple(sizes.tolist()),
+        group_sizes=tuple(groups.sizes.tolist()),
         is_row_stochastic=is_filter,
-        edge_cross_share=metrics.defined(
-            metrics.ratio(np.sum(types == CROSS), np.sum(types != NEITHER))
-        ),
+        edge_cross_share=metrics.defined(cross_share),
         contrasts=tuple(contrasts),
     )
 
 
+def _groups_to_contrast(groups: Groups, max_groups: int) -> list[int]:
+    """Return the codes of the largest known groups, in their own order."""
+    by_size = np.argsort(-groups.sizes, kind="stable")
+    known = by_size[~groups.unknown[by_size]].tolist()
+    # One group has no others to be set against, and two groups give the same contrast twice.
+    n_groups = len(groups.names)
+    n_contrasts = n_groups - 1 if n_groups <= 2 else n_groups
+    return sorted(known[: min(max_groups, n_contrasts)])
+
+
 def _is_filter(adjacency: Any, n_nodes: int) -> bool:
+    """Tell whether the rows sum to 1 in a matrix that is asymmetric or has self-loops."""
     if getattr(adjacency, "shape", None) != (n_nodes, n_nodes):
         return False
     matrix = sparse.csr_array(adjacency)
-    is_plain = not matrix.diagonal().any() and not (matrix != matrix.T).nnz
-    return matrix.dtype.kind == "f" and not is_plain and np.allclose(matrix.sum(1), 1, atol=1e-4)
+    is_symmetric = (matrix != matrix.T).nnz == 0
+    if matrix.dtype.kind != "f" or (is_symmetric and not matrix.diagonal().any()):
+        return False
+    return np.allclose(matrix.sum(axis=1), 1, atol=1e-4)

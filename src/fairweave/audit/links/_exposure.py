@@ -39,23 +39,26 @@ class Exposure:
 def exposure_by_group(
     exposure: np.ndarray, is_eligible: np.ndarray, groups: Groups
 ) -> tuple[Exposure, ...]:
-    """Summarise the exposure of each eligible node."""
-    exposure, codes = exposure[is_eligible], groups.codes[is_eligible]
-    sizes = np.bincount(codes, minlength=len(groups.names))
-    parts = np.split(exposure[np.argsort(codes)], sizes.cumsum()[:-1])
+    """Summarise each group's exposure, from each node's and whether it could be shown at all."""
+    exposure = exposure[is_eligible]
+    codes = groups.codes[is_eligible]
+    n_groups = len(groups.names)
+    sizes = np.bincount(codes, minlength=n_groups)
     node_shares = ratio(sizes, len(codes))
-    shares = ratio(np.bincount(codes, exposure, len(sizes)), exposure.sum())
-    return tuple(
-        Exposure(
-            name,
-            len(part),
-            defined(node_share),
-            defined(share),
-            defined(ratio(share, node_share)),
-            tuple(np.percentile(part, PERCENTILES).tolist()) if len(part) >= MIN_NODES else None,
-            float(np.mean(part == 0)) if len(part) >= MIN_NODES else None,
+    exposure_shares = ratio(np.bincount(codes, exposure, n_groups), exposure.sum())
+    by_group = np.split(exposure[np.argsort(codes)], sizes.cumsum()[:-1])
+
+    def summary(group: int) -> Exposure:
+        values = by_group[group]
+        has_enough = len(values) >= MIN_NODES
+        return Exposure(
+            group=groups.names[group],
+            n_nodes=len(values),
+            node_share=defined(node_shares[group]),
+            exposure_share=defined(exposure_shares[group]),
+            ratio=defined(ratio(exposure_shares[group], node_shares[group])),
+            percentiles=tuple(np.percentile(values, PERCENTILES).tolist()) if has_enough else None,
+            never_shown=float(np.mean(values == 0)) if has_enough else None,
         )
-        for name, part, node_share, share in zip(
-            groups.names, parts, node_shares, shares, strict=True
-        )
-    )
+
+    return tuple(summary(group) for group in range(n_groups))

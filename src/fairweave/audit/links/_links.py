@@ -5,30 +5,36 @@ from typing import Any
 
 import numpy as np
 
-from fairweave import metrics
 from fairweave._inputs import options
 from fairweave._inputs.adjacency import graph_with_groups
 from fairweave._inputs.groups import Groups, encode_groups
 from fairweave._inputs.options import Rule, Seed, check_options, generator, integer, number, one_of
-from fairweave._inputs.pairs import (
-    CROSS,
-    NEITHER,
-    SAME,
-    as_outcomes,
-    as_pairs,
-    as_scores,
-    pair_types,
-)
-from fairweave._inputs.scored_pairs import Block, ScoredParts
+from fairweave._inputs.pairs import CROSS, NEITHER, SAME, as_outcomes, as_pairs, as_scores
+from fairweave._inputs.scored_pairs import ScoredParts
 from fairweave.audit._findings import Findings
-from fairweave.audit.links import _breakdowns as views
-from fairweave.audit.links._criteria import Estimate, estimate_all, unmatched_mass
-from fairweave.audit.links._exposure import Exposure, exposure_by_group
-from fairweave.audit.links._histograms import DEGREES, HOPS, N_FOLDS, Layout, Tally, choose_levels
+from fairweave.audit.links._breakdowns import (
+    GroupRates,
+    PairType,
+    RankBand,
+    Spread,
+    Stratum,
+    describe_groups,
+    describe_ranks,
+    describe_strata,
+    describe_type,
+    spread_of_means,
+)
+from fairweave.audit.links._criteria import Estimate, estimate_measures, unmatched_share
+from fairweave.audit.links._exposure import Exposure
+from fairweave.audit.links._histograms import LINK, N_FOLDS, Binning, count_pairs
+from fairweave.audit.links._jackknife import Jackknife
+from fairweave.audit.links._score_levels import choose_levels, level_at_rank
+from fairweave.audit.links._strata import DEGREE_STRATA, HOP_STRATA
+from fairweave.audit.links._top_pairs import count_top_pairs
 from fairweave.errors import InputError
+from fairweave.metrics import count_in_top, defined, ndkl, ratio
 
 MAX_GROUPS = 1000
-SHOWN_FRACTION = 0.1
 RULES = {
     "k": integer(1),
     "target": number(0, 1) | one_of(None),
@@ -104,20 +110,20 @@ class LinkAudit(Findings):
     perfect_dp: Estimate
     threshold: float | None
     histogram_edges: tuple[float, ...]
-    same: views.PairType
-    cross: views.PairType
-    by_group_pair: tuple[views.GroupRates, ...]
-    by_group: tuple[views.GroupRates, ...]
-    group_pair_spread: views.Spread
-    group_spread: views.Spread
-    top: tuple[views.RankBand, ...]
-    by_rank: tuple[views.RankBand, ...]
+    same: PairType
+    cross: PairType
+    by_group_pair: tuple[GroupRates, ...]
+    by_group: tuple[GroupRates, ...]
+    group_pair_spread: Spread
+    group_spread: Spread
+    top: tuple[RankBand, ...]
+    by_rank: tuple[RankBand, ...]
     k: int
     target: float | None
     ndkl: float | None
     exposure: tuple[Exposure, ...]
-    by_degree: tuple[views.Stratum, ...] | None
-    by_hops: tuple[views.Stratum, ...] | None
+    by_degree: tuple[Stratum, ...] | None
+    by_hops: tuple[Stratum, ...] | None
 
 
 def audit_links(
@@ -159,9 +165,29 @@ def audit_links(
     population : str, optional
         Words for how the pairs were chosen, such as "held-out edges and random non-edges".
     intervals : bool, default=True
+        Whether to give each criterion an interval, from a jackknife over nodes.
     confidence : float, default=0.95
+        The level of the intervals.
     random_state : int, Generator or None, default=0
         It affects only the intervals.
+
+    Returns
+    -------
+    LinkAudit
+        Accuracy, independence, separation and sufficiency, each with its interval, and the
+        pairs broken down by type, group and rank. A figure that the pairs cannot give is None.
+
+    See Also
+    --------
+    audit_recommendations : The audit of top-k lists.
+    diagnose_graph : What the graph itself does to the gap between groups.
+
+    References
+    ----------
+    .. [1] Li et al., "On Dyadic Fairness: Exploring and Mitigating Bias in Graph Connections",
+       ICLR 2021.
+    .. [2] Geyik, Ambler and Kenthapadi, "Fairness-Aware Ranking in Search & Recommendation
+       Systems with Application to LinkedIn Talent Search", KDD 2019. It defines NDKL.
 
     Examples
     --------
@@ -181,9 +207,16 @@ def audit_links(
         raise InputError("There are no pairs to audit.")
     is_link = None if y_true is None else as_outcomes(y_true, len(pairs))
     scored = ScoredParts.of(as_scores(scores, len(pairs)), pairs, is_link)
-    level = float(confidence) if intervals else None
     return audit_link_parts(
-        scored, groups, adjacency, threshold, k, target, population, level, random_state
+        scored,
+        groups,
+        adjacency,
+        threshold=threshold,
+        k=k,
+        target=target,
+        population=population,
+        confidence=float(confidence) if intervals else None,
+        random_state=random_state,
     )
 
 
@@ -206,90 +239,67 @@ def audit_link_parts(
         raise InputError(
             f"There are {len(groups.names):,} groups, and the limit is {MAX_GROUPS:,}. Merge some."
         )
-    rng, has_outcomes = generator(random_state), scored.has_labels
-    folds = None if confidence is None else rng.permutation(len(groups)) % N_FOLDS
-    tally = Tally.of(scored, Layout(*choose_levels(scored, k), groups, adjacency, folds))
+    has_outcomes = scored.has_labels
+    rng = generator(random_state)
 
-    counts = tally.by_level.counts[0]
-    known, cross = counts[:NEITHER].sum((0, 1)), counts[CROSS].sum(0)
-    n_links = int(counts[:, 1].sum())
+    # The first two passes: choose the bins, and fill them.
+    levels = choose_levels(scored, k)
+    node_folds = None if confidence is None else rng.permutation(len(groups)) % N_FOLDS
+    binning = Binning(levels, groups, adjacency, node_folds)
+    by_level, coarse = count_pairs(scored, binning)
+
+    # The third pass: count the pairs above cut-offs that the histogram locates.
+    level_totals = by_level.counts.sum(axis=(0, 1))
+    n_links = int(by_level.counts[:, LINK].sum())
     if threshold is None and n_links:
-        threshold = tally.levels[_level_of_rank(counts.sum((0, 1)), n_links)]
-    passed, exposure = _count_the_top(tally, scored, threshold)
-    cross_share = metrics.defined(metrics.ratio(cross.sum(), known.sum()))
+        threshold = levels.scores[level_at_rank(level_totals, n_links)]
+    n_predicted, exposure = count_top_pairs(scored, groups, levels.scores, level_totals, threshold)
+
+    # For NDKL: the cross-group share of the top 1, 2, ..., k pairs of known groups.
+    cross = by_level.counts[CROSS].sum(axis=0)
+    known = by_level.counts[SAME].sum(axis=0) + cross
+    cross_share = defined(ratio(cross.sum(), known.sum()))
     target = cross_share if target is None else float(target)
     depths = np.arange(1, min(k, int(known.sum())) + 1)
-    top_shares = metrics.count_in_top(cross, known, depths) / depths
-    top, by_rank = views.describe_ranks(counts[:NEITHER], has_outcomes)
-    by_group_pair, by_group = views.describe_groups(tally, has_outcomes)
-    sizes = groups.sizes[~groups.unknown]
-    links = f", of which {n_links:,} are links" if has_outcomes else ""
+    top_shares = count_in_top(cross, known, depths) / depths
+
+    jackknife = None if confidence is None else Jackknife(coarse, confidence, rng)
+    top, by_rank = describe_ranks(by_level, has_outcomes)
+    by_group_pair, by_group = describe_groups(coarse.by_group_pair, groups, has_outcomes)
+    of_which_links = f", of which {n_links:,} are links" if has_outcomes else ""
     return LinkAudit(
-        population=population or f"{scored.n_pairs:,} given pairs{links}",
+        population=population or f"{scored.n_pairs:,} given pairs{of_which_links}",
         n_nodes=len(groups),
         n_pairs=scored.n_pairs,
-        n_unknown_pairs=int(counts[NEITHER].sum()),
+        n_unknown_pairs=int(by_level.counts[NEITHER].sum()),
         groups=groups.names,
         group_sizes=tuple(groups.sizes.tolist()),
         cross_share=cross_share,
-        cross_share_of_all_pairs=metrics.defined(
-            metrics.ratio(sizes @ (sizes.sum() - sizes), sizes.sum() * (sizes.sum() - 1))
-        ),
+        cross_share_of_all_pairs=_cross_share_of_all_pairs(groups),
         confidence=confidence,
-        **estimate_all(tally, has_outcomes, confidence, rng),
-        sufficiency_unmatched=unmatched_mass(tally.by_step.row(0)) if has_outcomes else None,
+        **estimate_measures(by_level, coarse.by_quantile, has_outcomes, jackknife),
+        sufficiency_unmatched=unmatched_share(coarse.by_quantile) if has_outcomes else None,
         threshold=None if threshold is None else float(threshold),
-        histogram_edges=tuple(tally.bar_edges.tolist()),
-        same=views.describe_type(tally, SAME, passed[SAME], has_outcomes),
-        cross=views.describe_type(tally, CROSS, passed[CROSS], has_outcomes),
+        histogram_edges=tuple(binning.plot_edges.tolist()),
+        same=describe_type(SAME, by_level, coarse.by_plot_bin, n_predicted, has_outcomes),
+        cross=describe_type(CROSS, by_level, coarse.by_plot_bin, n_predicted, has_outcomes),
         by_group_pair=by_group_pair,
         by_group=by_group,
-        group_pair_spread=views.spread(by_group_pair),
-        group_spread=views.spread(by_group),
+        group_pair_spread=spread_of_means(by_group_pair),
+        group_spread=spread_of_means(by_group),
         top=top,
         by_rank=by_rank,
         k=len(depths),
         target=target,
-        ndkl=None if target is None else metrics.ndkl(top_shares, target),
+        ndkl=None if target is None else ndkl(top_shares, target),
         exposure=exposure,
-        by_degree=None if adjacency is None else views.describe_strata(tally.by_degree, DEGREES),
-        by_hops=None if adjacency is None else views.describe_strata(tally.by_hops, HOPS),
+        by_degree=None if adjacency is None else describe_strata(coarse.by_degree, DEGREE_STRATA),
+        by_hops=None if adjacency is None else describe_strata(coarse.by_hops, HOP_STRATA),
     )
 
 
-def _level_of_rank(counts: np.ndarray, rank: float) -> int:
-    """Return the level of the pair at `rank`, counted from the top."""
-    return len(counts) - 1 - int(np.searchsorted(counts[::-1].cumsum(), rank))
-
-
-def _count_the_top(
-    tally: Tally, scored: ScoredParts, threshold: float | None
-) -> tuple[np.ndarray, tuple[Exposure, ...]]:
-    """Return the pairs that reach `threshold`, by type and outcome, and the nodes' exposure."""
-    counts = tally.by_level.counts[0].sum((0, 1))
-    n_shown = np.ceil(SHOWN_FRACTION * scored.n_pairs)
-    last = _level_of_rank(counts, n_shown)
-    # The pairs that tie for the last places share them.
-    tie_weight = (n_shown - counts[last + 1 :].sum()) / counts[last]
-    lowest, above = np.r_[tally.levels[last : last + 2], np.inf][:2]
-    passed = np.full(6, np.nan if threshold is None else 0.0)
-    groups, n_nodes = tally.groups, len(tally.groups)
-    times, paired = np.zeros((2, n_nodes)), np.packbits(np.zeros(n_nodes, bool))
-    for reached, shown, ends in scored.map(_top_of, (groups, threshold, lowest, above)):
-        passed += reached
-        paired |= ends
-        for total, nodes in zip(times, shown, strict=True):
-            np.add.at(total, nodes, 1.0)
-    exposure, is_paired = times[0] + tie_weight * times[1], np.unpackbits(paired)[:n_nodes] == 1
-    return passed.reshape(3, 2), exposure_by_group(exposure, is_paired, groups)
-
-
-def _top_of(job: tuple, block: Block) -> tuple[np.ndarray, list[np.ndarray], np.ndarray]:
-    """Return what reaches the threshold, the ends of shown and of tied pairs, and all as bits."""
-    (groups, threshold, lowest, above), (scores, pairs, is_link, _) = job, block
-    is_paired = np.zeros(len(groups), bool)
-    is_paired[pairs] = True
-    at = np.flatnonzero(scores >= (np.inf if threshold is None else threshold))
-    passed = np.bincount(2 * pair_types(pairs[at], groups) + is_link[at], minlength=6)
-    shown = [pairs[scores >= above].ravel(), pairs[(scores >= lowest) & (scores < above)].ravel()]
-    return passed, shown, np.packbits(is_paired)
+def _cross_share_of_all_pairs(groups: Groups) -> float | None:
+    """Return the share of cross-group pairs among all pairs of distinct nodes of known group."""
+    sizes = groups.sizes[~groups.unknown]
+    n_known = sizes.sum()
+    return defined(ratio(sizes @ (n_known - sizes), n_known * (n_known - 1)))

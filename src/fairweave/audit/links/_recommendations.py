@@ -1,18 +1,18 @@
 """The audit of top-k lists."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from fairweave._inputs.adjacency import graph_with_groups
-from fairweave._inputs.groups import encode_groups
+from fairweave._inputs.groups import Groups, encode_groups
 from fairweave._inputs.options import check_options
 from fairweave._inputs.pairs import CROSS, NEITHER, as_pairs, pair_types
 from fairweave.audit._findings import Findings
 from fairweave.audit.links._exposure import Exposure, exposure_by_group
 from fairweave.audit.links._links import RULES
-from fairweave.errors import InputError
+from fairweave.errors import InputError, Option
 from fairweave.metrics import defined, ndkl, rank_weights, ratio
 
 
@@ -75,6 +75,27 @@ class RecommendationAudit(Findings):
     exposure: tuple[Exposure, ...]
 
 
+class _SourceCounts(NamedTuple):
+    """For each node as a source: its cross-group pairs, and all its pairs of known groups."""
+
+    cross: np.ndarray
+    known: np.ndarray
+
+    @classmethod
+    def of(cls, pairs: np.ndarray, types: np.ndarray, n_nodes: int) -> Self:
+        return cls(
+            cross=np.bincount(pairs[types == CROSS, 0], minlength=n_nodes),
+            known=np.bincount(pairs[types != NEITHER, 0], minlength=n_nodes),
+        )
+
+    def cross_share(self) -> float | None:
+        return defined(ratio(self.cross.sum(), self.known.sum()))
+
+    def cross_share_by_group(self, groups: Groups) -> list[float | None]:
+        shares = ratio(np.bincount(groups.codes, self.cross), np.bincount(groups.codes, self.known))
+        return [defined(share) for share in shares]
+
+
 def audit_recommendations(
     pairs: Any,
     ranks: Any,
@@ -98,6 +119,21 @@ def audit_recommendations(
     target : float, optional
         NDKL's wanted share of cross-group pairs. By default, their share among candidates.
 
+    Returns
+    -------
+    RecommendationAudit
+        The cross-group share of the lists, overall, by rank and by group, beside that of the
+        candidates and of the existing edges; and each group's exposure.
+
+    See Also
+    --------
+    audit_links : The audit of scores.
+
+    References
+    ----------
+    .. [1] Geyik, Ambler and Kenthapadi, "Fairness-Aware Ranking in Search & Recommendation
+       Systems with Application to LinkedIn Talent Search", KDD 2019. It defines NDKL.
+
     Examples
     --------
     >>> pairs = [[0, 1], [0, 2], [3, 2], [3, 1]]
@@ -107,60 +143,93 @@ def audit_recommendations(
     """
     check_options(RULES, target=target)
     if adjacency is None:
-        groups, edges = encode_groups(sensitive_features), np.empty((0, 2), np.int64)
+        groups = encode_groups(sensitive_features)
+        edges = np.empty((0, 2), np.int64)
     else:
         adjacency, groups = graph_with_groups(adjacency, sensitive_features)
-        edges = np.c_[adjacency.nonzero()]
-    n, codes = len(groups), groups.codes
-    pairs = as_pairs(pairs, n).astype(np.int64, copy=False)
+        edges = np.column_stack(adjacency.nonzero())
+    n_nodes = len(groups)
+    pairs = as_pairs(pairs, n_nodes).astype(np.int64, copy=False)
     ranks = _as_ranks(ranks, len(pairs))
-
-    def by_source(pairs: np.ndarray, types: np.ndarray) -> list[np.ndarray]:
-        """Count each node's cross-group pairs, and its pairs of known type."""
-        return [np.bincount(pairs[at, 0], minlength=n) for at in (types == CROSS, types != NEITHER)]
-
     types = pair_types(pairs, groups)
-    crossing, listed = by_source(pairs, types)
-    crossing_edges, degrees = by_source(edges, pair_types(edges, groups))
-    n_known = groups.sizes[~groups.unknown].sum()
-    chance = (n_known - groups.sizes[codes] - crossing_edges) / np.maximum(n_known - 1 - degrees, 1)
-    shares = [(crossing, listed), (chance * listed, listed), (crossing_edges, degrees)]
-    cross_share, candidate_share, edge_share = (defined(ratio(a.sum(), b.sum())) for a, b in shares)
-    by_group = np.array([ratio(np.bincount(codes, a), np.bincount(codes, b)) for a, b in shares]).T
-    group_pairs = np.bincount(codes, listed).astype(int).tolist()
 
-    depths, sizes = np.unique(ranks[types != NEITHER], return_counts=True)
-    cross = np.bincount(np.searchsorted(depths, ranks[types == CROSS]), minlength=len(depths))
-    cumulative = cross.cumsum() / sizes.cumsum()
-    columns = (column.tolist() for column in (depths, sizes, cross / sizes, cumulative))
-    target = candidate_share if target is None else float(target)
-    exposure = np.bincount(pairs[:, 1], rank_weights(ranks), n)
+    in_lists = _SourceCounts.of(pairs, types, n_nodes)
+    in_graph = _SourceCounts.of(edges, pair_types(edges, groups), n_nodes)
+    by_chance = _expected_by_chance(in_lists, in_graph, groups)
+    target = by_chance.cross_share() if target is None else float(target)
+    by_rank = _shares_by_rank(ranks, types)
+    depths = [row.rank for row in by_rank]
+    cumulative_shares = [row.cumulative_cross_share for row in by_rank]
+    exposure = np.bincount(pairs[:, 1], weights=rank_weights(ranks), minlength=n_nodes)
     return RecommendationAudit(
-        n_nodes=n,
+        n_nodes=n_nodes,
         n_sources=int(np.count_nonzero(np.bincount(pairs[:, 0]))),
         n_pairs=len(pairs),
-        n_unknown_pairs=len(pairs) - int(listed.sum()),
+        n_unknown_pairs=len(pairs) - int(in_lists.known.sum()),
         groups=groups.names,
         group_sizes=tuple(groups.sizes.tolist()),
-        cross_share=cross_share,
-        candidate_cross_share=candidate_share,
-        edge_cross_share=edge_share,
+        cross_share=in_lists.cross_share(),
+        candidate_cross_share=by_chance.cross_share(),
+        edge_cross_share=in_graph.cross_share(),
         target=target,
-        ndkl=None if target is None else ndkl(cumulative, target, ranks=depths),
-        by_rank=tuple(map(RankShare, *columns)),
-        by_group=tuple(
-            SourceShare(groups.names[g], group_pairs[g], *map(defined, by_group[g]))
-            for g in np.flatnonzero(~groups.unknown)
-        ),
-        exposure=exposure_by_group(exposure, np.ones(n, bool), groups),
+        ndkl=None if target is None else ndkl(cumulative_shares, target, ranks=depths),
+        by_rank=by_rank,
+        by_group=_shares_by_group(in_lists, by_chance, in_graph, groups),
+        exposure=exposure_by_group(exposure, np.ones(n_nodes, bool), groups),
+    )
+
+
+def _expected_by_chance(
+    in_lists: _SourceCounts, in_graph: _SourceCounts, groups: Groups
+) -> _SourceCounts:
+    """Return the expected counts of equally long lists, drawn from each source's non-neighbors."""
+    n_known = groups.sizes[~groups.unknown].sum()
+    n_cross_candidates = n_known - groups.sizes[groups.codes] - in_graph.cross
+    n_candidates = n_known - 1 - in_graph.known
+    cross_chance = n_cross_candidates / np.maximum(n_candidates, 1)
+    return _SourceCounts(cross=cross_chance * in_lists.known, known=in_lists.known)
+
+
+def _shares_by_rank(ranks: np.ndarray, types: np.ndarray) -> tuple[RankShare, ...]:
+    """Return the cross-group share at each rank that holds a pair of known groups."""
+    distinct, n_known = np.unique(ranks[types != NEITHER], return_counts=True)
+    n_cross = np.bincount(np.searchsorted(distinct, ranks[types == CROSS]), minlength=len(distinct))
+    shares = n_cross / n_known
+    cumulative_shares = n_cross.cumsum() / n_known.cumsum()
+    columns = [column.tolist() for column in (distinct, n_known, shares, cumulative_shares)]
+    return tuple(RankShare(*row) for row in zip(*columns, strict=True))
+
+
+def _shares_by_group(
+    in_lists: _SourceCounts, by_chance: _SourceCounts, in_graph: _SourceCounts, groups: Groups
+) -> tuple[SourceShare, ...]:
+    """Return the three cross-group shares for the sources of each known group."""
+    n_pairs = np.bincount(groups.codes, in_lists.known)
+    list_shares = in_lists.cross_share_by_group(groups)
+    candidate_shares = by_chance.cross_share_by_group(groups)
+    edge_shares = in_graph.cross_share_by_group(groups)
+    return tuple(
+        SourceShare(
+            group=groups.names[group],
+            n_pairs=int(n_pairs[group]),
+            cross_share=list_shares[group],
+            candidate_cross_share=candidate_shares[group],
+            edge_cross_share=edge_shares[group],
+        )
+        for group in np.flatnonzero(~groups.unknown)
     )
 
 
 def _as_ranks(ranks: Any, n_pairs: int) -> np.ndarray:
+    """Return one int64 of at least 1 for each pair."""
     ranks = np.asarray(ranks)
     if ranks.shape != (n_pairs,):
-        raise InputError(f"ranks has shape {ranks.shape}, but there are {n_pairs:,} pairs.")
+        raise InputError(
+            Option("ranks"), f" has shape {ranks.shape}, but there are {n_pairs:,} pairs."
+        )
     is_numeric = ranks.dtype.kind in "iuf" and np.isfinite(ranks).all()
     if not is_numeric or (ranks < 1).any() or (ranks % 1).any():
-        raise InputError("ranks must be whole numbers, with 1 for the top of each list.")
+        raise InputError(
+            Option("ranks"), " must be whole numbers, with 1 for the top of each list."
+        )
     return ranks.astype(np.int64, copy=False)
