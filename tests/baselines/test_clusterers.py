@@ -15,8 +15,8 @@ from sklearn.metrics import adjusted_rand_score
 
 from fairweave.baselines import CDC, RGC, SFC, SGL
 from fairweave.baselines._cdc import anchor_graph
-from fairweave.baselines._sgl import on_simplex
-from fairweave.baselines._variational import cut_costs, medoid_costs, soft_assignment
+from fairweave.baselines._sgl import minimize_on_simplex
+from fairweave.baselines._sfc_energy import cut_costs, medoid_costs, soft_assignment
 from fairweave.errors import FairweaveWarning, InputError
 from fairweave.metrics import normalized_cut
 
@@ -158,7 +158,7 @@ def test_sgl_weights_match_a_general_solver(seed, m, alpha):
         constraints={"type": "eq", "fun": lambda z: z.sum() - 1},
         tol=1e-12,
     ).x
-    np.testing.assert_allclose(on_simplex(Q, q[None], start, 1e-8)[0], expected, atol=1e-4)
+    np.testing.assert_allclose(minimize_on_simplex(Q, q[None], start, 1e-8)[0], expected, atol=1e-4)
 
 
 def test_sgl_ends_at_a_fixed_point_of_the_dense_updates():

@@ -12,12 +12,13 @@ from fairweave._inputs.adjacency import as_adjacency, from_edges
 from fairweave._inputs.groups import encode_groups
 from fairweave._inputs.pairs import CROSS, NEITHER, SAME
 from fairweave.baselines._random_walks import random_walks, share_among_groups
-from fairweave.baselines._sampling import NonEdges
+from fairweave.baselines._training_pairs import NonEdges
 from fairweave.errors import InputError
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("gensim")
-neural = pytest.importorskip("fairweave.baselines._neural")
+vgae = pytest.importorskip("fairweave.baselines._vgae")
+fairdrop = pytest.importorskip("fairweave.baselines._fairdrop")
 SMALL = {
     "VGAE": {"n_epochs": 60},
     "AdversarialVGAE": {"n_epochs": 60, "learning_rate": 0.01, "penalty": 0.1},
@@ -68,7 +69,7 @@ def test_walks_have_the_defined_transition_probabilities(p, q, is_fair):
 def test_fairwalk_gives_each_neighboring_group_one_share():
     model = make("Fairwalk").fit(WEIGHTED, sensitive_features=CODES)
     members = np.eye(3)[CODES]
-    np.testing.assert_allclose(model._steps() @ members, WEIGHTED @ members > 0)
+    np.testing.assert_allclose(model._step_weights() @ members, WEIGHTED @ members > 0)
 
 
 @pytest.mark.parametrize("name", SMALL)
@@ -110,7 +111,7 @@ def test_vgae_is_fairadj_without_fairness(network):
 @pytest.mark.parametrize("n_groups", [2, 3])
 def test_the_adversary_descends_and_the_embedding_climbs_the_cross_entropy(n_groups):
     rng, codes = torch.Generator().manual_seed(0), np.arange(12) % n_groups
-    adversary = neural.Adversary(4, encode_groups([*codes, None]), rng)
+    adversary = vgae.Adversary(4, encode_groups([*codes, None]), rng)
     z = torch.randn(13, 4, generator=rng, requires_grad=True)
     logits = adversary.layers(z[:12])
     logits = torch.cat([0 * logits, logits], dim=1) if n_groups == 2 else logits
@@ -122,13 +123,13 @@ def test_the_adversary_descends_and_the_embedding_climbs_the_cross_entropy(n_gro
 
 def test_the_adversary_is_trained_with_the_encoder(network, monkeypatch):
     graph, X, groups = network
-    forward, seen = neural.Adversary.forward, []
+    forward, seen = vgae.Adversary.forward, []
 
     def spy(self, z):
         seen.append(self.layers[0].weight.detach().clone())
         return forward(self, z)
 
-    monkeypatch.setattr(neural.Adversary, "forward", spy)
+    monkeypatch.setattr(vgae.Adversary, "forward", spy)
     off, on = (make("AdversarialVGAE", penalty=penalty, n_epochs=2) for penalty in (0, 10))
     off, on = (model.fit(graph, X, sensitive_features=groups).embedding_ for model in (off, on))
     assert torch.equal(seen[0], seen[1])
@@ -140,7 +141,7 @@ def test_the_adversary_is_trained_with_the_encoder(network, monkeypatch):
 
 def test_fairdrop_keeps_each_type_of_edge_at_its_rate():
     types = np.repeat([[SAME], [CROSS], [NEITHER]], 40_000, axis=1)
-    kept = neural.draw_edges(types.ravel(), 0.2, np.random.default_rng(0)).reshape(3, -1)
+    kept = fairdrop.draw_edges(types.ravel(), 0.2, np.random.default_rng(0)).reshape(3, -1)
     np.testing.assert_allclose(kept.mean(axis=1), [0.3, 0.7, 0.5], atol=0.01)
 
 
@@ -149,8 +150,8 @@ def test_fairdrop_follows_the_gradient_of_the_logistic_loss():
     y = np.arange(len(ENDS)) % 2
     logits = (z[ENDS[:, 0]] * z[ENDS[:, 1]]).sum(dim=1)
     torch.nn.functional.binary_cross_entropy_with_logits(logits, torch.tensor(y).float()).backward()
-    examples = neural.SparseMatrix(from_edges(ENDS, 2.0 * y - 1, 7), torch.device("cpu"))
-    torch.testing.assert_close(neural.logistic_gradient(z, examples), z.grad)
+    examples = fairdrop.SparseMatrix(from_edges(ENDS, 2.0 * y - 1, 7), torch.device("cpu"))
+    torch.testing.assert_close(fairdrop.logistic_gradient(z, examples), z.grad)
 
 
 def test_non_edges_are_all_the_free_pairs():
@@ -178,5 +179,5 @@ for name in "FairDrop", "Fairwalk":
         print(error)
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert "'fairweave[gnn]'" in done.stdout, done.stderr
-    assert "'fairweave[baselines]'" in done.stdout
+    assert '".[gnn]"' in done.stdout, done.stderr
+    assert '".[baselines]"' in done.stdout

@@ -12,10 +12,11 @@ from sklearn.metrics import roc_auc_score
 import fairweave
 from fairweave import InputError
 from fairweave._inputs.adjacency import as_adjacency
-from fairweave.links._reweighting import mean_filter
+from fairweave.links.reweighting import mean_filter
 
 torch = pytest.importorskip("torch")
 fairadj = pytest.importorskip("fairweave.links.fairadj")
+loss_terms = pytest.importorskip("fairweave.links.fairadj._loss")
 softplus = torch.nn.functional.softplus
 CPU = torch.device("cpu")
 QUICK = {"n_rounds": 2, "n_epochs": 4, "n_fair_steps": 3, "device": "cpu", "random_state": 0}
@@ -25,7 +26,7 @@ QUICK = {"n_rounds": 2, "n_epochs": 4, "n_fair_steps": 3, "device": "cpu", "rand
 def path(request, monkeypatch):
     """Run a test with the CPU's kernels, and again with the code that a GPU runs."""
     if request.param == "plain torch":
-        monkeypatch.setattr(fairadj._sparse, "has_kernels", lambda device: False)
+        monkeypatch.setattr("fairweave.links.fairadj._sparse.has_kernels", lambda device: False)
     with fairadj.torch_threads(1):
         yield
 
@@ -153,7 +154,7 @@ def loss_and_gradient(loss, z):
 def test_loss_is_exact_for_tiny_and_huge_logits(width, size):
     matrix, rng = mean_filter(communities(100)[0]), torch.Generator().manual_seed(0)
     z, links = size * torch.randn(300, width, generator=rng), torch.tensor(matrix.sign().toarray())
-    ours = loss_and_gradient(fairadj.Reconstruction(fairadj.SparseMatrix(matrix, CPU), rng), z)
+    ours = loss_and_gradient(loss_terms.ReconstructionLoss(fairadj.SparseMatrix(matrix, CPU), rng), z)
     value, gradient = loss_and_gradient(lambda z: dense_loss(z, links), z.double())
     assert ours[0] == pytest.approx(value, rel=1e-5)
     np.testing.assert_allclose(ours[1], gradient, atol=1e-4 * abs(gradient).max())
@@ -163,10 +164,10 @@ def test_loss_is_exact_for_tiny_and_huge_logits(width, size):
 def test_sampled_loss_is_unbiased(monkeypatch):
     matrix, rng = mean_filter(communities()[0]), torch.Generator().manual_seed(0)
     z, links = 0.6 * torch.randn(150, 16, generator=rng), fairadj.SparseMatrix(matrix, CPU)
-    exact = loss_and_gradient(fairadj.Reconstruction(links, rng), z)
-    monkeypatch.setattr(fairadj._loss, "EXACT_UP_TO", 0)
-    monkeypatch.setattr(fairadj._loss, "BLOCK", 40)
-    sampled = fairadj.Reconstruction(links, rng)
+    exact = loss_and_gradient(loss_terms.ReconstructionLoss(links, rng), z)
+    monkeypatch.setattr(loss_terms, "MAX_EXACT_NODES", 0)
+    monkeypatch.setattr(loss_terms, "MAX_BLOCK_NODES", 40)
+    sampled = loss_terms.ReconstructionLoss(links, rng)
     draws = [loss_and_gradient(sampled, z) for _ in range(400)]
     for truth, estimates in zip(exact, zip(*draws, strict=True), strict=True):
         assert (abs(np.mean(estimates, 0) - truth) < 5 * np.std(estimates, 0) / 20).all()
@@ -229,4 +230,4 @@ def test_without_torch_links_imports_and_the_error_names_the_extra():
         "sys.modules['torch'] = None; fairweave.FairAdj"
     )
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert "fairweave[gnn]" in result.stderr.splitlines()[-1]
+    assert '".[gnn]"' in result.stderr.splitlines()[-1]

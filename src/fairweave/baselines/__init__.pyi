@@ -1,7 +1,7 @@
 from ._cdc import CDC as CDC
-from ._neural import VGAE as VGAE
-from ._neural import AdversarialVGAE as AdversarialVGAE
-from ._neural import FairDrop as FairDrop
+from ._vgae import VGAE as VGAE
+from ._vgae import AdversarialVGAE as AdversarialVGAE
+from ._fairdrop import FairDrop as FairDrop
 from ._node2vec import Fairwalk as Fairwalk
 from ._node2vec import Node2Vec as Node2Vec
 from ._rgc import RGC as RGC

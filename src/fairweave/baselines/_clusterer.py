@@ -23,7 +23,7 @@ from fairweave._inputs.options import (
 )
 from fairweave._inputs.points import as_points
 from fairweave.cluster import spectral_embedding
-from fairweave.errors import InputError
+from fairweave.errors import InputError, Option
 from fairweave.neighbors import fair_kneighbors_graph
 
 _RULES = {"n_clusters": integer(1), "n_jobs": N_JOBS, "random_state": RANDOM_STATE}
@@ -48,6 +48,10 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         y : ignored
         sensitive_features : array-like of shape (n_rows,) or (n_rows, n_attributes)
             Each row's group. `SFC` requires it, and the other methods ignore it.
+
+        Returns
+        -------
+        self
         """
         check_options(_RULES | self._rules, **self.get_params())
         points = as_points(X, min_rows=2)
@@ -62,36 +66,36 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
 
     @abstractmethod
     def _cluster(self, X: np.ndarray, codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Return each row's cluster."""
+        """Return each row's cluster. `codes` numbers the groups, and is 0 unless they are used."""
 
-    def _neighbors(
+    def _neighbor_graph(
         self, X: np.ndarray, k: int, rng: np.random.Generator, mode: str = "connectivity"
     ) -> sparse.csr_array:
         """Return the directed graph of each row's k nearest others."""
-        everyone = np.zeros(len(X), int)
+        one_group = np.zeros(len(X), int)
         options: dict[str, Any] = {"mode": mode, "n_jobs": self.n_jobs, "random_state": rng}
-        return fair_kneighbors_graph(X, k, sensitive_features=everyone, alpha=0, **options)
+        return fair_kneighbors_graph(X, k, sensitive_features=one_group, alpha=0, **options)
 
     def _spectral_labels(self, graph: sparse.csr_array, rng: np.random.Generator) -> np.ndarray:
         """Return k-means labels of the graph's spectral embedding, with rows of length 1."""
-        c = self.n_clusters
-        vectors = spectral_embedding(graph, c, tol=1e-3, n_jobs=self.n_jobs, random_state=rng)
-        return kmeans(normalize(vectors), c, rng).labels_
+        vectors = spectral_embedding(graph, self.n_clusters, tol=1e-3, n_jobs=self.n_jobs, random_state=rng)
+        return kmeans(normalize(vectors), self.n_clusters, rng).labels_
 
 
 def kmeans(X: np.ndarray, n_clusters: int, rng: np.random.Generator, n_init: int = 10) -> KMeans:
     """Return the best of `n_init` fitted runs."""
-    if (n_distinct := count_distinct(X)) < n_clusters:
-        raise InputError(f"The data has only {n_distinct} distinct places. Lower n_clusters.")
+    n_distinct = _count_distinct(X)
+    if n_distinct < n_clusters:
+        raise InputError(f"The data has only {n_distinct} distinct places. Lower ", Option("n_clusters"), ".")
     seed = int(rng.integers(2**31))
     return KMeans(n_clusters, n_init=n_init, max_iter=100, random_state=seed).fit(X)
 
 
-def anchors(X: np.ndarray, n_anchors: int, rng: np.random.Generator) -> np.ndarray:
+def choose_anchors(X: np.ndarray, n_anchors: int, rng: np.random.Generator) -> np.ndarray:
     """Return k-means centres, at most one for each distinct row."""
-    return kmeans(X, min(n_anchors, count_distinct(X)), rng, n_init=1).cluster_centers_
+    return kmeans(X, min(n_anchors, _count_distinct(X)), rng, n_init=1).cluster_centers_
 
 
-def count_distinct(X: np.ndarray) -> int:
+def _count_distinct(X: np.ndarray) -> int:
     """Return the number of different rows."""
     return len({row.tobytes() for row in X + 0.0})  # Adding 0 turns -0 into 0.

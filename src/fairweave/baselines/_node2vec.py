@@ -20,17 +20,14 @@ from fairweave._inputs.options import (
 )
 from fairweave._inputs.pairs import as_pairs
 from fairweave.baselines._random_walks import random_walks, share_among_groups
-from fairweave.baselines._sampling import NonEdges, edges_of
+from fairweave.baselines._training_pairs import NonEdges, edges_of
+from fairweave.errors import needs_extra
 from fairweave.links import LinkModel, Scorer
 
-try:
+with needs_extra("baselines", "Node2Vec, like Fairwalk,"):
     from gensim.models import Word2Vec
-except ModuleNotFoundError as error:
-    raise ImportError(
-        "Node2Vec and Fairwalk need gensim: pip install 'fairweave[baselines]'."
-    ) from error
 
-_MOST_EDGES = 20_000  # for the logistic model, which has few weights
+_MAX_TRAINING_EDGES = 20_000  # for the logistic model, which has few weights
 _RULES = {
     "n_components": integer(1),
     "n_walks": integer(1),
@@ -74,8 +71,9 @@ class Node2Vec(LinkModel):
     Examples
     --------
     >>> ring = [(node, (node + 1) % 8) for node in range(8)]
-    >>> Node2Vec(random_state=0).fit(ring, sensitive_features=list("aaaabbbb")).embedding_.shape
-    (8, 128)
+    >>> model = Node2Vec(n_components=8, walk_length=10, random_state=0)
+    >>> model.fit(ring, sensitive_features=list("aaaabbbb")).embedding_.shape
+    (8, 8)
     """
 
     def __init__(
@@ -103,31 +101,39 @@ class Node2Vec(LinkModel):
         """Learn from a graph, given as for `FairAdj`. Walks follow weights, and `X` is not used."""
         check_options(_RULES, **self.get_params())
         self._read(adjacency, None, sensitive_features)
-        non_edges, rng = NonEdges(self.graph_), generator(self.random_state)
+        non_edges = NonEdges(self.graph_)
+        rng = generator(self.random_state)
         logging.getLogger("fairweave").info("Training %s", type(self).__name__)
         with use_threads(self.n_jobs):
             self.embedding_ = self._embed(rng)
-            edges = rng.permutation(edges_of(self.graph_))[:_MOST_EDGES]
-            u, v = np.vstack([edges, non_edges.draw(len(edges), rng)]).T
+            edges = rng.permutation(edges_of(self.graph_))[:_MAX_TRAINING_EDGES]
+            pairs = np.vstack([edges, non_edges.draw(len(edges), rng)])
+            is_edge = np.arange(len(pairs)) < len(edges)
             model = LogisticRegression(class_weight="balanced", max_iter=1000)
-            model.fit(self.embedding_[u] * self.embedding_[v], np.arange(len(u)) < len(edges))
-        self.coef_, self.intercept_ = model.coef_[0].astype(np.float64), float(model.intercept_[0])
+            model.fit(self._pair_features(pairs), is_edge)
+        self.coef_ = model.coef_[0].astype(np.float64)
+        self.intercept_ = float(model.intercept_[0])
         return self
 
     def decision_function(self, pairs: Any) -> np.ndarray:
         """Return the logit of each pair, given as node numbers of shape (m, 2)."""
         check_is_fitted(self)
-        u, v = as_pairs(pairs, len(self.groups_)).T
-        return (self.embedding_[u] * self.embedding_[v]) @ self.coef_ + self.intercept_
+        pairs = as_pairs(pairs, len(self.groups_))
+        return self._pair_features(pairs) @ self.coef_ + self.intercept_
 
-    def _steps(self) -> sparse.csr_array:
+    def _pair_features(self, pairs: np.ndarray) -> np.ndarray:
+        """Return the elementwise product of each pair's two vectors."""
+        return self.embedding_[pairs[:, 0]] * self.embedding_[pairs[:, 1]]
+
+    def _step_weights(self) -> sparse.csr_array:
         """Return the weights by which a walk chooses its next node."""
         return self.graph_
 
     def _embed(self, rng: np.random.Generator) -> np.ndarray:
+        """Return skip-gram vectors from `n_walks` walks that start at each node with an edge."""
         linked = np.flatnonzero(np.diff(self.graph_.indptr))
         starts = np.concatenate([rng.permutation(linked) for _ in range(self.n_walks)])
-        walks = random_walks(self._steps(), starts, self.walk_length, self.p, self.q, rng)
+        walks = random_walks(self._step_weights(), starts, self.walk_length, self.p, self.q, rng)
         model = Word2Vec(
             vector_size=self.n_components,
             window=self.window,
@@ -144,19 +150,23 @@ class Node2Vec(LinkModel):
         return embedding
 
     def _scorer(self) -> Scorer:
-        plain = super()._scorer()
-        weights = np.zeros_like(plain.vectors[0])
-        weights[: len(self.coef_)] = self.coef_
-        return plain._replace(vector_weights=weights, intercept=self.intercept_)
+        return Scorer.of_embedding(self.embedding_, self.coef_, self.intercept_)
 
 
 class Fairwalk(Node2Vec):
     """`Node2Vec` whose walks visit each neighboring group equally (Rahman et al., 2019).
 
     A step picks one of the groups among the node's neighbors, then a member by edge weight. Nodes
-    of unknown group count as a group. The options are those of `Node2Vec`; `p` and `q` multiply
-    these chances.
+    of unknown group count as a group. The parameters and attributes are those of `Node2Vec`; `p`
+    and `q` multiply these chances.
+
+    Examples
+    --------
+    >>> ring = [(node, (node + 1) % 8) for node in range(8)]
+    >>> model = Fairwalk(n_components=8, walk_length=10, random_state=0)
+    >>> model.fit(ring, sensitive_features=list("aaaabbbb")).embedding_.shape
+    (8, 8)
     """
 
-    def _steps(self) -> sparse.csr_array:
+    def _step_weights(self) -> sparse.csr_array:
         return share_among_groups(self.graph_, self.groups_.codes)

@@ -8,7 +8,11 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from fairweave._inputs.options import POSITIVE, Rule, Seed, integer, number, one_of
 from fairweave.baselines._clusterer import Clusterer
-from fairweave.errors import InputError
+from fairweave.errors import InputError, Option
+
+_MAX_PASSES = 200
+_PENALTY_GROWTH = 1.1  # of ADMM's mu, in each pass
+_RESOLUTION = 1e-10  # Differences below this share of the largest value are rounding noise.
 
 
 class RGC(Clusterer):
@@ -38,7 +42,22 @@ class RGC(Clusterer):
     low_rank_ : ndarray of shape (n_rows, n_columns)
         R.
     affinity_matrix_ : csr_array of shape (n_rows, n_rows)
+        The learned graph.
     n_iter_ : int
+        The number of passes.
+
+    References
+    ----------
+    Kang, Pan, Hoi and Xu, "Robust graph learning from noisy data", 2018.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(40, 3))
+    >>> X[:20] += 10
+    >>> labels = RGC(2, random_state=0).fit_predict(X)
+    >>> np.bincount(labels).tolist()
+    [20, 20]
     """
 
     _rules: ClassVar[dict[str, Rule]] = {
@@ -71,60 +90,77 @@ class RGC(Clusterer):
         self.random_state = random_state
 
     def _cluster(self, X: np.ndarray, codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        if len(X) < (n_needed := max(self.n_neighbors + 2, self.n_clusters)):
-            raise InputError(f"RGC needs {n_needed} rows here. Lower n_neighbors or n_clusters.")
-        self.low_rank_ = self._denoise(X, rng)
-        graph = self.affinity_matrix_ = self._graph(self.low_rank_, rng)
-        return self._spectral_labels(graph, rng)
+        n_needed = max(self.n_neighbors + 2, self.n_clusters)
+        if len(X) < n_needed:
+            raise InputError(
+                f"RGC needs {n_needed} rows here. Lower ", Option("n_neighbors"), " or ", Option("n_clusters"), "."
+            )
+        self.low_rank_, self.n_iter_ = self._denoise(X, rng)
+        self.affinity_matrix_ = self._adaptive_graph(self.low_rank_, rng)
+        return self._spectral_labels(self.affinity_matrix_, rng)
 
-    def _denoise(self, X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Return R, by ADMM with a copy Z of R that carries the graph's term."""
+    def _denoise(self, X: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, int]:
+        """Return R and the number of passes, by ADMM with a copy Z of R for the graph's term.
+
+        Y1 and Y2 are the dual variables of R + E = X and R = Z, and mu is their penalty.
+        """
         alpha = max(X.shape) ** -0.5 if self.alpha == "paper" else float(self.alpha)
-        Z, (E, Y1, Y2) = X, np.zeros((3, *X.shape))
-        mu, due, allowed = 1.0, 1.0, self.tol * float(np.linalg.norm(X))
-        for self.n_iter_ in range(1, 201):
-            R = _shrink_spectrum((X + Z - E - (Y1 + Y2) / mu) / 2, 1 / (2 * mu))
+        max_residual = self.tol * float(np.linalg.norm(X))
+        Z = X
+        E = np.zeros(X.shape)
+        Y1 = np.zeros(X.shape)
+        Y2 = np.zeros(X.shape)
+        mu = 1.0
+        next_refresh = 1.0
+        for n_passes in range(1, _MAX_PASSES + 1):
+            R = _shrink_singular_values((X + Z - E - (Y1 + Y2) / mu) / 2, 1 / (2 * mu))
             E = X - R - Y1 / mu
-            E -= E.clip(-alpha / mu, alpha / mu)
-            if self.n_iter_ >= due:
-                graph, due = self._graph(R, rng), self.n_iter_ * self.refresh
-                smoothing = 2 * self.beta * (sparse.diags_array(graph.sum(axis=1)) - graph)
-            Z = _solve(smoothing, mu, mu * R + Y2, Z, mu * allowed / 4)
-            unexplained, apart = R + E - X, R - Z
-            if max(np.linalg.norm(unexplained), np.linalg.norm(apart)) <= allowed:
+            E -= E.clip(-alpha / mu, alpha / mu)  # soft thresholding
+            if n_passes >= next_refresh:
+                next_refresh = n_passes * self.refresh
+                graph = self._adaptive_graph(R, rng)
+                laplacian = sparse.diags_array(graph.sum(axis=1)) - graph
+                smoothing = 2 * self.beta * laplacian
+            Z = _solve_shifted(smoothing, mu, mu * R + Y2, start=Z, atol=mu * max_residual / 4)
+            data_residual = R + E - X
+            copy_residual = R - Z
+            if max(np.linalg.norm(data_residual), np.linalg.norm(copy_residual)) <= max_residual:
                 break
-            Y1 += mu * unexplained
-            Y2 += mu * apart
-            mu *= 1.1
-        return R
+            Y1 += mu * data_residual
+            Y2 += mu * copy_residual
+            mu *= _PENALTY_GROWTH
+        return R, n_passes
 
-    def _graph(self, R: np.ndarray, rng: np.random.Generator) -> sparse.csr_array:
-        """Weigh each neighbor by how much nearer it is than the first row left out."""
+    def _adaptive_graph(self, R: np.ndarray, rng: np.random.Generator) -> sparse.csr_array:
+        """Return the graph that weighs a neighbor by how much nearer it is than neighbor k + 1."""
         k = self.n_neighbors
-        grain = 1e-10 * (abs(R).max() or 1)  # Rounding noise must not split copies of a row.
-        graph = self._neighbors(np.round(R / grain), k + 1, rng, "distance")
-        squares = graph.data.reshape(len(R), k + 1) ** 2
-        weights = squares[:, -1:] - squares
-        weights[~weights.any(axis=1), :k] = 1
+        unit = _RESOLUTION * (abs(R).max() or 1)  # Rounding noise must not split copies of a row.
+        graph = self._neighbor_graph(np.round(R / unit), k + 1, rng, "distance")
+        squared_distances = graph.data.reshape(len(R), k + 1) ** 2
+        weights = squared_distances[:, -1:] - squared_distances
+        all_tied = ~weights.any(axis=1)
+        weights[all_tied, :k] = 1
         graph.data = (weights / weights.sum(axis=1, keepdims=True)).ravel()
         return (graph + graph.T) / 2
 
 
-def _shrink_spectrum(M: np.ndarray, amount: float) -> np.ndarray:
-    """Lower each singular value by `amount`, to no less than 0."""
-    if len(M) < M.shape[1]:
-        return _shrink_spectrum(M.T, amount).T
-    squares, vectors = np.linalg.eigh(M.T @ M)
-    return M @ (vectors * (1 - amount / np.sqrt(np.maximum(squares, amount**2))) @ vectors.T)
+def _shrink_singular_values(matrix: np.ndarray, amount: float) -> np.ndarray:
+    """Return `matrix` with each singular value lowered by `amount`, to no less than 0."""
+    if matrix.shape[0] < matrix.shape[1]:
+        return _shrink_singular_values(matrix.T, amount).T
+    eigenvalues, vectors = np.linalg.eigh(matrix.T @ matrix)
+    factors = 1 - amount / np.sqrt(np.maximum(eigenvalues, amount**2))
+    return matrix @ ((vectors * factors) @ vectors.T)
 
 
-def _solve(
-    matrix: sparse.csr_array, shift: float, right: np.ndarray, start: np.ndarray, atol: float
+def _solve_shifted(
+    matrix: sparse.csr_array, shift: float, rhs: np.ndarray, *, start: np.ndarray, atol: float
 ) -> np.ndarray:
-    """Solve ``(matrix + shift I) Z = right`` by conjugate gradients, all columns as one."""
+    """Solve ``(matrix + shift I) Z = rhs`` by conjugate gradients, all columns as one vector."""
 
     def product(flat: np.ndarray) -> np.ndarray:
-        return (matrix @ flat.reshape(right.shape)).ravel() + shift * flat
+        return (matrix @ flat.reshape(rhs.shape)).ravel() + shift * flat
 
-    operator = LinearOperator((right.size, right.size), product, dtype=right.dtype)
-    return cg(operator, right.ravel(), start.ravel(), rtol=0, atol=atol)[0].reshape(right.shape)
+    operator = LinearOperator((rhs.size, rhs.size), product, dtype=rhs.dtype)
+    solution, _ = cg(operator, rhs.ravel(), start.ravel(), rtol=0, atol=atol)
+    return solution.reshape(rhs.shape)

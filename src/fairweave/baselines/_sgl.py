@@ -7,11 +7,16 @@ import numpy as np
 from fairweave._compute.kernels import kernel
 from fairweave._compute.threads import in_blocks
 from fairweave._inputs.options import POSITIVE, Rule, Seed, integer, number, one_of
-from fairweave.baselines._clusterer import Clusterer, anchors, kmeans
-from fairweave.errors import InputError
+from fairweave.baselines._clusterer import Clusterer, choose_anchors, kmeans
+from fairweave.errors import InputError, Option
 
 _TOL = 1e-3
-_MOST_MOVES = 10_000  # for each row and pass
+_MIN_DEFAULT_ANCHORS = 50
+_MAX_PASSES = 100
+_MAX_MOVES = 10_000  # for each row and pass
+_ROWS_PER_TASK = 1024
+_MIN_DIVISOR = 1e-12  # for degrees and eigenvalues
+_MIN_CURVATURE = 1e-300
 
 
 class SGL(Clusterer):
@@ -26,7 +31,9 @@ class SGL(Clusterer):
     n_anchors : int or None, default=None
         None means ``max(50, 2 * n_clusters)``.
     alpha : float, default=1
+        Spreads each row's weights over more anchors.
     beta : float, default=0.001
+        Pulls the graph towards separate components.
     n_jobs : int, default=-1
     random_state : int, generator or None, default=None
 
@@ -37,6 +44,19 @@ class SGL(Clusterer):
     weights_ : ndarray of shape (n_rows, n_anchors)
         Z.
     embedding_ : ndarray of shape (n_rows, n_clusters)
+
+    References
+    ----------
+    Kang, Lin, Zhu and Xu, "Structured graph learning for scalable subspace clustering", 2021.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(40, 3))
+    >>> X[:20] += 10
+    >>> labels = SGL(2, n_anchors=4, random_state=0).fit_predict(X)
+    >>> np.bincount(labels).tolist()
+    [20, 20]
     """
 
     _rules: ClassVar[dict[str, Rule]] = {
@@ -63,62 +83,94 @@ class SGL(Clusterer):
         self.random_state = random_state
 
     def _cluster(self, X: np.ndarray, codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        c = self.n_clusters
-        A = self.anchors_ = anchors(X, self.n_anchors or max(50, 2 * c), rng)
-        if len(A) < c:
-            raise InputError(f"{len(A)} anchors cannot make {c} clusters. Lower n_clusters.")
-        hessian, linear = A @ A.T + self.alpha * np.eye(len(A)), -X @ A.T
-        Z = np.eye(len(A))[(hessian.diagonal() + 2 * linear).argmin(axis=1)]
-        pull = np.zeros_like(Z)
-        for n_passes in range(100):
-            before, Z = Z, on_simplex(hessian, linear + self.beta / 2 * pull, Z, _TOL * self.alpha)
-            U, V = _embed(Z, c)
-            if n_passes and np.linalg.norm(Z - before) < _TOL * np.linalg.norm(before):
+        n_clusters = self.n_clusters
+        A = choose_anchors(X, self.n_anchors or max(_MIN_DEFAULT_ANCHORS, 2 * n_clusters), rng)
+        if len(A) < n_clusters:
+            raise InputError(f"{len(A)} anchors cannot make {n_clusters} clusters. Lower ", Option("n_clusters"), ".")
+        identity = np.eye(len(A))
+        hessian = A @ A.T + self.alpha * identity
+        data_term = -X @ A.T
+        nearest_anchors = (hessian.diagonal() + 2 * data_term).argmin(axis=1)
+        Z = identity[nearest_anchors]
+        spectral_term = np.zeros_like(Z)
+        for n_passes in range(_MAX_PASSES):
+            previous = Z
+            linear = data_term + self.beta / 2 * spectral_term
+            Z = minimize_on_simplex(hessian, linear, previous, _TOL * self.alpha)
+            U, V = _bipartite_embedding(Z, n_clusters)
+            if n_passes > 0 and np.linalg.norm(Z - previous) < _TOL * np.linalg.norm(previous):
                 break
-            pull = (V**2).sum(axis=1) - 2 * U @ V.T  # |U_i - V_j|^2, less a constant for each row
-        self.weights_, self.embedding_ = Z, U
-        return kmeans(U, c, rng).labels_
+            # |U_i - V_j|^2, less a constant for each row
+            spectral_term = (V**2).sum(axis=1) - 2 * U @ V.T
+        self.anchors_ = A
+        self.weights_ = Z
+        self.embedding_ = U
+        return kmeans(U, n_clusters, rng).labels_
 
 
-def _embed(Z: np.ndarray, c: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the spectral places of the rows, and of the anchors over their root degrees."""
-    root = np.sqrt(np.maximum(Z.sum(axis=0), 1e-12))[:, None]
-    squares, vectors = np.linalg.eigh(Z.T @ Z / root / root.T)
-    V = vectors[:, ::-1][:, :c] / root / np.sqrt(2)
-    return Z @ (V / np.sqrt(np.maximum(squares[::-1][:c], 1e-12))), V
+def _bipartite_embedding(Z: np.ndarray, n_vectors: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the spectral embeddings U of the rows, and V of the anchors over their root degrees.
+
+    They are the leading singular vectors of Z with its columns divided by those roots.
+    """
+    root_degrees = np.sqrt(np.maximum(Z.sum(axis=0), _MIN_DIVISOR))[:, None]
+    eigenvalues, vectors = np.linalg.eigh(Z.T @ Z / root_degrees / root_degrees.T)
+    singular_values = np.sqrt(np.maximum(eigenvalues[::-1][:n_vectors], _MIN_DIVISOR))
+    V = vectors[:, ::-1][:, :n_vectors] / root_degrees / np.sqrt(2)
+    U = Z @ (V / singular_values)
+    return U, V
 
 
-def on_simplex(Q: np.ndarray, linear: np.ndarray, start: np.ndarray, tol: float) -> np.ndarray:
-    """Minimize ``z'Qz / 2 + q'z`` on the simplex, for each row q of `linear`."""
-    Z, slopes = start.copy(), start @ Q + linear
-    curvature = Q.diagonal()[:, None] + Q.diagonal() - 2 * Q
-    paces = 1 / np.maximum(curvature, 1e-300)
-    in_blocks(lambda a, b: _trade(Q, paces, slopes[a:b], Z[a:b], tol), len(Z), 1024)
+def minimize_on_simplex(
+    Q: np.ndarray, linear: np.ndarray, start: np.ndarray, tol: float
+) -> np.ndarray:
+    """Return the z on the simplex that minimizes ``z'Qz / 2 + q'z``, for each row q of `linear`."""
+    Z = start.copy()
+    gradients = start @ Q + linear
+    curvature = Q.diagonal()[:, None] + Q.diagonal() - 2 * Q  # of a move from one anchor to another
+    inverse_curvature = 1 / np.maximum(curvature, _MIN_CURVATURE)
+
+    def descend(first: int, stop: int) -> None:
+        _pairwise_descent(Q, inverse_curvature, gradients[first:stop], Z[first:stop], tol)
+
+    in_blocks(descend, len(Z), _ROWS_PER_TASK)
     return Z
 
 
 @kernel
-def _trade(Q: np.ndarray, paces: np.ndarray, slopes: np.ndarray, Z: np.ndarray, tol: float) -> None:
-    """Move weight between two anchors at a time, until no slope in use is `tol` above the least."""
-    m = len(Q)
-    for i in range(len(Z)):
-        z, slope = Z[i], slopes[i]
-        for _ in range(_MOST_MOVES):
-            source, highest = 0, -np.inf
-            for j in range(m):
-                used = slope[j] if z[j] > 0 else -np.inf
-                if used > highest:
-                    source, highest = j, used
-            target, best = source, 0.0
-            for j in range(m):
-                drop = highest - slope[j]
-                gain = drop * drop * paces[source, j] if drop > tol else 0.0
-                if gain > best:
-                    target, best = j, gain
+def _pairwise_descent(
+    Q: np.ndarray, inverse_curvature: np.ndarray, gradients: np.ndarray, Z: np.ndarray, tol: float
+) -> None:
+    """Improve each row of Z in place, by moving weight between two anchors at a time.
+
+    The source is the anchor in use with the highest gradient, and the target is the one that gains
+    most. A row is done when no gradient in use is more than `tol` above the lowest.
+    """
+    n_anchors = len(Q)
+    for row in range(len(Z)):
+        z = Z[row]
+        gradient = gradients[row]
+        for _ in range(_MAX_MOVES):
+            source = 0
+            highest = -np.inf
+            for anchor in range(n_anchors):
+                slope = gradient[anchor] if z[anchor] > 0 else -np.inf
+                if slope > highest:
+                    source = anchor
+                    highest = slope
+            target = source
+            best_gain = 0.0
+            for anchor in range(n_anchors):
+                drop = highest - gradient[anchor]
+                gain = drop * drop * inverse_curvature[source, anchor] if drop > tol else 0.0
+                if gain > best_gain:
+                    target = anchor
+                    best_gain = gain
             if target == source:
                 break
-            amount = min(z[source], (highest - slope[target]) * paces[source, target])
+            newton_step = (highest - gradient[target]) * inverse_curvature[source, target]
+            amount = min(z[source], newton_step)
             z[source] -= amount
             z[target] += amount
-            for j in range(m):
-                slope[j] += amount * (Q[target, j] - Q[source, j])
+            for anchor in range(n_anchors):
+                gradient[anchor] += amount * (Q[target, anchor] - Q[source, anchor])

@@ -62,7 +62,7 @@ def fit(estimator: Any, graph: GraphData) -> Any:
 
 
 def _methods(graph: str, quick: bool) -> Iterator[Method]:
-    from fairweave.links.fairadj._estimator import _AUTO_STRENGTH, FairAdj
+    from fairweave.links.fairadj import AUTO_STRENGTH, FairAdj
 
     # Time grows with the walks' length. These are a quarter of the usual 80 nodes.
     walks: dict[str, Any] = {"n_walks": 5 if quick else 10, "walk_length": 20}
@@ -77,7 +77,7 @@ def _methods(graph: str, quick: bool) -> Iterator[Method]:
     objective = "edges" if graph in _ON_EDGES else "all_pairs"
     for steps in (5, 20) if quick else (5, 10, 20):
         # Our steps share out `strength`. To stand for T2, each keeps the size it has by default.
-        strength = _AUTO_STRENGTH[objective] * steps / FairAdj().n_fair_steps
+        strength = AUTO_STRENGTH[objective] * steps / FairAdj().n_fair_steps
         fair = FairAdj(
             objective=objective, strength=strength, n_fair_steps=steps, learning_rate=0.01
         )

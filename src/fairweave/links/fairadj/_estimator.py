@@ -4,7 +4,6 @@ import logging
 from typing import Any, Self
 
 import numpy as np
-import torch
 from scipy import sparse
 
 from fairweave._inputs.groups import Groups
@@ -21,15 +20,33 @@ from fairweave._inputs.options import (
     one_of,
 )
 from fairweave._inputs.pairs import CROSS, SAME
+from fairweave.errors import needs_extra
 from fairweave.links._base import LinkModel
-from fairweave.links._gap import Gap, all_pairs_gap, edge_gap, edge_types, membership
-from fairweave.links._reweighting import lower_gap, mean_filter
-from fairweave.links.fairadj._model import VGAE, Features
-from fairweave.links.fairadj._sparse import SparseMatrix
-from fairweave.links.fairadj._training import Trainer, find_device, torch_threads
+from fairweave.links.reweighting import (
+    Gap,
+    all_pairs_gap,
+    edge_gap,
+    edge_types,
+    known_members,
+    lower_gap,
+    mean_filter,
+)
+
+with needs_extra("gnn", "FairAdj"):
+    import torch
+
+    from fairweave.links.fairadj._encoder import Encoder
+    from fairweave.links.fairadj._features import Features
+    from fairweave.links.fairadj._sparse import SparseMatrix
+    from fairweave.links.fairadj._training import (
+        Trainer,
+        find_device,
+        torch_generator,
+        torch_threads,
+    )
 
 # Equal means on edges cost almost no accuracy, while on all pairs they cost much of it.
-_AUTO_STRENGTH = {"all_pairs": 0.62, "edges": 1.0}
+AUTO_STRENGTH = {"all_pairs": 0.62, "edges": 1.0}
 
 FAIRADJ_RULES = {
     "objective": one_of("auto", "all_pairs", "edges"),
@@ -49,8 +66,8 @@ FAIRADJ_RULES = {
 class FairAdj(LinkModel):
     """A variational graph autoencoder whose adjacency is reweighted for dyadic fairness.
 
-    The method of Li et al., "On Dyadic Fairness" (ICLR 2021). It narrows the gap between the mean
-    logits of same-group and cross-group pairs, and promises no bound. See docs/fairadj.md.
+    It narrows the gap between the mean logits of same-group and cross-group pairs, and promises no
+    bound. See docs/fairadj.md.
 
     Parameters
     ----------
@@ -65,6 +82,7 @@ class FairAdj(LinkModel):
     n_hidden : int, default=32
         The width of the hidden layer.
     n_rounds : int, default=4
+        How often training the network alternates with reweighting the adjacency.
     n_epochs : int, default=50
         Steps on the network's weights in each round.
     n_fair_steps : int, default=20
@@ -87,6 +105,10 @@ class FairAdj(LinkModel):
         "all_pairs" or "edges".
     history_ : dict of lists of lists, one for each round
         "loss" before each epoch, and "gap" before the first fairness step and after each.
+
+    References
+    ----------
+    Li et al., "On Dyadic Fairness: Exploring and Mitigating Bias in Graph Connections", ICLR 2021.
 
     Examples
     --------
@@ -134,52 +156,71 @@ class FairAdj(LinkModel):
             Node features. Each column is standardised.
         sensitive_features : array-like of shape (n_nodes,) or (n_nodes, n_columns)
             Nodes of unknown group are embedded, but are in no pair of the gap.
+
+        Returns
+        -------
+        self
         """
         check_options(FAIRADJ_RULES, **self.get_params())
-        X, device = self._read(adjacency, X, sensitive_features), find_device(self.device)
+        X = self._read(adjacency, X, sensitive_features)
+        device = find_device(self.device)
         graph, groups = self.graph_, self.groups_
         objective = _choose_objective(graph, groups) if self.objective == "auto" else self.objective
         gap = all_pairs_gap(groups) if objective == "all_pairs" else edge_gap(graph, groups)
-        rng = torch.Generator(device).manual_seed(int(generator(self.random_state).integers(2**63)))
-        strength = _AUTO_STRENGTH[objective] if self.strength == "auto" else float(self.strength)
-        matrix, n_steps = mean_filter(graph), self.n_fair_steps if strength else 0
+        strength = AUTO_STRENGTH[objective] if self.strength == "auto" else float(self.strength)
+        n_fair_steps = self.n_fair_steps if strength > 0 else 0
+        rng = torch_generator(device, generator(self.random_state))
+        fair_adjacency = mean_filter(graph)
         history: dict[str, list[list[float]]] = {"loss": [], "gap": []}
+
         with torch_threads(self.n_jobs):
             x = Features(X, len(groups), device)
-            model = VGAE(x.width, self.n_hidden, self.n_components, rng)
-            trainer = Trainer(model, x, SparseMatrix(matrix, device), self.learning_rate, rng)
-            for at in range(self.n_rounds):
-                logging.getLogger("fairweave").info("Training FairAdj, round %d", at + 1)
+            encoder = Encoder(x.n_features, self.n_hidden, self.n_components, rng)
+            messages = SparseMatrix(fair_adjacency, device)
+            trainer = Trainer(encoder, x, messages, self.learning_rate, rng)
+            for round_number in range(1, self.n_rounds + 1):
+                logging.getLogger("fairweave").info("Training FairAdj, round %d", round_number)
                 history["loss"].append(trainer.run(self.n_epochs))
-                matrix.data, path = lower_gap(matrix, _through(trainer, gap), strength, n_steps)
-                trainer.adjacency.set_weights(matrix.data)
-                history["gap"].append(path)
+                weights, gaps = lower_gap(
+                    fair_adjacency, _gap_of_weights(trainer, gap), strength, n_fair_steps
+                )
+                history["gap"].append(gaps)
+                fair_adjacency.data = weights
+                messages.set_weights(weights)
             self.embedding_ = trainer.embedding().cpu().numpy()
-        self.adjacency_, self.objective_, self.history_ = matrix, objective, history
+        self.adjacency_ = fair_adjacency
+        self.objective_ = objective
+        self.history_ = history
         return self
 
 
-def _through(trainer: Trainer, gap: Gap) -> Gap:
-    """Turn a gap of the embedding into one of the adjacency's weights, for the present network."""
-    model, adjacency = trainer.model, trainer.adjacency
-    projected, to_mean = (trainer.x @ model.to_hidden).detach(), model.to_mean.detach()
+def _gap_of_weights(trainer: Trainer, gap_of_embedding: Gap) -> Gap:
+    """Return the gap as a function of the adjacency's weights, with the encoder held fixed."""
+    encoder, adjacency = trainer.encoder, trainer.adjacency
+    projected = (trainer.x @ encoder.to_hidden).detach()
+    to_mean = encoder.to_mean.detach()
 
-    def of_weights(weights: np.ndarray) -> tuple[float, np.ndarray]:
+    def gap(weights: np.ndarray) -> tuple[float, np.ndarray]:
         adjacency.set_weights(weights, requires_grad=True)
-        z = model.convolve(projected, adjacency) @ to_mean
-        value, upstream = gap(z.numpy(force=True))
-        (gradient,) = torch.autograd.grad(z, adjacency.weights, z.new_tensor(upstream))
+        z = encoder.convolve(projected, adjacency) @ to_mean
+        value, z_gradient = gap_of_embedding(z.numpy(force=True))
+        (gradient,) = torch.autograd.grad(z, adjacency.weights, z.new_tensor(z_gradient))
         return value, gradient.numpy(force=True)
 
-    return of_weights
+    return gap
 
 
 def _choose_objective(graph: sparse.csr_array, groups: Groups) -> str:
-    """Take all pairs where groups keep apart. Where they mix, that gap is near zero already."""
+    """Return "all_pairs" where groups keep apart. Where they mix, that gap is near zero already.
+
+    Groups keep apart if they have under half of the cross-group edges that a random graph with the
+    same degrees would have (the configuration model).
+    """
     counts = np.bincount(edge_types(graph, groups), minlength=2)
-    if not (counts[SAME] and counts[CROSS]):
+    if counts[SAME] == 0 or counts[CROSS] == 0:
         return "all_pairs"
-    members = membership(groups)
-    ends = members @ (graph.sign() @ members.sum(axis=0))
-    cross_by_chance = ends.sum() - ends @ ends / ends.sum()
-    return "all_pairs" if counts[CROSS] < cross_by_chance / 2 else "edges"
+    members = known_members(groups)
+    is_known = members.sum(axis=0)
+    volumes = members @ (graph.sign() @ is_known)  # Each group's sum of degrees among known nodes.
+    expected_cross = volumes.sum() - volumes @ volumes / volumes.sum()
+    return "all_pairs" if counts[CROSS] < expected_cross / 2 else "edges"

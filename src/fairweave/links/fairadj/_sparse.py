@@ -1,7 +1,6 @@
 """Sparse products that autograd can follow, also to the matrix's own weights."""
 
-from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -11,9 +10,9 @@ from torch.nn.functional import embedding_bag
 
 from fairweave._compute.matmul import entry_products
 from fairweave._compute.threads import in_blocks
-from fairweave.links._reweighting import ROWS
 
-_ENTRIES = 1 << 20  # whose rows are gathered at once
+_ROWS_PER_TASK = 2**15
+_ENTRIES_PER_BATCH = 2**20  # Plain torch gathers the rows of this many entries at once.
 
 
 def has_kernels(device: torch.device) -> bool:
@@ -21,25 +20,55 @@ def has_kernels(device: torch.device) -> bool:
     return device.type == "cpu"
 
 
+class _Indices(NamedTuple):
+    """The index arrays of a CSR matrix on a device."""
+
+    indptr: Tensor
+    indices: Tensor
+    host_indptr: np.ndarray  # To slice by, without waiting for the device.
+
+    @classmethod
+    def of(cls, matrix: sparse.csr_array, device: torch.device) -> "_Indices":
+        indptr = torch.as_tensor(matrix.indptr, device=device)
+        indices = torch.as_tensor(matrix.indices, device=device)
+        return cls(indptr, indices, matrix.indptr)
+
+
 class SparseMatrix:
     """A CSR matrix on a device, with a fixed pattern and replaceable weights.
 
     Products in both directions only gather rows, so they add in the same order every time.
+
+    Parameters
+    ----------
+    matrix : csr_array
+    device : torch.device
+
+    Attributes
+    ----------
+    pattern : csr_array
+        The matrix as it was given.
+    weights : Tensor of shape (n_entries,)
+        The present values of the stored entries.
     """
 
     def __init__(self, matrix: sparse.csr_array, device: torch.device) -> None:
-        self.pattern, self.device, self.compiled = matrix, device, has_kernels(device)
-        places = (np.arange(matrix.nnz), matrix.indices, matrix.indptr)
-        flipped = sparse.csr_array(places, matrix.shape).T.tocsr()
-        move = partial(torch.as_tensor, device=device)
-        self._sides = [(s.indptr, move(s.indptr), move(s.indices)) for s in (matrix, flipped)]
-        self._flip = move(flipped.data)
+        self.pattern = matrix
+        self.device = device
+        self.uses_kernels = has_kernels(device)
+        # Transposing a matrix of entry numbers shows where each weight goes.
+        numbers = np.arange(matrix.nnz)
+        numbered = sparse.csr_array((numbers, matrix.indices, matrix.indptr), matrix.shape)
+        transposed = numbered.T.tocsr()
+        self._indices = _Indices.of(matrix, device)
+        self._transposed_indices = _Indices.of(transposed, device)
+        self._transposed_order = torch.as_tensor(transposed.data, device=device)
         self.set_weights(matrix.data)
 
     def set_weights(self, weights: np.ndarray, *, requires_grad: bool = False) -> None:
         """Replace the stored entries."""
         self.weights = torch.tensor(weights, dtype=torch.float32, device=self.device)
-        self._flipped_weights = self.weights.index_select(0, self._flip)
+        self.transposed_weights = self.weights.index_select(0, self._transposed_order)
         self.weights.requires_grad_(requires_grad)
 
     def __matmul__(self, dense: Tensor) -> Tensor:
@@ -47,44 +76,49 @@ class SparseMatrix:
 
     def multiply(self, weights: Tensor, dense: Tensor, *, transposed: bool = False) -> Tensor:
         """Multiply, outside autograd, with the given weights in place of the stored ones."""
-        bounds, indptr, indices = self._sides[transposed]
-        weights, dense = weights.detach(), dense.detach().contiguous()
+        indptr, indices, host_indptr = self._transposed_indices if transposed else self._indices
+        weights = weights.detach()
+        dense = dense.detach().contiguous()
+        n_rows = len(host_indptr) - 1
+        product = dense.new_empty(n_rows, dense.shape[1])
 
-        n_rows = len(bounds) - 1
-        out = dense.new_empty(n_rows, dense.shape[1])
-
-        def rows(start: int, stop: int) -> None:
-            span, offsets = slice(bounds[start], bounds[stop]), indptr[start:stop] - indptr[start]
-            out[start:stop] = embedding_bag(
-                indices[span], dense, offsets, mode="sum", per_sample_weights=weights[span]
+        def multiply_rows(start: int, stop: int) -> None:
+            entries = slice(host_indptr[start], host_indptr[stop])
+            offsets = indptr[start:stop] - indptr[start]
+            product[start:stop] = embedding_bag(
+                indices[entries], dense, offsets, mode="sum", per_sample_weights=weights[entries]
             )
 
-        in_blocks(rows, n_rows, ROWS if self.compiled else n_rows)
-        return out
+        in_blocks(multiply_rows, n_rows, _ROWS_PER_TASK if self.uses_kernels else n_rows)
+        return product
 
-    def entries(self, left: Tensor, right: Tensor) -> Tensor:
+    def entry_products(self, left: Tensor, right: Tensor) -> Tensor:
         """Return ``left @ right.T`` at the stored entries, outside autograd."""
         left, right = left.detach(), right.detach()
-        if self.compiled:
+        if self.uses_kernels:
             return torch.from_numpy(entry_products(self.pattern, left.numpy(), right.numpy()))
-        _, indptr, columns = self._sides[0]
-        parts = torch.repeat_interleave(indptr.diff()).split(_ENTRIES), columns.split(_ENTRIES)
-        return torch.cat([(left[i] * right[j]).sum(dim=1) for i, j in zip(*parts, strict=True)])
+        rows = torch.repeat_interleave(self._indices.indptr.diff())
+        columns = self._indices.indices
+        batches = zip(rows.split(_ENTRIES_PER_BATCH), columns.split(_ENTRIES_PER_BATCH), strict=True)
+        return torch.cat([(left[i] * right[j]).sum(dim=1) for i, j in batches])
 
 
 class _Product(torch.autograd.Function):
+    """``matrix @ dense``, with gradients for the matrix's weights and for the dense factor."""
+
     @staticmethod
     def forward(ctx: Any, matrix: SparseMatrix, weights: Tensor, dense: Tensor) -> Tensor:
         ctx.matrix = matrix
-        ctx.save_for_backward(dense, matrix._flipped_weights)
+        ctx.save_for_backward(dense, matrix.transposed_weights)
         return matrix.multiply(weights, dense)
 
     @staticmethod
     def backward(ctx: Any, upstream: Tensor) -> tuple[None, Tensor | None, Tensor | None]:
-        dense, flipped_weights = ctx.saved_tensors
-        _, for_weights, for_dense = ctx.needs_input_grad
-        return (
-            None,
-            ctx.matrix.entries(upstream, dense) if for_weights else None,
-            ctx.matrix.multiply(flipped_weights, upstream, transposed=True) if for_dense else None,
-        )
+        dense, transposed_weights = ctx.saved_tensors
+        _, weights_need_gradient, dense_needs_gradient = ctx.needs_input_grad
+        weights_gradient = dense_gradient = None
+        if weights_need_gradient:
+            weights_gradient = ctx.matrix.entry_products(upstream, dense)
+        if dense_needs_gradient:
+            dense_gradient = ctx.matrix.multiply(transposed_weights, upstream, transposed=True)
+        return None, weights_gradient, dense_gradient

@@ -4,14 +4,16 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from fairweave._compute.threads import use_threads
-from fairweave.errors import InputError
-from fairweave.links._reweighting import NOT_FINITE
-from fairweave.links.fairadj._loss import Reconstruction, kl_divergence
-from fairweave.links.fairadj._model import VGAE, Features
+from fairweave.errors import InputError, Option
+from fairweave.links.reweighting import NOT_FINITE
+from fairweave.links.fairadj._loss import ReconstructionLoss, kl_divergence
+from fairweave.links.fairadj._encoder import Encoder
+from fairweave.links.fairadj._features import Features
 from fairweave.links.fairadj._sparse import SparseMatrix
 
 
@@ -22,47 +24,67 @@ def find_device(name: str) -> torch.device:
     try:
         return torch.empty(0, device=name).device
     except (AssertionError, ImportError, RuntimeError) as error:
-        raise InputError(f"PyTorch cannot use the device {name!r}. Try device='cpu'.") from error
+        raise InputError(
+            f"PyTorch cannot use the device {name!r}. Try ", Option("device", "'cpu'"), "."
+        ) from error
+
+
+def torch_generator(device: torch.device, rng: np.random.Generator) -> torch.Generator:
+    """Return a generator on `device`, seeded by one draw from `rng`."""
+    return torch.Generator(device).manual_seed(int(rng.integers(2**63)))
 
 
 @contextmanager
 def torch_threads(n_jobs: int | None) -> Iterator[None]:
     """Enter `use_threads`, with gradients on and torch's own pool held to one thread."""
-    before = torch.get_num_threads()
+    n_threads_before = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
         with use_threads(n_jobs), torch.enable_grad():
             yield
     finally:
-        torch.set_num_threads(before)
+        torch.set_num_threads(n_threads_before)
 
 
 class Trainer:
     """Full-batch Adam, whose state lasts from one call of `run` to the next.
 
     To train another module alongside, add its parameters to `optimizer` and pass `run` a penalty.
+
+    Parameters
+    ----------
+    encoder : Encoder
+    x : Features
+    adjacency : SparseMatrix
+        Its weights pass the messages, and its pattern holds the links to reconstruct.
+    learning_rate : float
+    rng : torch.Generator
+        Draws the embedding's noise, and the blocks of a sampled loss.
     """
 
     def __init__(
         self,
-        model: VGAE,
+        encoder: Encoder,
         x: Features,
         adjacency: SparseMatrix,
         learning_rate: float,
         rng: torch.Generator,
     ) -> None:
-        self.model, self.x, self.adjacency, self.rng = model, x, adjacency, rng
-        self.reconstruction = Reconstruction(adjacency, rng)
-        self.optimizer = torch.optim.Adam(model.parameters(), learning_rate, fused=True)
+        self.encoder = encoder
+        self.x = x
+        self.adjacency = adjacency
+        self.rng = rng
+        self._reconstruction_loss = ReconstructionLoss(adjacency, rng)
+        self.optimizer = torch.optim.Adam(encoder.parameters(), learning_rate, fused=True)
 
     def run(self, n_epochs: int, penalty: Callable[[Tensor], Tensor] | None = None) -> list[float]:
         """Return the loss before each step. `penalty` of the sampled embedding is part of it."""
         losses = []
         for _ in range(n_epochs):
-            mean, log_std = self.model(self.x, self.adjacency)
+            mean, log_std = self.encoder(self.x, self.adjacency)
             noise = torch.empty_like(mean).normal_(generator=self.rng)
             z = mean.addcmul(log_std.exp(), noise)
-            loss = self.reconstruction(z) + kl_divergence(mean, log_std) / len(z)
+            loss = self._reconstruction_loss(z) + kl_divergence(mean, log_std) / len(z)
             if penalty is not None:
                 loss = loss + penalty(z)
             losses.append(loss.item())
@@ -76,7 +98,7 @@ class Trainer:
     @torch.no_grad()
     def embedding(self) -> Tensor:
         """Return each node's mean."""
-        mean, _ = self.model(self.x, self.adjacency)
+        mean, _ = self.encoder(self.x, self.adjacency)
         if not mean.isfinite().all():
             raise InputError(NOT_FINITE)
         return mean

@@ -10,7 +10,7 @@ from fairweave.links import sample_non_edges
 
 def edges_of(graph: sparse.csr_array) -> np.ndarray:
     """Return each edge of a symmetric graph once, in the order of its entries."""
-    ends = np.c_[graph.tocoo().coords]
+    ends = np.column_stack(graph.tocoo().coords)
     return ends[ends[:, 0] < ends[:, 1]]
 
 
@@ -18,12 +18,13 @@ class NonEdges:
     """The pairs of nodes that a graph does not link."""
 
     def __init__(self, graph: sparse.csr_array) -> None:
-        self._n_nodes = n = graph.shape[0]
-        self._taken = pair_keys(edges_of(graph), n)
-        self._n_free = n * (n - 1) // 2 - len(self._taken)
-        if not self._n_free:
+        n_nodes = graph.shape[0]
+        self._n_nodes = n_nodes
+        self._edge_keys = pair_keys(edges_of(graph), n_nodes)
+        self._n_non_edges = n_nodes * (n_nodes - 1) // 2 - len(self._edge_keys)
+        if self._n_non_edges == 0:
             raise InputError("Every pair of nodes is linked, so there is no link to predict.")
 
     def draw(self, size: int, rng: np.random.Generator) -> np.ndarray:
-        """Return `size` distinct ones, or all if there are fewer."""
-        return sample_non_edges(self._taken, self._n_nodes, min(size, self._n_free), rng)
+        """Return `size` distinct non-edges, or all if there are fewer, with shape (m, 2)."""
+        return sample_non_edges(self._edge_keys, self._n_nodes, min(size, self._n_non_edges), rng)

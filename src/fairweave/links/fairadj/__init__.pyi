@@ -1,0 +1,10 @@
+from ._encoder import Encoder as Encoder
+from ._estimator import AUTO_STRENGTH as AUTO_STRENGTH
+from ._estimator import FAIRADJ_RULES as FAIRADJ_RULES
+from ._estimator import FairAdj as FairAdj
+from ._features import Features as Features
+from ._sparse import SparseMatrix as SparseMatrix
+from ._training import Trainer as Trainer
+from ._training import find_device as find_device
+from ._training import torch_generator as torch_generator
+from ._training import torch_threads as torch_threads
