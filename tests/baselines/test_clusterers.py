@@ -15,8 +15,8 @@ from sklearn.metrics import adjusted_rand_score
 
 from fairweave.baselines import CDC, RGC, SFC, SGL
 from fairweave.baselines._cdc import anchor_graph
-from fairweave.baselines._sgl import minimize_on_simplex
 from fairweave.baselines._sfc_energy import cut_costs, medoid_costs, soft_assignment
+from fairweave.baselines._sgl import minimize_on_simplex
 from fairweave.errors import FairweaveWarning, InputError
 from fairweave.metrics import normalized_cut
 

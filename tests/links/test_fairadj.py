@@ -154,7 +154,9 @@ def loss_and_gradient(loss, z):
 def test_loss_is_exact_for_tiny_and_huge_logits(width, size):
     matrix, rng = mean_filter(communities(100)[0]), torch.Generator().manual_seed(0)
     z, links = size * torch.randn(300, width, generator=rng), torch.tensor(matrix.sign().toarray())
-    ours = loss_and_gradient(loss_terms.ReconstructionLoss(fairadj.SparseMatrix(matrix, CPU), rng), z)
+    ours = loss_and_gradient(
+        loss_terms.ReconstructionLoss(fairadj.SparseMatrix(matrix, CPU), rng), z
+    )
     value, gradient = loss_and_gradient(lambda z: dense_loss(z, links), z.double())
     assert ours[0] == pytest.approx(value, rel=1e-5)
     np.testing.assert_allclose(ours[1], gradient, atol=1e-4 * abs(gradient).max())

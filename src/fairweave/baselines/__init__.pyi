@@ -1,9 +1,9 @@
 from ._cdc import CDC as CDC
-from ._vgae import VGAE as VGAE
-from ._vgae import AdversarialVGAE as AdversarialVGAE
 from ._fairdrop import FairDrop as FairDrop
 from ._node2vec import Fairwalk as Fairwalk
 from ._node2vec import Node2Vec as Node2Vec
 from ._rgc import RGC as RGC
 from ._sfc import SFC as SFC
 from ._sgl import SGL as SGL
+from ._vgae import VGAE as VGAE
+from ._vgae import AdversarialVGAE as AdversarialVGAE

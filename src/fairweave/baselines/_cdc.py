@@ -130,7 +130,9 @@ def anchor_graph(
         Z = (1 + beta) * np.linalg.solve(B @ B.T + (alpha + beta) * np.eye(len(B)), similarities)
         reconstruction_error = ((np.diag(singular_values) - Z.T @ B) ** 2).sum()
         similarity_error = ((similarities - Z) ** 2).sum()
-        objective.append(float(reconstruction_error + alpha * (Z**2).sum() + beta * similarity_error))
+        objective.append(
+            float(reconstruction_error + alpha * (Z**2).sum() + beta * similarity_error)
+        )
         if len(objective) > 1 and objective[-2] - objective[-1] < _TOL * objective[-2]:
             break
         B = linalg.solve_sylvester(

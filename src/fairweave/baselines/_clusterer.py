@@ -78,7 +78,9 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
 
     def _spectral_labels(self, graph: sparse.csr_array, rng: np.random.Generator) -> np.ndarray:
         """Return k-means labels of the graph's spectral embedding, with rows of length 1."""
-        vectors = spectral_embedding(graph, self.n_clusters, tol=1e-3, n_jobs=self.n_jobs, random_state=rng)
+        vectors = spectral_embedding(
+            graph, self.n_clusters, tol=1e-3, n_jobs=self.n_jobs, random_state=rng
+        )
         return kmeans(normalize(vectors), self.n_clusters, rng).labels_
 
 
@@ -86,7 +88,9 @@ def kmeans(X: np.ndarray, n_clusters: int, rng: np.random.Generator, n_init: int
     """Return the best of `n_init` fitted runs."""
     n_distinct = _count_distinct(X)
     if n_distinct < n_clusters:
-        raise InputError(f"The data has only {n_distinct} distinct places. Lower ", Option("n_clusters"), ".")
+        raise InputError(
+            f"The data has only {n_distinct} distinct places. Lower ", Option("n_clusters"), "."
+        )
     seed = int(rng.integers(2**31))
     return KMeans(n_clusters, n_init=n_init, max_iter=100, random_state=seed).fit(X)
 

@@ -60,7 +60,9 @@ def _fill_walks(
             start, stop = indptr[current], indptr[current + 1]
             while True:
                 draw = cumulative_shares[start] + rng.random()
-                proposed = indices[start + np.searchsorted(cumulative_shares[start + 1 : stop], draw)]
+                proposed = indices[
+                    start + np.searchsorted(cumulative_shares[start + 1 : stop], draw)
+                ]
                 if position == 1:
                     break
                 previous = walk[position - 2]

@@ -93,7 +93,11 @@ class RGC(Clusterer):
         n_needed = max(self.n_neighbors + 2, self.n_clusters)
         if len(X) < n_needed:
             raise InputError(
-                f"RGC needs {n_needed} rows here. Lower ", Option("n_neighbors"), " or ", Option("n_clusters"), "."
+                f"RGC needs {n_needed} rows here. Lower ",
+                Option("n_neighbors"),
+                " or ",
+                Option("n_clusters"),
+                ".",
             )
         self.low_rank_, self.n_iter_ = self._denoise(X, rng)
         self.affinity_matrix_ = self._adaptive_graph(self.low_rank_, rng)

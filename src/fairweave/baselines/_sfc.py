@@ -13,8 +13,8 @@ from fairweave.baselines._sfc_energy import (
     cut_costs,
     fairness_error,
     group_masses,
-    mean_excess_cost,
     mean_costs,
+    mean_excess_cost,
     medoid_costs,
     soft_assignment,
 )

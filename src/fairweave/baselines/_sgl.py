@@ -86,7 +86,11 @@ class SGL(Clusterer):
         n_clusters = self.n_clusters
         A = choose_anchors(X, self.n_anchors or max(_MIN_DEFAULT_ANCHORS, 2 * n_clusters), rng)
         if len(A) < n_clusters:
-            raise InputError(f"{len(A)} anchors cannot make {n_clusters} clusters. Lower ", Option("n_clusters"), ".")
+            raise InputError(
+                f"{len(A)} anchors cannot make {n_clusters} clusters. Lower ",
+                Option("n_clusters"),
+                ".",
+            )
         identity = np.eye(len(A))
         hessian = A @ A.T + self.alpha * identity
         data_term = -X @ A.T

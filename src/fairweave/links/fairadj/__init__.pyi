@@ -3,6 +3,7 @@ from ._estimator import AUTO_STRENGTH as AUTO_STRENGTH
 from ._estimator import FAIRADJ_RULES as FAIRADJ_RULES
 from ._estimator import FairAdj as FairAdj
 from ._features import Features as Features
+from ._saved import FrozenFairAdj as FrozenFairAdj
 from ._sparse import SparseMatrix as SparseMatrix
 from ._training import Trainer as Trainer
 from ._training import find_device as find_device

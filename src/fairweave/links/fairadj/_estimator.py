@@ -22,6 +22,7 @@ from fairweave._inputs.options import (
 from fairweave._inputs.pairs import CROSS, SAME
 from fairweave.errors import needs_extra
 from fairweave.links._base import LinkModel
+from fairweave.links.fairadj._saved import SAVED_STATE
 from fairweave.links.reweighting import (
     Gap,
     all_pairs_gap,
@@ -117,6 +118,8 @@ class FairAdj(LinkModel):
     >>> model.embedding_.shape, model.adjacency_.nnz
     ((8, 16), 24)
     """
+
+    _saved_state = SAVED_STATE
 
     def __init__(
         self,

@@ -73,7 +73,9 @@ def softplus_sum_compiled(blocks: Tensor) -> tuple[Tensor, Tensor]:
         span = slice(tile_pairs.min(), tile_pairs.max() + 1)
         transposed = tiles[span].transpose(0, 2, 1).copy()
         task_gradient = np.zeros_like(tiles[span])
-        task_value = _sum_tile_pairs(tiles[span], transposed, tile_pairs - span.start, task_gradient)
+        task_value = _sum_tile_pairs(
+            tiles[span], transposed, tile_pairs - span.start, task_gradient
+        )
         return span, task_value, task_gradient
 
     value = 0.0

@@ -99,7 +99,9 @@ class SparseMatrix:
             return torch.from_numpy(entry_products(self.pattern, left.numpy(), right.numpy()))
         rows = torch.repeat_interleave(self._indices.indptr.diff())
         columns = self._indices.indices
-        batches = zip(rows.split(_ENTRIES_PER_BATCH), columns.split(_ENTRIES_PER_BATCH), strict=True)
+        batches = zip(
+            rows.split(_ENTRIES_PER_BATCH), columns.split(_ENTRIES_PER_BATCH), strict=True
+        )
         return torch.cat([(left[i] * right[j]).sum(dim=1) for i, j in batches])
 
 

@@ -10,11 +10,11 @@ from torch import Tensor
 
 from fairweave._compute.threads import use_threads
 from fairweave.errors import InputError, Option
-from fairweave.links.reweighting import NOT_FINITE
-from fairweave.links.fairadj._loss import ReconstructionLoss, kl_divergence
 from fairweave.links.fairadj._encoder import Encoder
 from fairweave.links.fairadj._features import Features
+from fairweave.links.fairadj._loss import ReconstructionLoss, kl_divergence
 from fairweave.links.fairadj._sparse import SparseMatrix
+from fairweave.links.reweighting import NOT_FINITE
 
 
 def find_device(name: str) -> torch.device:
