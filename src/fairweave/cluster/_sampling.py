@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -12,9 +12,9 @@ from fairweave._compute.workers import on_workers
 from fairweave._inputs.groups import encode_groups
 from fairweave._inputs.options import Seed, check_options, generator, integer, one_of
 from fairweave._inputs.points import as_points, in_column_order
-from fairweave.cluster._assigner import Assigner
-from fairweave.cluster._estimator import FairSpectralClustering
-from fairweave.cluster._refine import smallest_size, with_floor
+from fairweave.cluster.balance._assigner import Assigner
+from fairweave.cluster._base import FairClusterer
+from fairweave.cluster.balance._sizes import apportion, smallest_size, with_minimum
 from fairweave.errors import InputError
 
 MOST_FITTED = 2_000_000  # "auto" fits this many rows whole.
@@ -24,7 +24,23 @@ _log = logging.getLogger("fairweave")
 
 
 def sample_size(n_rows: int, size: int | str = "auto") -> int:
-    """Return the number of rows to fit on. `size` is as for `draw_sample`."""
+    """Return the number of rows that `draw_sample` takes.
+
+    Parameters
+    ----------
+    n_rows : int
+    size : int, "auto" or "all", default="auto"
+        As for `draw_sample`.
+
+    Returns
+    -------
+    int
+
+    Examples
+    --------
+    >>> sample_size(10_000), sample_size(10_000_000)
+    (10000, 500000)
+    """
     check_options({"size": integer(2) | one_of("auto", "all")}, size=size)
     if size == "auto":
         return SAMPLE if n_rows > MOST_FITTED else n_rows
@@ -42,19 +58,31 @@ def draw_sample(
     size : int, "auto" or "all", default="auto"
         "auto" takes all of up to 2,000,000 rows, and 500,000 of more.
     random_state : int, generator or None, default=None
+
+    Returns
+    -------
+    rows : ndarray of int
+
+    Examples
+    --------
+    >>> rows = draw_sample(["a"] * 99 + ["b"], 10, random_state=0)
+    >>> len(rows), 99 in rows
+    (10, True)
     """
-    groups, rng = encode_groups(sensitive_features), generator(random_state)
-    size, sizes = sample_size(len(groups), size), groups.sizes[groups.sizes > 0]
+    groups = encode_groups(sensitive_features)
+    rng = generator(random_state)
+    size = sample_size(len(groups), size)
+    sizes = groups.sizes[groups.sizes > 0]
     if size < len(sizes):
         raise InputError(f"A sample of {size:,} rows cannot hold {len(sizes):,} groups. Take more.")
     members = np.split(np.argsort(groups.codes, kind="stable"), np.cumsum(sizes)[:-1])
-    counts = 1 + _scaled(sizes - 1, size - len(sizes))
+    counts = 1 + apportion(sizes - 1, size - len(sizes))
     drawn = [rng.choice(*each, replace=False) for each in zip(members, counts, strict=True)]
     return np.sort(np.concatenate(drawn))
 
 
 def label_all(
-    model: FairSpectralClustering,
+    model: FairClusterer,
     blocks: Iterable[Any],
     *,
     sensitive_features: Any,
@@ -67,7 +95,7 @@ def label_all(
 
     Parameters
     ----------
-    model : FairSpectralClustering
+    model : fitted clusterer
     blocks : iterable
         The rows in order, some at a time. Within `use_dask`, each goes to a worker.
     sensitive_features : array-like of shape (n_rows,) or (n_rows, n_attributes)
@@ -75,8 +103,13 @@ def label_all(
     encode : callable, optional
         Turns a block into the model's features. A block may then be a file's name, say.
 
+    Returns
+    -------
+    labels : ndarray of shape (n_rows,)
+
     Examples
     --------
+    >>> from fairweave import FairSpectralClustering
     >>> X, groups = np.arange(1000.0)[:, None], np.arange(1000) % 2
     >>> rows = draw_sample(groups, 200, random_state=0)
     >>> model = FairSpectralClustering(2).fit(X[rows], sensitive_features=groups[rows])
@@ -86,29 +119,32 @@ def label_all(
     check_is_fitted(model)
     if model.assigner_ is None or not hasattr(model, "labels_"):
         raise InputError("label_all needs a model that was just fitted, and on features.")
-    groups, assigner = encode_groups(sensitive_features), model.assigner_
+    groups = encode_groups(sensitive_features)
     costs = costs_in_blocks(model, blocks, len(groups), encode)
-    n, c = costs.shape
+    n_rows, n_clusters = costs.shape
     if model.tolerance is None:
-        return assigner.assign(costs, groups)
+        return model.assigner_.assign(costs, groups)
     _log.info("Balancing all rows")
-    sizes = with_floor(_scaled(np.bincount(model.labels_), n), smallest_size(n, c))
-    return assigner.assign_balanced(costs, groups, model.tolerance, np.sort(sizes)[::-1])
+    sizes = apportion(np.bincount(model.labels_), n_rows)
+    sizes = with_minimum(sizes, smallest_size(n_rows, n_clusters))
+    return model.assigner_.assign_balanced(costs, groups, model.tolerance, np.sort(sizes)[::-1])
 
 
 def costs_in_blocks(
-    model: FairSpectralClustering,
+    model: FairClusterer,
     blocks: Iterable[Any],
     n_rows: int,
     encode: Callable[[Any], Any] | None,
 ) -> np.ndarray:
     """Return each row's cost for each cluster. The arguments are as for `label_all`."""
     assert model.assigner_ is not None
-    shared = model.assigner_, encode, getattr(model, "feature_names_in_", None)
-    costs, end = np.empty((n_rows, model.assigner_.costs.shape[1])), 0
+    names = getattr(model, "feature_names_in_", None)
+    scoring = _Scoring(model.assigner_, encode, model.n_features_in_, names)
+    costs = np.empty((n_rows, model.n_clusters_))
+    end = 0
     _log.info("Placing all %s rows", f"{n_rows:,}")
     with use_threads(model.n_jobs):
-        for block in on_workers(_costs, shared, blocks):
+        for block in on_workers(_block_costs, scoring, blocks):
             start, end = end, end + len(block)
             if end > n_rows:
                 break
@@ -118,14 +154,20 @@ def costs_in_blocks(
     return costs
 
 
-def _costs(shared: tuple[Assigner, Any, Any], block: Any) -> np.ndarray:
-    assigner, encode, names = shared
-    points = as_points(in_column_order(encode(block) if encode else block, names))
-    if points.shape[1] != (width := assigner.landmarks.shape[1]):
-        raise InputError(f"A block has {points.shape[1]:,} features, and the model {width:,}.")
-    return assigner.costs_of(points)
+class _Scoring(NamedTuple):
+    """What a worker needs to find the costs of a block."""
+
+    assigner: Assigner
+    encode: Callable[[Any], Any] | None
+    n_features: int
+    feature_names: np.ndarray | None
 
 
-def _scaled(sizes: np.ndarray, total: int) -> np.ndarray:
-    """Return whole numbers in the proportions of `sizes` that add up to `total`."""
-    return np.diff(np.r_[0, np.cumsum(sizes)] * total // max(sizes.sum(), 1))
+def _block_costs(scoring: _Scoring, block: Any) -> np.ndarray:
+    features = scoring.encode(block) if scoring.encode else block
+    points = as_points(in_column_order(features, scoring.feature_names))
+    if points.shape[1] != scoring.n_features:
+        raise InputError(
+            f"A block has {points.shape[1]:,} features, and the model {scoring.n_features:,}."
+        )
+    return scoring.assigner.costs_of(points)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 MOST_SUGGESTED = 12
+_CLEAR_GAP = 0.25
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,11 @@ def suggest(eigenvalues: np.ndarray) -> Suggestion:
     if not len(gaps):
         return Suggestion(2, tuple(values.tolist()), (2,), (0.0,), False)
     second, first = np.sort(np.r_[0, gaps])[-2:]
-    candidates, is_clear = tuple(range(2, len(gaps) + 2)), bool(first > max(0.25, 2 * second))
-    best = candidates[gaps.argmax()]
-    return Suggestion(best, tuple(values.tolist()), candidates, tuple(gaps.tolist()), is_clear)
+    candidates = tuple(range(2, len(gaps) + 2))
+    return Suggestion(
+        n_clusters=candidates[gaps.argmax()],
+        eigenvalues=tuple(values.tolist()),
+        candidates=candidates,
+        gaps=tuple(gaps.tolist()),
+        is_clear=bool(first > max(_CLEAR_GAP, 2 * second)),
+    )

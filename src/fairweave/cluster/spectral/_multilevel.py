@@ -14,7 +14,7 @@ _COARSEST = 200  # nodes, for a dense solve
 class Level(NamedTuple):
     """The nodes of one graph, and the nodes of the next that they merge into."""
 
-    stiffness: np.ndarray  # The Laplacian's diagonal.
+    degree: np.ndarray  # The Laplacian's diagonal.
     mass: np.ndarray
     merge: sparse.csr_array  # (node, coarser node), one 1 in each row
 
@@ -31,7 +31,8 @@ class Hierarchy:
             parents, coarse = _coarsen(graph, min(size, 1 + 3 * n // (2 * coarsest)))
             merge = sparse.csr_array((np.ones(n), parents, np.arange(n + 1)))
             self.levels.append(Level(degrees(graph), mass, merge))
-            graph, mass = coarse, np.bincount(parents, mass)
+            graph = coarse
+            mass = np.bincount(parents, mass)
         laplacian = np.diag(degrees(graph)) - graph.toarray()
         values, self._vectors = linalg.eigh(laplacian, np.diag(mass))
         self._values = np.maximum(values, 0)
@@ -47,9 +48,9 @@ class Hierarchy:
         """Roughly solve ``(L + shift diag(mass)) h = right``: one Jacobi step on every level."""
         if depth == len(self.levels):
             return self._vectors @ (self._vectors.T @ right / (self._values + shift)[:, None])
-        stiffness, mass, merge = self.levels[depth]
+        degree, mass, merge = self.levels[depth]
         result = merge @ self.solve(merge.T @ right, shift, depth + 1)
-        result += right / (stiffness + shift * mass)[:, None]
+        result += right / (degree + shift * mass)[:, None]
         return result
 
 
@@ -62,13 +63,15 @@ def merge_nodes(graph: sparse.csr_array, size: int) -> np.ndarray:
 
 def _coarsen(graph: sparse.csr_array, size: int) -> tuple[np.ndarray, sparse.csr_array]:
     """Return `merge_nodes`, and the graph of the sets."""
-    edges, parents = (graph.indptr, graph.indices, graph.data), merge_nodes(graph, size)
+    parents = merge_nodes(graph, size)
     n = int(parents.max()) + 1
     members = np.argsort(parents, kind="stable")
     room = min(graph.nnz, n * n)
-    out = np.empty(room), np.empty(room, np.int32), np.zeros(n + 1, np.int32)
-    _contract(*edges, parents, members, np.zeros(n), *out)
-    data, indices, indptr = out
+    data = np.empty(room)
+    indices = np.empty(room, np.int32)
+    indptr = np.zeros(n + 1, np.int32)
+    edges = graph.indptr, graph.indices, graph.data
+    _contract(*edges, parents, members, np.zeros(n), data, indices, indptr)
     return parents, sparse.csr_array((data[: indptr[n]], indices[: indptr[n]], indptr), (n, n))
 
 
@@ -77,15 +80,20 @@ def _merge(
     indptr: np.ndarray, indices: np.ndarray, weights: np.ndarray, size: int, parents: np.ndarray
 ) -> None:
     """Each free node takes free neighbors along its heavy edges, or else joins its heaviest."""
-    n_sets, loners, n_loners = 0, -1, 0
+    n_sets = 0
+    n_isolated = 0
+    isolated_set = -1
     for node in range(len(parents)):
         if parents[node] >= 0:
             continue
-        heaviest, partner, n_taken = 0.0, -1, 1
+        heaviest = 0.0
+        partner = -1
         for entry in range(indptr[node], indptr[node + 1]):
             if weights[entry] > heaviest and indices[entry] != node:
-                heaviest, partner = weights[entry], indices[entry]
+                heaviest = weights[entry]
+                partner = indices[entry]
         parents[node] = n_sets
+        n_taken = 1
         for entry in range(indptr[node], indptr[node + 1]):
             if n_taken < size and parents[indices[entry]] < 0 and weights[entry] > heaviest / 4:
                 parents[indices[entry]] = n_sets
@@ -95,9 +103,11 @@ def _merge(
         elif partner >= 0:
             parents[node] = parents[partner]
         else:  # Nodes without edges pair up, so that every level is at most half as large.
-            if n_loners % 2 == 0:
-                loners, n_sets = n_sets, n_sets + 1
-            parents[node], n_loners = loners, n_loners + 1
+            if n_isolated % 2 == 0:
+                isolated_set = n_sets
+                n_sets += 1
+            parents[node] = isolated_set
+            n_isolated += 1
 
 
 @kernel
@@ -112,15 +122,19 @@ def _contract(
     out_indices: np.ndarray,
     out_indptr: np.ndarray,
 ) -> None:
+    """Add up the edges between sets. `members` lists the nodes set by set, and `sums` is zeros."""
     size = 0
     for place, node in enumerate(members):
         parent = parents[node]
         for entry in range(unsigned(indptr[node]), unsigned(indptr[node + 1])):
             other = unsigned(parents[unsigned(indices[entry])])
             if sums[other] == 0 and weights[entry] > 0 and other != parent:
-                out_indices[size], size = other, size + 1
+                out_indices[size] = other
+                size += 1
             sums[other] += weights[entry]
         if place + 1 == len(members) or parents[members[place + 1]] != parent:
             for entry in range(out_indptr[parent], size):
-                out_weights[entry], sums[out_indices[entry]] = sums[out_indices[entry]], 0
-            out_indptr[parent + 1], sums[parent] = size, 0
+                out_weights[entry] = sums[out_indices[entry]]
+                sums[out_indices[entry]] = 0
+            out_indptr[parent + 1] = size
+            sums[parent] = 0

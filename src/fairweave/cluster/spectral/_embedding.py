@@ -1,5 +1,6 @@
 """Spectral embeddings, ordinary and fair, without any n x n array."""
 
+import math
 import warnings
 from typing import Any, NamedTuple
 
@@ -21,11 +22,12 @@ from fairweave._inputs.options import (
     generator,
     integer,
 )
-from fairweave.cluster._lobpcg import Operator, lowest_eigenpairs
-from fairweave.cluster._multilevel import Hierarchy
-from fairweave.errors import FairweaveWarning, InputError
+from fairweave.cluster.spectral._lobpcg import Operator, lowest_eigenpairs
+from fairweave.cluster.spectral._multilevel import Hierarchy
+from fairweave.errors import FairweaveWarning, InputError, Option
 
-_DENSE = 200  # nodes
+_MOST_DENSE_NODES = 200
+_SPARE_VECTORS = 2  # They speed up the last ones that were asked for.
 
 
 class Spectrum(NamedTuple):
@@ -84,14 +86,28 @@ def spectral_embedding(
     -------
     embedding : ndarray of shape (n_nodes, n_components)
         Lowest first, with ``H' D H = I`` if normalized and ``H' H = I`` otherwise.
+
+    References
+    ----------
+    .. [1] Kleindessner et al., "Guarantees for Spectral Clustering with Fairness Constraints",
+       ICML 2019.
+
+    Examples
+    --------
+    The second column tells the two ends of a path apart:
+
+    >>> embedding = spectral_embedding([[0, 1], [1, 2], [2, 3]], 2)
+    >>> bool(embedding[0, 1] * embedding[3, 1] < 0)
+    True
     """
     options: dict[str, Any] = {"normalized": normalized, "tol": tol, "max_iter": max_iter}
     check_options(
         _RULES, n_components=n_components, n_jobs=n_jobs, random_state=random_state, **options
     )
-    graph, codes = as_adjacency(adjacency), None
+    graph = as_adjacency(adjacency)
     if n_components > graph.shape[0]:
-        raise InputError(f"n_components is {n_components}, but there are {graph.shape[0]} nodes.")
+        raise InputError(Option("n_components"), f" is {n_components}, but there are {graph.shape[0]} nodes.")
+    codes = None
     if sensitive_features is not None:
         codes = encode_groups(sensitive_features, n_rows=graph.shape[0]).codes
     with use_threads(n_jobs):
@@ -117,7 +133,8 @@ def spectrum(
     of fair spectral clustering. `tol` is about the error of a vector: a residual may be `tol`
     times the root of the block's largest eigenvalue.
     """
-    n, degree = graph.shape[0], degrees(graph)
+    n = graph.shape[0]
+    degree = degrees(graph)
     typical = degree.mean() or 1.0
     # A node without edges is a component like any other. Both masses make eigenvalues near 1.
     mass = np.where(degree > 0, degree, typical) if normalized else np.full(n, typical)
@@ -128,35 +145,40 @@ def spectrum(
             f"{n - n_free + 1:,} groups in {n:,} rows leave no room for {n_components} fair "
             "clusters. Merge small groups, or cut a numeric attribute into bands."
         )
-    width = min(-(-(n_components + 2) // WIDTH) * WIDTH, n_free)
+    width = min(math.ceil((n_components + _SPARE_VECTORS) / WIDTH) * WIDTH, n_free)
 
-    diagonal, scale = -degree, -1 / root[:, 0]
+    # The solver works on y = sqrt(M) h, for which the problem is symmetric.
+    diagonal = -degree
+    scale = -1 / root[:, 0]
 
     def apply(block: np.ndarray) -> np.ndarray:
         return project(product(graph, block, diagonal, before=-scale, after=scale))
 
-    def allowed(values: np.ndarray) -> float:
+    def residual_limit(values: np.ndarray) -> float:
         return tol * np.sqrt(max(values[-1], 1e-10))
 
-    if n <= max(_DENSE, 4 * width):
-        free = np.linalg.eigh(project(np.eye(n)))[1][:, -n_free:].copy()
-        values, vectors = np.linalg.eigh(free.T @ apply(free))
-        values, vectors = values[:width], free @ vectors[:, :width]
+    if n <= max(_MOST_DENSE_NODES, 4 * width):
+        basis = np.linalg.eigh(project(np.eye(n))).eigenvectors[:, -n_free:].copy()
+        solved = np.linalg.eigh(basis.T @ apply(basis))
+        values = solved.eigenvalues[:width]
+        vectors = basis @ solved.eigenvectors[:, :width]
     else:
         hierarchy = Hierarchy(graph, mass, width)
 
-        def precondition(block: np.ndarray, top: float) -> np.ndarray:
-            return project(root * hierarchy.solve(root * block, max(top, 1e-10) / 2))
+        def precondition(block: np.ndarray, largest_value: float) -> np.ndarray:
+            shift = max(largest_value, 1e-10) / 2
+            return project(root * hierarchy.solve(root * block, shift))
 
         # The noise stands in for coarse vectors that are missing or that the constraint removes.
-        start, coarse = (rng.random((n, width)) - 0.5) * 1e-3 / np.sqrt(n), hierarchy.start(width)
+        start = (rng.random((n, width)) - 0.5) * 1e-3 / np.sqrt(n)
+        coarse = hierarchy.start(width)
         start[:, : coarse.shape[1]] += root * coarse
         values, vectors = lowest_eigenpairs(
-            apply, precondition, project(start), n_components, allowed, max_iter
+            apply, precondition, project(start), n_components, residual_limit, max_iter
         )
     residuals = np.linalg.norm(apply(vectors) - vectors * values, axis=0)
     residual = float(residuals[:n_components].max())
-    converged = bool(residual <= 1.01 * allowed(values))
+    converged = bool(residual <= 1.01 * residual_limit(values))
     if normalized:
         return Spectrum(values, vectors / root, mass, residual, converged)
     return Spectrum(values * typical, vectors, np.ones(n), residual, converged)

@@ -1,0 +1,11 @@
+from ._base import FairClusterer as FairClusterer
+from ._sampling import costs_in_blocks as costs_in_blocks
+from ._sampling import draw_sample as draw_sample
+from ._sampling import label_all as label_all
+from ._sampling import sample_size as sample_size
+from .balance._assigner import Assigner as Assigner
+from .spectral._clumps import Clump as Clump
+from .spectral._eigengap import Suggestion as Suggestion
+from .spectral._embedding import spectral_embedding as spectral_embedding
+from .spectral._estimator import FairSpectralClustering as FairSpectralClustering
+from .spectral._stages import Health as Health

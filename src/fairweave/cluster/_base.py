@@ -1,0 +1,195 @@
+"""What all clusterers share: reading the input, the guarantee, and placing new rows."""
+
+from abc import ABCMeta, abstractmethod
+from copy import copy
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fairweave import metrics
+from fairweave._compute.threads import use_threads
+from fairweave._inputs.adjacency import graph_with_groups
+from fairweave._inputs.groups import Groups, encode_groups
+from fairweave._inputs.options import (
+    BOOLEAN,
+    N_JOBS,
+    RANDOM_STATE,
+    Rule,
+    Seed,
+    check_options,
+    generator,
+    integer,
+    number,
+    one_of,
+)
+from fairweave._inputs.points import Points, as_points, in_column_order
+from fairweave.cluster.balance._assigner import Assigner
+from fairweave.errors import InputError
+
+_MOST_PRICED_ROWS = 2**17  # The prices for new rows are learned on a sample of this size.
+
+
+class FairClusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
+    """The base of the clusterers in which every cluster mirrors the population.
+
+    A subclass brings an objective: it finds the labels in `_find_labels`, and says in
+    `_learn_to_assign` what each cluster costs a new row.
+    """
+
+    __metadata_request__fit = {"sensitive_features": True}  # noqa: RUF012
+    __metadata_request__predict = {"sensitive_features": True}  # noqa: RUF012
+
+    _option_rules: ClassVar[dict[str, Rule]] = {
+        "n_clusters": integer(1) | one_of("auto"),
+        "tolerance": number(0) | one_of(None),
+        "n_jobs": N_JOBS,
+        "random_state": RANDOM_STATE,
+    }
+
+    n_clusters: int | str
+    tolerance: float | None
+    n_jobs: int | None
+    random_state: Seed
+
+    labels_: np.ndarray
+    n_clusters_: int
+    assigner_: Assigner | None
+    predict_balance_: dict[str, float | None]
+
+    def fit(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> Self:
+        """Cluster the rows of `X`.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (n_rows, n_columns)
+            Numbers on comparable scales. `fairweave.preprocessing.TableEncoder` makes them
+            from a mixed table. For a clustering of a network, a graph in any form.
+        y : ignored
+        sensitive_features : array-like of shape (n_rows,) or (n_rows, n_attributes)
+            Each row's group; required. Several columns mean their intersections.
+
+        Returns
+        -------
+        self
+        """
+        check_options(self._option_rules, **self.get_params())
+        data, groups = self._read(X, sensitive_features)
+        n_clusters = None if self.n_clusters == "auto" else int(self.n_clusters)
+        if (fewest := n_clusters or 2) > len(groups):
+            raise InputError(f"{len(groups):,} rows cannot fill {fewest:,} clusters.")
+        rng = generator(self.random_state)
+        with use_threads(self.n_jobs):
+            self.labels_ = self._find_labels(data, groups, n_clusters, rng)
+            self.n_clusters_ = int(self.labels_.max()) + 1
+            self.assigner_ = None
+            self.predict_balance_ = {}
+            if not self._takes_network:
+                self._learn_to_assign(data, groups, rng)
+        return self
+
+    def predict(
+        self, X: Any, *, sensitive_features: Any = None, balanced: bool = False
+    ) -> np.ndarray:
+        """Assign new rows. Unless `balanced`, a row's cluster does not depend on the other rows.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (n_rows, n_columns)
+            A data frame may have its columns in another order.
+        sensitive_features : array-like of shape (n_rows,) or (n_rows, n_attributes), optional
+            With groups, the clusters stay close to balanced. Without, or for a group that the
+            fit did not see, only the features count.
+        balanced : bool, default=False
+            Give this batch the guarantee of `tolerance`, against its own mix of groups.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_rows,)
+        """
+        check_is_fitted(self)
+        check_options({"balanced": BOOLEAN}, balanced=balanced)
+        if self.assigner_ is None:
+            raise InputError("A model of a precomputed graph has no features to place new rows by.")
+        X = in_column_order(X, getattr(self, "feature_names_in_", None))
+        points = as_points(X)
+        validate_data(self, X, skip_check_array=True, reset=False)
+        groups = None
+        if balanced or sensitive_features is not None:
+            groups = encode_groups(sensitive_features, n_rows=points.shape[0], like=X)
+        with use_threads(self.n_jobs):
+            costs = self.assigner_.costs_of(points)
+        if balanced and groups is not None:
+            labels = self.assigner_.assign_balanced(costs, groups, self.tolerance or 0)
+        else:
+            labels = self.assigner_.assign(costs, groups)
+        return labels.astype(np.intp)
+
+    def assigning_by(self, X: Any, groups: Groups) -> Self:
+        """Return a model with the same clusters, which places new rows by other features `X`."""
+        model = copy(self)
+        points = as_points(X)
+        validate_data(model, X, skip_check_array=True)
+        with use_threads(model.n_jobs):
+            model._learn_to_assign(points, groups, generator(model.random_state))
+        return model
+
+    @abstractmethod
+    def unfair_labels(self) -> np.ndarray:
+        """Return the clusters that the method finds in the fitted rows when it ignores groups."""
+
+    @property
+    def _takes_network(self) -> bool:
+        """Whether `fit` takes a graph rather than points."""
+        return False
+
+    @abstractmethod
+    def _find_labels(
+        self, data: Points, groups: Groups, n_clusters: int | None, rng: np.random.Generator
+    ) -> np.ndarray:
+        """Return the labels, and set the method's own attributes. None means "auto"."""
+
+    @abstractmethod
+    def _learn_to_assign(self, points: Points, groups: Groups, rng: np.random.Generator) -> None:
+        """Build an `Assigner` for `labels_`, and hand it to `_set_assigner`."""
+
+    def _set_assigner(
+        self,
+        assigner: Assigner,
+        points: Points,
+        labels: np.ndarray,
+        groups: Groups,
+        rng: np.random.Generator,
+    ) -> None:
+        """Keep `assigner`, with the prices that would balance these rows if they were new."""
+        if len(labels) > _MOST_PRICED_ROWS:
+            rows = np.sort(rng.choice(len(labels), _MOST_PRICED_ROWS, replace=False))
+            points, labels, groups = points[rows], labels[rows], groups.take(rows)
+        costs = assigner.costs_of(points)
+        sizes = np.bincount(labels, minlength=self.n_clusters_)
+        self.assigner_ = assigner = assigner.with_prices(costs, groups, sizes, self.tolerance)
+        self.predict_balance_ = {
+            name: metrics.balance(
+                assigner.assign(costs, given), sensitive_features=groups, n_clusters=len(sizes)
+            )
+            for name, given in (("with_groups", groups), ("without_groups", None))
+        }
+
+    def _read(self, X: Any, sensitive_features: Any) -> tuple[Points, Groups]:
+        if self._takes_network:
+            graph, groups = graph_with_groups(X, sensitive_features)
+            if graph.nnz == 0:
+                raise InputError("The graph has no edges to cluster by.")
+            self.n_features_in_ = len(groups)
+            return graph, groups
+        points = as_points(X, min_rows=2)
+        groups = encode_groups(sensitive_features, n_rows=points.shape[0], like=X)
+        validate_data(self, X, skip_check_array=True)
+        return points, groups
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = self._takes_network
+        return tags

@@ -1,0 +1,1 @@
+"""The balanced assignment that all clusterers share, and the search that repeats it."""

@@ -1,0 +1,302 @@
+"""Balanced assignment: the cheapest labels that give every cluster the population's mix.
+
+This is a minimum-cost flow, solved by successive shortest paths. Rows flow to *cells* (a group
+within a cluster), and each cell passes between its lower and upper bound on to its cluster, which
+takes exactly its size. Every cell and cluster has a *price*, its dual variable. Each row starts
+where cost less price is least. Shortest paths among the cells then move the surplus, one row at a
+time, and the prices change so that every row stays in a cheapest cell. Good starting prices leave
+little to move.
+
+The network's nodes are the cells, numbered ``group * n_clusters + cluster``, and then the clusters.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fairweave._compute.kernels import hot_step, kernel, signed
+from fairweave.cluster.balance._heap import push, sift_down
+
+_SPARE_ROOM = 64  # Rows that a cell can gain, beyond an even share, before its heaps are rebuilt.
+
+
+class Assignment(NamedTuple):
+    """Labels, and the prices that prove them optimal."""
+
+    labels: np.ndarray
+    prices: np.ndarray  # (group, cluster), then one more row for the clusters themselves
+
+
+class _Network(NamedTuple):
+    """A flow that is optimal for its prices, but may not balance at every node yet."""
+
+    low: np.ndarray  # For each cell: the bounds on what it passes to its cluster,
+    high: np.ndarray
+    flow: np.ndarray  # and what it passes now.
+    surplus: np.ndarray  # For each node: what enters it, less what leaves.
+    prices: np.ndarray
+
+
+class _Moves(NamedTuple):
+    """For each cell and other cluster, a heap of the cell's rows by the cost of moving there.
+
+    A row that has left its cell stays in the heaps until it comes to the top.
+    """
+
+    extra_costs: np.ndarray  # (target cluster, slot)
+    rows: np.ndarray  # (target cluster, slot)
+    starts: np.ndarray  # Each cell's first slot.
+    lengths: np.ndarray  # (cell, target cluster)
+
+
+class _Search(NamedTuple):
+    """The working arrays of Dijkstra's algorithm."""
+
+    queue_distances: np.ndarray
+    queue_nodes: np.ndarray
+    distance: np.ndarray  # For each node.
+    previous: np.ndarray  # For each node, or -1 at the start of a path.
+    sinks: np.ndarray  # The nodes that lack a row, nearest first.
+
+
+def cheapest(cost: np.ndarray, codes: np.ndarray, prices: np.ndarray) -> np.ndarray:
+    """Return the cluster where each row's cost, less its group's price, is least."""
+    labels = np.empty(len(cost), np.int32)
+    _choose_cheapest(cost, codes, prices, labels)
+    return labels
+
+
+def count_cells(labels: np.ndarray, codes: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """Return the number of rows of each (group, cluster)."""
+    n_groups, n_clusters = shape
+    return np.bincount(codes * n_clusters + labels, minlength=n_groups * n_clusters).reshape(shape)
+
+
+def cell_bounds(
+    group_sizes: np.ndarray, sizes: np.ndarray, tolerance: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the least and most rows of each (group, cluster).
+
+    Both are less than ``1 + tolerance x target`` from the target, which is share x size.
+    """
+    n_rows = group_sizes.sum()
+    # Everything is n_rows times its value, so that the rounding is exact.
+    target = np.outer(group_sizes, sizes)
+    margin = np.minimum(float(tolerance) * target, n_rows * n_rows).astype(np.int64)
+    low = np.maximum((target - margin) // n_rows, 0)
+    high = (target + margin + n_rows - 1) // n_rows
+    return low, high
+
+
+def balanced_assignment(
+    cost: np.ndarray,
+    codes: np.ndarray,
+    sizes: np.ndarray,
+    tolerance: float = 0.0,
+    prices: np.ndarray | None = None,
+) -> Assignment:
+    """Minimise the total of ``cost[row, label]``, with these cluster sizes and `cell_bounds`.
+
+    `codes` are the rows' groups. `prices`, from a similar problem, make it quicker.
+    """
+    n_rows, n_clusters = cost.shape
+    group_sizes = np.bincount(codes)
+    shape = len(group_sizes), n_clusters
+    prices = np.zeros((len(group_sizes) + 1, n_clusters)) if prices is None else prices.copy()
+    labels = cheapest(cost, codes, prices)
+    low, high = cell_bounds(group_sizes, sizes, tolerance)
+    network = _initial_network(count_cells(labels, codes, shape), low, high, sizes, prices)
+    search = _empty_search(prices.size, n_clusters)
+    while n_to_move := network.surplus[network.surplus > 0].sum():
+        room = min(n_to_move, n_rows // low.size + _SPARE_ROOM)
+        moves = _empty_moves(count_cells(labels, codes, shape) + room)
+        _fill_moves(cost, codes, labels, moves)
+        _move_surplus(cost, network, moves, search, labels)
+    return Assignment(labels, prices)
+
+
+def _initial_network(
+    counts: np.ndarray, low: np.ndarray, high: np.ndarray, sizes: np.ndarray, prices: np.ndarray
+) -> _Network:
+    """Return the flow nearest to `counts` that suits the `prices`, which it shares."""
+    # Complementary slackness: a cell whose price is above its cluster's must be at its lower
+    # bound, and one whose price is below at its upper bound.
+    premium = prices[:-1] - prices[-1]
+    noise = 1e-12 * np.ptp(prices)
+    flow = np.select([premium > noise, premium < -noise], [low, high], np.clip(counts, low, high))
+    surplus = np.vstack([counts - flow, flow.sum(axis=0) - sizes])
+    return _Network(low.ravel(), high.ravel(), flow.ravel(), surplus.ravel(), prices.reshape(-1))
+
+
+def _empty_moves(capacities: np.ndarray) -> _Moves:
+    n_clusters = capacities.shape[1]
+    starts = np.r_[0, np.cumsum(capacities)]
+    return _Moves(
+        extra_costs=np.empty((n_clusters, starts[-1])),
+        rows=np.empty((n_clusters, starts[-1]), np.int32),
+        starts=starts,
+        lengths=np.zeros((capacities.size, n_clusters), np.int64),
+    )
+
+
+def _empty_search(n_nodes: int, n_clusters: int) -> _Search:
+    most_edges = n_nodes * (n_clusters + 3)
+    return _Search(
+        queue_distances=np.empty(most_edges),
+        queue_nodes=np.empty(most_edges, np.int32),
+        distance=np.empty(n_nodes),
+        previous=np.empty(n_nodes, np.int64),
+        sinks=np.empty(n_nodes, np.int64),
+    )
+
+
+@kernel
+def _choose_cheapest(
+    cost: np.ndarray, codes: np.ndarray, prices: np.ndarray, labels: np.ndarray
+) -> None:
+    for row in range(len(cost)):
+        best = 0
+        least = np.inf
+        for cluster in range(cost.shape[1]):
+            net = cost[row, cluster] - prices[codes[row], cluster]
+            best = cluster if net < least else best
+            least = min(net, least)
+        labels[row] = best
+
+
+@kernel
+def _fill_moves(cost: np.ndarray, codes: np.ndarray, labels: np.ndarray, moves: _Moves) -> None:
+    extra_costs, rows, starts, lengths = moves
+    n_clusters = cost.shape[1]
+    for row in range(len(cost)):
+        cell = codes[row] * n_clusters + labels[row]
+        for target in range(n_clusters):
+            slot = starts[cell] + lengths[cell, target]
+            extra_costs[target, slot] = cost[row, target] - cost[row, labels[row]]
+            rows[target, slot] = row
+            lengths[cell, target] += target != labels[row]
+    for cell in range(len(lengths)):
+        for target in range(n_clusters):
+            length = lengths[cell, target]
+            for at in range(length // 2 - 1, -1, -1):
+                sift_down(extra_costs[target], rows[target], starts[cell], length, at, at)
+
+
+@hot_step
+def _shortest_paths(network: _Network, moves: _Moves, search: _Search, labels: np.ndarray) -> int:
+    """Run Dijkstra's algorithm from all nodes with a surplus, and add the distances to the prices.
+
+    Fills `search.sinks`, and returns their number.
+    """
+    low, high, flow, surplus, prices = network
+    extra_costs, rows, starts, lengths = moves
+    queue_distances, queue_nodes, distance, previous, sinks = search
+    n_cells, n_clusters = lengths.shape
+    top = signed(0)  # A literal 0 would compile the heap's steps once more.
+
+    n_queued = signed(0)
+    n_sinks = 0
+    for node in range(len(distance)):
+        distance[node] = 0.0 if surplus[node] > 0 else np.inf
+        previous[node] = -1
+        queue_distances[n_queued] = 0.0
+        queue_nodes[n_queued] = node
+        n_queued += surplus[node] > 0
+        n_sinks += surplus[node] < 0
+
+    n_found = 0
+    reached = 0.0
+    while n_queued and n_found < n_sinks:
+        reached = queue_distances[top]
+        node = signed(queue_nodes[top])
+        n_queued -= 1
+        sift_down(queue_distances, queue_nodes, top, n_queued, top, n_queued)
+        if reached > distance[node]:
+            continue
+        sinks[n_found] = node
+        n_found += surplus[node] < 0
+        cluster = node % n_clusters
+        for branch in range(n_clusters if node < n_cells else n_cells // n_clusters):
+            length = 0.0
+            if node >= n_cells:  # From a cluster back to one of its cells.
+                other = branch * n_clusters + cluster
+                is_open = flow[other] > low[other]
+            elif branch == cluster:  # From a cell on to its cluster.
+                other = n_cells + cluster
+                is_open = flow[node] < high[node]
+            else:  # To the same group's cell in another cluster, by the cheapest row to move.
+                other = node - cluster + branch
+                if distance[other] <= reached:
+                    continue
+                base = starts[node]
+                n_left = lengths[node, branch]
+                while n_left and labels[rows[branch, base]] != cluster:
+                    n_left -= 1
+                    sift_down(extra_costs[branch], rows[branch], base, n_left, top, n_left)
+                lengths[node, branch] = n_left
+                length = extra_costs[branch, base]
+                is_open = n_left > 0
+            further = reached + max(length + prices[node] - prices[other], 0.0)
+            if is_open and further < distance[other]:
+                distance[other] = further
+                previous[other] = node
+                push(queue_distances, queue_nodes, top, n_queued, further, other)
+                n_queued += 1
+
+    for node in range(len(prices)):
+        prices[node] += min(distance[node] - reached, 0.0)
+    return n_found
+
+
+@hot_step
+def _move_row(cost: np.ndarray, moves: _Moves, origin: int, cell: int, labels: np.ndarray) -> bool:
+    """Move the cheapest row from cell `origin` to `cell`. Return whether that fills its heaps."""
+    extra_costs, rows, starts, lengths = moves
+    n_clusters = cost.shape[1]
+    cluster = cell % n_clusters
+    row = signed(rows[cluster, starts[origin]])
+    labels[row] = cluster
+    is_full = False
+    for target in range(n_clusters):
+        if target != cluster:
+            extra_cost = cost[row, target] - cost[row, cluster]
+            length = lengths[cell, target]
+            push(extra_costs[target], rows[target], starts[cell], length, extra_cost, row)
+            lengths[cell, target] += 1
+            is_full |= starts[cell] + length + 1 == starts[cell + 1]
+    return is_full
+
+
+@kernel
+def _move_surplus(
+    cost: np.ndarray, network: _Network, moves: _Moves, search: _Search, labels: np.ndarray
+) -> None:
+    """Move rows along shortest paths that share no node, until done or a heap is full."""
+    flow, surplus = network.flow, network.surplus
+    distance, previous = search.distance, search.previous
+    n_cells = len(flow)
+    used = -1.0  # In place of the distance of a node that a path has passed.
+    is_full = False
+    n_found = 1
+    while n_found and not is_full:
+        n_found = _shortest_paths(network, moves, search, labels)
+        for sink in search.sinks[:n_found]:
+            source = sink
+            while previous[source] >= 0 and distance[source] != used:
+                source = previous[source]
+            if distance[source] == used:
+                continue
+            surplus[source] -= 1
+            surplus[sink] += 1
+            distance[source] = used
+            node = sink
+            while node != source:
+                origin = previous[node]
+                distance[node] = used
+                if node >= n_cells:
+                    flow[origin] += 1
+                elif origin >= n_cells:
+                    flow[node] -= 1
+                else:
+                    is_full |= _move_row(cost, moves, origin, node, labels)
+                node = origin

@@ -1,0 +1,99 @@
+"""Lowering any objective by repeated balanced assignment. Every step keeps the guarantee."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple, Protocol, Self
+
+import numpy as np
+
+from fairweave._compute.threads import each
+from fairweave.cluster.balance._flow import balanced_assignment, cheapest, count_cells
+from fairweave.cluster.balance._sizes import with_minimum
+
+_PATIENCE = 3  # A search ends after this many steps in a row
+_LEAST_GAIN = 1e-4  # that lower the objective by less than this share.
+
+
+class Objective(Protocol):
+    """What a clusterer minimises. An instance serves one search, and may keep state for it."""
+
+    def evaluate(self, labels: np.ndarray, cost: np.ndarray) -> float:
+        """Return the value of `labels`, and write each (row, cluster)'s cost around them."""
+
+
+class Constraints(NamedTuple):
+    """What all labels must keep."""
+
+    codes: np.ndarray  # Each row's group.
+    tolerance: float
+    size_min: int
+
+
+class Round(NamedTuple):
+    """One round of `successive_halving`."""
+
+    n_steps: int
+    n_survivors: int
+
+
+class LocalSearch:
+    """Alternates between the balanced labels of least cost, and the costs around those labels.
+
+    Parameters
+    ----------
+    objective : Objective
+    constraints : Constraints
+    cost : ndarray of shape (n_rows, n_clusters)
+        The costs for the first assignment, on any scale. The array is overwritten.
+
+    Attributes
+    ----------
+    labels : ndarray of shape (n_rows,)
+        The best so far.
+    value : float
+        Their objective.
+    """
+
+    def __init__(self, objective: Objective, constraints: Constraints, cost: np.ndarray) -> None:
+        self._objective = objective
+        self._constraints = constraints
+        self._cost = cost
+        self._prices = np.zeros((constraints.codes.max() + 2, cost.shape[1]))
+        self._n_idle_steps = 0
+        self.labels = np.empty(0, np.int32)
+        self.value = np.inf
+        self._step()
+        self._prices[:] = 0  # The objective's costs have another scale than the first ones.
+
+    def run(self, n_steps: int) -> Self:
+        """Take up to `n_steps` steps, fewer if they stop helping."""
+        for _ in range(n_steps):
+            if self._n_idle_steps < _PATIENCE:
+                self._step()
+        return self
+
+    def _step(self) -> None:
+        codes, tolerance, size_min = self._constraints
+        preferred = cheapest(self._cost, codes, self._prices)
+        sizes = with_minimum(np.bincount(preferred, minlength=self._cost.shape[1]), size_min)
+        labels, prices = balanced_assignment(self._cost, codes, sizes, tolerance, self._prices)
+        # A cluster's mean price is what its size costs. Taking it off lets the sizes move.
+        counts = count_cells(labels, codes, prices[:-1].shape)
+        self._prices = prices - (prices[:-1] * counts).sum(axis=0) / sizes
+
+        value = self._objective.evaluate(labels, self._cost)
+        has_gained = value < self.value * (1 - _LEAST_GAIN)
+        self._n_idle_steps = 0 if has_gained else self._n_idle_steps + 1
+        if value < self.value:
+            self.labels = labels
+            self.value = value
+
+
+def successive_halving(
+    searches: list[LocalSearch], rounds: Sequence[Round], rank: Callable[[LocalSearch], Any]
+) -> LocalSearch:
+    """Run the searches side by side, drop the worse ones after each round, and return the best."""
+    for n_steps, n_survivors in rounds:
+        searches = each(partial(LocalSearch.run, n_steps=n_steps), searches)
+        searches = sorted(searches, key=rank)[:n_survivors]
+    return searches[0]

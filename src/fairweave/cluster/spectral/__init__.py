@@ -1,0 +1,1 @@
+"""Spectral clustering: a neighborhood graph, its embedding, and a low normalized cut."""

@@ -1,0 +1,254 @@
+"""The spectral clustering estimator."""
+
+import warnings
+from typing import ClassVar
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.validation import check_is_fitted
+
+from fairweave._compute import graphs
+from fairweave._compute.threads import use_threads
+from fairweave._inputs.groups import Groups
+from fairweave._inputs.options import BOOLEAN, Rule, Seed, generator, one_of
+from fairweave._inputs.points import Points
+from fairweave.cluster._base import FairClusterer
+from fairweave.cluster.balance._sizes import numbered_by_size, smallest_size
+from fairweave.cluster.spectral._eigengap import MOST_SUGGESTED
+from fairweave.cluster.spectral._embedding import UNCONVERGED
+from fairweave.cluster.spectral._graphs import (
+    Graphs, from_neighborhoods, from_network, with_bridges, with_radius_graph)
+from fairweave.cluster.spectral._landmarks import fit_landmarks
+from fairweave.cluster.spectral._rounding import kmeans_labels
+from fairweave.cluster.spectral._stages import cluster_graphs
+from fairweave.errors import FairweaveWarning
+from fairweave.neighbors import (
+    GRAPH_RULES,
+    Space,
+    nearest_neighborhoods,
+    radius_neighborhoods,
+    resolve_n_neighbors,
+    weighted,
+)
+
+_SLACK = 0.01  # For clustering, a neighbor this much farther than the true ones is as good.
+
+
+class FairSpectralClustering(FairClusterer):
+    """Spectral clustering in which every cluster mirrors the population.
+
+    It builds a fair neighborhood graph, embeds it, and then looks for the labels of lowest
+    normalised cut among those that keep each group's share in each cluster.
+
+    Parameters
+    ----------
+    n_clusters : int or "auto", default=8
+        "auto" chooses from 2 to 12 by the gaps between eigenvalues; see `suggestion_`.
+    affinity : {"fair_knn", "fair_radius", "knn", "radius", "precomputed"}, default="fair_knn"
+        The graph to embed. With "precomputed", `X` is a network, and there is no `predict`.
+    n_neighbors : int or "auto", default="auto"
+        "auto" is sqrt(n_rows), and fewer beyond 65,536 rows.
+    alpha, quota, metric, algorithm
+        As in `fair_kneighbors_graph`.
+    radius, min_samples, complete
+        As in `fair_radius_neighbors_graph`.
+    mode : {"connectivity", "gaussian"}, default="connectivity"
+        The weights of the embedded graph.
+    fair_embedding : bool, default=True
+        Whether the embedding has equal group means (FSC), or is the ordinary one (SC).
+    normalized : bool, default=True
+        Whether to use the normalised Laplacian.
+    tolerance : float or None, default=0.0
+        Each group's count in each cluster is less than ``1 + tolerance x target`` rows from its
+        target, which is the group's share times the cluster's size. No cluster has under 1% of
+        the rows (a fifth of an even split, in networks or beyond 20 clusters). None drops
+        both promises and runs k-means on the embedding, as the paper does.
+    n_jobs : int, default=-1
+        The number of threads; -1 means all cores. The result does not depend on it.
+    random_state : int, generator or None, default=None
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_rows,)
+        Cluster 0 is the largest.
+    embedding_ : ndarray of shape (n_rows, n_clusters)
+    affinity_matrix_ : csr_array of shape (n_rows, n_rows)
+        The symmetric graph that was embedded. Each access makes a new copy.
+    plain_graph_ : csr_array of shape (n_rows, n_rows)
+        The symmetric, unweighted graph without fairness, on which NCut was lowered.
+    n_clusters_, n_neighbors_, radius_
+        The values used. The last two are None where they do not apply.
+    n_completed_ : int
+        With a fair radius graph, the rows that got neighbors from beyond their reach.
+    suggestion_ : Suggestion or None
+        The evidence for ``n_clusters="auto"``.
+    health_ : Health
+    assigner_ : Assigner or None
+        What `predict` uses. It holds no row of the data.
+    predict_balance_ : dict
+        The Balance of `predict` on the fitted rows, "with_groups" and "without_groups".
+
+    See Also
+    --------
+    fairweave.fair_kneighbors_graph : The graph alone.
+    fairweave.cluster.spectral_embedding : The embedding alone.
+
+    References
+    ----------
+    .. [1] The fair neighborhood graph paper, arXiv 2512.09810.
+    .. [2] Kleindessner et al., "Guarantees for Spectral Clustering with Fairness Constraints",
+       ICML 2019.
+
+    Examples
+    --------
+    >>> X = [[0.0], [0.1], [0.2], [0.3], [9.0], [9.1], [9.2], [9.3]]
+    >>> model = FairSpectralClustering(2, random_state=0)
+    >>> model.fit_predict(X, sensitive_features=list("abababab")).tolist()
+    [0, 0, 0, 0, 1, 1, 1, 1]
+    """
+
+    _option_rules: ClassVar[dict[str, Rule]] = {
+        **GRAPH_RULES,
+        **FairClusterer._option_rules,
+        "affinity": one_of("fair_knn", "fair_radius", "knn", "radius", "precomputed"),
+        "mode": one_of("connectivity", "gaussian"),
+        "fair_embedding": BOOLEAN,
+        "normalized": BOOLEAN,
+    }
+
+    def __init__(
+        self,
+        n_clusters: int | str = 8,
+        *,
+        affinity: str = "fair_knn",
+        n_neighbors: int | str = "auto",
+        radius: float | str = "auto",
+        min_samples: int = 3,
+        complete: bool = True,
+        alpha: float = 0.8,
+        quota: str = "pooled",
+        metric: str = "euclidean",
+        algorithm: str = "auto",
+        mode: str = "connectivity",
+        fair_embedding: bool = True,
+        normalized: bool = True,
+        tolerance: float | None = 0.0,
+        n_jobs: int | None = -1,
+        random_state: Seed = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.affinity = affinity
+        self.n_neighbors = n_neighbors
+        self.radius = radius
+        self.min_samples = min_samples
+        self.complete = complete
+        self.alpha = alpha
+        self.quota = quota
+        self.metric = metric
+        self.algorithm = algorithm
+        self.mode = mode
+        self.fair_embedding = fair_embedding
+        self.normalized = normalized
+        self.tolerance = tolerance
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    @property
+    def affinity_matrix_(self) -> sparse.csr_array:
+        return self._in_row_order(self._fitted_graphs().affinity)
+
+    @property
+    def plain_graph_(self) -> sparse.csr_array:
+        return self._in_row_order(self._fitted_graphs().plain)
+
+    def unfair_labels(self) -> np.ndarray:
+        """Return the clusters of ordinary spectral clustering, which ignores groups."""
+        check_is_fitted(self)
+        with use_threads(self.n_jobs):
+            labels = kmeans_labels(self._plain_embedding, generator(self.random_state))
+        return numbered_by_size(labels)
+
+    @property
+    def _takes_network(self) -> bool:
+        return self.affinity == "precomputed"
+
+    def _find_labels(
+        self, data: Points, groups: Groups, n_clusters: int | None, rng: np.random.Generator
+    ) -> np.ndarray:
+        self.n_neighbors_: int | None = None
+        self.radius_: float | None = None
+        self.n_completed_ = 0
+        size_min = smallest_size(len(groups), n_clusters or MOST_SUGGESTED, self._takes_network)
+        if self._takes_network:
+            self._graphs = from_network(data, size_min)
+        else:
+            self._graphs = self._build_graphs(Space(data, self.metric), groups, size_min, rng)
+        result = cluster_graphs(
+            self._graphs,
+            groups.codes,
+            n_clusters,
+            fair_embedding=self.fair_embedding,
+            normalized=self.normalized,
+            tolerance=self.tolerance,
+            rng=rng,
+        )
+        self.embedding_ = result.embedding
+        self._plain_embedding = result.plain_embedding
+        self.health_ = result.health
+        self.suggestion_ = result.suggestion
+        if not result.health.converged:
+            message = UNCONVERGED.format(result.health.residual)
+            warnings.warn(message, FairweaveWarning, stacklevel=3)
+        return result.labels
+
+    def _build_graphs(
+        self, space: Space, groups: Groups, size_min: int, rng: np.random.Generator
+    ) -> Graphs:
+        """Build the graph to embed and the plain kNN graph, and note the settings used."""
+        self.n_neighbors_ = k = resolve_n_neighbors(self.n_neighbors, len(groups))
+        within_radius = None
+        if self.affinity in ("fair_radius", "radius"):
+            within_radius, (self.radius_, self.n_completed_) = radius_neighborhoods(
+                space,
+                self.radius,
+                groups,
+                alpha=self.alpha if self.affinity == "fair_radius" else 0,
+                min_samples=self.min_samples,
+                quota=self.quota,
+                complete=self.complete,
+            )
+        nearest = nearest_neighborhoods(
+            space,
+            k,
+            groups,
+            alpha=self.alpha if self.affinity == "fair_knn" else 0,
+            quota=self.quota,
+            algorithm=self.algorithm,
+            rng=rng,
+            slack=_SLACK,
+        )
+        if self.tolerance is not None:
+            nearest = with_bridges(nearest, space, k, rng)
+        built = from_neighborhoods(nearest, size_min)
+        if within_radius is not None:
+            built = with_radius_graph(built, within_radius, space, size_min)
+        if self.mode == "gaussian":
+            affinity = weighted(built.affinity, space.take(built.order), self.mode)
+            built = built._replace(affinity=affinity)
+        return built
+
+    def _learn_to_assign(self, points: Points, groups: Groups, rng: np.random.Generator) -> None:
+        order = self._graphs.order
+        points, labels, groups = points[order], self.labels_[order], groups.take(order)
+        embedding = self._plain_embedding[order]
+        assigner = fit_landmarks(points, self._graphs.plain, labels, embedding, self.metric, rng)
+        self._set_assigner(assigner, points, labels, groups, rng)
+
+    def _fitted_graphs(self) -> Graphs:
+        check_is_fitted(self)
+        if not hasattr(self, "_graphs"):
+            raise AttributeError("A loaded model keeps no graph.")
+        return self._graphs
+
+    def _in_row_order(self, graph: sparse.csr_array) -> sparse.csr_array:
+        return graphs.reordered(graph, graphs.inverse(self._graphs.order)).copy()

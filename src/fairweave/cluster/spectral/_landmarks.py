@@ -1,0 +1,103 @@
+"""The cost of each cluster for a new row, from the clusters around it.
+
+No training row is kept. A *landmark* is the mean of a few neighboring rows, with the cost of each
+cluster in their surroundings.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from sklearn.preprocessing import normalize
+
+from fairweave._compute.workers import on_workers
+from fairweave._inputs.points import Points, stacked
+from fairweave.cluster.balance._assigner import Assigner
+from fairweave.cluster.spectral._multilevel import merge_nodes
+from fairweave.cluster.spectral._ncut import links_to_clusters
+from fairweave.neighbors import ExactSearch, Space
+
+_N_NEAREST = 6  # The landmarks that a row's costs are averaged from.
+_USUAL_LANDMARKS = 2**13  # on a large table
+_MOST_LANDMARKS = 2**14
+_BLOCK_ROWS = 2**17
+_EMBEDDING_WEIGHT = 0.1  # The embedding tells rows apart deep inside a cluster.
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LandmarkAssigner(Assigner):
+    """Gives a row the weighted mean of its nearest landmarks' costs."""
+
+    landmarks: Points
+    costs: np.ndarray  # (landmark, cluster)
+    metric: str
+
+    def costs_of(self, points: Points) -> np.ndarray:
+        """Return the cost of each cluster for each row, whatever the other rows are."""
+        starts = range(0, points.shape[0], _BLOCK_ROWS)
+        if len(starts) == 1:
+            return self._interpolate(points)
+        blocks = (points[start : start + _BLOCK_ROWS] for start in starts)
+        return np.vstack(list(on_workers(LandmarkAssigner._interpolate, self, blocks)))
+
+    def _interpolate(self, points: Points) -> np.ndarray:
+        n_landmarks, n_clusters = self.costs.shape
+        search = ExactSearch(Space(stacked(self.landmarks, points), self.metric))
+        queries = search.order[search.order >= n_landmarks]
+        n_nearest = min(_N_NEAREST + 1, n_landmarks)
+        nearest = np.sort(search.nearest(queries, np.arange(n_landmarks), n_nearest).rows)
+        # Weights fall to nothing at the farthest of them, so that costs change smoothly.
+        squared = search.space.squared_between(queries, nearest)
+        weights = 1 + 1e-9 - squared / np.maximum(squared.max(axis=1, keepdims=True), 1e-300)
+        weights *= weights
+        weights /= weights.sum(axis=1, keepdims=True)
+        indptr = np.arange(len(queries) + 1) * n_nearest
+        shape = (len(queries), n_landmarks)
+        averaging = sparse.csr_array((weights.ravel(), nearest.ravel(), indptr), shape)
+        costs = np.empty((len(queries), n_clusters))
+        costs[queries - n_landmarks] = averaging @ self.costs
+        return costs
+
+
+def fit_landmarks(
+    points: Points,
+    graph: sparse.csr_array,
+    labels: np.ndarray,
+    embedding: np.ndarray,
+    metric: str,
+    rng: np.random.Generator,
+) -> LandmarkAssigner:
+    """Return an assigner, still without prices, for the clusters `labels` of a kNN `graph`."""
+    costs = _row_costs(graph, labels, embedding)
+    averaging = _landmark_sets(graph, rng)
+    landmarks = averaging @ (normalize(points) if metric == "cosine" else points)
+    return LandmarkAssigner(landmarks=landmarks, costs=averaging @ costs, metric=metric)
+
+
+def _row_costs(graph: sparse.csr_array, labels: np.ndarray, embedding: np.ndarray) -> np.ndarray:
+    """Return a little of each cluster's distance, less its share of the row's neighbors."""
+    centres = _averaging_matrix(labels) @ embedding
+    distance = (centres**2).sum(axis=1) - embedding @ (2 * centres.T)
+    distance -= distance.min(axis=1, keepdims=True)
+    costs = _EMBEDDING_WEIGHT * distance / (distance + (distance.mean() or 1.0))
+    costs -= normalize(links_to_clusters(graph, labels, len(centres)), "l1", copy=False)
+    return costs
+
+
+def _landmark_sets(graph: sparse.csr_array, rng: np.random.Generator) -> sparse.csr_array:
+    """Return the matrix that averages the rows behind each landmark."""
+    n_rows = graph.shape[0]
+    averaging = _averaging_matrix(merge_nodes(graph, max(4, n_rows // _USUAL_LANDMARKS)))
+    sizes = np.diff(averaging.indptr)
+    # One row of a pair would give the other away, so the smallest sets go if they can be spared.
+    is_large = sizes >= 3
+    kept = np.flatnonzero(is_large if sizes[is_large].sum() >= 0.6 * n_rows else sizes)
+    if len(kept) > _MOST_LANDMARKS:
+        chances = sizes[kept] / sizes[kept].sum()
+        kept = np.sort(rng.choice(kept, _MOST_LANDMARKS, replace=False, p=chances))
+    return averaging[kept]
+
+
+def _averaging_matrix(sets: np.ndarray) -> sparse.csr_array:
+    """Return the matrix that averages the rows of each set."""
+    return sparse.csr_array((1 / np.bincount(sets)[sets], (sets, np.arange(len(sets)))))

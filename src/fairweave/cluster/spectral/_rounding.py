@@ -1,0 +1,105 @@
+"""From embeddings to labels: the paper's k-means, or the best of several balanced searches."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg, sparse
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+
+from fairweave._compute.threads import each
+from fairweave.cluster.balance._search import Constraints, LocalSearch, Round, successive_halving
+from fairweave.cluster.spectral._ncut import NormalizedCut
+from fairweave.errors import InputError
+
+
+class _Variant(NamedTuple):
+    """A way to prepare an embedding for k-means."""
+
+    n_extra_vectors: int
+    unit_rows: bool
+
+
+class _Start(NamedTuple):
+    """Centres in an embedding."""
+
+    vectors: np.ndarray
+    unit_rows: bool
+    centres: np.ndarray
+
+
+_VARIANTS = (_Variant(0, False), _Variant(0, True), _Variant(1, True), _Variant(3, True))
+# Early NCut predicts the final one only roughly.
+_ROUNDS = (Round(3, n_survivors=4), Round(6, n_survivors=2), Round(100, n_survivors=1))
+_ROWS_PER_CENTRE = 400  # The sample that places a start's centres. Many clusters get fewer each.
+_MANY_FLOW_EDGES = 10_000  # Beyond this the flow dominates, and each embedding gets one start.
+
+
+def kmeans_labels(embedding: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Return the best of ten k-means runs, with one cluster for each column."""
+    n_clusters = embedding.shape[1]
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        labels = KMeans(n_clusters, n_init=10, random_state=_seed(rng)).fit_predict(embedding)
+    if (n_found := len(np.unique(labels))) < n_clusters:
+        raise InputError(f"The data has only {n_found} distinct places for {n_clusters} clusters.")
+    return labels
+
+
+def balanced_labels(
+    graph: sparse.csr_array,
+    embeddings: list[np.ndarray],
+    n_clusters: int,
+    constraints: Constraints,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Return the balanced labels with the lowest NCut on `graph` that several starts reach."""
+
+    def begin(start: _Start) -> LocalSearch:
+        points = _unit_rows(start.vectors) if start.unit_rows else start.vectors
+        # The squared distance, less a term that is the same for all of a row's clusters.
+        cost = (start.centres**2).sum(axis=1) - points @ (2 * start.centres.T)
+        return LocalSearch(NormalizedCut(graph, n_clusters), constraints, cost)
+
+    def rank(search: LocalSearch) -> tuple[bool, float]:
+        # A cluster that has shrunk to the minimum owes its low cut to being tiny.
+        smallest = np.bincount(search.labels).min()
+        return bool(constraints.size_min > 1 and smallest <= constraints.size_min), search.value
+
+    n_flow_edges = (constraints.codes.max() + 1) * n_clusters**2
+    variants = _VARIANTS if n_flow_edges <= _MANY_FLOW_EDGES else [_Variant(0, True)]
+    searches = each(begin, _starts(embeddings, variants, n_clusters, rng))
+    return successive_halving(searches, _ROUNDS, rank).labels
+
+
+def _starts(
+    embeddings: list[np.ndarray],
+    variants: Sequence[_Variant],
+    n_clusters: int,
+    rng: np.random.Generator,
+) -> Iterator[_Start]:
+    """Yield k-means centres for each variant of each embedding."""
+    sample_size = _ROWS_PER_CENTRE * min(n_clusters, max(20, n_clusters // 8))
+    for embedding in embeddings:
+        rows = rng.choice(len(embedding), min(len(embedding), sample_size), replace=False)
+        for n_extra_vectors, unit_rows in variants:
+            vectors = embedding[:, : n_clusters + n_extra_vectors]
+            sample = _unit_rows(vectors[rows]) if unit_rows else vectors[rows]
+            jitter = 1e-6 * abs(sample).max() * rng.random(sample.shape)  # Parts duplicates.
+            kmeans = KMeans(n_clusters, n_init=1, random_state=_seed(rng)).fit(sample + jitter)
+            yield _Start(vectors, unit_rows, kmeans.cluster_centers_)
+        if len(variants) > 1:
+            # k-means likes even sizes. Pivoted QR picks the embedding's corners, and so finds
+            # small, distinct clusters too.
+            vectors = embedding[:, :n_clusters]
+            _, pivots = linalg.qr(vectors.T, mode="r", pivoting=True)
+            yield _Start(vectors, False, vectors[pivots[:n_clusters]])
+
+
+def _unit_rows(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.sqrt(np.einsum("ij,ij->i", vectors, vectors) + 1e-300)[:, None]
+
+
+def _seed(rng: np.random.Generator) -> int:
+    return int(rng.integers(2**31))
