@@ -40,6 +40,10 @@ class InputError(Message, ValueError):
     """The data or an option cannot be used. The message is one line that names the cause."""
 
 
+class OptionError(InputError):
+    """Options contradict each other, or one would have no effect."""
+
+
 class MissingExtraError(InputError, ImportError):
     """A job needs a library that only one of fairweave's extras installs."""
 

@@ -17,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fairweave import FairSpectralClustering, FairweaveWarning, InputError, fair_kneighbors_graph
-from fairweave.cluster import ordinary_labels, spectral_embedding
+from fairweave.cluster import spectral_embedding
 from fairweave.metrics import balance, normalized_cut, proportionality_gap
 from fairweave.neighbors import plain_graph
 
@@ -102,7 +102,7 @@ def test_the_ordinary_clustering_ignores_groups():
     X, groups = biased_blobs()
     model = fit(X, groups)
     plain = fit(X, groups, affinity="knn", fair_embedding=False, tolerance=None)
-    assert adjusted_rand_score(ordinary_labels(model), plain.labels_) > 0.98
+    assert adjusted_rand_score(model.unfair_labels(), plain.labels_) > 0.98
     assert balance(plain.labels_, sensitive_features=groups) < 0.3
     assert (model.plain_graph_ != plain_graph(X)).nnz == 0
 

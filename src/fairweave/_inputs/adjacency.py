@@ -55,7 +55,8 @@ def graph_with_groups(graph: Any, sensitive_features: Any) -> tuple[sparse.csr_a
     if _is_networkx(graph):
         nodes = _node_order(graph)
         if isinstance(sensitive_features, str):
-            name, sensitive_features = sensitive_features, dict(graph.nodes(sensitive_features))
+            name = sensitive_features
+            sensitive_features = dict(graph.nodes(name))
             if all(value is None for value in sensitive_features.values()):
                 raise InputError(f"No node has the attribute {name!r}.")
         if isinstance(sensitive_features, Mapping) and any(v in sensitive_features for v in nodes):
@@ -69,32 +70,17 @@ def graph_with_groups(graph: Any, sensitive_features: Any) -> tuple[sparse.csr_a
 def list_edges(graph: Any, n_nodes: int | None = None) -> Edges:
     """Return the edges of any form that `as_adjacency` takes, checked but not yet merged."""
     if _is_networkx(graph):
-        number = {node: at for at, node in enumerate(_node_order(graph))}
-        listed = [(number[u], number[v], w) for u, v, w in graph.edges(data="weight", default=1)]
-        table = np.array(listed, np.float64).reshape(-1, 3)
-        edges = Edges(table[:, :2].astype(np.int64), table[:, 2], len(number))
+        edges = _from_networkx(graph)
     elif hasattr(graph, "edge_index"):
-        edges = _from_array(graph.edge_index.cpu().numpy().T, graph.num_nodes)
-        if getattr(graph, "edge_weight", None) is not None:
-            edges = edges._replace(weights=graph.edge_weight.detach().cpu().double().numpy())
+        edges = _from_pyg(graph)
     else:
-        is_tensor = hasattr(graph, "cpu")
-        array = graph if sparse.issparse(graph) else np.asarray(graph.cpu() if is_tensor else graph)
-        shape = array.shape
-        is_square = len(shape) == 2 and shape[0] == shape[1]
-        if is_square and (sparse.issparse(array) or shape[0] != 2 or _is_two_nodes(array, n_nodes)):
-            matrix = sparse.coo_array(array, dtype=np.float64)
-            edges = Edges(np.c_[matrix.coords].astype(np.int64), matrix.data, shape[0])
-        elif len(shape) == 2 and 2 in shape and not sparse.issparse(array):
-            by_column = shape[0] == 2 and (is_tensor or not is_square)
-            edges = _from_array(array.T if by_column else array, n_nodes)
-        else:
-            raise InputError(f"A graph is a square matrix or (m, 2) edges, not of shape {shape}.")
+        edges = _from_matrix_or_array(graph, n_nodes)
     if n_nodes is not None and edges.n_nodes != n_nodes:
         raise InputError(f"The graph has {edges.n_nodes:,} nodes, but there are {n_nodes:,} rows.")
     is_valid = np.isfinite(edges.weights) & (edges.weights >= 0)
     if not is_valid.all():
-        (row, column), weight = edges.ends[is_valid.argmin()], edges.weights[is_valid.argmin()]
+        row, column = edges.ends[is_valid.argmin()]
+        weight = edges.weights[is_valid.argmin()]
         raise InputError(
             f"The edge in row {row}, column {column} has weight {weight}. "
             "Weights must be finite and not negative."
@@ -108,9 +94,9 @@ def pair_keys(pairs: np.ndarray, n_nodes: int) -> np.ndarray:
     return np.minimum(u, v) * n_nodes + np.maximum(u, v)
 
 
-def distinct_edges(ends: np.ndarray, rank: np.ndarray, counts: np.ndarray, n: int) -> np.ndarray:
-    """Return the listing of lowest `rank` for each edge that `counts` and is no self-loop."""
-    at = np.flatnonzero(counts & (ends[:, 0] != ends[:, 1]))
+def distinct_edges(ends: np.ndarray, rank: np.ndarray, is_edge: np.ndarray, n: int) -> np.ndarray:
+    """Return the listing of lowest `rank` for each edge, without self-loops."""
+    at = np.flatnonzero(is_edge & (ends[:, 0] != ends[:, 1]))
     keys = pair_keys(ends, n)[at]
     order = np.argsort(keys) if (rank[:1] == rank).all() else np.lexsort((rank[at], keys))
     return at[order[np.diff(keys[order], prepend=-1) > 0]]
@@ -126,17 +112,51 @@ def from_edges(ends: np.ndarray, weights: np.ndarray, n_nodes: int) -> sparse.cs
 def _is_adjacency(
     indptr: np.ndarray, indices: np.ndarray, weights: np.ndarray, unmatched: np.ndarray
 ) -> bool:
-    """Say whether a sorted matrix is one that `as_adjacency` could return. Most that come are."""
+    """Say whether a sorted matrix is one that `as_adjacency` could return. Most that come are.
+
+    `unmatched` starts as a copy of `indptr`: each row's first entry that has no mirror image yet.
+    """
     for row in range(len(indptr) - 1):
         last = row
         for entry in range(unmatched[row], indptr[row + 1]):
-            column, mirror = indices[entry], unmatched[indices[entry]]
+            column = indices[entry]
+            mirror = unmatched[column]
             if column <= last or not 0 < weights[entry] < np.inf or mirror == indptr[column + 1]:
                 return False
             if indices[mirror] != row or weights[mirror] != weights[entry]:
                 return False
-            last, unmatched[column] = column, mirror + 1
+            last = column
+            unmatched[column] = mirror + 1
     return True
+
+
+def _from_networkx(graph: Any) -> Edges:
+    number = {node: at for at, node in enumerate(_node_order(graph))}
+    listed = [(number[u], number[v], w) for u, v, w in graph.edges(data="weight", default=1)]
+    table = np.array(listed, np.float64).reshape(-1, 3)
+    return Edges(table[:, :2].astype(np.int64), table[:, 2], len(number))
+
+
+def _from_pyg(data: Any) -> Edges:
+    edges = _from_array(data.edge_index.cpu().numpy().T, data.num_nodes)
+    if getattr(data, "edge_weight", None) is None:
+        return edges
+    return edges._replace(weights=data.edge_weight.detach().cpu().double().numpy())
+
+
+def _from_matrix_or_array(graph: Any, n_nodes: int | None) -> Edges:
+    is_tensor = hasattr(graph, "cpu")
+    is_sparse = sparse.issparse(graph)
+    array = graph if is_sparse else np.asarray(graph.cpu() if is_tensor else graph)
+    shape = array.shape
+    is_square = len(shape) == 2 and shape[0] == shape[1]
+    if is_square and (is_sparse or shape[0] != 2 or _is_two_nodes(array, n_nodes)):
+        matrix = sparse.coo_array(array, dtype=np.float64)
+        return Edges(np.c_[matrix.coords].astype(np.int64), matrix.data, shape[0])
+    if len(shape) == 2 and 2 in shape and not is_sparse:
+        by_column = shape[0] == 2 and (is_tensor or not is_square)
+        return _from_array(array.T if by_column else array, n_nodes)
+    raise InputError(f"A graph is a square matrix or (m, 2) edges, not of shape {shape}.")
 
 
 def _from_array(ends: np.ndarray, n_nodes: int | None) -> Edges:

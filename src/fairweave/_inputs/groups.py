@@ -228,7 +228,8 @@ def _factorize(column: Any) -> tuple[np.ndarray, list[Any]]:
     """Return each row's place among the distinct values, by the container's own quickest means."""
     if isinstance(column, nw.Series):
         if column.dtype == nw.String and column.implementation.is_polars():
-            values = (column := column.fill_null("")).unique().to_list()
+            column = column.fill_null("")
+            values = column.unique().to_list()
             return column.cast(nw.Enum(values)).to_native().to_physical().to_numpy(), values
         if column.implementation.is_pandas():
             codes, distinct = column.to_native().factorize(use_na_sentinel=False)

@@ -54,11 +54,11 @@ def _is_a(value: Any, kind: type) -> bool:
     return isinstance(value, kind) and not isinstance(value, bool)
 
 
+_NONZERO = Rule(lambda value: _is_a(value, Integral) and value != 0, "a nonzero integer")
+
 BOOLEAN = one_of(True, False)
 POSITIVE = Rule(lambda value: number(0).accepts(value) and value > 0, "a positive number")
-N_JOBS = Rule(lambda value: _is_a(value, Integral) and value != 0, "a nonzero integer") | one_of(
-    None
-)
+N_JOBS = _NONZERO | one_of(None)
 RANDOM_STATE = integer(0) | Rule(
     lambda value: isinstance(value, np.random.Generator | np.random.RandomState | None),
     "a NumPy generator or None",

@@ -39,25 +39,32 @@ def as_points(X: Any, *, min_rows: int = 1) -> Points:
             ensure_min_samples=min_rows,
         )
     except ValueError as error:
-        first_line = str(error).partition("\narray=")[0].partition("\n[")[0]  # Not the data.
-        advice = " Reshape your data." if "Reshape your data" in str(error) else ""
-        raise InputError(
-            " ".join(first_line.rstrip(":").split()) + "." * bool(advice) + advice
-        ) from error
+        raise InputError(_without_data(str(error))) from error
     if sparse.issparse(X):
         X = sparse.csr_array(X, copy=True)
         X.sum_duplicates()
-    finite = np.isfinite(X.data if sparse.issparse(X) else X)
-    if not finite.all():
-        first = int(finite.argmin())
-        row, column = (
-            (X.tocoo().row[first], X.indices[first])
-            if sparse.issparse(X)
-            else divmod(first, X.shape[1])
-        )
-        name = repr(columns[column]) if columns else column
-        raise InputError(f"X has NaN or inf in row {row}, column {name}. Fill or drop such cells.")
+    _check_finite(X, columns)
     return X
+
+
+def _without_data(message: str) -> str:
+    """Shorten a message of scikit-learn's to one line that does not quote the array."""
+    opening = message.partition("\narray=")[0].partition("\n[")[0]
+    line = " ".join(opening.rstrip(":").split())
+    return f"{line}. Reshape your data." if "Reshape your data" in message else line
+
+
+def _check_finite(X: Points, columns: list[str] | None) -> None:
+    is_finite = np.isfinite(X.data if sparse.issparse(X) else X)
+    if is_finite.all():
+        return
+    first = int(is_finite.argmin())
+    if sparse.issparse(X):
+        row, column = X.tocoo().row[first], X.indices[first]
+    else:
+        row, column = divmod(first, X.shape[1])
+    name = repr(columns[column]) if columns else column
+    raise InputError(f"X has NaN or inf in row {row}, column {name}. Fill or drop such cells.")
 
 
 def in_column_order(X: Any, names: Any) -> Any:

@@ -25,6 +25,7 @@ from fairweave._inputs.options import (
     one_of,
 )
 from fairweave._inputs.points import Points, as_points, in_column_order
+from fairweave._inputs.state import FEATURE_FIELDS, OBJECT, Field, Json, SavedState
 from fairweave.cluster.balance._assigner import Assigner
 from fairweave.errors import InputError
 
@@ -193,3 +194,21 @@ class FairClusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
         tags.input_tags.sparse = True
         tags.input_tags.pairwise = self._takes_network
         return tags
+
+
+def clusterer_state(assigner: Field, **own_fields: Field) -> SavedState:
+    """Declare what a clusterer saves: all that `predict` needs, and no row, label or id."""
+    fields = {
+        **FEATURE_FIELDS,
+        "n_clusters": Json(int, size="clusters"),
+        "assigner": assigner,
+        "predict_balance": OBJECT,
+        **own_fields,
+    }
+    return SavedState(fields, is_valid=lambda model: model.assigner_.is_valid(), refusal=_refusal)
+
+
+def _refusal(model: FairClusterer) -> str | None:
+    if model.assigner_ is None:
+        return "a clustering of a network cannot place new rows. Keep its labels_ instead"
+    return None

@@ -12,8 +12,8 @@ from fairweave._compute.workers import on_workers
 from fairweave._inputs.groups import encode_groups
 from fairweave._inputs.options import Seed, check_options, generator, integer, one_of
 from fairweave._inputs.points import as_points, in_column_order
-from fairweave.cluster.balance._assigner import Assigner
 from fairweave.cluster._base import FairClusterer
+from fairweave.cluster.balance._assigner import Assigner
 from fairweave.cluster.balance._sizes import apportion, smallest_size, with_minimum
 from fairweave.errors import InputError
 

@@ -2,12 +2,14 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from fairweave._inputs.groups import Groups, group_name
 from fairweave._inputs.points import Points
+from fairweave._inputs.saved_groups import split_group_names
+from fairweave._inputs.state import TEXT, Array, Field, ListOf, Nullable, Record
 from fairweave.cluster.balance._flow import balanced_assignment, cheapest
 
 
@@ -25,6 +27,26 @@ class Assigner(ABC):
 
     prices: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
     group_labels: tuple[tuple[str, ...], ...] = ()
+
+    @classmethod
+    def saved_field(cls, **own_fields: Field) -> Record:
+        """Return how to save a subclass, given the fields that it adds."""
+
+        def restore(groups: tuple[str, ...], group_labels: Any, **fields: Any) -> Self:
+            # Files of the first release hold only the groups' names.
+            return cls(group_labels=tuple(group_labels or split_group_names(groups)), **fields)
+
+        return Record(
+            restore,
+            **own_fields,
+            prices=Array("float64", None, "clusters"),
+            groups=ListOf(TEXT, "groups"),
+            group_labels=Nullable(ListOf(ListOf(TEXT, "attributes"), "groups")),
+        )
+
+    def is_valid(self) -> bool:
+        """Say whether the parts of a loaded assigner fit together."""
+        return len(self.prices) == len(self.group_labels) + 1
 
     @property
     def groups(self) -> tuple[str, ...]:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fairweave._inputs.state import BOOLEAN, INTEGER, NUMBER, ListOf, Record
+
 MOST_SUGGESTED = 12
 _CLEAR_GAP = 0.25
 
@@ -32,6 +34,16 @@ class Suggestion:
     candidates: tuple[int, ...]
     gaps: tuple[float, ...]
     is_clear: bool
+
+
+SAVED_SUGGESTION = Record(
+    Suggestion,
+    n_clusters=INTEGER,
+    eigenvalues=ListOf(NUMBER),
+    candidates=ListOf(INTEGER),
+    gaps=ListOf(NUMBER),
+    is_clear=BOOLEAN,
+)
 
 
 def suggest(eigenvalues: np.ndarray) -> Suggestion:

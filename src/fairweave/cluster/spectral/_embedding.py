@@ -106,7 +106,9 @@ def spectral_embedding(
     )
     graph = as_adjacency(adjacency)
     if n_components > graph.shape[0]:
-        raise InputError(Option("n_components"), f" is {n_components}, but there are {graph.shape[0]} nodes.")
+        raise InputError(
+            Option("n_components"), f" is {n_components}, but there are {graph.shape[0]} nodes."
+        )
     codes = None
     if sensitive_features is not None:
         codes = encode_groups(sensitive_features, n_rows=graph.shape[0]).codes

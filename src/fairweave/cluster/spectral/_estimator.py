@@ -12,13 +12,19 @@ from fairweave._compute.threads import use_threads
 from fairweave._inputs.groups import Groups
 from fairweave._inputs.options import BOOLEAN, Rule, Seed, generator, one_of
 from fairweave._inputs.points import Points
-from fairweave.cluster._base import FairClusterer
+from fairweave._inputs.state import INTEGER, NUMBER, Nullable
+from fairweave.cluster._base import FairClusterer, clusterer_state
 from fairweave.cluster.balance._sizes import numbered_by_size, smallest_size
-from fairweave.cluster.spectral._eigengap import MOST_SUGGESTED
+from fairweave.cluster.spectral._eigengap import MOST_SUGGESTED, SAVED_SUGGESTION
 from fairweave.cluster.spectral._embedding import UNCONVERGED
 from fairweave.cluster.spectral._graphs import (
-    Graphs, from_neighborhoods, from_network, with_bridges, with_radius_graph)
-from fairweave.cluster.spectral._landmarks import fit_landmarks
+    Graphs,
+    from_neighborhoods,
+    from_network,
+    with_bridges,
+    with_radius_graph,
+)
+from fairweave.cluster.spectral._landmarks import SAVED_LANDMARKS, fit_landmarks
 from fairweave.cluster.spectral._rounding import kmeans_labels
 from fairweave.cluster.spectral._stages import cluster_graphs
 from fairweave.errors import FairweaveWarning
@@ -115,6 +121,13 @@ class FairSpectralClustering(FairClusterer):
         "fair_embedding": BOOLEAN,
         "normalized": BOOLEAN,
     }
+    _saved_state = clusterer_state(
+        SAVED_LANDMARKS,
+        n_neighbors=Nullable(INTEGER),
+        radius=Nullable(NUMBER),
+        n_completed=INTEGER,
+        suggestion=Nullable(SAVED_SUGGESTION),
+    )
 
     def __init__(
         self,
@@ -252,3 +265,7 @@ class FairSpectralClustering(FairClusterer):
 
     def _in_row_order(self, graph: sparse.csr_array) -> sparse.csr_array:
         return graphs.reordered(graph, graphs.inverse(self._graphs.order)).copy()
+
+
+ordinary_labels = FairSpectralClustering.unfair_labels
+assigning_by = FairSpectralClustering.assigning_by

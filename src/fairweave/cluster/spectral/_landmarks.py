@@ -12,6 +12,7 @@ from sklearn.preprocessing import normalize
 
 from fairweave._compute.workers import on_workers
 from fairweave._inputs.points import Points, stacked
+from fairweave._inputs.state import TEXT, Array, CsrMatrix
 from fairweave.cluster.balance._assigner import Assigner
 from fairweave.cluster.spectral._multilevel import merge_nodes
 from fairweave.cluster.spectral._ncut import links_to_clusters
@@ -40,6 +41,10 @@ class LandmarkAssigner(Assigner):
         blocks = (points[start : start + _BLOCK_ROWS] for start in starts)
         return np.vstack(list(on_workers(LandmarkAssigner._interpolate, self, blocks)))
 
+    def is_valid(self) -> bool:
+        """Say whether the parts of a loaded assigner fit together."""
+        return super().is_valid() and self.metric in ("euclidean", "cosine")
+
     def _interpolate(self, points: Points) -> np.ndarray:
         n_landmarks, n_clusters = self.costs.shape
         search = ExactSearch(Space(stacked(self.landmarks, points), self.metric))
@@ -57,6 +62,13 @@ class LandmarkAssigner(Assigner):
         costs = np.empty((len(queries), n_clusters))
         costs[queries - n_landmarks] = averaging @ self.costs
         return costs
+
+
+SAVED_LANDMARKS = LandmarkAssigner.saved_field(
+    costs=Array("float64", "landmarks", "clusters"),
+    landmarks=CsrMatrix("landmarks", "features", or_dense=True),
+    metric=TEXT,
+)
 
 
 def fit_landmarks(

@@ -5,8 +5,10 @@ from hypothesis import strategies as st
 from scipy import sparse
 from scipy.optimize import LinearConstraint, milp
 
-from fairweave.cluster._refine import Descent, with_floor
-from fairweave.cluster._transport import balanced_assignment, cheapest
+from fairweave.cluster.balance._flow import balanced_assignment, cheapest
+from fairweave.cluster.balance._search import Constraints, LocalSearch
+from fairweave.cluster.balance._sizes import with_minimum
+from fairweave.cluster.spectral._ncut import NormalizedCut
 from fairweave.metrics import normalized_cut
 from fairweave.neighbors import plain_graph
 
@@ -59,17 +61,21 @@ def test_every_row_can_start_in_the_wrong_cluster():
 @given(st.lists(st.integers(0, 500), min_size=1, max_size=8), st.floats(0, 1))
 def test_the_floor_keeps_the_total(sizes, share):
     floor = int(share * np.mean(sizes))
-    raised = with_floor(np.array(sizes), floor)
+    raised = with_minimum(np.array(sizes), floor)
     assert raised.sum() == sum(sizes)
     assert raised.min() >= floor
     assert min(sizes) < floor or raised.tolist() == sizes
 
 
-def test_descent_lowers_the_true_ncut():
+def test_search_lowers_the_true_ncut():
     rng = np.random.default_rng(0)
     X, codes = rng.normal(size=(600, 2)), rng.integers(2, size=600, dtype=np.int32)
     graph = plain_graph(X, 15)
-    descent = Descent(graph, codes, 0.0, 6, np.c_[X, -X] + rng.normal(size=(600, 4)))
-    first = descent.ncut
-    assert descent.run(50).ncut < first / 2
-    assert descent.ncut == pytest.approx(normalized_cut(graph, descent.best))
+    search = LocalSearch(
+        NormalizedCut(graph, 4),
+        Constraints(codes, 0.0, 6),
+        np.c_[X, -X] + rng.normal(size=(600, 4)),
+    )
+    first = search.value
+    assert search.run(50).value < first / 2
+    assert search.value == pytest.approx(normalized_cut(graph, search.labels))
