@@ -45,3 +45,12 @@ def test_times_with_an_offset_become_utc(read):
     times += ["2024-01-31 11:00:00 +01", "2024-01-31 10:00:00 UTC", "2024-01-31T10:00"]
     table = read("x,time", *(f"a,{time}" for time in times))
     assert table.frame["time"].to_list() == [datetime(2024, 1, 31, 10)] * 6
+
+
+def test_bands_keep_their_order_among_intersections(read):
+    table = read("x,y", "100,b", "9,b", ",a", "100,a", "10,A.", "9,a")
+    groups, _ = Grouping({"x": [10, 50, 60]}).apply(table, ["x", "y"], [])
+    assert groups.labels == (("under 10", "10 to under 50", "60 or more", "unknown"), ("a", "b"))
+    assert groups.label_codes[groups.codes].tolist() == [
+        *([2, 1], [0, 1], [3, 0], [2, 0], [1, 0], [0, 0])
+    ]

@@ -88,7 +88,7 @@ def test_too_many_pixels(folder, monkeypatch):
 
 def test_the_missing_extra_is_named(folder, monkeypatch):
     monkeypatch.setitem(sys.modules, "PIL", None)
-    with pytest.raises(InputError, match=r"fairweave\[images\]"):
+    with pytest.raises(InputError, match=r"pip install .*\[images\]"):
         read_images(folder, ["sub/a.png"])
 
 

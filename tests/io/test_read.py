@@ -15,8 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
-from fairweave.errors import InputError
-from fairweave.errors import Option
+from fairweave.errors import InputError, Option
 from fairweave.io import read_table
 from fairweave.io.tables import _limits
 

@@ -6,18 +6,23 @@ from fairweave._compute.kernels import kernel, step
 
 NOISE = 0.05  # Of an image's contrast. Pixels this near to the ground are part of it.
 SPAN = 4.5  # The side of a figure's frame, in standard deviations of its longer axis.
+PIXEL_VARIANCE = 1 / 12  # Of a position within one pixel.
 
 
 def has_plain_ground(image: np.ndarray) -> bool:
     """Tell whether half of the border, and a third of the image, are of one shade."""
     border, ground = _border(image)
-    on_border, overall = (np.mean(abs(part - ground) <= NOISE) for part in (border, image))
-    return bool(on_border >= 1 / 2 and overall >= 1 / 3)
+    share_of_border = np.mean(abs(border - ground) <= NOISE)
+    share_of_image = np.mean(abs(image - ground) <= NOISE)
+    return bool(share_of_border >= 1 / 2 and share_of_image >= 1 / 3)
 
 
 def frame(image: np.ndarray, side: int, *, align: bool) -> np.ndarray:
     """Return a square: the whole image, or its figure centred, upright and at one size."""
-    return _frame_figure(image - _border(image)[1], side) if align else _frame_whole(image, side)
+    if not align:
+        return _frame_whole(image, side)
+    _, ground = _border(image)
+    return _frame_figure(image - ground, side)
 
 
 def _border(image: np.ndarray) -> tuple[np.ndarray, float]:
@@ -28,31 +33,39 @@ def _border(image: np.ndarray) -> tuple[np.ndarray, float]:
 
 @kernel
 def _frame_whole(image: np.ndarray, side: int) -> np.ndarray:
+    """Stretch the whole image to a square."""
     height, width = float(image.shape[0]), float(image.shape[1])
-    return _sample(image, side, (height - 1) / 2, (width - 1) / 2, height, width, 0.0, 1.0)
+    return _resample(image, side, (height - 1) / 2, (width - 1) / 2, height, width, 0.0, 1.0)
 
 
 @kernel
 def _frame_figure(image: np.ndarray, side: int) -> np.ndarray:
     """Frame by the moments of all that differs from the ground, which is 0."""
-    mass = my = mx = yy = xy = xx = 0.0
+    mass = sum_y = sum_x = sum_yy = sum_xy = sum_xx = 0.0
     for y in range(image.shape[0]):
         for x in range(image.shape[1]):
             ink = max(0.0, abs(image[y, x]) - NOISE)
-            mass, my, mx = mass + ink, my + ink * y, mx + ink * x
-            yy, xy, xx = yy + ink * y * y, xy + ink * x * y, xx + ink * x * x
+            mass += ink
+            sum_y += ink * y
+            sum_x += ink * x
+            sum_yy += ink * y * y
+            sum_xy += ink * x * y
+            sum_xx += ink * x * x
     if mass == 0:
         return np.zeros((side, side))
-    my, mx = my / mass, mx / mass
-    pixel = 1 / 12  # The variance within one pixel.
-    yy, xy, xx = yy / mass - my * my + pixel, xy / mass - mx * my, xx / mass - mx * mx + pixel
-    slant = max(-1.0, min(1.0, xy / yy))
-    span = SPAN * np.sqrt(max(yy, xx - 2 * slant * xy + slant * slant * yy))
-    return _sample(image, side, my, mx, span, span, slant, 0.0)
+    mean_y = sum_y / mass
+    mean_x = sum_x / mass
+    variance_y = sum_yy / mass - mean_y * mean_y + PIXEL_VARIANCE
+    variance_x = sum_xx / mass - mean_x * mean_x + PIXEL_VARIANCE
+    covariance = sum_xy / mass - mean_x * mean_y
+    slant = max(-1.0, min(1.0, covariance / variance_y))  # The slope of x against y.
+    upright_variance_x = variance_x - 2 * slant * covariance + slant * slant * variance_y
+    span = SPAN * np.sqrt(max(variance_y, upright_variance_x))
+    return _resample(image, side, mean_y, mean_x, span, span, slant, 0.0)
 
 
 @step
-def _sample(
+def _resample(
     image: np.ndarray,
     side: int,
     centre_y: float,
@@ -60,9 +73,9 @@ def _sample(
     height: float,
     width: float,
     slant: float,
-    beyond: float,
+    outside_weight: float,
 ) -> np.ndarray:
-    """Resample a slanted window. Outside the image lies its border, times `beyond`.
+    """Resample a slanted window. Outside the image lies its border, times `outside_weight`.
 
     Each new pixel is the mean of enough bilinear samples to touch every old pixel under it.
     """
@@ -74,12 +87,14 @@ def _sample(
         top = int(np.floor(y))
         for j in range(side * across):
             x = centre_x + slant * offset + width * ((j + 0.5) / (side * across) - 0.5)
-            left, value = int(np.floor(x)), 0.0
+            left = int(np.floor(x))
+            value = 0.0
             for row in (top, top + 1):
                 for column in (left, left + 1):
                     r = max(0, min(image.shape[0] - 1, row))
                     c = max(0, min(image.shape[1] - 1, column))
                     weight = (1 - abs(y - row)) * (1 - abs(x - column))
-                    value += weight * image[r, c] * (1.0 if r == row and c == column else beyond)
+                    is_inside = r == row and c == column
+                    value += weight * image[r, c] * (1.0 if is_inside else outside_weight)
             out[i // down, j // across] += value / (down * across)
     return out

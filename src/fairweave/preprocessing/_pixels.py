@@ -29,7 +29,7 @@ def as_images(X: Any) -> Any:
 
 
 def grey(image: Any, number: int) -> np.ndarray:
-    """Return the brightness of each pixel of one image, from 0 to 1."""
+    """Return the brightness of each pixel of one image, from 0 to 1. Messages give `number`."""
     pixels = np.asarray(image)
     if pixels.ndim == 3 and pixels.shape[2] > 4:
         pixels = np.moveaxis(pixels, 0, 2)
@@ -52,20 +52,24 @@ def grey(image: Any, number: int) -> np.ndarray:
 def _merge_channels(pixels: np.ndarray, out: np.ndarray) -> bool:
     """Write the brightness into `out`, and tell whether all values are finite."""
     height, width, channels = pixels.shape
-    has_alpha, total, opacity, opaque = channels % 2 == 0, 0.0, 0.0, 0.0
+    has_alpha = channels % 2 == 0
+    visible_brightness = total_alpha = max_alpha = 0.0
     for y in range(height):
         for x in range(width):
-            value, alpha = pixels[y, x, 0], pixels[y, x, channels - 1] if has_alpha else 1.0
+            value = pixels[y, x, 0]
             if channels > 2:
                 value = LUMA[0] * value + LUMA[1] * pixels[y, x, 1] + LUMA[2] * pixels[y, x, 2]
-            out[y, x], opaque = value, max(opaque, alpha)
-            total, opacity = total + alpha * value, opacity + alpha
-    if has_alpha and opaque > 0:
+            out[y, x] = value
+            alpha = pixels[y, x, channels - 1] if has_alpha else 1.0
+            max_alpha = max(max_alpha, alpha)
+            total_alpha += alpha
+            visible_brightness += alpha * value
+    if has_alpha and max_alpha > 0:
         # The backdrop is black or white, whichever the visible pixels are less like.
-        backdrop = 0.0 if total / opacity > opaque / 2 else opaque
+        backdrop = 0.0 if visible_brightness / total_alpha > max_alpha / 2 else max_alpha
         for y in range(height):
             for x in range(width):
-                share = pixels[y, x, channels - 1] / opaque
+                share = pixels[y, x, channels - 1] / max_alpha
                 out[y, x] = share * out[y, x] + (1 - share) * backdrop
     low, high = np.inf, -np.inf
     for value in out.flat:
@@ -73,4 +77,4 @@ def _merge_channels(pixels: np.ndarray, out: np.ndarray) -> bool:
     for y in range(height):
         for x in range(width):
             out[y, x] = (out[y, x] - low) / (high - low) if high > low else 0.0
-    return bool(np.isfinite(total))
+    return bool(np.isfinite(visible_brightness))

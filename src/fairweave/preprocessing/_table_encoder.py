@@ -9,9 +9,10 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fairweave._inputs.options import Rule, check_options, integer, one_of
+from fairweave._inputs.state import OBJECT, ListOf, SavedState
 from fairweave.errors import InputError
 from fairweave.preprocessing._decisions import leave_out, plan_column
-from fairweave.preprocessing._recipes import apply_recipe, feature_names
+from fairweave.preprocessing._recipes import apply_recipe, feature_names, is_valid_recipe
 
 _NAMES = Rule(lambda value: isinstance(value, list | tuple), "a list of column names")
 _RULES = {"features": _NAMES | one_of(None), "exclude": _NAMES, "max_categories": integer(2)}
@@ -49,6 +50,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     >>> TableEncoder().fit(table).get_feature_names_out().tolist()
     ['age', 'job=vet']
     """
+
+    _saved_state = SavedState(
+        {"decisions": ListOf(OBJECT, make=list), "recipes": ListOf(OBJECT, "recipes", list)},
+        is_valid=lambda encoder: all(map(is_valid_recipe, encoder.recipes_)),
+    )
 
     def __init__(
         self,

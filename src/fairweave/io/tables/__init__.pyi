@@ -8,6 +8,7 @@ from ._chunks import split_into_chunks as split_into_chunks
 from ._csv import csv_bytes as csv_bytes
 from ._csv import escape_formulas as escape_formulas
 from ._csv import write_csv as write_csv
+from ._dates import DAYS as DAYS
 from ._embeddings import read_embeddings as read_embeddings
 from ._errors import CellError as CellError
 from ._frames import NOT_SINGLE as NOT_SINGLE
@@ -21,7 +22,6 @@ from ._labels import read_labels as read_labels
 from ._read import read_table as read_table
 from ._table import Table as Table
 from ._table import as_text as as_text
-from ._types import DAYS as DAYS
 from ._types import as_kind as as_kind
 from ._types import is_kind as is_kind
 from ._types import kind_of as kind_of

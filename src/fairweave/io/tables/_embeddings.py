@@ -1,4 +1,4 @@
-"""Users' own vectors, and arrays of images: NumPy's files and Parquet."""
+"""Users' own vectors, and arrays of images: NumPy's files, Parquet and data frames."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,14 +10,18 @@ import polars.selectors as cs
 
 from fairweave._inputs.wording import counted, find_name, fold, listed
 from fairweave.errors import InputError
-from fairweave.io._output import Place
-from fairweave.io.networks._nodes import ID_NAMES, positions
-from fairweave.io.tables._limits import check_shape, check_size
-from fairweave.io.tables._read import PARQUET
+from fairweave.io._ids import ID_NAMES, check_ids, join_ids
+from fairweave.io.tables._errors import reading
+from fairweave.io.tables._frames import TableLike, is_frame, table_name, to_polars
+from fairweave.io.tables._limits import check_size
+from fairweave.io.tables._parquet import PARQUET_SIGNATURE, read_parquet
+from fairweave.io.tables._table import as_text
+
+PANDAS_INDEX = cs.matches(r"^__index_level_\d+__$")  # As pandas writes an index without a name.
 
 
 def read_embeddings(
-    path: Place,
+    path: TableLike,
     n_rows: int,
     *,
     id: str | None = None,
@@ -27,8 +31,8 @@ def read_embeddings(
 
     Parameters
     ----------
-    path : path-like
-        A .npy file, or Parquet with one list column or else with columns of numbers.
+    path : path-like or data frame
+        A .npy file, or else Parquet or a data frame with one list column or columns of numbers.
     n_rows : int
         The number of rows in the table.
     id : str, optional
@@ -47,36 +51,44 @@ def read_embeddings(
     ------
     InputError
         If the file is unreadable, lacks a row, or holds anything but finite numbers.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> pl.DataFrame({"id": ["b", "a"], "v": [[1.0, 2.0], [3.0, 4.0]]}).write_parquet("v.parquet")
+    >>> read_embeddings("v.parquet", 2, id="id", ids=["a", "b"]).tolist()
+    [[3.0, 4.0], [1.0, 2.0]]
     """
-    path = Path(path)
-    try:
-        with path.open("rb") as file:
-            start = file.read(6)
-        if start.startswith(PARQUET):
-            values = _read_parquet(path, id, ids)
-        elif start == np.lib.format.MAGIC_PREFIX:
-            values = _read_npy(path)
-        else:
-            raise InputError("It is neither .npy nor Parquet. Save it with numpy.save.")
-        if len(values) != n_rows:
+    with reading(table_name(path)):
+        content = to_polars(path) if is_frame(path) else _read_file(Path(path))
+        if isinstance(content, pl.DataFrame):
+            content = _vectors_in(_in_order_of_ids(content, id, ids))
+        if len(content) != n_rows:
             raise InputError(
-                f"It has {counted(len(values), 'row')}, but the table {n_rows:,}. "
+                f"It has {counted(len(content), 'row')}, but the table {n_rows:,}. "
                 "It needs one for each, in the same order."
             )
-        finite = np.isfinite(values).all(axis=tuple(range(1, values.ndim)))
-        if not finite.all():
+        is_finite = np.isfinite(content).all(axis=tuple(range(1, content.ndim)))
+        if not is_finite.all():
             raise InputError(
-                f"It has an empty, NaN or infinite value for data row {finite.argmin() + 1:,}. "
+                f"It has an empty, NaN or infinite value for data row {is_finite.argmin() + 1:,}. "
                 "Fill it, or drop the row."
             )
-        return values
-    except InputError as error:
-        cause = str(error)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
-        cause = "The Parquet file is damaged. Get a new copy."
+        return content
+
+
+def _read_file(path: Path) -> np.ndarray | pl.DataFrame:
+    """Return the array of a .npy file, or the frame of a Parquet file."""
+    try:
+        with path.open("rb") as file:
+            signature = file.read(len(np.lib.format.MAGIC_PREFIX))
+        if signature == np.lib.format.MAGIC_PREFIX:
+            return _read_npy(path)
     except OSError as error:
-        cause = f"{error.strerror or 'It is damaged'}. Check the path."
-    raise InputError(f"Cannot read {path.name!r}. {cause}")
+        raise InputError(f"{error.strerror or 'It is damaged'}. Check the path.") from error
+    if not signature.startswith(PARQUET_SIGNATURE):
+        raise InputError("It is neither .npy nor Parquet. Save it with numpy.save.")
+    return read_parquet(path)
 
 
 def _read_npy(path: Path) -> np.ndarray:
@@ -93,46 +105,50 @@ def _read_npy(path: Path) -> np.ndarray:
     return np.array(mapped)
 
 
-def _read_parquet(path: Path, id: str | None, ids: Sequence[str] | pl.Series | None) -> np.ndarray:
-    scan = pl.scan_parquet(path, glob=False)
-    check_shape(scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
-    frame = scan.collect()
-    if id is not None and fold(id) in map(fold, frame.columns):
-        key = frame.drop_in_place(find_name(id, frame.columns, "column"))
-        frame = frame if ids is None else frame[_rows(key, pl.Series(ids).cast(pl.String))]
-    elif keys := [name for name in frame.columns if fold(name).replace("_", "") in ID_NAMES]:
-        raise InputError(
-            f"It has ids in {keys[0]!r}. Name the table's id column, called alike in both files."
-        )
+def _in_order_of_ids(
+    frame: pl.DataFrame, id: str | None, ids: Sequence[str] | pl.Series | None
+) -> pl.DataFrame:
+    """Return the frame without its column `id`, if it has one, and then with a row for each id."""
+    if id is None or fold(id) not in map(fold, frame.columns):
+        if like_ids := [name for name in frame.columns if fold(name).replace("_", "") in ID_NAMES]:
+            raise InputError(
+                f"It has ids in {like_ids[0]!r}. "
+                "Name the table's id column, called alike in both files."
+            )
+        return frame
+    id_column = frame[find_name(id, frame.columns, "column")]
+    frame = frame.drop(cs.by_name(id_column.name))
+    if ids is None:
+        return frame
+    if id_column.dtype.is_nested() or id_column.dtype in (pl.Binary, pl.Object):
+        raise InputError(f"{id_column.name!r} holds no single ids. Name another id column.")
+    rows_with_id = id_column.is_not_null().arg_true()
+    known = as_text(id_column.drop_nulls()).str.strip_chars()
+    check_ids(known, "embeddings")
+    wanted = pl.Series(ids).cast(pl.String).str.strip_chars()
+    found = join_ids(wanted, known, ids_in="table", known_in="embeddings", min_matches=len(wanted))
+    return frame[rows_with_id.gather(found)]
+
+
+def _vectors_in(frame: pl.DataFrame) -> np.ndarray:
+    """Return the frame's one column of lists, or else all of its columns, as rows of floats."""
     lists = frame.select(cs.list() | cs.array())
     if lists.width > 1:
         raise InputError(f"The vectors could be in any of {listed(lists.columns)}. Keep one.")
-    if lists.width:
+    if lists.width == 1:
         return _stack(lists.to_series())
-    frame = frame.drop(cs.matches(r"^__index_level_\d+__$"))  # The index that pandas adds.
-    numbers = frame.select(cs.float()) if frame.select(cs.float()).width else frame
-    if others := [name for name in frame.columns if name not in numbers.select(cs.numeric())]:
+    frame = frame.drop(PANDAS_INDEX)
+    # Integers among floats are likely to be labels.
+    numeric = frame.select(cs.float()).columns or frame.select(cs.numeric()).columns
+    if others := sorted(set(frame.columns) - set(numeric), key=frame.get_column_index):
         raise InputError(f"Unlike a vector's numbers: {listed(others)}. Drop, or name as the id.")
     if frame.width == 0:
         raise InputError("It has no column of numbers.")
     return frame.cast(pl.Float64).to_numpy(order="c")
 
 
-def _rows(key: pl.Series, ids: pl.Series) -> pl.Series:
-    """Return the row of the file that belongs to each id."""
-    if key.dtype.is_nested():
-        raise InputError(f"{key.name!r} holds no single ids. Name another id column.")
-    texts = key.cast(pl.String).str.strip_chars()
-    texts = texts.str.strip_suffix(".0") if key.dtype.is_float() else texts
-    if repeated := texts.filter(texts.is_duplicated()).drop_nulls().unique().sort().to_list():
-        raise InputError(f"It repeats {listed(repeated, 3)} in {key.name!r}. Give each id one row.")
-    rows = positions(ids.str.strip_chars(), texts)
-    if lacking := ids.filter(rows.is_null()).fill_null("").to_list():
-        raise InputError(f"It lacks {listed(lacking, 3)} in {key.name!r}. Add a row for each id.")
-    return rows
-
-
 def _stack(column: pl.Series) -> np.ndarray:
+    """Return a column of equally long lists as a matrix."""
     column = column.arr.to_list() if column.dtype == pl.Array else column
     lengths = column.list.len().fill_null(0)
     if not column.dtype.inner.is_numeric():  # type: ignore[attr-defined]

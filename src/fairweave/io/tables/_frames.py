@@ -13,7 +13,7 @@ import polars.selectors as cs
 
 from fairweave._inputs.wording import find_name, listed
 from fairweave.errors import InputError
-from fairweave.io.tables._types import MISSING
+from fairweave.io.tables._missing import MISSING
 
 TableLike: TypeAlias = Any  # A path, or a data frame of any library that narwhals knows.
 

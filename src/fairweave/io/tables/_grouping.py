@@ -2,25 +2,20 @@
 
 from __future__ import annotations
 
-import re
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
+from fairweave._inputs.groups import UNKNOWN, Attribute, Groups
 from fairweave._inputs.wording import counted, listed
-from fairweave.errors import FairweaveWarning, InputError
-from fairweave.io.tables._table import Table
-
-if TYPE_CHECKING:
-    from fairweave._inputs.groups import Groups
+from fairweave.errors import FairweaveWarning, InputError, Option
+from fairweave.io.tables._table import Table, attribute_of
 
 MANY_VALUES = 20
-RANK = r"\0\d+\0"  # Stands before a band's name while the groups are sorted.
 
 
 @dataclass(frozen=True)
@@ -33,6 +28,16 @@ class Grouping:
         For a numeric column, a number of quantiles, or the edges at which new bands begin.
     unknown : mapping of str to sequence of str
         For a column, the values that mean an unknown group.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> from fairweave.io import read_table
+    >>> table = read_table(pl.DataFrame({"age": [61, 25, 40, -99]}))
+    >>> grouping = Grouping(bands={"age": [30, 50]}, unknown={"age": ["-99"]})
+    >>> groups, _ = grouping.apply(table, ["age"], notes=[])
+    >>> groups.names
+    ('under 30', '30 to under 50', '50 or more', 'unknown')
     """
 
     bands: Mapping[str, int | Sequence[float]] = field(default_factory=dict)
@@ -41,83 +46,112 @@ class Grouping:
     def apply(
         self, table: Table, sensitive: Sequence[str], notes: list[str]
     ) -> tuple[Groups, Grouping]:
-        """Return the groups, and the grouping that cuts other tables at the same edges."""
+        """Find the group of each row.
+
+        Parameters
+        ----------
+        table : Table
+        sensitive : sequence of str
+            The sensitive columns. Several mean their intersections.
+        notes : list of str
+            Gains a sentence for each column that is cut into bands or has unknown codes.
+
+        Returns
+        -------
+        groups : Groups
+            Bands are in rising order.
+        grouping : Grouping
+            With edges in place of quantiles, so that it cuts other tables at the same values.
+        """
         columns = {name: table.text(name) for name in map(table.column, sensitive)}
         unknown = {table.column(name): list(codes) for name, codes in self.unknown.items()}
         bands = {table.column(name): cut for name, cut in self.bands.items()}
         if others := [name for name in (*unknown, *bands) if name not in columns]:
             raise InputError(f"{others[0]!r} is not a sensitive column. Name it as one.")
         for name, codes in unknown.items():
-            columns[name] = _blanked(columns[name], codes, notes)
+            columns[name] = _without_codes(columns[name], codes, notes)
+
+        edges, banded = {}, {}
         for name, cut in bands.items():
             values = table.as_numbers(columns[name])
-            bands[name] = edges = (
-                _quantiles(values, cut) if isinstance(cut, int) else sorted({*cut})
-            )
-            columns[name] = _banded(values, edges, notes)
-        groups = replace(table, frame=pl.DataFrame(columns)).groups(list(columns))
-        labels = tuple(tuple(re.sub(RANK, "", name) for name in each) for each in groups.labels)
-        return replace(groups, labels=labels), Grouping(bands, unknown)
+            edges[name] = _quantile_edges(values, cut) if isinstance(cut, int) else sorted(set(cut))
+            banded[name] = _cut_into_bands(values, edges[name], notes)
+        attributes = [
+            banded[name] if name in banded else attribute_of(cells)
+            for name, cells in columns.items()
+        ]
+        return Groups.from_attributes(attributes), Grouping(edges, unknown)
 
     def learn(
         self, table: Table, sensitive: Sequence[str], notes: list[str]
     ) -> tuple[Groups, Grouping]:
         """As `apply`, but object to a column of many numbers that has no bands."""
-        groups, fixed = self.apply(table, sensitive, notes)
+        groups, with_edges = self.apply(table, sensitive, notes)
         for name in groups.columns:
-            if name not in fixed.bands:
+            if name not in with_edges.bands:
                 _suggest_bands(table.text(name))
-        return groups, fixed
+        return groups, with_edges
 
     def renamed(self, names: Mapping[str, str]) -> Grouping:
-        """Return this grouping for columns that have other names."""
+        """Return this grouping for other columns. `names` maps each old name to its new one."""
         return Grouping(
             {names[name]: cut for name, cut in self.bands.items()},
             {names[name]: codes for name, codes in self.unknown.items()},
         )
 
 
-def _loose(texts: pl.Series) -> pl.Series:
-    return texts.str.strip_chars().str.to_lowercase().str.replace(r"[.,]0*$", "")
+def _without_codes(cells: pl.Series, codes: list[str], notes: list[str]) -> pl.Series:
+    """Return the cells with null for these codes, in any case. The code 99 also matches 99.0."""
 
+    def plain(texts: pl.Series) -> pl.Series:
+        return texts.str.strip_chars().str.to_lowercase().str.replace(r"[.,]0*$", "")
 
-def _blanked(cells: pl.Series, codes: list[str], notes: list[str]) -> pl.Series:
-    is_code = _loose(cells).is_in(_loose(pl.Series(codes)).implode()).fill_null(False)
+    is_code = plain(cells).is_in(plain(pl.Series(codes)).implode()).fill_null(False)
     found = counted(int(is_code.sum()), "row")
     notes.append(f"Read {listed(codes)} in {cells.name!r} as unknown: {found}.")
     return cells.set(is_code, None)
 
 
-def _quantiles(values: pl.Series, n_bands: int) -> list[float]:
+def _quantile_edges(values: pl.Series, n_bands: int) -> list[float]:
     """Return the edges that come nearest to equal bands. Equal values stay in one band."""
     distinct, counts = np.unique(values.drop_nulls().to_numpy(), return_counts=True)
     if len(distinct) < 2:
         raise InputError(f"{values.name!r} has under two different numbers. Name another column.")
-    below = counts.cumsum()[:-1] / counts.sum()
-    nearest = {abs(below - band / n_bands).argmin() for band in range(1, n_bands)}
-    return distinct[1:][sorted(nearest)].tolist()
+    possible_edges = distinct[1:]
+    share_below = counts.cumsum()[:-1] / counts.sum()
+    nearest = {abs(share_below - band / n_bands).argmin() for band in range(1, n_bands)}
+    return possible_edges[sorted(nearest)].tolist()
 
 
-def _banded(values: pl.Series, edges: Sequence[float], notes: list[str]) -> pl.Series:
+def _cut_into_bands(values: pl.Series, edges: Sequence[float], notes: list[str]) -> Attribute:
+    """Return each row's band. The labels are the bands that hold a row, in rising order."""
     spelled = [np.format_float_positional(float(edge), trim="-") for edge in edges]
     inner = (f"{low} to under {high}" for low, high in pairwise(spelled))
     names = [f"under {spelled[0]}", *inner, f"{spelled[-1]} or more"]
     notes.append(f"Cut {values.name!r} into {len(names)} bands: {listed(names, MANY_VALUES)}.")
-    ranked = pl.Series(values.name, [f"\0{rank:06}\0{name}" for rank, name in enumerate(names)])
-    places = np.searchsorted(edges, values.to_numpy(), side="right")
-    return ranked.gather(places).set(values.is_null(), None)
+
+    bands = np.searchsorted(edges, values.to_numpy(), side="right")
+    bands[values.is_null().to_numpy()] = len(names)
+    labels = [*names, UNKNOWN]
+    is_used = np.bincount(bands) > 0
+    codes = (np.cumsum(is_used) - 1)[bands]
+    return Attribute(codes, tuple(labels[band] for band in np.flatnonzero(is_used)), values.name)
 
 
 def _suggest_bands(cells: pl.Series) -> None:
-    """Whole numbers may be codes, such as those of countries. Fractions cannot be."""
+    """Warn of many whole numbers, which may be codes of countries. Refuse many fractions."""
     numbers = cells.unique().str.replace(",", ".").cast(pl.Float64, strict=False).drop_nulls()
     numbers = numbers.filter(numbers.is_finite())
     if len(numbers) <= MANY_VALUES:
         return
     message = (
         f"{cells.name!r} holds {len(numbers):,} different numbers, and each makes a group. "
-        "If they are amounts, cut them into bands with --bands or --quantiles."
+        "If they are amounts, cut them into bands with ",
+        Option("bands"),
+        " or ",
+        Option("quantiles"),
+        ".",
     )
     if (numbers % 1 != 0).any():
-        raise InputError(message)
-    warnings.warn(message, FairweaveWarning, stacklevel=4)
+        raise InputError(*message)
+    warnings.warn(FairweaveWarning(*message), stacklevel=4)

@@ -11,15 +11,17 @@ import numpy as np
 from fairweave._compute.threads import in_blocks, use_threads
 from fairweave._inputs.options import N_JOBS, check_options, integer
 from fairweave._inputs.wording import listed
-from fairweave.errors import InputError
-from fairweave.io._output import Place
+from fairweave.errors import InputError, needs_extra
+from fairweave.io._output import FilePath
+from fairweave.io.tables._errors import CellError
 
 # Formats that Pillow decodes itself. For some others it starts another program.
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM")
+FILES_PER_TASK = 32
 
 
 def read_images(
-    folder: Place, names: Iterable[str | None], *, max_side: int = 96, n_jobs: int | None = -1
+    folder: FilePath, names: Iterable[str | None], *, max_side: int = 96, n_jobs: int | None = -1
 ) -> list[np.ndarray]:
     """Read image files, upright, grey and shrunk, for `preprocessing.ImageEncoder`.
 
@@ -42,17 +44,22 @@ def read_images(
     ------
     InputError
         If Pillow is not installed, or a file is missing, damaged or outside the folder.
+
+    Examples
+    --------
+    >>> from PIL import Image
+    >>> Image.new("RGB", (200, 100)).save("wide.png")
+    >>> read_images(".", ["wide.png"])[0].shape
+    (48, 96)
     """
     check_options({"max_side": integer(1), "n_jobs": N_JOBS}, max_side=max_side, n_jobs=n_jobs)
-    try:
+    with needs_extra("images", "Reading image files"):
         from PIL import Image
-    except ModuleNotFoundError as error:
-        raise InputError("Image files need Pillow: pip install 'fairweave[images]'.") from error
     root = Path(os.path.realpath(folder))
     if not root.is_dir():
         raise InputError(f"There is no folder {os.fspath(folder)!r}. Check the path.")
     typed = ["" if name is None else str(name).strip() for name in names]
-    paths = [_locate(root, name, row) for row, name in enumerate(typed, 1)]
+    paths = [_locate(root, name, row) for row, name in enumerate(typed)]
     if missing := [name for name, path in zip(typed, paths, strict=True) if not _is_file(path)]:
         raise InputError(
             f"The folder {os.fspath(folder)!r} lacks {listed(missing, 3)}. "
@@ -66,17 +73,18 @@ def read_images(
     with use_threads(n_jobs), warnings.catch_warnings():
         warnings.simplefilter("ignore", Image.DecompressionBombWarning)
         warnings.filterwarnings("ignore", category=UserWarning, module="PIL")  # Odd metadata.
-        return [image for block in in_blocks(load, len(paths), 32) for image in block]
+        return [image for block in in_blocks(load, len(paths), FILES_PER_TASK) for image in block]
 
 
 def _locate(root: Path, name: str, row: int) -> Path:
+    """Return the real path of the file that a row names, which must lie inside `root`."""
     if not name or "\0" in name:
-        raise InputError(f"Data row {row:,} has no usable file name. Add one, or drop the row.")
+        raise CellError(row, "has no usable file name. Add one, or drop the row.")
     path = Path(os.path.realpath(root / name.replace("\\", "/")))
     if not path.is_relative_to(root):
-        raise InputError(
-            f"{name!r} in data row {row:,} leads out of the image folder. "
-            "Name a folder that holds all the files."
+        raise CellError(
+            row,
+            f"leads out of the image folder, to {name!r}. Name a folder that holds all the files.",
         )
     return path
 
@@ -86,14 +94,17 @@ def _is_file(path: Path) -> bool:
 
 
 def _load(path: Path, name: str, max_side: int) -> np.ndarray:
+    """Return the pixels of one file. Messages call it `name`."""
     from PIL import Image, ImageOps
 
     try:
         with Image.open(path, formats=FORMATS) as file:
             file.draft("L", (max_side, max_side))  # JPEG can decode at a fraction of its size.
-            is_deep = file.mode.startswith(("I", "F"))
             ImageOps.exif_transpose(file, in_place=True)
-            image = file.convert("F" if is_deep else "LA" if file.has_transparency_data else "L")
+            if file.mode.startswith(("I", "F")):  # More than 8 bits for each pixel.
+                image = file.convert("F")
+            else:
+                image = file.convert("LA" if file.has_transparency_data else "L")
         image.thumbnail((max_side, max_side))
         return np.asarray(image)
     except Image.DecompressionBombError:

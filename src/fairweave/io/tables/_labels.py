@@ -1,22 +1,19 @@
 """Cluster labels: any tool's as they are read, and ours as they are written."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from fairweave._inputs.wording import counted, fold, listed
-from fairweave.errors import InputError
-from fairweave.io._output import Place
-from fairweave.io.networks._nodes import LEAST_MATCH, check_spelling, positions, sample
+from fairweave.errors import InputError, Option
+from fairweave.io._ids import MIN_MATCH_SHARE, check_ids, join_ids
+from fairweave.io.tables._frames import TableLike, table_name
+from fairweave.io.tables._inference import infer_types
 from fairweave.io.tables._read import read_table
 from fairweave.io.tables._table import Table
-from fairweave.io.tables._types import infer_types
 
 LABEL_NAMES = ("cluster", "clusterid", "clusters", "label", "labels", "segment")
 
@@ -24,32 +21,53 @@ LABEL_NAMES = ("cluster", "clusterid", "clusters", "label", "labels", "segment")
 def labels_frame(
     ids: pl.Series, labels: np.ndarray, kept: Sequence[pl.Series] = ()
 ) -> pl.DataFrame:
-    """Return each id beside its cluster, and then the columns `kept`.
+    """Lay out the labels as the commands write them.
 
-    Ids that are named "cluster" are renamed "id". A kept column whose name is taken gains "_group".
+    Parameters
+    ----------
+    ids : polars.Series
+        If they are named "cluster", they are renamed "id".
+    labels : ndarray of shape (n_rows,)
+    kept : sequence of polars.Series
+        More columns. One whose name is taken gains "_group".
+
+    Returns
+    -------
+    polars.DataFrame
+        The ids, "cluster", and then the columns `kept`.
+
+    Examples
+    --------
+    >>> import numpy as np, polars as pl
+    >>> labels_frame(pl.Series("name", ["a", "b"]), np.array([1, 0])).to_dicts()
+    [{'name': 'a', 'cluster': 1}, {'name': 'b', 'cluster': 0}]
     """
     frame = (ids.alias("id") if ids.name == "cluster" else ids).to_frame()
     frame = frame.with_columns(cluster=labels)
-    return frame.hstack([c.alias(c.name + "_group" * (c.name in frame.columns)) for c in kept])
+    renamed = [
+        column.alias(f"{column.name}_group") if column.name in frame.columns else column
+        for column in kept
+    ]
+    return frame.hstack(renamed)
 
 
 def read_labels(
-    path: Place,
-    labels: Place | None = None,
+    path: TableLike,
+    labels: TableLike | None = None,
     *,
     sensitive: Sequence[str],
     cluster: str | None = None,
     id: str | None = None,
     **options: Any,
 ) -> tuple[pl.Series, Table]:
-    """Return the clusters of a table's rows, and the rows that have one.
+    """Read the clusters that any tool gave to a table's rows.
 
     Parameters
     ----------
-    path : path-like
+    path : path-like or data frame
         The table with the groups.
-    labels : path-like, optional
-        The file with the clusters, if the table does not hold them. It is joined by `id`, or by
+    labels : path-like or data frame, optional
+        The clusters, if the table does not hold them. They are joined by `id`, or by
         a column that both have, or by its column "row", or else in order.
     sensitive : sequence of str
     cluster : str, optional
@@ -57,100 +75,130 @@ def read_labels(
     id : str, optional
     **options
         As for `read_table`, for the table. `labels` shares its `decimal` and `encoding`.
+
+    Returns
+    -------
+    clusters : polars.Series
+        Without missing values.
+    table : Table
+        The table's row for each of those, with notes on both files.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> people = pl.DataFrame({"id": ["a", "b", "c"], "sex": ["f", "m", "x"]})
+    >>> found = pl.DataFrame({"id": ["c", "a", "b"], "segment": [2, 1, 1]})
+    >>> clusters, table = read_labels(people, found, sensitive=["sex"])
+    >>> clusters.to_list(), table.frame["sex"].to_list()
+    ([2, 1, 1], ['x', 'f', 'm'])
     """
-    named = [id] if labels else [id, cluster]
-    table = read_table(path, text_columns=[*sensitive, *filter(None, named)], **options)
-    notes, private = list(table.notes), list(map(table.column, sensitive))
+    keys = [id, cluster] if labels is None else [id]
+    table = read_table(path, text_columns=[*sensitive, *filter(None, keys)], **options)
+    notes = list(table.notes)
+    sensitive = [table.column(name) for name in sensitive]
     if labels is None:
-        found = table.text(_cluster_column(table, cluster, private))
+        clusters = table.text(_cluster_column(table, cluster, sensitive))
     else:
         shared = {name: options.get(name) for name in ("decimal", "encoding")}
-        other = read_table(labels, text_columns=[cluster] if cluster else [], **shared)
-        notes += [f"{Path(labels).name}: {note}" for note in other.notes]
-        found = other.text(_cluster_column(other, cluster, private))
-        rows = _find_rows(other, found.name, table, id, private, notes)
-        if n_left := len(table.frame) - rows.count():
-            notes.append(f"Left out {counted(n_left, 'row')} of the table that the labels lack.")
+        labelled = read_table(labels, text_columns=[cluster] if cluster else [], **shared)
+        notes += [f"{table_name(labels)}: {note}" for note in labelled.notes]
+        clusters = labelled.text(_cluster_column(labelled, cluster, sensitive))
+        rows = _match_rows(labelled, clusters.name, table, id, sensitive, notes)
+        if n_unlabelled := len(table.frame) - rows.count():
+            left_out = counted(n_unlabelled, "row")
+            notes.append(f"Left out {left_out} of the table that the labels lack.")
         if rows.has_nulls():
             notes.append(f"The table lacks {counted(rows.null_count(), 'id')}: group unknown.")
         table = table.take(rows)
-    found = _tidy(found)
-    notes.append(f"The clusters are in {found.name!r}.")
-    if found.has_nulls():
-        notes.append(f"Left out {counted(found.null_count(), 'row')} without a cluster.")
-        table = table.take(found.is_not_null().arg_true())
-    if found.drop_nulls().is_unique().all():
-        raise InputError(f"No two rows share a value in {found.name!r}. Name the clusters' column.")
-    return found.drop_nulls(), replace(table, notes=tuple(notes))
+
+    clusters = _type_clusters(clusters)
+    notes.append(f"The clusters are in {clusters.name!r}.")
+    if clusters.has_nulls():
+        notes.append(f"Left out {counted(clusters.null_count(), 'row')} without a cluster.")
+        table = table.take(clusters.is_not_null().arg_true())
+        clusters = clusters.drop_nulls()
+    if clusters.is_unique().all():
+        raise InputError(
+            f"No two rows share a value in {clusters.name!r}. Name the clusters' column."
+        )
+    return clusters, replace(table, notes=tuple(notes))
 
 
-def _tidy(labels: pl.Series) -> pl.Series:
-    """Spell whole numbers alike, and empty the missing cells. 1.1 and 1.10 stay two clusters."""
-    typed = infer_types(labels.to_frame(), (), ".", None, []).to_series()
+def _type_clusters(texts: pl.Series) -> pl.Series:
+    """Return integers if all are whole, or else the texts, so that 1.1 and 1.10 stay apart.
+
+    Missing cells become null.
+    """
+    typed = infer_types(texts.to_frame(), (), decimal=".", separator=None, notes=[]).to_series()
     if typed.dtype.is_numeric() and (typed % 1 == 0).all():
         return typed.cast(pl.Int64, strict=False)
-    return labels.set(typed.is_null(), None)
+    return texts.set(typed.is_null(), None)
 
 
-def _cluster_column(table: Table, cluster: str | None, sensitive: list[str]) -> str:
+def _cluster_column(table: Table, cluster: str | None, sensitive: Sequence[str]) -> str:
+    """Return the column that was asked for, or one with a usual name, or the only free one."""
     column = table.column(cluster) if cluster else table.named_like(LABEL_NAMES)
     free = [name for name in table.frame.columns if name not in (table.row_labels, *sensitive)]
     if column is None and len(free) != 1:
-        raise InputError(f"Name the column of clusters with --cluster, among {listed(free, 20)}.")
+        raise InputError(
+            "Name the column of clusters with ", Option("cluster"), f", among {listed(free, 20)}."
+        )
     if column in sensitive and table.has_header:
         raise InputError(f"{column!r} cannot be both the clusters and a sensitive column.")
     return column or free[0]
 
 
-def _find_rows(
-    labels: Table, cluster: str, table: Table, id: str | None, private: list[str], notes: list[str]
+def _match_rows(
+    labels: Table,
+    cluster: str,
+    table: Table,
+    id: str | None,
+    sensitive: Sequence[str],
+    notes: list[str],
 ) -> pl.Series:
-    """Return the table's row for each label, or null."""
-    taken = {fold(cluster), *map(fold, private)} if labels.has_header else {cluster}
-    keys = [name for name in labels.frame.columns if fold(name) not in taken]
-    ours = {fold(name): name for name in ([table.column(id)] if id else table.frame.columns)}
-    numbers = pl.int_range(len(table.frame), eager=True)
-    if key := next((name for name in keys if fold(name) in ours and labels.has_header), None):
-        ids = table.text(ours[fold(key)])
-    elif key := labels.named_like(["row"]):
-        ids = (numbers + 1).cast(pl.String).alias("row numbers")
-    elif id and len(keys) == 1:
-        key, ids = keys[0], table.text(table.column(id))
-    elif id:
-        raise InputError(f"The labels have no column {id!r}. Add it, or leave out --id.")
-    elif keys and not (len(keys) == 1 and _counts(labels.text(keys[0]))):
-        raise InputError(f"The labels also have {listed(keys)}. Name the table's ids with --id.")
-    elif len(labels.frame) != len(numbers):
-        raise InputError(
-            f"There are {len(labels.frame):,} labels for {len(numbers):,} rows. "
-            "Give one for each row, or ids in both files."
-        )
-    else:
-        notes.append("The labels pair in order with the table's rows.")
-        return numbers
-    notes.append(f"Joined the labels' {key!r} to the table's {ids.name!r}.")
-    return numbers if labels.text(key).equals(ids) else _join(labels.text(key), ids)
-
-
-def _counts(texts: pl.Series) -> bool:
-    """Tell whether a column numbers the rows in order, from 0 or 1."""
-    steps = texts.cast(pl.Int64, strict=False) - pl.int_range(len(texts), eager=True)
-    return steps.unique().to_list() in ([0], [1])
-
-
-def _join(theirs: pl.Series, ours: pl.Series) -> pl.Series:
-    for ids, place in ((theirs, "labels"), (ours, "table")):
-        if ids.has_nulls() or ids.n_unique() < len(ids):
-            fault = "an empty cell" if ids.has_nulls() else sample(ids.filter(ids.is_duplicated()))
+    """Return the table's row for each row of the labels, or null."""
+    in_order = pl.int_range(len(table.frame), eager=True)
+    join = _find_join(labels, cluster, table, id, sensitive)
+    if join is None:
+        if len(labels.frame) != len(table.frame):
             raise InputError(
-                f"Each row of the {place} needs its own id in {ids.name!r}, unlike {fault}. "
-                "Correct that, or name another id column with --id."
+                f"There are {len(labels.frame):,} labels for {len(table.frame):,} rows. "
+                "Give one for each row, or ids in both files."
             )
-    rows = positions(theirs, ours)
-    check_spelling(theirs.filter(rows.is_null()), ours, "labels", "table")
-    if rows.count() < LEAST_MATCH * len(rows):
+        notes.append("The labels pair in order with the table's rows.")
+        return in_order
+    label_ids, table_ids = join
+    notes.append(f"Joined the labels' {label_ids.name!r} to the table's {table_ids.name!r}.")
+    if label_ids.equals(table_ids):
+        return in_order
+    check_ids(label_ids, "labels")
+    min_matches = MIN_MATCH_SHARE * len(label_ids)
+    return join_ids(
+        label_ids, table_ids, ids_in="labels", known_in="table", min_matches=min_matches
+    )
+
+
+def _find_join(
+    labels: Table, cluster: str, table: Table, id: str | None, sensitive: Sequence[str]
+) -> tuple[pl.Series, pl.Series] | None:
+    """Return the labels' ids and the table's, or None if the rows pair in order."""
+    taken = {fold(cluster), *map(fold, sensitive)} if labels.has_header else {cluster}
+    free = [name for name in labels.frame.columns if fold(name) not in taken]
+    in_table = {fold(name): name for name in ([table.column(id)] if id else table.frame.columns)}
+    shared = [name for name in free if fold(name) in in_table]
+    if shared and labels.has_header:
+        return labels.text(shared[0]), table.text(in_table[fold(shared[0])])
+    if row_column := labels.named_like(["row"]):
+        row_numbers = pl.int_range(1, len(table.frame) + 1, eager=True).cast(pl.String)
+        return labels.text(row_column), row_numbers.alias("row numbers")
+    if id and len(free) == 1:
+        return labels.text(free[0]), table.text(table.column(id))
+    if id:
         raise InputError(
-            f"The labels have ids such as {sample(theirs)}, and the table {sample(ours)}. "
-            "Name the right id column with --id."
+            f"The labels have no column {id!r}. Add it, or leave out ", Option("id"), "."
         )
-    return rows
+    if not free or (len(free) == 1 and labels.is_row_counter(free[0], starts=(0, 1))):
+        return None
+    raise InputError(
+        f"The labels also have {listed(free)}. Name the table's ids with ", Option("id"), "."
+    )

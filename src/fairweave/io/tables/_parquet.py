@@ -9,13 +9,13 @@ from pathlib import Path
 import polars as pl
 
 from fairweave.errors import InputError
-from fairweave.io._output import Place
+from fairweave.io._output import FilePath
 from fairweave.io.tables._limits import check_shape
 
 PARQUET_SIGNATURE = b"PAR1"
 
 
-def is_parquet(path: Place) -> bool:
+def is_parquet(path: FilePath) -> bool:
     """Tell whether `path` is a Parquet file, going by its content, or a folder that holds some."""
     path = Path(path)
     try:

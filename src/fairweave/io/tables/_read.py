@@ -15,12 +15,12 @@ from fairweave.io.tables._frames import (
     table_name,
     to_polars,
 )
-from fairweave.io.tables._layout import find_table
+from fairweave.io.tables._header_footer import find_table
+from fairweave.io.tables._inference import infer_types
 from fairweave.io.tables._limits import check_shape
 from fairweave.io.tables._parquet import PARQUET_SIGNATURE, read_parquet
 from fairweave.io.tables._table import Table
 from fairweave.io.tables._text import decode, split_cells
-from fairweave.io.tables._types import infer_types
 from fairweave.io.tables._unpack import unpack
 from fairweave.io.tables._workbook import WORKBOOK_SIGNATURES, read_sheet
 

@@ -1,17 +1,20 @@
 """A table as it was read."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
+import narwhals as nw
 import polars as pl
 
-from fairweave._inputs.groups import UNKNOWN, Groups, encode_groups
+from fairweave._inputs.groups import UNKNOWN, Attribute, Groups, encode_attribute
 from fairweave._inputs.row_counters import counts_up
 from fairweave._inputs.wording import find_name, fold, fold_label, listed
 from fairweave.errors import InputError, Option
-from fairweave.io.tables._types import MISSING, infer_types, stray_words
+from fairweave.io.tables._inference import infer_types
+from fairweave.io.tables._missing import MISSING
+from fairweave.io.tables._numbers import DistinctValues
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,9 +94,10 @@ class Table:
         """Return a column as it was typed. A whole number in Parquet has no decimals."""
         return as_text(self.cells[column])
 
-    def is_row_counter(self, column: str) -> bool:
-        """Tell whether a column holds whole numbers that rise by one from each row to the next."""
-        return counts_up(self.text(column).cast(pl.Int64, strict=False).to_numpy())
+    def is_row_counter(self, column: str, starts: Container[int] | None = None) -> bool:
+        """Tell whether a column counts up by one in each row, from one of `starts` if given."""
+        numbers = self.text(column).cast(pl.Int64, strict=False).to_numpy()
+        return counts_up(numbers) and (starts is None or numbers[0] in starts)
 
     def as_numbers(self, texts: pl.Series) -> pl.Series:
         """Return a column that was kept as text as floats, read like the table's other numbers."""
@@ -101,7 +105,10 @@ class Table:
         cells = {each.name: self.text(each.name) for each in self.frame if each.dtype.is_float()}
         cells[texts.name] = texts.str.replace(r"^0+(\d)", "${1}")  # Or 007 would stay text.
         typed = infer_types(pl.DataFrame(cells), (), self.decimal, self.separator, [])[texts.name]
-        if not typed.dtype.is_numeric() and (strays := stray_words(typed.cast(pl.String))):
+        if typed.dtype.is_numeric():
+            return typed.cast(pl.Float64)
+        values = DistinctValues.of(typed.cast(pl.String))
+        if strays := values.non_numbers(values.best_decimal_mark()).to_list():
             raise InputError(
                 f"Bands need numbers, but {texts.name!r} holds {listed(strays, 3)}. "
                 "Correct those cells, or declare them with ",
@@ -132,8 +139,8 @@ class Table:
         Groups
             To pass as `sensitive_features`.
         """
-        columns = map(self.column, [names] if isinstance(names, str) else names)
-        return encode_groups({name: unify_spellings(self.frame[name]) for name in columns})
+        columns = dict.fromkeys(map(self.column, [names] if isinstance(names, str) else names))
+        return Groups.from_attributes([attribute_of(self.frame[name]) for name in columns])
 
 
 def as_text(cells: pl.Series) -> pl.Series:
@@ -142,7 +149,13 @@ def as_text(cells: pl.Series) -> pl.Series:
     return texts.str.strip_suffix(".0") if cells.dtype.is_float() else texts
 
 
-def unify_spellings(labels: pl.Series) -> pl.Series:
+def attribute_of(labels: pl.Series) -> Attribute:
+    """Return a column as one sensitive attribute, under the rules of `Table.groups`."""
+    unified = nw.from_native(_unify_spellings(labels), series_only=True)
+    return encode_attribute(unified, labels.name)
+
+
+def _unify_spellings(labels: pl.Series) -> pl.Series:
     """Give the labels that `fold_label` makes equal their commonest spelling. "?" becomes null."""
     if labels.dtype not in (pl.String, pl.Categorical):
         return labels

@@ -1,4 +1,4 @@
-"""From delimited text to a grid of text cells."""
+"""Delimited text, in two steps: `decode` makes text of bytes, and `split_cells` a grid of it."""
 
 import csv
 import re
@@ -12,7 +12,7 @@ from statistics import mode
 import polars as pl
 
 from fairweave._inputs.wording import counted, listed
-from fairweave.errors import InputError
+from fairweave.errors import InputError, Option
 from fairweave.io.tables._limits import check_shape
 
 # In order of preference: where semicolons and commas both fit, the commas are decimal.
@@ -20,7 +20,8 @@ SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": 
 ENCODINGS = ["utf_16", "utf_32", "utf_16_le", "cp1252", "cp1250", "cp1251", "mac_roman"]
 ENCODINGS += ["cp850", "cp932", "gb18030", "cp949", "big5"]
 SPACED_COMMENT = r"(?m)^(?:[#%]|%%\S*|#+)(?: .*)?$"
-SAMPLE_ROWS, SAMPLE_CHARACTERS = 200, 2**20
+SAMPLE_ROWS = 200
+SAMPLE_CHARACTERS = 2**20
 
 
 def decode(data: bytes, encoding: str | None, notes: list[str]) -> str:
@@ -29,11 +30,14 @@ def decode(data: bytes, encoding: str | None, notes: list[str]) -> str:
     try:
         text = data.decode(encoding).removeprefix("\ufeff")
     except (UnicodeError, LookupError) as error:
-        raise InputError(f"The text is not {encoding!r}. Give the right encoding.") from error
+        raise InputError(
+            f"The text is not {encoding!r}. Give the right ", Option("encoding"), "."
+        ) from error
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def _find_encoding(data: bytes, notes: list[str]) -> str:
+    """Return UTF-8 if it fits, or else the one of `ENCODINGS` that gives the most likely text."""
     with suppress(UnicodeDecodeError):
         if "\0" not in data.decode():
             return "utf_8"
@@ -48,7 +52,9 @@ def _find_encoding(data: bytes, notes: list[str]) -> str:
     ]
     if not fitting:
         raise InputError(
-            "This is not text, Parquet or a workbook. If it is text, give its encoding."
+            "This is not text, Parquet or a workbook. If it is text, give its ",
+            Option("encoding"),
+            ".",
         )
     *_, encoding = min(fitting)
     notes.append(f"Read the text as {encoding}.")
@@ -58,7 +64,8 @@ def _find_encoding(data: bytes, notes: list[str]) -> str:
 def split_cells(text: str, separator: str | None, notes: list[str]) -> tuple[pl.DataFrame, str]:
     """Return the grid, with a row for each row of the file, and the separator."""
     if hint := re.match(r'"?sep=(.)"?(?=\n)', text):  # Excel's way to name the separator
-        text, separator = text[hint.end() :], separator or hint[1]
+        text = text[hint.end() :]
+        separator = separator or hint[1]
     separator = separator or _find_separator(text)
     notes.append(f"Columns are separated by {SEPARATORS.get(separator, repr(separator))}.")
     if separator == " ":
@@ -66,7 +73,9 @@ def split_cells(text: str, separator: str | None, notes: list[str]) -> tuple[pl.
     width = max(_sample_widths(text, separator), default=1)
     check_shape(text.count("\n"), width)
     grid = _split_regular(text, separator, width)
-    return _split_irregular(text, separator, notes) if grid is None else grid, separator
+    if grid is None:
+        grid = _split_irregular(text, separator, notes)
+    return grid, separator
 
 
 def _find_separator(text: str) -> str:
@@ -90,6 +99,7 @@ def _lines(text: str) -> Iterator[str]:
 
 
 def _sample_widths(text: str, separator: str) -> list[int]:
+    """Return the number of cells in each of the first rows that are not empty."""
     lines = (line.strip(" \n") + "\n" for line in _lines(text))
     rows = filter(None, csv.reader(lines, delimiter=separator, skipinitialspace=True))
     widths = []

@@ -34,13 +34,14 @@ def unpack(path: Path, notes: list[str]) -> bytes:
     try:
         for signature, opener in OPENERS.items():
             if data.startswith(signature):
-                return _drain(opener(BytesIO(data)))
+                return _read_within_limit(opener(BytesIO(data)))
         return _unzip(data, notes) if data.startswith(ZIP) else data
     except DAMAGED as error:
         raise InputError(f"The file cannot be unpacked ({error}). Get a new copy.") from error
 
 
 def _unzip(data: bytes, notes: list[str]) -> bytes:
+    """Return the one file in a zip archive. A workbook is a zip too, and stays as it is."""
     with zipfile.ZipFile(BytesIO(data)) as archive:
         check_size(bytes=sum(member.file_size for member in archive.infolist()))
         if WORKBOOK_PARTS.intersection(archive.namelist()):
@@ -53,10 +54,11 @@ def _unzip(data: bytes, notes: list[str]) -> bytes:
         if len(names) != 1:
             raise InputError(f"The archive holds {len(names)} files. Unpack the one that you mean.")
         notes.append(f"Read {names[0]!r} from the archive.")
-        return _drain(archive.open(names[0]))
+        return _read_within_limit(archive.open(names[0]))
 
 
-def _drain(stream: IO[bytes]) -> bytes:
+def _read_within_limit(stream: IO[bytes]) -> bytes:
+    """Return all that `stream` unpacks, but stop as soon as that passes the limit on bytes."""
     content = BytesIO()
     with stream:
         while block := stream.read(2**24):
