@@ -12,15 +12,18 @@ import pytest
 import fairweave
 
 SOURCE = Path(fairweave.__file__).parent
-ROWS = {
-    **dict.fromkeys(["preprocessing", "neighbors", "metrics"], 1),
-    **dict.fromkeys(["_inputs", "_compute"], 0),
-    **dict.fromkeys(["cluster", "links"], 2),
-    **dict.fromkeys(["audit", "baselines", "io"], 3),
-    **dict.fromkeys(["report", "datasets"], 4),
-    "experiments": 5,
-    "cli": 6,
-}
+LAYOUT = [
+    ["errors"],
+    ["_compute"],
+    ["_inputs"],
+    ["io", "preprocessing", "neighbors", "metrics"],
+    ["cluster", "links"],
+    ["audit", "baselines"],
+    ["report", "datasets"],
+    ["workflows", "experiments"],
+    ["cli"],
+]
+ROWS = {folder: row for row, folders in enumerate(LAYOUT) for folder in folders}
 
 
 def imports_by_module():
@@ -49,7 +52,20 @@ def test_folders_import_only_from_lower_rows():
         folder = module.split(".")[1]
         for other in {name.split(".")[1] for name in imported} - {folder}:
             assert other not in fairweave.__all__, f"{module} imports from the top"
-            assert other not in ROWS or ROWS[other] < ROWS.get(folder, 0), f"{module} -> {other}"
+            assert other == "__version__" or ROWS[other] < ROWS[folder], f"{module} -> {other}"
+
+
+def test_folders_import_no_private_module_of_another():
+    for module, imported in imports_by_module().items():
+        for name in imported:
+            _, folder, *rest = name.split(".")
+            if folder != module.split(".")[1]:
+                assert not any(part.startswith("_") for part in rest), f"{module} -> {name}"
+
+
+def test_only_users_methods_and_saved_models_are_imported_by_name():
+    users = {path for path in SOURCE.rglob("*.py") if "import_module" in path.read_text("utf-8")}
+    assert {path.parent.name for path in users} <= {"models", "experiments"}
 
 
 def test_no_module_imports_itself_in_a_circle():
@@ -62,9 +78,9 @@ def test_public_names_resolve():
         assert getattr(fairweave, name).__name__ == name
 
 
-@pytest.mark.parametrize("folder", sorted(path.parent.name for path in SOURCE.glob("*/*.pyi")))
-def test_lazy_names_resolve(folder):
-    package = import_module(f"fairweave.{folder}")
+@pytest.mark.parametrize("stub", sorted(SOURCE.glob("*/**/*.pyi")), ids=lambda p: p.parent.name)
+def test_lazy_names_resolve(stub):
+    package = import_module(".".join(stub.parent.relative_to(SOURCE.parent).parts))
     assert all(hasattr(package, name) for name in package.__all__)
 
 
