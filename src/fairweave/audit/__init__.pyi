@@ -4,14 +4,14 @@ from ._findings import Findings as Findings
 from ._findings import notebook_html as notebook_html
 from .clusters._clusters import ClusterAudit as ClusterAudit
 from .clusters._clusters import audit_clusters as audit_clusters
-from .clusters._columns import Profile as Profile
-from .clusters._columns import Proxy as Proxy
-from .clusters._columns import Trait as Trait
 from .clusters._embedding_map import EmbeddingMap as EmbeddingMap
 from .clusters._embedding_map import MapCell as MapCell
 from .clusters._embedding_map import map_embedding as map_embedding
 from .clusters._graph import GraphAudit as GraphAudit
 from .clusters._graph import audit_graph as audit_graph
+from .clusters._profiles import Profile as Profile
+from .clusters._profiles import Trait as Trait
+from .clusters._proxies import Proxy as Proxy
 from .links._breakdowns import GroupRates as GroupRates
 from .links._breakdowns import PairType as PairType
 from .links._breakdowns import RankBand as RankBand

@@ -8,8 +8,8 @@ from ._contents import PairsSummary as PairsSummary
 from ._contents import RepairReport as RepairReport
 from ._contents import ScoresReport as ScoresReport
 from ._contents import TableSummary as TableSummary
+from ._formatting import printable as printable
 from ._html import to_html as to_html
 from ._html import to_notebook as to_notebook
 from ._json import to_json as to_json
 from ._terminal import to_terminal as to_terminal
-from ._text import printable as printable

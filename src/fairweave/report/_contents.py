@@ -22,6 +22,13 @@ if TYPE_CHECKING:
     from fairweave.io import Rows
     from fairweave.preprocessing import Decision
 
+# The fields of a LinkAudit that measure the gap which each criterion closes.
+CRITERION_GAPS = {
+    "independence": ("ks",),
+    "separation": ("fnr", "tnr"),
+    "sufficiency": ("sufficiency",),
+}
+
 
 @dataclass(frozen=True)
 class TableSummary:
@@ -138,5 +145,6 @@ class RepairReport:
     after: LinkAudit
 
 
+# The reports that have an HTML page, and all reports.
 PagedReport = ClusterReport | ClusterAuditReport | LinksReport | ScoresReport
 Report = PagedReport | AssignReport | GraphReport | RepairReport

@@ -10,22 +10,16 @@ from markupsafe import Markup
 
 from fairweave import __version__, audit
 from fairweave.audit import MIN_ROWS, ClusterAudit, Findings, LinkAudit
-from fairweave.report import _grids as grids
-from fairweave.report._contents import (
-    ClusterAuditReport,
-    ClusterReport,
-    LinksReport,
-    PagedReport,
-    ScoresReport,
-)
-from fairweave.report._text import figure, printable
+from fairweave.report import _chart_data, _colors
+from fairweave.report._contents import CRITERION_GAPS, LinkFindings, PagedReport
+from fairweave.report._formatting import figure, printable
 
 MAX_NAME = 60
 
 
 def to_html(report: PagedReport) -> bytes:
     """Return the report as a page that needs no other file. A rerun gives the same bytes."""
-    return _page(**{name: getattr(report, name) for name in report.__dataclass_fields__}).encode()
+    return _page(**vars(report)).encode()
 
 
 def to_notebook(result: Findings) -> str | None:
@@ -33,7 +27,7 @@ def to_notebook(result: Findings) -> str | None:
 
     The frame keeps the page's styles from the notebook, and its MathJax from users' text.
     """
-    if isinstance(result, ClusterReport | ClusterAuditReport | LinksReport | ScoresReport):
+    if isinstance(result, PagedReport):
         page = to_html(result).decode()
     elif isinstance(result, ClusterAudit | LinkAudit | audit.FitAudit):
         page = _page(result)
@@ -44,20 +38,28 @@ def to_notebook(result: Findings) -> str | None:
 
 
 def _page(findings: Any, **context: Any) -> str:
+    """Fill in a template. `context` holds the report's other fields.
+
+    A template shows the `audit`. If the findings are about a model that fairweave fitted, it
+    gets them all as `fit`, to set the audit beside that of the ordinary or unrepaired model.
+    """
+    fit: Any = findings
     if isinstance(findings, ClusterAudit | LinkAudit):
-        shown, run = findings, None
-    elif isinstance(findings, audit.FitAudit):  # Naming it loads the estimators, so it comes late.
-        shown, run = findings.fair, findings
+        main_audit = findings
+        fit = None
+    elif isinstance(findings, LinkFindings):
+        main_audit = findings.held_out.fair
     else:
-        shown, run = findings.held_out.fair, findings
-    template = "clusters.html" if isinstance(shown, ClusterAudit) else "links.html"
-    absent = dict.fromkeys(["table", "pairs", "settings", "checks", "warnings"])
-    return _environment().get_template(template).render(absent | context, audit=shown, run=run)
+        main_audit = findings.fair
+    name = "clusters.html" if isinstance(main_audit, ClusterAudit) else "links.html"
+    defaults = dict.fromkeys(["table", "pairs", "settings", "checks", "warnings"])
+    return _environment().get_template(name).render(defaults | context, audit=main_audit, fit=fit)
 
 
 @cache
 def _environment() -> Environment:
-    from fairweave.report import _plots as plots  # matplotlib is slow to load
+    """Return the templates' environment, with the names and filters that they use."""
+    from fairweave.report import _plots  # matplotlib is slow to load
 
     environment = Environment(
         loader=PackageLoader("fairweave.report"),
@@ -66,7 +68,14 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(version=__version__, MIN_ROWS=MIN_ROWS, grids=grids, plots=plots)
+    environment.globals.update(
+        version=__version__,
+        MIN_ROWS=MIN_ROWS,
+        CRITERION_GAPS=CRITERION_GAPS,
+        charts=_chart_data,
+        colors=_colors,
+        plots=_plots,
+    )
     environment.filters.update(
         text=_text,
         name=_name,
@@ -92,6 +101,9 @@ def _name(name: str) -> Markup:
 
 
 def _month(days: float) -> str:
+    """Return the year and month of a day, counted from 1970 and kept within the calendar."""
     epoch = date(1970, 1, 1)
-    days = min(max(days, (date.min - epoch).days), (date.max - epoch).days)
-    return (epoch + timedelta(days)).isoformat()[:7]
+    earliest = (date.min - epoch).days
+    latest = (date.max - epoch).days
+    day = epoch + timedelta(min(max(days, earliest), latest))
+    return f"{day.year:04}-{day.month:02}"

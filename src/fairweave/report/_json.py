@@ -14,19 +14,25 @@ FORMAT_VERSION = 1
 
 def to_json(report: Report) -> bytes:
     """Return the report as JSON. It holds no time and no path, so a rerun gives the same bytes."""
-    head = {"format_version": FORMAT_VERSION, "fairweave_version": __version__, "kind": report.kind}
-    return (
-        json.dumps(head | asdict(report, dict_factory=_without_few), indent=2, allow_nan=False)
-        + "\n"
-    ).encode()
+    header = {
+        "format_version": FORMAT_VERSION,
+        "fairweave_version": __version__,
+        "kind": report.kind,
+    }
+    document = header | asdict(report, dict_factory=_hide_revealing_means)
+    return (json.dumps(document, indent=2, allow_nan=False) + "\n").encode()
 
 
-def _without_few(fields: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Leave out mean scores of so few pairs that they would show one pair's own."""
-    found = dict(fields)
-    if "mean_score" in found:
-        n_pairs, n_links = found["n_pairs"], found["n_links"] or 0
-        sizes = {"mean_score": n_pairs, "mean_on_links": min(n_links, n_pairs - n_links)}
-        sizes["mean_on_non_links"] = sizes["mean_on_links"]  # Either would give the other away.
-        found |= {name: None for name, size in sizes.items() if size < MIN_ROWS}
-    return found
+def _hide_revealing_means(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Return a result's fields, without the mean scores that would reveal one pair's own."""
+    result = dict(fields)
+    if "mean_score" not in result:
+        return result
+    n_pairs = result["n_pairs"]
+    n_links = result["n_links"] or 0
+    if n_pairs < MIN_ROWS:
+        result["mean_score"] = None
+    # With the overall mean, either of these two would give the other away.
+    if min(n_links, n_pairs - n_links) < MIN_ROWS:
+        result["mean_on_links"] = result["mean_on_non_links"] = None
+    return result

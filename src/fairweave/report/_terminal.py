@@ -8,6 +8,7 @@ from rich.console import Group, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
+from fairweave._inputs.wording import counted
 from fairweave.report._contents import (
     AssignReport,
     ClusterAuditReport,
@@ -19,6 +20,7 @@ from fairweave.report._contents import (
     Report,
     TableSummary,
 )
+from fairweave.report._formatting import join_first, shortened
 from fairweave.report._terminal_clusters import (
     assign_findings,
     cluster_findings,
@@ -26,7 +28,7 @@ from fairweave.report._terminal_clusters import (
     labels_findings,
 )
 from fairweave.report._terminal_links import links_findings, repair_findings, scores_findings
-from fairweave.report._text import listed, plain, short
+from fairweave.report._terminal_parts import plain
 
 MAX_COLUMNS = 200
 
@@ -48,24 +50,26 @@ def to_terminal(report: Report) -> Group:
     else:
         findings = scores_findings({"Value": report.findings})
     pairs = getattr(report, "pairs", None)
-    return Group(*(_pairs(pairs) if pairs else ()), *_table(report.table), Text(), *findings)
+    pairs_summary = _pairs_summary(pairs) if pairs else ()
+    return Group(*pairs_summary, *_table_summary(report.table), Text(), *findings)
 
 
-def _pairs(pairs: PairsSummary) -> Iterator[RenderableType]:
+def _pairs_summary(pairs: PairsSummary) -> Iterator[RenderableType]:
     yield plain(f"{pairs.name}: {pairs.n_pairs:,} pairs among {pairs.n_nodes:,} nodes", "bold")
     yield plain(" ".join(pairs.notes))
 
 
-def _table(table: TableSummary) -> Iterator[RenderableType]:
+def _table_summary(table: TableSummary) -> Iterator[RenderableType]:
+    """Draw the table's size and notes, then its columns by what was done to them."""
     grouping = f", grouped by {' & '.join(table.sensitive)}" if table.sensitive else ""
-    yield plain(f"{table.name}: {table.n_rows:,} row{'s' * (table.n_rows != 1)}{grouping}", "bold")
+    yield plain(f"{table.name}: {counted(table.n_rows, 'row')}{grouping}", "bold")
     yield from map(plain, table.notes)
     by_action: dict[str, list[str]] = {}
     for decision in table.columns:
         reason = "" if decision["reason"] == "numbers" else f" ({decision['reason']})"
-        by_action.setdefault(decision["action"], []).append(short(decision["column"]) + reason)
+        by_action.setdefault(decision["action"], []).append(shortened(decision["column"]) + reason)
     grid = Table.grid(Column(no_wrap=True), Column(overflow="fold"), padding=(0, 2))
     for action, names in by_action.items():
-        shown = listed(names, most=3) if len(names) > MAX_COLUMNS else listed(names)
+        shown = join_first(names, most=3) if len(names) > MAX_COLUMNS else join_first(names)
         grid.add_row(plain(action.capitalize(), "dim"), plain(shown))
     yield grid

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from fairweave.report._text import columns, figure, listed, plain, short
+from fairweave.report._formatting import figure, join_first, shortened
+from fairweave.report._terminal_parts import figure_table, plain
 
 if TYPE_CHECKING:
     from fairweave.audit import AssignAudit, ClusterAudit, FitAudit, GraphAudit, GraphHealth
@@ -17,10 +18,21 @@ if TYPE_CHECKING:
 
 MAX_GROUPS = 4
 MAX_LINES = 12
-WAYS = {
-    "with_groups": ("With the group", "by their features and their group"),
-    "without_groups": ("Without the group", "by their features alone, without the group"),
-    "balanced": ("As a balanced batch", "together, so that each cluster mirrors this batch"),
+
+
+class _Wording(NamedTuple):
+    """A rule for assigning new rows, as a row's title and as the end of "Rows were assigned"."""
+
+    title: str
+    phrase: str
+
+
+RULES = {
+    "with_groups": _Wording("With the group", "by their features and their group"),
+    "without_groups": _Wording("Without the group", "by their features alone, without the group"),
+    "balanced": _Wording(
+        "As a balanced batch", "together, so that each cluster mirrors this batch"
+    ),
 }
 
 
@@ -28,48 +40,49 @@ def cluster_findings(audit: FitAudit) -> Iterator[RenderableType]:
     """Draw the fair clusters beside the ordinary ones."""
     if audit.suggestion is not None:
         yield from _suggestion(audit.suggestion)
-    yield from _compared({"Fair": audit.fair, "Ordinary": audit.ordinary})
-    if found := audit.predict_balance:
+    yield from _comparison({"Fair": audit.fair, "Ordinary": audit.ordinary})
+    if balance := audit.predict_balance:
         yield plain(
-            f"Balance of assigning one by one: {figure(found['with_groups'])} "
-            f"with the group, {figure(found['without_groups'])} without it."
+            f"Balance of assigning one by one: {figure(balance['with_groups'])} "
+            f"with the group, {figure(balance['without_groups'])} without it."
         )
-    yield from map(plain, (*_reach(audit), *_health(audit.health)))
+    yield from map(plain, (*_radius_lines(audit), *_health_lines(audit.health)))
 
 
 def labels_findings(audit: ClusterAudit) -> Iterator[RenderableType]:
     """Draw another tool's clusters."""
-    return _compared({"Given": audit})
+    return _comparison({"Given": audit})
 
 
-def _compared(audits: Mapping[str, ClusterAudit]) -> Iterator[RenderableType]:
+def _comparison(audits: Mapping[str, ClusterAudit]) -> Iterator[RenderableType]:
+    """Draw the audits of several clusterings of the same rows, each under its title."""
     first = next(iter(audits.values()))
-    yield _shares(audits)
+    yield _shares_table(audits)
     if len(first.groups) > MAX_GROUPS or len(first.clusters) > MAX_LINES:
         yield plain(
             f"The JSON report has all {len(first.clusters):,} clusters "
             f"and {len(first.groups):,} groups."
         )
     yield Text()
-    scores = columns("Measure", *audits)
-    for title, field, form in (
+    scores = figure_table("Measure", *audits)
+    for title, field, spec in (
         (f"Balance (ceiling: {figure(first.balance_ceiling)})", "balance", ".3f"),
         ("Largest gap from proportional, in rows", "proportionality_gap", ",.2f"),
         ("Normalized cut (lower is better)", "ncut", ".3f"),
         ("Silhouette (higher is better)", "silhouette", ".3f"),
     ):
-        scores.add_row(title, *(figure(getattr(side, field), form) for side in audits.values()))
+        scores.add_row(title, *(figure(getattr(audit, field), spec) for audit in audits.values()))
     yield scores
     if first.n_unknown:
         yield plain(f"Rows of unknown group, which Balance leaves out: {first.n_unknown:,}.")
 
 
-def _shares(audits: Mapping[str, ClusterAudit]) -> Table:
+def _shares_table(audits: Mapping[str, ClusterAudit]) -> Table:
     """Tabulate the largest groups' shares of everyone, and of each cluster."""
     first = next(iter(audits.values()))
     sizes = first.group_sizes
     shown = sorted(range(len(sizes)), key=lambda group: -sizes[group])[:MAX_GROUPS]
-    table = columns("Cluster", "Rows", *(short(first.groups[group]) for group in shown))
+    table = figure_table("Cluster", "Rows", *(shortened(first.groups[group]) for group in shown))
 
     def add(name: str, counts: Sequence[int], style: str = "") -> None:
         shares = (f"{counts[group] / sum(counts):.1%}" for group in shown)
@@ -83,12 +96,12 @@ def _shares(audits: Mapping[str, ClusterAudit]) -> Table:
     return table
 
 
-def _health(health: GraphHealth) -> Iterator[str]:
+def _health_lines(health: GraphHealth) -> Iterator[str]:
     if len(health.component_sizes) > 1:
         sizes = [f"{size:,}" for size in health.component_sizes]
-        yield f"The graph has {len(sizes):,} unconnected parts. Rows: {listed(sizes, '; ')}."
+        yield f"The graph has {len(sizes):,} unconnected parts. Rows: {join_first(sizes, '; ')}."
     for clump in health.clumps[:MAX_LINES]:
-        names = listed([short(column) for column in clump.columns])
+        names = join_first([shortened(column) for column in clump.columns])
         cause = f", set apart by {names}" if names else ""
         yield f"A clump of {clump.size:,} rows lies far from the rest{cause}."
     if len(health.clumps) > MAX_LINES:
@@ -98,53 +111,56 @@ def _health(health: GraphHealth) -> Iterator[str]:
 def graph_findings(audit: GraphAudit) -> Iterator[RenderableType]:
     """Draw the size and the fairness of a graph."""
     sizes = zip(audit.groups, audit.group_sizes, strict=True)
-    yield plain("Groups: " + listed([f"{short(name)} ({size:,})" for name, size in sizes]))
-    mean = "" if audit.radius is None else " on average"
-    each = round(audit.n_edges / audit.n_nodes)
-    yield plain(f"Edges: {audit.n_edges:,}, or {each:,} from each row{mean}")
+    yield plain("Groups: " + join_first([f"{shortened(name)} ({size:,})" for name, size in sizes]))
+    on_average = "" if audit.radius is None else " on average"
+    degree = round(audit.n_edges / audit.n_nodes)
+    yield plain(f"Edges: {audit.n_edges:,}, or {degree:,} from each row{on_average}")
     # Rounded down, so that 100% means all.
-    share = audit.fair_share and int(audit.fair_share * 1000 + 1e-9) / 1000
+    share = None if audit.fair_share is None else int(audit.fair_share * 1000 + 1e-9) / 1000
     yield plain(f"Fair neighborhoods at alpha {audit.alpha:g}: {figure(share, '.1%')}")
-    yield from map(plain, _reach(audit))
+    yield from map(plain, _radius_lines(audit))
 
 
-def _reach(audit: FitAudit | GraphAudit) -> Iterator[str]:
+def _radius_lines(audit: FitAudit | GraphAudit) -> Iterator[str]:
     if audit.radius is not None:
         yield f"Radius: {audit.radius:.3g}."
         yield f"Rows completed from beyond reach: {audit.n_completed:,}."
 
 
-def _suggestion(found: Suggestion) -> Iterator[RenderableType]:
+def _suggestion(suggestion: Suggestion) -> Iterator[RenderableType]:
     verdict = (
         "The gap after that many eigenvalues stands out."
-        if found.is_clear
+        if suggestion.is_clear
         else "No gap stands out, so other numbers may serve as well."
     )
-    yield plain(f"Suggested number of clusters: {found.n_clusters}. {verdict}", "bold")
-    table = columns("Clusters", "Eigenvalue", "Gap to the next")
+    yield plain(f"Suggested number of clusters: {suggestion.n_clusters}. {verdict}", "bold")
+    table = figure_table("Clusters", "Eigenvalue", "Gap to the next")
     for number, value, gap in zip(
-        found.candidates, found.eigenvalues[1:], found.gaps, strict=False
+        suggestion.candidates, suggestion.eigenvalues[1:], suggestion.gaps, strict=False
     ):
-        style = "bold" if number == found.n_clusters else ""
+        style = "bold" if number == suggestion.n_clusters else ""
         table.add_row(str(number), f"{value:.4f}", f"{gap:.3f}", style=style)
     yield table
     yield Text()
 
 
 def assign_findings(audit: AssignAudit) -> Iterator[RenderableType]:
-    """Draw how new rows were assigned, and the Balance of each way."""
-    yield plain(f"Rows were assigned {WAYS[audit.way][1]}.", "bold")
+    """Draw how new rows were assigned, and the Balance that each rule gives."""
+    used = audit.way
+    yield plain(f"Rows were assigned {RULES[used].phrase}.", "bold")
     if audit.new_groups:
-        names = listed([f"{short(name)} ({size:,})" for name, size in audit.new_groups.items()])
-        fate = ", whose rows go by their features alone" * (audit.way == "with_groups")
-        yield plain(f"Groups that are new to the model{fate}: {names}.")
-    sizes = [f"{size:,} in cluster {at}" for at, size in enumerate(audit.sizes) if size]
-    yield plain(f"Rows: {listed(sizes, '; ')}.")
+        new_groups = [f"{shortened(name)} ({size:,})" for name, size in audit.new_groups.items()]
+        remark = ", whose rows go by their features alone" if used == "with_groups" else ""
+        yield plain(f"Groups that are new to the model{remark}: {join_first(new_groups)}.")
+    sizes = [f"{size:,} in cluster {cluster}" for cluster, size in enumerate(audit.sizes) if size]
+    yield plain(f"Rows: {join_first(sizes, '; ')}.")
     if audit.balance:
-        ceiling = f"Balance (ceiling: {figure(audit.balance_ceiling)})"
-        table = columns("Assigning", ceiling, "Largest gap, in rows")
-        for way in filter(audit.balance.__contains__, WAYS):
-            measures = figure(audit.balance[way]), figure(audit.proportionality_gap[way], ",.2f")
-            table.add_row(WAYS[way][0] + " (used)" * (way == audit.way), *measures)
+        balance_heading = f"Balance (ceiling: {figure(audit.balance_ceiling)})"
+        table = figure_table("Assigning", balance_heading, "Largest gap, in rows")
+        for rule, wording in RULES.items():
+            if rule in audit.balance:
+                title = f"{wording.title} (used)" if rule == used else wording.title
+                gap = figure(audit.proportionality_gap[rule], ",.2f")
+                table.add_row(title, figure(audit.balance[rule]), gap)
         yield Text()
         yield table

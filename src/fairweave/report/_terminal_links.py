@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 from rich.console import RenderableType
 from rich.text import Text
 
-from fairweave.report._contents import LinksReport, RepairReport
-from fairweave.report._text import columns, figure, plain
+from fairweave.report._contents import CRITERION_GAPS, LinksReport, RepairReport
+from fairweave.report._formatting import figure
+from fairweave.report._terminal_parts import figure_table, plain
 
 if TYPE_CHECKING:
     from fairweave.audit import Estimate, HeldOutAudit, LinkAudit, ListsAudit
@@ -23,7 +24,6 @@ MEASURES = {
     "tnr": "Separation: KS on non-links",
     "sufficiency": "Sufficiency: link rate gap",
 }
-GAPS = {"independence": ["ks"], "separation": ["fnr", "tnr"], "sufficiency": ["sufficiency"]}
 SHOWN_STRENGTHS = (0, 0.2, 0.4, 0.6, 0.8, 1)
 
 
@@ -32,16 +32,17 @@ def links_findings(report: LinksReport) -> Iterator[RenderableType]:
     held_out = report.findings.held_out
     yield from scores_findings({"Fair": held_out.fair, "Unrepaired": held_out.unrepaired})
     yield Text()
-    yield _curve(held_out, report.settings)
+    yield _strength_table(held_out, report.settings)
     yield Text()
-    yield from _lists(report.findings.lists)
+    yield from _lists_findings(report.findings.lists)
 
 
 def repair_findings(report: RepairReport) -> Iterator[RenderableType]:
     """Draw the scores before and after."""
     yield from scores_findings({"Before": report.before, "After": report.after})
-    criterion, strength, fit_on = map(report.settings.get, ("criterion", "strength", "fit_on"))
-    source = fit_on or "these same pairs, so expect wider gaps on new ones"
+    criterion = report.settings["criterion"]
+    strength = report.settings["strength"]
+    source = report.settings.get("fit_on") or "these same pairs, so expect wider gaps on new ones"
     yield plain(f"Repaired for {criterion} at strength {strength:g}, as learned from {source}.")
 
 
@@ -50,51 +51,53 @@ def scores_findings(audits: Mapping[str, LinkAudit]) -> Iterator[RenderableType]
     first = next(iter(audits.values()))
     has_labels = first.same.n_links is not None
     yield plain(f"Measured on {first.population}", "bold")
-    table = columns(f"Measure ({figure(first.confidence, '.0%')} interval)", *audits)
+    table = figure_table(f"Measure ({figure(first.confidence, '.0%')} interval)", *audits)
     for name in MEASURES if has_labels else ("ks", "dp"):
-        table.add_row(MEASURES[name], *(_estimate(getattr(a, name)) for a in audits.values()))
+        estimates = [getattr(audit, name) for audit in audits.values()]
+        table.add_row(MEASURES[name], *map(_with_interval, estimates))
     yield table
     sizes = f"{first.same.n_pairs:,} same-group and {first.cross.n_pairs:,} cross-group pairs"
     yield plain(f"Gaps compare {sizes}; 0 is alike.")
     if first.n_unknown_pairs:
         yield plain(f"They leave out {first.n_unknown_pairs:,} with an end of unknown group.")
     if has_labels:
-        same, cross = (figure(side.base_rate, ".1%") for side in (first.same, first.cross))
+        same = figure(first.same.base_rate, ".1%")
+        cross = figure(first.cross.base_rate, ".1%")
         perfect = figure(first.perfect_dp.value)
         yield plain(f"Of those, {same} and {cross} are links: a perfect model has KS {perfect}.")
     else:
         yield plain("Accuracy, separation and sufficiency need a column of labels.")
 
 
-def _estimate(estimate: Estimate) -> str:
+def _with_interval(estimate: Estimate) -> str:
     if estimate.low is None or estimate.high is None:
         return figure(estimate.value)
     return f"{figure(estimate.value)} ({estimate.low:.3f}-{estimate.high:.3f})"
 
 
-def _curve(audit: HeldOutAudit, settings: Mapping[str, Any]) -> RenderableType:
-    points = [
-        point for point in audit.curve if point.strength in (*SHOWN_STRENGTHS, audit.strength)
-    ]
-    marked = (
-        str(point.strength).removesuffix(".0") + "*" * (point.strength == audit.strength)
-        for point in points
-    )
-    table = columns("Strength (* chosen)", *marked)
-    for name in ("auc", *GAPS[settings.get("criterion", "independence")]):
+def _strength_table(audit: HeldOutAudit, settings: Mapping[str, Any]) -> RenderableType:
+    """Tabulate accuracy and the criterion's gaps at some strengths, the chosen one among them."""
+    shown = (*SHOWN_STRENGTHS, audit.strength)
+    points = [point for point in audit.curve if point.strength in shown]
+    headings = []
+    for point in points:
+        mark = "*" if point.strength == audit.strength else ""
+        headings.append(str(point.strength).removesuffix(".0") + mark)
+    table = figure_table("Strength (* chosen)", *headings)
+    for name in ("auc", *CRITERION_GAPS[settings.get("criterion", "independence")]):
         table.add_row(MEASURES[name], *(figure(getattr(point, name)) for point in points))
     return table
 
 
-def _lists(audit: ListsAudit) -> Iterator[RenderableType]:
+def _lists_findings(audit: ListsAudit) -> Iterator[RenderableType]:
+    """Draw the lists' cross-group share beside its references."""
     fair = audit.fair
     yield plain(f"Top {audit.k:,} of {fair.n_sources:,} nodes, learned from all edges", "bold")
-    shares = {
-        "Fair lists": fair.cross_share,
-        **({"Unrepaired lists": audit.unrepaired.cross_share} if audit.unrepaired else {}),
-        "Existing edges": fair.edge_cross_share,
-        "All candidates": fair.candidate_cross_share,
-    }
-    table = columns("", *shares)
+    shares = {"Fair lists": fair.cross_share}
+    if audit.unrepaired is not None:
+        shares["Unrepaired lists"] = audit.unrepaired.cross_share
+    shares["Existing edges"] = fair.edge_cross_share
+    shares["All candidates"] = fair.candidate_cross_share
+    table = figure_table("", *shares)
     table.add_row("Cross-group", *(figure(share, ".1%") for share in shares.values()))
     yield table

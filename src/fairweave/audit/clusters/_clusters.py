@@ -8,7 +8,9 @@ from fairweave import metrics
 from fairweave._inputs.groups import check_same_order, encode_groups
 from fairweave._inputs.points import as_points
 from fairweave.audit._findings import Findings
-from fairweave.audit.clusters._columns import Profile, Proxy, describe_columns
+from fairweave.audit.clusters._columns import describe_columns
+from fairweave.audit.clusters._profiles import Profile
+from fairweave.audit.clusters._proxies import Proxy
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class ClusterAudit(Findings):
     proportionality_gap : float or None
         The most rows by which a count differs from proportional.
     ncut, silhouette : float or None
+        How well the clusters fit the graph and the points. None without them.
     profiles : tuple of Profile or None
         What sets each cluster apart, in the table's own units. None without a table.
     proxies : tuple of Proxy or None
@@ -51,7 +54,7 @@ class ClusterAudit(Findings):
     @property
     def group_sizes(self) -> tuple[int, ...]:
         """The number of rows in each group."""
-        return tuple(map(sum, zip(*self.counts, strict=True)))
+        return tuple(sum(by_cluster) for by_cluster in zip(*self.counts, strict=True))
 
 
 def audit_clusters(
@@ -85,6 +88,24 @@ def audit_clusters(
         The columns in their own units, without the id, for profiles and proxies.
     features : collection of str, optional
         The columns of `table` that shaped the clusters. Profiles use only these; by default, all.
+
+    Returns
+    -------
+    ClusterAudit
+        The counts by cluster and group, Balance and the proportionality gap. The other measures
+        are None unless their input is given. A notebook shows it as a report.
+
+    See Also
+    --------
+    fairweave.metrics.balance : Balance alone.
+    fairweave.FairSpectralClustering : Clusters that mirror the population.
+
+    References
+    ----------
+    .. [1] Chierichetti, Kumar, Lattanzi and Vassilvitskii, "Fair Clustering Through Fairlets",
+       NeurIPS 2017. It defines Balance.
+    .. [2] Bergsma, "A bias correction for Cramér's V and Tschuprow's T", Journal of the Korean
+       Statistical Society 42, 2013. It is the measure of a proxy.
 
     Examples
     --------

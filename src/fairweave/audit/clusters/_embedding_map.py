@@ -37,29 +37,53 @@ class EmbeddingMap:
 
 
 def map_embedding(embedding: np.ndarray, labels: np.ndarray, groups: Groups) -> EmbeddingMap:
-    """Count the rows in each square."""
+    """Lay a grid over the two principal components, and sum up the rows in each square."""
     n_rows = len(labels)
+    # On average, a square holds twice the rows that it needs to be shown.
     side = int(np.clip(np.sqrt(n_rows / (2 * MIN_ROWS)), 2, MAX_SIDE))
-    centered = embedding - embedding.mean(axis=0, dtype=float)
-    axes = np.linalg.eigh(centered.T @ centered)[1][:, ::-1][:, :2]
-    axes *= np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
-    squares = np.zeros(n_rows, dtype=int)
-    for stride, place in zip((side, 1), (centered @ axes).T, strict=False):
-        # Clusters are tight knots in an embedding. Edges halfway between even steps and
-        # quantiles spread the knots over several squares, and keep the gaps between them.
-        steps = np.linspace(0, 1, side + 1)[1:-1]
-        low, high = np.quantile(place, [0.01, 0.99])
-        grid = np.linspace(low, high, 1000)
-        stretched = np.searchsorted(np.sort(place), grid) / n_rows + np.linspace(0, 1, len(grid))
-        squares += stride * np.searchsorted(np.interp(steps, stretched / 2, grid), place)
-    group = int(np.argmax(groups.sizes * ~groups.unknown))
+    components = _principal_components(embedding)
+    squares = side * _grid_positions(components[:, 0], side)
+    if components.shape[1] > 1:
+        squares += _grid_positions(components[:, 1], side)
+
+    largest_group = int(np.argmax(groups.sizes * ~groups.unknown))
     cells = []
     for square in np.flatnonzero(np.bincount(squares) >= MIN_ROWS).tolist():
         rows = np.flatnonzero(squares == square)
-        cluster, share = np.bincount(labels[rows]).argmax(), np.mean(groups.codes[rows] == group)
-        cells.append(
-            MapCell(*divmod(square, side), len(rows), int(cluster), round(float(share), 2))
-        )
-    n_hidden = n_rows - sum(cell.n_rows for cell in cells)
-    overall = float(groups.sizes[group] / n_rows)
-    return EmbeddingMap(side, groups.names[group], overall, tuple(cells), n_hidden)
+        x, y = divmod(square, side)
+        commonest_cluster = int(np.bincount(labels[rows]).argmax())
+        share = float(np.mean(groups.codes[rows] == largest_group))
+        cells.append(MapCell(x, y, len(rows), commonest_cluster, round(share, 2)))
+    return EmbeddingMap(
+        side=side,
+        group=groups.names[largest_group],
+        share=float(groups.sizes[largest_group] / n_rows),
+        cells=tuple(cells),
+        n_hidden=n_rows - sum(cell.n_rows for cell in cells),
+    )
+
+
+def _principal_components(embedding: np.ndarray) -> np.ndarray:
+    """Return each row's first two principal components, or its only one."""
+    centered = embedding - embedding.mean(axis=0, dtype=float)
+    _, eigenvectors = np.linalg.eigh(centered.T @ centered)
+    axes = eigenvectors[:, ::-1][:, :2]
+    # An eigenvector's sign is arbitrary. Making its largest entry positive fixes the picture.
+    largest_entries = axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])]
+    axes *= np.sign(largest_entries)
+    return centered @ axes
+
+
+def _grid_positions(values: np.ndarray, n_bins: int) -> np.ndarray:
+    """Return each value's bin, with edges halfway between equal widths and equal counts.
+
+    Clusters are tight in an embedding. Such edges spread each over several bins, and still
+    keep the gaps between them.
+    """
+    low, high = np.quantile(values, [0.01, 0.99])
+    points = np.linspace(low, high, 1000)
+    empirical_cdf = np.searchsorted(np.sort(values), points) / len(values)
+    uniform_cdf = np.linspace(0, 1, len(points))
+    probabilities = np.linspace(0, 1, n_bins + 1)[1:-1]
+    edges = np.interp(probabilities, (empirical_cdf + uniform_cdf) / 2, points)
+    return np.searchsorted(edges, values)

@@ -13,7 +13,17 @@ from fairweave.neighbors import RadiusInfo
 
 @dataclass(frozen=True)
 class GraphAudit(Findings):
-    """The size of a directed graph, and the share of its neighborhoods that are fair."""
+    """The size of a directed graph, and the share of its neighborhoods that are fair.
+
+    Attributes
+    ----------
+    fair_share : float or None
+        `metrics.fair_neighborhood_share` at `alpha`.
+    radius : float or None
+        None unless it is a radius graph.
+    n_completed : int
+        The rows of a radius graph that got neighbors from beyond their reach.
+    """
 
     n_nodes: int
     n_edges: int
@@ -34,6 +44,13 @@ def audit_graph(
 ) -> GraphAudit:
     """Measure a graph, as `metrics.fair_neighborhood_share` does. A radius graph has `info`."""
     groups = encode_groups(sensitive_features)
-    share = fair_neighborhood_share(graph, sensitive_features=groups, alpha=alpha)
-    sizes = tuple(groups.sizes.tolist())
-    return GraphAudit(len(groups), graph.nnz, groups.names, sizes, float(alpha), share, *info or ())
+    return GraphAudit(
+        n_nodes=len(groups),
+        n_edges=graph.nnz,
+        groups=groups.names,
+        group_sizes=tuple(groups.sizes.tolist()),
+        alpha=float(alpha),
+        fair_share=fair_neighborhood_share(graph, sensitive_features=groups, alpha=alpha),
+        radius=None if info is None else info.radius,
+        n_completed=0 if info is None else info.n_completed,
+    )

@@ -1,0 +1,82 @@
+"""How closely a column tracks the group, by Cramér's V."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from fairweave._inputs.groups import Groups
+from fairweave.audit._findings import MIN_ROWS
+
+MAX_CATEGORIES = 20
+
+
+@dataclass(frozen=True)
+class Proxy:
+    """How closely a column tracks the group.
+
+    Attributes
+    ----------
+    column : str
+    strength : float
+        Cramér's V, corrected for chance, from 0 to 1.
+    is_feature : bool or None
+        Whether the column shaped the clusters. None if that is not known.
+    """
+
+    column: str
+    strength: float
+    is_feature: bool | None
+
+
+def proxy_strength(codes: np.ndarray, groups: Groups) -> float | None:
+    """Return `cramers_v` of a column's categories and the groups, among rows of known group."""
+    is_known = ~groups.unknown[groups.codes]
+    codes = codes[is_known]
+    # Pooling rare values keeps a column of names from seeming to reveal every group.
+    is_rare = np.bincount(codes)[codes] < MIN_ROWS
+    strength = cramers_v(np.where(is_rare, -1, codes), groups.codes[is_known])
+    return None if strength is None else round(strength, 4)
+
+
+def cramers_v(first: np.ndarray, second: np.ndarray) -> float | None:
+    """Return Cramér's V of two labellings of n rows, with the bias correction of Bergsma (2013).
+
+    With r and c one less than their numbers of distinct labels, and phi2 = chi2 / n::
+
+        V**2 = max(0, phi2 - r * c / (n - 1)) / min(r - r**2 / (n - 1), c - c**2 / (n - 1))
+
+    It is None if either labelling is constant, or gives each row a label of its own.
+    """
+    _, rows = np.unique(first, return_inverse=True)
+    _, columns = np.unique(second, return_inverse=True)
+    n = len(rows)
+    freedom = np.array([rows.max(initial=0), columns.max(initial=0)])
+    if freedom.min() == 0 or freedom.max() == n - 1:
+        return None
+    table = contingency_table(rows, columns)
+    row_totals = np.bincount(rows)[table.row]
+    column_totals = np.bincount(columns)[table.col]
+    phi2 = (table.data**2 / row_totals / column_totals).sum() - 1
+    corrected_phi2 = max(0, phi2 - freedom.prod() / (n - 1))
+    corrected_freedom = freedom - freedom**2 / (n - 1)
+    return min(1.0, float(np.sqrt(corrected_phi2 / corrected_freedom.min())))
+
+
+def contingency_table(rows: np.ndarray, columns: np.ndarray) -> sparse.coo_array:
+    """Count each pair of codes that occurs."""
+    return sparse.csr_array((np.ones(len(rows)), (rows, columns))).tocoo()
+
+
+def decile_codes(values: np.ndarray) -> np.ndarray:
+    """Turn numbers into categories: their deciles, or the values themselves if those are few.
+
+    Missing cells get code 0. A value that fills a whole decile gets a code of its own.
+    """
+    known = np.sort(values[~np.isnan(values)])
+    edges = np.unique(known)
+    if len(edges) > MAX_CATEGORIES:
+        edges = known[np.arange(1, 10) * len(known) // 10]
+    repeated_edges = edges[1:][edges[1:] == edges[:-1]]
+    codes = np.searchsorted(edges, values) + np.searchsorted(repeated_edges, values, side="right")
+    return np.where(np.isnan(values), 0, codes + 1)

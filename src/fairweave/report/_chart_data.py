@@ -1,0 +1,109 @@
+"""What the page's bars and shaded tables show. The templates call these."""
+
+from bisect import bisect
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fairweave.audit import MIN_ROWS, ClusterAudit, LinkAudit
+from fairweave.report._colors import GRAY, PALETTE, SHADES
+
+MAX_SHOWN = 20
+# Where the heat map changes shade, in standard deviations from the mean score.
+HEAT_EDGES = (-0.6, -0.2, 0.2, 0.6)
+
+
+class Departure(NamedTuple):
+    """A group's `share` of a cluster, and its `overall` share."""
+
+    cluster: str
+    group: str
+    share: float
+    overall: float
+
+    @property
+    def size(self) -> float:
+        return abs(self.share - self.overall)
+
+
+class Segment(NamedTuple):
+    """One part of a stacked bar. The group None stands for all that have no color of their own."""
+
+    group: str | None
+    color: str
+    share: float
+
+
+class HeatCell(NamedTuple):
+    """The mean score of the pairs between two groups."""
+
+    mean_score: float
+    color: str
+
+
+def largest(sizes: Sequence[int], most: int = MAX_SHOWN) -> list[int]:
+    """Return the positions of the largest sizes, in their given order."""
+    by_size = sorted(range(len(sizes)), key=lambda position: -sizes[position])
+    return sorted(by_size[:most])
+
+
+def widest_departure(audit: ClusterAudit) -> Departure:
+    """Find the cluster and the group whose share lies furthest from the group's overall share."""
+    counts = np.array(audit.counts)
+    shares = counts / counts.sum(axis=1, keepdims=True)
+    overall = counts.sum(axis=0) / counts.sum()
+    # With two groups, an excess ties with a shortfall. The excess reads more easily.
+    departures = np.abs(shares - overall) + 1e-12 * (shares > overall)
+    cluster, group = np.unravel_index(departures.argmax(), departures.shape)
+    return Departure(
+        cluster=audit.clusters[cluster],
+        group=audit.groups[group],
+        share=float(shares[cluster, group]),
+        overall=float(overall[group]),
+    )
+
+
+def segments(audit: ClusterAudit, counts: Sequence[int]) -> list[Segment]:
+    """Return the parts of the bar for these counts by group."""
+    shown = largest(audit.group_sizes, len(PALETTE))
+    total = sum(counts)
+    parts = [
+        Segment(audit.groups[group], color, counts[group] / total)
+        for group, color in zip(shown, PALETTE, strict=False)
+    ]
+    if len(shown) < len(counts):
+        n_others = total - sum(counts[group] for group in shown)
+        parts.append(Segment(None, GRAY, n_others / total))
+    return parts
+
+
+def heat_map(audit: LinkAudit) -> list[tuple[str, list[HeatCell | None]]]:
+    """Return each large group's name, and its cell with each such group: None for too few pairs."""
+    if not audit.same.n_pairs + audit.cross.n_pairs:
+        return []
+    edges = _heat_edges(audit)
+    cells = {
+        frozenset(row.groups): HeatCell(row.mean_score, SHADES[bisect(edges, row.mean_score)])
+        for row in audit.by_group_pair
+        if row.n_pairs >= MIN_ROWS and row.mean_score is not None
+    }
+    sizes = dict(zip(audit.groups, audit.group_sizes, strict=True))
+    known = [row.groups[0] for row in audit.by_group]
+    names = [known[position] for position in largest([sizes[name] for name in known])]
+    return [(row, [cells.get(frozenset((row, column))) for column in names]) for row in names]
+
+
+def _heat_edges(audit: LinkAudit) -> list[float]:
+    """Return `HEAT_EDGES` as scores, from the mean and deviation of the histogram of all pairs.
+
+    That scale, unlike the cells' own range, makes a slight difference look slight.
+    """
+    counts = np.add(audit.same.histogram, audit.cross.histogram)
+    edges = np.array(audit.histogram_edges)
+    unit = np.abs(edges).max() or 1  # Squares of the scores themselves may overflow.
+    midpoints = (edges[:-1] / 2 + edges[1:] / 2) / unit
+    mean = np.average(midpoints, weights=counts)
+    deviation = np.sqrt(np.average((midpoints - mean) ** 2, weights=counts))
+    bin_width = (edges[1] - edges[0]) / unit
+    return [(mean + max(deviation, bin_width) * edge) * unit for edge in HEAT_EDGES]
