@@ -66,11 +66,13 @@ def _parse(values: DistinctValues, decimal: str) -> tuple[pl.Series | None, str 
     readings = date_readings(values.texts)
     if not all(readings[0].equals(other) for other in readings):
         return None, "Kept as text, as either the day or the month could come first"
-    dates = without_midnights(readings[0]) if readings else None
+    if readings:
+        return without_midnights(readings[0]), None
+
     strays = values.non_numbers(decimal)
     if 0 < len(strays) < len(values.texts) / 4:
-        return dates, f"Kept as text, as {listed([strays[0]])} is not a number"
-    return dates, None
+        return None, f"Kept as text, as {listed([strays[0]])} is not a number"
+    return None, None
 
 
 def _find_decimal_mark(
