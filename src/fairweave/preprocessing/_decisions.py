@@ -192,9 +192,3 @@ def _plan_categories(counts: Counter[str], max_categories: int, forced: bool) ->
     if counts[UNKNOWN]:
         reason += f"; unknown in {counts[UNKNOWN]:,} of the rows"
     return ColumnPlan("category", reason, one_hot_recipe(kept))
-
-
-def plan(name: str, column: nw.Series, *, max_categories: int, forced: bool) -> tuple:
-    """Return the action, the reason and the recipe."""
-    found = plan_column(name, column, max_categories=max_categories, forced=forced)
-    return ACTIONS[found.kind], found.reason, found.recipe
