@@ -18,7 +18,7 @@ import pytest
 from scipy import io, sparse
 
 from fairweave import InputError
-from fairweave.datasets import _store, load_graph, load_images, load_mnist, load_table
+from fairweave.datasets import _files, load_graph, load_images, load_mnist, load_table
 from fairweave.datasets._planetoid import unpickle
 from fairweave.datasets._public_images import crop_faces
 from fairweave.datasets._sources import SOURCES, Source
@@ -97,7 +97,7 @@ def test_a_zip_in_a_zip_is_downloaded_once(server):
 def test_a_failure_is_named_and_leaves_nothing(server, monkeypatch, answer, cause):
     server.files["student+performance.zip"] = answer
     with monkeypatch.context() as patch:
-        patch.setattr(_store, "TIMEOUT", 0.5 if cause == "Timeout" else 30)
+        patch.setattr(_files, "TIMEOUT_SECONDS", 0.5 if cause == "Timeout" else 30)
         with pytest.raises(InputError, match=cause):
             load_table("Student")
     assert [path for path in server.cache.rglob("*") if path.is_file()] == []

@@ -9,7 +9,7 @@ from sklearn.preprocessing import StandardScaler
 
 from fairweave import FairSpectralClustering, InputError
 from fairweave.cli import main
-from fairweave.experiments import _comparisons, reproduce
+from fairweave.experiments import _clustering_tables, reproduce
 from fairweave.experiments._plan import Request
 
 SMALL = "200 nodes with 2000 features"
@@ -60,7 +60,7 @@ def test_a_sweep_sets_the_option_inside_a_pipeline(tmp_path):
     ],
 )
 def test_each_of_the_papers_methods_has_its_values(experiment, dataset, method, published):
-    cases = getattr(_comparisons, experiment)(Request()).cases
+    cases = getattr(_clustering_tables, f"plan_{experiment}")(Request()).cases
     assert (
         next(c for c in cases if (c.dataset, c.method) == (dataset, method)).published == published
     )

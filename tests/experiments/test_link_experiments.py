@@ -5,8 +5,8 @@ from sklearn.metrics import roc_auc_score
 
 import fairweave
 from fairweave.datasets import GraphData, make_biased_graph
-from fairweave.experiments import _bounds, _links, reproduce
-from fairweave.experiments._links_published import PUBLISHED
+from fairweave.experiments import _link_bounds, _link_table, reproduce
+from fairweave.experiments._link_published import PUBLISHED
 from fairweave.experiments._plan import Request
 
 pytest.importorskip("torch")
@@ -27,7 +27,7 @@ def graph(monkeypatch):
     """A small generated graph stands in for every public one."""
     made = make_biased_graph(80, n_features=4, random_state=0)
     graph = GraphData(made.adjacency, made.X, made.groups)
-    for module in _links, _bounds:
+    for module in _link_table, _link_bounds:
         monkeypatch.setattr(module, "load_graph", lambda name: graph)
     return graph
 
@@ -54,10 +54,12 @@ def test_links_measures_every_method_on_the_held_out_pairs(graph, tmp_path):
 
 def test_every_published_row_has_a_measured_one():
     for name, published in PUBLISHED.items():
-        assert set(published) <= {method.published_as for method in _links._methods(name, False)}
-    cases = _links.links(Request(seeds=range(5))).cases
+        assert set(published) <= {
+            method.published_as for method in _link_table._methods(name, False)
+        }
+    cases = _link_table.plan_links(Request(seeds=range(5))).cases
     assert {(case.dataset, case.seed) for case in cases} == {
-        (name, seed) for name in _links.GRAPHS for seed in range(5)
+        (name, seed) for name in _link_table.GRAPHS for seed in range(5)
     }
 
 
@@ -73,7 +75,7 @@ def test_bounds_hold_and_a_model_without_vectors_is_noted(graph, tmp_path):
 def test_tightness_matches_a_case_worked_by_hand():
     edges = np.array([12, 13, 14, 15, 37, 46, 56, 57, 58])
     graph = GraphData(np.c_[edges // 10, edges % 10] - 1, None, np.arange(8) // 4)
-    found = _bounds._tightness(graph, np.c_[[12.0, 10, 10, 8, -12, -8, -10, -10]])
+    found = _link_bounds._tightness(graph, np.c_[[12.0, 10, 10, 8, -12, -8, -10, -10]])
     assert found["gap kept"] == pytest.approx(12.3 / 20)
     assert found["Theorem 4.1"] == pytest.approx((0.7 * 20 + 4) / 12.3)
     assert found["sharp lower"] == pytest.approx((17 / 30 * 20 - 4) / 12.3)

@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 
 from fairweave import InputError
 from fairweave.experiments import Case, Curve, Plan, run
-from fairweave.experiments._methods import as_estimator, describe, seeded
+from fairweave.experiments._estimators import as_estimator, describe, seeded
 from fairweave.experiments._runner import fingerprint
 
 

@@ -15,14 +15,16 @@ from fairweave._inputs.options import (
     integer,
     number,
 )
-from fairweave.datasets._graphs import BiasedGraph
-from fairweave.errors import InputError
+from fairweave.datasets._biased_graph import BiasedGraph
+from fairweave.errors import InputError, Option
 
-MOST_NODES = 10_000  # The Laplacian is dense.
-SCALING_STEPS = 50
+_MAX_NODES = 10_000  # The Laplacian is dense.
+_SCALING_STEPS = 50
+_WEIGHT_RANGE = (0.1, 2)
 
 
-def _several(count: int, rule: Rule) -> Rule:
+def _sequence_of(count: int, rule: Rule) -> Rule:
+    """Accept `count` values that each pass `rule`."""
     return Rule(
         lambda value: np.shape(value) == (count,) and all(map(rule.accepts, value)),
         f"{count} values, each {rule.wording}",
@@ -34,8 +36,8 @@ _RULES = {
     "n_clusters": integer(1),
     "n_groups": integer(2),
     "n_features": integer(1),
-    "probabilities": _several(4, number(0, 1)),
-    "noise": _several(2, number(0)),
+    "probabilities": _sequence_of(4, number(0, 1)),
+    "noise": _sequence_of(2, number(0)),
     "random_state": RANDOM_STATE,
 }
 
@@ -74,29 +76,83 @@ def make_block_model(
     -------
     BiasedGraph
         Its adjacency is weighted, and its communities are the clusters.
+
+    References
+    ----------
+    "Incorporating Fairness in Neighborhood Graphs for Fair Spectral Clustering", arXiv 2512.09810.
+
+    Examples
+    --------
+    >>> adjacency, groups, clusters, X = make_block_model(80, n_features=5, random_state=0)
+    >>> adjacency.shape, X.shape
+    ((80, 80), (80, 5))
     """
-    given = locals()
-    check_options(_RULES, **{name: given[name] for name in _RULES})
-    if n_nodes % (n_blocks := n_clusters * n_groups) or n_nodes > MOST_NODES:
-        raise InputError(f"n_nodes must be a multiple of {n_blocks}, up to {MOST_NODES:,}.")
+    check_options(
+        _RULES,
+        n_nodes=n_nodes,
+        n_clusters=n_clusters,
+        n_groups=n_groups,
+        n_features=n_features,
+        probabilities=probabilities,
+        noise=noise,
+        random_state=random_state,
+    )
+    n_blocks = n_clusters * n_groups
+    if n_nodes % n_blocks or n_nodes > _MAX_NODES:
+        raise InputError(
+            Option("n_nodes"), f" must be a multiple of {n_blocks}, up to {_MAX_NODES:,}."
+        )
     rng = generator(random_state)
     clusters, groups = np.divmod(rng.permutation(n_nodes) % n_blocks, n_groups)
-    kinds = (clusters[:, None] != clusters) + np.uint8(2) * (groups[:, None] != groups)
-    drawn = rng.random(kinds.shape, np.float32) < np.array(probabilities, np.float32)[kinds]
-    half = sparse.csr_array(np.triu(drawn, 1), dtype=float)
-    half.data = rng.uniform(0.1, 2, half.nnz)
-    weights, scale = half + half.T, np.ones(n_nodes)
-    if graphs.components(weights).any():
-        raise InputError("The graph falls apart. Raise the probabilities or n_nodes.")
-    for _ in range(SCALING_STEPS):
-        scale = np.sqrt(scale / (weights @ scale))
-    weights.data *= np.repeat(scale, np.diff(weights.indptr)) * scale[weights.indices]
+    adjacency = _draw_graph(clusters, groups, probabilities, rng)
+    if graphs.components(adjacency).any():
+        raise InputError(
+            "The graph falls apart. Raise the ",
+            Option("probabilities"),
+            " or ",
+            Option("n_nodes"),
+            ".",
+        )
+    _scale_to_unit_degrees(adjacency)
+    X = _smooth_features(adjacency, n_features, rng)
+    noise_variances = rng.uniform(min(noise), max(noise), (n_nodes, 1))
+    X += np.sqrt(noise_variances) * rng.standard_normal(X.shape)
+    return BiasedGraph(adjacency, groups, clusters, X.astype(np.float32, order="C"))
 
+
+def _draw_graph(
+    clusters: np.ndarray,
+    groups: np.ndarray,
+    probabilities: Sequence[float],
+    rng: np.random.Generator,
+) -> sparse.csr_array:
+    """Return a symmetric graph with random weights, with each pair linked by its probability."""
+    # An index into `probabilities`: 1 for different clusters, plus 2 for different groups.
+    relations = (clusters[:, None] != clusters) + np.uint8(2) * (groups[:, None] != groups)
+    chances = np.array(probabilities, np.float32)[relations]
+    is_edge = rng.random(chances.shape, np.float32) < chances
+    upper = sparse.csr_array(np.triu(is_edge, 1), dtype=float)
+    upper.data = rng.uniform(*_WEIGHT_RANGE, upper.nnz)
+    return upper + upper.T
+
+
+def _scale_to_unit_degrees(adjacency: sparse.csr_array) -> None:
+    """Scale rows and columns alike, in place, until each sums to about 1 (Sinkhorn's steps)."""
+    scale = np.ones(adjacency.shape[0])
+    for _ in range(_SCALING_STEPS):
+        scale = np.sqrt(scale / (adjacency @ scale))
+    adjacency.data *= np.repeat(scale, np.diff(adjacency.indptr)) * scale[adjacency.indices]
+
+
+def _smooth_features(
+    adjacency: sparse.csr_array, n_features: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Return normal columns whose covariance is the pseudo-inverse of the graph's Laplacian."""
+    n_nodes = adjacency.shape[0]
     # Adding 1 / n makes the Laplacian invertible, and centring takes that direction out again.
-    precision = 1 / n_nodes - weights.toarray()
-    precision[np.diag_indices(n_nodes)] += weights.sum(axis=1)
+    precision = 1 / n_nodes - adjacency.toarray()
+    precision[np.diag_indices(n_nodes)] += adjacency.sum(axis=1)
     factor = linalg.cholesky(precision.T, overwrite_a=True)
     X = linalg.solve_triangular(factor, rng.standard_normal((n_nodes, n_features)))
     X -= X.mean(axis=0)
-    X += np.sqrt(rng.uniform(min(noise), max(noise), (n_nodes, 1))) * rng.standard_normal(X.shape)
-    return BiasedGraph(weights, groups, clusters, X.astype(np.float32, order="C"))
+    return X

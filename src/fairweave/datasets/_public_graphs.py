@@ -8,16 +8,29 @@ from scipy import io, sparse
 from sklearn.preprocessing import OneHotEncoder
 
 from fairweave._inputs.adjacency import as_adjacency
-from fairweave.datasets._planetoid import planetoid
-from fairweave.datasets._store import Folder, Store, from_tar, known_name
+from fairweave.datasets._files import DataFiles, Folder, match_name, tar_member
+from fairweave.datasets._planetoid import read_planetoid
 
 GRAPHS = (
-    *("Cora", "Citeseer", "Pubmed", "Oklahoma97", "UNC28", "Facebook 1684"),
-    *("LastFM Asia", "FacebookNet", "FriendshipNet", "DrugNet"),
+    "Cora",
+    "Citeseer",
+    "Pubmed",
+    "Oklahoma97",
+    "UNC28",
+    "Facebook 1684",
+    "LastFM Asia",
+    "FacebookNet",
+    "FriendshipNet",
+    "DrugNet",
 )
-_integers = partial(np.loadtxt, dtype=int)
-_words = partial(np.loadtxt, dtype="U24")
-_csv = partial(_integers, delimiter=",", skiprows=1, encoding="utf-8")
+
+_FACEBOOK100_N_ATTRIBUTES = 7
+_FACEBOOK100_GENDER = 1  # its column among those attributes
+_EGO_GENDERS = {"77": 147, "78": 148}  # Each anonymised gender's column among the features.
+
+_read_integers = partial(np.loadtxt, dtype=int)
+_read_strings = partial(np.loadtxt, dtype="U24")
+_read_csv = partial(_read_integers, delimiter=",", skiprows=1, encoding="utf-8")
 
 
 class GraphData(NamedTuple):
@@ -47,64 +60,101 @@ def load_graph(name: str, *, folder: Folder = None) -> GraphData:
         or, without features, "LastFM Asia", "FacebookNet", "FriendshipNet" or "DrugNet".
     folder : path-like, optional
         As in `load_table`.
+
+    Returns
+    -------
+    GraphData
+        docs/datasets.md gives each network's source, size and groups.
+
+    Examples
+    --------
+    >>> adjacency, X, groups = load_graph("Cora")  # doctest: +SKIP
+    >>> adjacency.shape  # doctest: +SKIP
+    (2708, 2708)
     """
-    name, store, X = known_name(name, GRAPHS), Store(folder), None
+    name = match_name(name, GRAPHS)
+    files = DataFiles(folder)
+    X: Any = None
     match name:
         case "Cora":
-            content = store.read("cora/cora.content", _words)
-            ids, X, groups = content[:, 0].astype(int), content[:, 1:-1] == "1", content[:, -1]
-            edges = _positions(store.read("cora/cora.cites", _integers), ids)
-        case "Citeseer" | "Pubmed" if store.local(ready := f"{name}/{name}.npz".lower()):
-            edges, X, groups = store.read(ready, _converted)
+            edges, X, groups = _read_cora(files)
         case "Citeseer" | "Pubmed":
-            edges, X, groups = planetoid(store, name.lower())
+            stem = name.lower()
+            prepared = f"{stem}/{stem}.npz"
+            if files.local(prepared):
+                edges, X, groups = files.read(prepared, _parse_npz)
+            else:
+                edges, X, groups = read_planetoid(files, stem)
         case "Oklahoma97" | "UNC28":
-            edges, X, groups = store.read(f"facebook100/{name}.mat", _college)
+            edges, X, groups = files.read(f"facebook100/{name}.mat", _parse_facebook100)
         case "Facebook 1684":
-            edges, X, groups = store.read("facebook_ego/facebook.tar.gz", _ego)
+            edges, X, groups = files.read("facebook_ego/facebook.tar.gz", _parse_ego_network)
         case "LastFM Asia":
-            ids, groups = store.read("lastfm_asia/lastfm_asia_target.csv", _csv).T
-            edges = _positions(store.read("lastfm_asia/lastfm_asia_edges.csv", _csv), ids)
-        case "FacebookNet" | "FriendshipNet":
-            edges, groups = _school(store, name)
+            ids, groups = files.read("lastfm_asia/lastfm_asia_target.csv", _read_csv).T
+            edges = _positions(files.read("lastfm_asia/lastfm_asia_edges.csv", _read_csv), ids)
+        case "FacebookNet":
+            edges, groups = _read_high_school(files, "Facebook-known-pairs")
+        case "FriendshipNet":
+            edges, groups = _read_high_school(files, "Friendship-network")
         case "DrugNet":
-            edges = store.read("drugnet/DRUGNET.csv", partial(_csv, skiprows=0))
-            genders = store.read("drugnet/DRUGATTR.csv", partial(_csv, usecols=2))
+            edges = files.read("drugnet/DRUGNET.csv", partial(_read_csv, skiprows=0))
+            genders = files.read("drugnet/DRUGATTR.csv", partial(_read_csv, usecols=2))
             groups = np.array(["unknown", "male", "female"])[genders]
     features = None if X is None else sparse.csr_array(X, dtype=float)
     return GraphData(as_adjacency(edges, len(groups)), features, groups)
 
 
-def _converted(file: IO[bytes]) -> tuple[Any, Any, np.ndarray]:
+def _read_cora(files: DataFiles) -> tuple[Any, Any, np.ndarray]:
+    """Return the edges, features and topics. A paper's line holds its id, words and topic."""
+    papers = files.read("cora/cora.content", _read_strings)
+    citations = files.read("cora/cora.cites", _read_integers)
+    ids = papers[:, 0].astype(int)
+    has_word = papers[:, 1:-1] == "1"
+    return _positions(citations, ids), has_word, papers[:, -1]
+
+
+def _parse_npz(file: IO[bytes]) -> tuple[Any, Any, np.ndarray]:
+    """Return the edges, features and labels of a prepared Planetoid graph."""
     with np.load(file) as arrays:
         parts = arrays["x_data"], arrays["x_indices"], arrays["x_indptr"]
         X = sparse.csr_array(parts, shape=tuple(arrays["x_shape"]))
         return arrays["edges"], X, arrays["labels"]
 
 
-def _college(file: IO[bytes]) -> tuple[Any, Any, np.ndarray]:
+def _parse_facebook100(file: IO[bytes]) -> tuple[Any, Any, np.ndarray]:
+    """Return the adjacency, one-hot attributes and genders of those who gave every attribute."""
     arrays = io.loadmat(file, spmatrix=False)
-    info = arrays["local_info"][:, -7:]  # Some copies have a column of ids before these.
-    complete = np.flatnonzero(info.all(axis=1))
-    X = OneHotEncoder().fit_transform(np.delete(info[complete], 1, axis=1))
-    return arrays["A"].tocsr()[complete][:, complete], X, info[complete, 1]
+    # Some copies have a column of ids first. 0 marks a missing attribute.
+    attributes = arrays["local_info"][:, -_FACEBOOK100_N_ATTRIBUTES:]
+    complete = np.flatnonzero(attributes.all(axis=1))
+    attributes = attributes[complete]
+    X = OneHotEncoder().fit_transform(np.delete(attributes, _FACEBOOK100_GENDER, axis=1))
+    adjacency = arrays["A"].tocsr()[complete][:, complete]
+    return adjacency, X, attributes[:, _FACEBOOK100_GENDER]
 
 
-def _ego(file: IO[bytes]) -> tuple[Any, Any, np.ndarray]:
-    rows, edges = (_integers(from_tar(file, f"1684.{part}")) for part in ("feat", "edges"))
-    groups = np.select([rows[:, 148] == 1, rows[:, 149] == 1], ["77", "78"], "unknown")
-    return _positions(edges, rows[:, 0]), np.delete(rows[:, 1:], [147, 148], axis=1), groups
+def _parse_ego_network(file: IO[bytes]) -> tuple[Any, Any, np.ndarray]:
+    """Return the edges, other features and genders of the friends of user 1684."""
+    rows = _read_integers(tar_member(file, "1684.feat"))
+    edges = _read_integers(tar_member(file, "1684.edges"))
+    ids, features = rows[:, 0], rows[:, 1:]
+    columns = list(_EGO_GENDERS.values())
+    has_gender = [features[:, column] == 1 for column in columns]
+    genders = np.select(has_gender, list(_EGO_GENDERS), "unknown")
+    return _positions(edges, ids), np.delete(features, columns, axis=1), genders
 
 
-def _school(store: Store, name: str) -> tuple[np.ndarray, np.ndarray]:
-    stem = "Facebook-known-pairs" if name == "FacebookNet" else "Friendship-network"
-    pairs = store.read(f"facebooknet/{stem}_data_2013.csv", _integers)
+def _read_high_school(files: DataFiles, stem: str) -> tuple[np.ndarray, np.ndarray]:
+    """Return the edges and genders of the pupils who have a friend in the network `stem`."""
+    pairs = files.read(f"facebooknet/{stem}_data_2013.csv", _read_integers)
     edges = pairs[pairs[:, 2:].all(axis=1), :2]  # A third field of 0 means known non-friends.
-    pupils, ids = store.read("facebooknet/metadata_2013.txt", _words), np.unique(edges)
+    ids = np.unique(edges)
+    pupils = files.read("facebooknet/metadata_2013.txt", _read_strings)  # id, class, gender
     genders = pupils[_positions(ids, pupils[:, 0].astype(int)), 2]
     return _positions(edges, ids), np.where(genders == "Unknown", "unknown", genders)
 
 
 def _positions(wanted: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    """Return the index in `ids` of each of `wanted`, in its shape."""
     order = np.argsort(ids)
     return order[np.searchsorted(ids[order], wanted)]

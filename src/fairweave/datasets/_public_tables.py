@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from sklearn.preprocessing import StandardScaler
 
-from fairweave.datasets._store import Folder, Store, known_name
+from fairweave.datasets._files import DataFiles, Folder, match_name
 from fairweave.io import read_table
 
 _FILES = {
@@ -49,8 +49,23 @@ def load_table(name: str, *, folder: Folder = None) -> TableData:
     name : {"Adult", "Bank", "Catalonia", "COMPAS", "Credit", "Crime", "Law", "Student"}
     folder : path-like, optional
         Local files to read. By default the folder in ``FAIRWEAVE_DATA``, or else a download.
+
+    Returns
+    -------
+    TableData
+        docs/datasets.md gives each table's source, groups and features.
+
+    References
+    ----------
+    "Incorporating Fairness in Neighborhood Graphs for Fair Spectral Clustering", arXiv 2512.09810.
+
+    Examples
+    --------
+    >>> X, groups, frame = load_table("Adult")  # doctest: +SKIP
+    >>> X.shape  # doctest: +SKIP
+    (30162, 5)
     """
-    name, numbers = known_name(name, TABLES), pl.selectors.numeric()
+    name = match_name(name, TABLES)
 
     def parse(file: IO[bytes]) -> pl.DataFrame:
         with TemporaryDirectory() as scratch:
@@ -58,27 +73,38 @@ def load_table(name: str, *, folder: Folder = None) -> TableData:
             path.write_bytes(file.read())
             return read_table(path).frame
 
-    frame = Store(folder).read(_FILES[name], parse)
+    frame = DataFiles(folder).read(_FILES[name], parse)
+    numeric = pl.selectors.numeric()
     match name:
-        case "Adult":
+        case "Adult":  # This file and Crime's have no header.
             frame = frame.drop_nulls()
-            features, groups = frame[:, [0, 2, 4, 10, 12]], frame[:, 9]
+            # age, fnlwgt, education-num, capital-gain and hours-per-week
+            features = frame[:, [0, 2, 4, 10, 12]]
+            groups = frame[:, 9]  # sex
         case "Bank":
             frame = frame.filter(pl.col("marital") != "divorced")
-            features, groups = frame.select(numbers), frame["marital"]
+            features = frame.select(numeric)
+            groups = frame["marital"]
         case "Catalonia":
-            features, groups = frame[:, 1:].select(numbers), frame["V1_sexe"]
+            features = frame[:, 1:].select(numeric)  # all but the id
+            groups = frame["V1_sexe"]
         case "COMPAS":
             frame = frame.filter(pl.col("race").is_in(["African-American", "Caucasian"]))
-            features, groups = frame.select("age", "^.*_count$"), frame["race"]
+            features = frame.select("age", "^.*_count$")
+            groups = frame["race"]
         case "Credit":
-            features, groups = frame.select("LIMIT_BAL", "AGE", "^.*_AMT.$"), frame["SEX"]
+            features = frame.select("LIMIT_BAL", "AGE", "^.*_AMT.$")
+            groups = frame["SEX"]
         case "Crime":
-            features, groups = frame[:, [5, 6, *range(11, 127)]], frame[:, 8] > 0.5
+            # all but the codes, the racial shares and the crime rate
+            features = frame[:, [5, 6, *range(11, 127)]]
+            groups = frame[:, 8] > 0.5  # racePctWhite
         case "Law":
-            features, groups = frame[:, :6], frame["race"]
+            features = frame[:, :6]  # deciles, LSAT and grade averages
+            groups = frame["race"]
         case "Student":
-            features, groups = frame.select(numbers), frame["sex"]
+            features = frame.select(numeric)
+            groups = frame["sex"]
     complete = features.select(column for column in features if not column.null_count())
     X = StandardScaler().fit_transform(complete.to_numpy(order="c"))
     return TableData(X, groups.to_numpy(), frame)

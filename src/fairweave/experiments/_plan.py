@@ -34,7 +34,9 @@ class Request:
             if name.casefold() not in known:
                 raise InputError(f"No data set {name!r} here. Choose from {', '.join(names)}.")
         chosen = dict.fromkeys(known[name.casefold()] for name in self.datasets)
-        return list(chosen or (self.quick and quick) or names)
+        if chosen:
+            return list(chosen)
+        return list(quick if self.quick and quick else names)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +64,10 @@ class Case:
         The paper's values, under the names of the figures.
     skip : str
         If not empty, why the case is not run.
+
+    See Also
+    --------
+    run : Has an example.
     """
 
     dataset: str
@@ -79,8 +85,18 @@ class Case:
 class Curve(NamedTuple):
     """A plot, `name`.svg, with a panel for each data set and a line for each method.
 
-    `x` and `y` each name a setting or a figure. Rows that lack either are left out, and the
-    others are joined in the order of the cases. `reference` names a figure for a level line.
+    Attributes
+    ----------
+    name : str
+    x, y : str
+        Each names a setting or a figure. Rows that lack either are left out, and the others are
+        joined in the order of the cases.
+    reference : str, optional
+        A figure to draw as a level line.
+
+    Examples
+    --------
+    >>> curve = Curve("balance-by-alpha", x="alpha", y="Balance", reference="ceiling")
     """
 
     name: str
@@ -90,7 +106,21 @@ class Curve(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """An experiment. Each figure with published values gets a plot too, besides `curves`."""
+    """An experiment.
+
+    Attributes
+    ----------
+    title : str
+    cases : sequence of Case
+    curves : sequence of Curve
+        Each figure with published values gets a plot besides these.
+    notes : sequence of str
+        Sentences to print above the tables.
+
+    See Also
+    --------
+    run : Has an example.
+    """
 
     title: str
     cases: Sequence[Case]

@@ -1,7 +1,7 @@
 """Records gathered over seeds, and written as tables."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean, stdev
 from typing import Any, NamedTuple
 
@@ -11,8 +11,9 @@ from fairweave.experiments._plan import Plan
 from fairweave.experiments._runner import Record
 from fairweave.report import printable
 
-_FORMATS = {"seconds": ".2f", "peak MB": ".0f"}
-_LATEX = {
+_FIGURE_FORMAT = ".3f"
+_COST_FORMATS = {"seconds": ".2f", "peak MB": ".0f"}
+_LATEX_ESCAPES = {
     **{mark: f"\\{mark}" for mark in "&%$#_{}"},
     **{mark: f"{{{mark}}}" for mark in "[*"},  # After a line break these would be its options.
     "\\": r"\textbackslash{}",
@@ -23,6 +24,8 @@ _LATEX = {
     "|": r"\textbar{}",
     "±": r"$\pm$",
 }
+# An underscore is special unless it has a letter or digit on both sides.
+_MARKDOWN_SPECIALS = re.compile(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])")
 
 
 class Summary(NamedTuple):
@@ -54,45 +57,69 @@ class Results:
     records : list of dict
         One for each seed of each row, with its settings, data hash, versions and figures.
     rows : list of Row
+        One for each data set, method and choice of settings. ``row.figures[name]`` has the
+        `mean`, the standard deviation (`spread`), `n_seeds` and the `published` value.
+
+    See Also
+    --------
+    run : Returns one, and has an example.
     """
 
     def __init__(self, plan: Plan, records: Sequence[Record]) -> None:
-        self.title, self.notes, self.records = plan.title, list(plan.notes), list(records)
-        alike: dict[tuple, list[int]] = {}
-        for at, case in enumerate(plan.cases):
-            alike.setdefault((case.dataset, case.method, repr(case.settings)), []).append(at)
+        self.title = plan.title
+        self.notes = list(plan.notes)
+        self.records = list(records)
+        records_by_row: dict[tuple, list[Record]] = {}
+        published_by_row = {}
+        for case, record in zip(plan.cases, records, strict=True):
+            key = (case.dataset, case.method, repr(case.settings))
+            records_by_row.setdefault(key, []).append(record)
+            published_by_row.setdefault(key, dict(case.published))
         self.rows = [
-            _row([records[at] for at in places], dict(plan.cases[places[0]].published))
-            for places in alike.values()
+            _summarize(records_by_row[key], published_by_row[key]) for key in records_by_row
         ]
 
     def to_frame(self) -> pl.DataFrame:
         """Return a line for each figure of each row, and one for a row without figures."""
-        lines = [
-            {"dataset": row.dataset, "method": row.method}
-            | {name: row.settings.get(name) for name in _names(self.rows, "settings")}
-            | {"figure": name, **summary._asdict(), "note": row.note or None}
-            for row in self.rows
-            for name, summary in row.figures.items() or [(None, Summary(None, None, 0, None))]
-        ]
+        setting_names = _all_keys(row.settings for row in self.rows)
+        no_figures = [(None, Summary(mean=None, spread=None, n_seeds=0, published=None))]
+        lines = []
+        for row in self.rows:
+            labels = {"dataset": row.dataset, "method": row.method}
+            settings = {name: row.settings.get(name) for name in setting_names}
+            for name, summary in row.figures.items() or no_figures:
+                figure = {"figure": name, **summary._asdict(), "note": row.note or None}
+                lines.append(labels | settings | figure)
         return pl.DataFrame(lines, infer_schema_length=None)
 
     def to_markdown(self) -> str:
         """Return a table for each data set."""
-        lines = [f"# {_markdown(self.title)}", "", _markdown(self._legend())]
-        for dataset, (head, *body) in self._tables(_markdown):
+        lines = [f"# {_escape_markdown(self.title)}", "", _escape_markdown(self._legend())]
+        for dataset, (header, *body) in self._tables(_escape_markdown):
+            rule = ["---"] * len(header)
             lines += ["", f"## {dataset}", ""]
-            lines += [f"| {' | '.join(cells)} |" for cells in (head, ["---"] * len(head), *body)]
+            lines += [f"| {' | '.join(cells)} |" for cells in (header, rule, *body)]
         return "\n".join(lines) + "\n"
 
     def to_latex(self) -> str:
         """Return a table for each data set. They need the booktabs package."""
         lines = [f"% {printable(self._legend())}"]
-        for dataset, table in self._tables(_latex):
-            head, *body = (" & ".join(cells) + r" \\" for cells in table)
-            lines += [r"\begin{table}", rf"\caption{{{_latex(self.title)}: {dataset}}}"]
-            lines += [rf"\begin{{tabular}}{{l{'r' * (len(table[0]) - 1)}}}", r"\toprule", head]
-            lines += [r"\midrule", *body, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""]
+        for dataset, table in self._tables(_escape_latex):
+            header, *body = (" & ".join(cells) + r" \\" for cells in table)
+            alignments = "l" + "r" * (len(table[0]) - 1)
+            lines += [
+                r"\begin{table}",
+                rf"\caption{{{_escape_latex(self.title)}: {dataset}}}",
+                rf"\begin{{tabular}}{{{alignments}}}",
+                r"\toprule",
+                header,
+                r"\midrule",
+                *body,
+                r"\bottomrule",
+                r"\end{tabular}",
+                r"\end{table}",
+                "",
+            ]
         return "\n".join(lines)
 
     def _legend(self) -> str:
@@ -100,6 +127,7 @@ class Results:
         return " ".join([f"Mean ± standard deviation. Seeds: {seeds}.", *self.notes])
 
     def _tables(self, escape: Callable[[str], str]) -> list[tuple[str, list[list[str]]]]:
+        """Return each data set's name and its lines of cells, header first, all escaped."""
         tables = []
         for dataset in dict.fromkeys(row.dataset for row in self.rows):
             columns = _columns([row for row in self.rows if row.dataset == dataset])
@@ -108,31 +136,41 @@ class Results:
         return tables
 
 
-def _row(records: Sequence[Record], published: dict[str, float]) -> Row:
+def _summarize(records: Sequence[Record], published: dict[str, float]) -> Row:
+    """Return the row for records that differ only in their seed."""
+    measured = [record["figures"] for record in records]
     figures = {}
-    for name in dict.fromkeys([*(n for each in records for n in each["figures"]), *published]):
-        values = [value for each in records if (value := each["figures"].get(name)) is not None]
-        mean, spread = fmean(values) if values else None, stdev(values) if values[1:] else None
-        figures[name] = Summary(mean, spread, len(values), published.get(name))
-    notes = list(dict.fromkeys(filter(None, (each["note"] for each in records))))
-    if any(0 < each.n_seeds < len(records) for each in figures.values()):
+    for name in _all_keys([*measured, published]):
+        values = [of_seed[name] for of_seed in measured if of_seed.get(name) is not None]
+        figures[name] = Summary(
+            mean=fmean(values) if values else None,
+            spread=stdev(values) if len(values) > 1 else None,
+            n_seeds=len(values),
+            published=published.get(name),
+        )
+    notes = list(dict.fromkeys(record["note"] for record in records if record["note"]))
+    if any(0 < summary.n_seeds < len(records) for summary in figures.values()):
         notes.append("Some seeds lack a figure.")
     first = records[0]
     return Row(first["dataset"], first["method"], first["settings"], figures, " ".join(notes))
 
 
-def _names(rows: Sequence[Row], part: str) -> list[str]:
-    return list(dict.fromkeys(name for row in rows for name in getattr(row, part)))
+def _all_keys(mappings: Iterable[dict[str, Any]]) -> list[str]:
+    """Return each key once, in the order of first appearance."""
+    return list(dict.fromkeys(key for mapping in mappings for key in mapping))
 
 
 def _columns(rows: Sequence[Row]) -> list[list[str]]:
+    """Return the columns of one table, each with its header first. Time and memory come last."""
     columns = [["method", *(row.method for row in rows)]]
-    for name in _names(rows, "settings"):
+    for name in _all_keys(row.settings for row in rows):
         columns.append([name, *(str(row.settings.get(name, "")) for row in rows)])
-    for name in sorted(_names(rows, "figures"), key=_FORMATS.__contains__):
-        found = [row.figures.get(name) for row in rows]
-        columns.append([name, *(_cell(each, _FORMATS.get(name, ".3f")) for each in found)])
-        published = ["" if not s or s.published is None else f"{s.published:g}" for s in found]
+    figure_names = _all_keys(row.figures for row in rows)
+    for name in sorted(figure_names, key=lambda name: name in _COST_FORMATS):
+        summaries = [row.figures.get(name) for row in rows]
+        number_format = _COST_FORMATS.get(name, _FIGURE_FORMAT)
+        columns.append([name, *(_measured_cell(summary, number_format) for summary in summaries)])
+        published = [_published_cell(summary) for summary in summaries]
         if any(published):
             columns.append(["published", *published])
     if any(row.note for row in rows):
@@ -140,16 +178,25 @@ def _columns(rows: Sequence[Row]) -> list[list[str]]:
     return columns
 
 
-def _cell(summary: Summary | None, form: str) -> str:
-    if summary is None or summary.mean is None:
-        return "" if summary is None else "undefined"
-    values = (summary.mean, summary.spread)
-    return " ± ".join(format(value, form) for value in values if value is not None)
+def _measured_cell(summary: Summary | None, number_format: str) -> str:
+    if summary is None:
+        return ""
+    if summary.mean is None:
+        return "undefined"
+    if summary.spread is None:
+        return f"{summary.mean:{number_format}}"
+    return f"{summary.mean:{number_format}} ± {summary.spread:{number_format}}"
 
 
-def _markdown(text: str) -> str:
-    return re.sub(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text))
+def _published_cell(summary: Summary | None) -> str:
+    if summary is None or summary.published is None:
+        return ""
+    return f"{summary.published:g}"
 
 
-def _latex(text: str) -> str:
-    return printable(text).translate(str.maketrans(_LATEX))
+def _escape_markdown(text: str) -> str:
+    return _MARKDOWN_SPECIALS.sub(r"\\\g<0>", printable(text))
+
+
+def _escape_latex(text: str) -> str:
+    return printable(text).translate(str.maketrans(_LATEX_ESCAPES))

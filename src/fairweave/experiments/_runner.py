@@ -24,32 +24,47 @@ from fairweave.io import write_output
 
 Record = dict[str, Any]
 LIBRARIES = ("fairweave", "numba", "numpy", "scikit-learn", "scipy", "torch")
+_KEY_LENGTH = 24  # hex digits in the name of a case's file
+_POLL_SECONDS = 0.01
 
 
 def run_cases(cases: Sequence[Case], folder: Path) -> list[Record]:
     """Return a record for each case. Each is kept in `folder`, under the hash of its inputs."""
-    records, load, installed = [], None, versions()
+    records = []
+    installed = versions()
+    last_load = None
     for number, case in enumerate(cases, 1):
-        record: Record = {name: getattr(case, name) for name in ("dataset", "method", "seed")}
-        record |= {"settings": dict(case.settings), "parameters": dict(case.parameters)}
+        record: Record = {
+            "dataset": case.dataset,
+            "method": case.method,
+            "seed": case.seed,
+            "settings": dict(case.settings),
+            "parameters": dict(case.parameters),
+        }
         if case.skip:
             records.append(record | {"figures": {}, "note": f"Not run: {case.skip}"})
             continue
         stage = f"Case {number} of {len(cases)}: {case.method} on {case.dataset}"
         logging.getLogger("fairweave").info(stage)
-        if case.load is not load:
-            load, data = case.load, case.load()
+        if case.load is not last_load:
+            last_load = case.load
+            data = case.load()
             data_hash = fingerprint(data)
         record |= {"data_sha256": data_hash, "versions": installed}
-        path = folder / f"{hashlib.sha256(as_json(record)).hexdigest()[:24]}.json"
-        try:
-            record = json.loads(path.read_bytes())
-        except (OSError, ValueError):
-            record |= _measure(case, data)
-            if record["figures"]:  # A refusal may come from a missing extra, so it is tried anew.
-                write_output(path, as_json(record))
-        records.append(record)
+        records.append(_reuse_or_measure(case, data, record, folder))
     return records
+
+
+def _reuse_or_measure(case: Case, data: Any, inputs: Record, folder: Path) -> Record:
+    """Return the record that `folder` holds for these `inputs`, or else measure and keep one."""
+    key = hashlib.sha256(as_json(inputs)).hexdigest()[:_KEY_LENGTH]
+    path = folder / f"{key}.json"
+    with suppress(OSError, ValueError):
+        return json.loads(path.read_bytes())
+    record = inputs | _measure(case, data)
+    if record["figures"]:  # A refusal may come from a missing extra, so it is tried anew.
+        write_output(path, as_json(record))
+    return record
 
 
 def as_json(value: Any) -> bytes:
@@ -68,16 +83,17 @@ def versions() -> dict[str, str]:
 
 def fingerprint(data: Any) -> str:
     """Return the SHA-256 of the values in nested arrays."""
-    digest, waiting = hashlib.sha256(), [data]
-    while waiting:
-        part = waiting.pop()
+    digest = hashlib.sha256()
+    stack = [data]
+    while stack:
+        part = stack.pop()
         if sparse.issparse(part):
             part = part.tocsr()
-            waiting += [part.shape, part.indptr, part.indices, part.data]
+            stack += [part.shape, part.indptr, part.indices, part.data]
         elif isinstance(part, Mapping):
-            waiting += part.items()
+            stack += part.items()
         elif isinstance(part, list | tuple):
-            waiting += [len(part), *part]
+            stack += [len(part), *part]
         elif isinstance(part, np.ndarray):
             part = part.astype(str) if part.dtype == object else part
             digest.update(f"{part.dtype}{part.shape}".encode() + part.tobytes())
@@ -87,10 +103,11 @@ def fingerprint(data: Any) -> str:
 
 
 def _measure(case: Case, data: Any) -> Record:
-    with warnings.catch_warnings(record=True) as caught, _without_stages():
+    """Fit and score a case. Return its "figures", and a refusal or first warning as its "note"."""
+    with warnings.catch_warnings(record=True) as caught, _without_progress():
         warnings.simplefilter("always")
         try:
-            with _cost() as cost:
+            with _time_and_memory() as cost:
                 result = case.fit(data)
         except InputError as error:
             return {"figures": {}, "note": f"Refused: {error}"}
@@ -102,7 +119,7 @@ def _measure(case: Case, data: Any) -> Record:
 
 
 @contextmanager
-def _without_stages() -> Iterator[None]:
+def _without_progress() -> Iterator[None]:
     """Keep a method's own progress from hiding the count of cases."""
     log = logging.getLogger("fairweave")
     level = log.level
@@ -114,19 +131,21 @@ def _without_stages() -> Iterator[None]:
 
 
 @contextmanager
-def _cost() -> Iterator[dict[str, float]]:
-    """Measure the time, and the process's highest resident memory, read every 10 ms."""
-    process, done = psutil.Process(), Event()
+def _time_and_memory() -> Iterator[dict[str, float]]:
+    """Measure the time, and the process's highest resident memory, which a thread polls."""
+    process = psutil.Process()
+    done = Event()
     cost = {"seconds": 0.0, "peak MB": 0.0}
 
-    def read() -> None:
+    def read_memory() -> None:
         cost["peak MB"] = max(cost["peak MB"], process.memory_info().rss / 1e6)
 
     def watch() -> None:
-        while not done.wait(0.01):
-            read()
+        while not done.wait(_POLL_SECONDS):
+            read_memory()
 
-    watcher, start = Thread(target=watch, daemon=True), time.perf_counter()
+    watcher = Thread(target=watch, daemon=True)
+    start = time.perf_counter()
     watcher.start()
     try:
         yield cost
@@ -134,4 +153,4 @@ def _cost() -> Iterator[dict[str, float]]:
         cost["seconds"] = time.perf_counter() - start
         done.set()
         watcher.join()
-        read()
+        read_memory()

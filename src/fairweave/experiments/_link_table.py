@@ -1,6 +1,6 @@
 """The table and the curves of Li et al., "On Dyadic Fairness" (ICLR 2021)."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,9 +10,9 @@ from sklearn.base import clone
 from fairweave import baselines
 from fairweave.audit import audit_links
 from fairweave.datasets import GraphData, load_graph
-from fairweave.errors import InputError
-from fairweave.experiments._links_published import FIGURES, PUBLISHED
-from fairweave.experiments._methods import describe, seeded
+from fairweave.errors import needs_extra
+from fairweave.experiments._estimators import describe, seeded
+from fairweave.experiments._link_published import FIGURES, PUBLISHED
 from fairweave.experiments._plan import Case, Curve, Plan, Request
 from fairweave.links import FairLinkPredictor, split_edges
 
@@ -38,16 +38,19 @@ class Method(NamedTuple):
     published_as: str = ""
 
 
-def links(request: Request) -> Plan:
+class _Split(NamedTuple):
+    """A graph without its held-out edges, and the pairs to score."""
+
+    train: GraphData
+    pairs: np.ndarray
+    y_true: np.ndarray
+
+
+def plan_links(request: Request) -> Plan:
     """Plan every method on every graph. A seed decides both the split and the model."""
     cases = []
     for graph in request.choose(GRAPHS, QUICK_GRAPHS):
-        try:
-            methods = list(_methods(graph, request.quick))
-        except ImportError as error:
-            raise InputError(
-                "This experiment needs torch and gensim: pip install 'fairweave[baselines]'."
-            ) from error
+        methods = list(_methods(graph, request.quick))
         methods += [Method(name, estimator) for name, estimator in request.methods.items()]
         for seed in request.seeds:
             load = partial(_split, graph, seed)
@@ -56,19 +59,23 @@ def links(request: Request) -> Plan:
     return Plan("Fair link prediction", cases, curves, _NOTES)
 
 
-def fit(estimator: Any, graph: GraphData) -> Any:
+def fit_copy(estimator: Any, graph: GraphData) -> Any:
     """Fit a copy of `estimator`, so that the plan holds on to no fitted model."""
     return clone(estimator).fit(graph.adjacency, graph.X, sensitive_features=graph.groups)
 
 
 def _methods(graph: str, quick: bool) -> Iterator[Method]:
+    """Yield the rows of the table for one graph."""
+    with needs_extra("baselines", "This experiment"):  # That one extra brings both.
+        import gensim  # noqa: F401
+        import torch  # noqa: F401
     from fairweave.links.fairadj import AUTO_STRENGTH, FairAdj
 
     # Time grows with the walks' length. These are a quarter of the usual 80 nodes.
     walks: dict[str, Any] = {"n_walks": 5 if quick else 10, "walk_length": 20}
-    yield Method("VGAE", baselines.VGAE(), None, "VGAE")
-    yield Method("node2vec", baselines.Node2Vec(**walks), None, "node2vec")
-    yield Method("Fairwalk", baselines.Fairwalk(**walks), None, "Fairwalk")
+    yield Method("VGAE", baselines.VGAE(), published_as="VGAE")
+    yield Method("node2vec", baselines.Node2Vec(**walks), published_as="node2vec")
+    yield Method("Fairwalk", baselines.Fairwalk(**walks), published_as="Fairwalk")
     for penalty in (10,) if quick else (1, 10):
         model = baselines.AdversarialVGAE(penalty=penalty)
         yield Method("Adversarial VGAE", model, penalty, f"Adversarial VGAE {penalty}")
@@ -83,20 +90,22 @@ def _methods(graph: str, quick: bool) -> Iterator[Method]:
         )
         yield Method("FairAdj by T2", fair, steps, f"FairAdj {steps}")
     yield Method("FairAdj", FairAdj())
-    for share in 0.0, 0.5:
-        yield Method("FairLinkPredictor by strength", FairLinkPredictor(strength=share), share)
+    for strength in (0.0, 0.5):
+        predictor = FairLinkPredictor(strength=strength)
+        yield Method("FairLinkPredictor by strength", predictor, strength)
     yield Method("FairLinkPredictor", FairLinkPredictor())
 
 
-def _case(graph: str, seed: int, load: Any, method: Method) -> Case:
+def _case(graph: str, seed: int, load: Callable[[], _Split], method: Method) -> Case:
     estimator = seeded(method.estimator, seed)
-    published = zip(FIGURES, PUBLISHED.get(graph, {}).get(method.published_as, ()), strict=False)
+    values = PUBLISHED.get(graph, {}).get(method.published_as, ())
+    published = zip(FIGURES, values, strict=False)  # Some rows give only the first figures.
     return Case(
         dataset=graph,
         method=method.name,
         seed=seed,
         load=load,
-        fit=lambda data: fit(estimator, data[0]),
+        fit=lambda data: fit_copy(estimator, data.train),
         score=_score,
         settings={} if method.setting is None else {"setting": method.setting},
         parameters=describe(estimator),
@@ -104,13 +113,14 @@ def _case(graph: str, seed: int, load: Any, method: Method) -> Case:
     )
 
 
-def _split(name: str, seed: int) -> tuple[GraphData, np.ndarray, np.ndarray]:
+def _split(name: str, seed: int) -> _Split:
     graph = load_graph(name)
     train, pairs, y_true = split_edges(graph.adjacency, random_state=seed)
-    return graph._replace(adjacency=train), pairs, y_true
+    return _Split(graph._replace(adjacency=train), pairs, y_true)
 
 
-def _score(data: tuple[GraphData, np.ndarray, np.ndarray], model: Any) -> dict[str, float | None]:
+def _score(data: _Split, model: Any) -> dict[str, float | None]:
+    """Return the audit's measures on the held-out pairs, in percent."""
     graph, pairs, y_true = data
     scores = model.predict_proba(pairs)
     audit = audit_links(

@@ -15,7 +15,7 @@ from fairweave._inputs.options import (
     integer,
     number,
 )
-from fairweave.errors import InputError
+from fairweave.errors import InputError, Option
 
 _RULES = {
     "n_nodes": integer(2),
@@ -27,7 +27,8 @@ _RULES = {
     "n_features": integer(0),
     "random_state": RANDOM_STATE,
 }
-TAIL = 2.0  # The share of nodes above a degree d falls as d to the power of -TAIL.
+_PARETO_SHAPE = 2.0  # The share of nodes above a degree d falls as d ** -_PARETO_SHAPE.
+_MIN_STUBS = 4  # of a node. More would follow the Pareto weights more finely.
 
 
 class BiasedGraph(NamedTuple):
@@ -40,6 +41,7 @@ class BiasedGraph(NamedTuple):
     groups, communities : ndarray of shape (n_nodes,)
         Numbered from 0.
     X : ndarray of float32, of shape (n_nodes, n_features), or None
+        The nodes' features.
     """
 
     adjacency: sparse.csr_array
@@ -79,40 +81,76 @@ def make_biased_graph(
         Each is a sum of normal draws: for the community, the node and, half as wide, the group.
     random_state : int, generator or None, default=None
 
+    Returns
+    -------
+    BiasedGraph
+
     Examples
     --------
     >>> adjacency, groups, communities, X = make_biased_graph(500, n_features=4, random_state=0)
     >>> adjacency.shape, X.shape
     ((500, 500), (500, 4))
     """
-    given = locals()
-    check_options(_RULES, **{name: given[name] for name in _RULES})
+    check_options(
+        _RULES,
+        n_nodes=n_nodes,
+        mean_degree=mean_degree,
+        n_groups=n_groups,
+        homophily=homophily,
+        community_size=community_size,
+        mixing=mixing,
+        n_features=n_features,
+        random_state=random_state,
+    )
     if min(n_nodes, community_size) < n_groups:
-        raise InputError("n_nodes and community_size must be at least n_groups.")
-    rng, n_communities = generator(random_state), max(1, n_nodes // community_size)
+        raise InputError(
+            Option("n_nodes"),
+            " and ",
+            Option("community_size"),
+            " must be at least ",
+            Option("n_groups"),
+            ".",
+        )
+    rng = generator(random_state)
+    n_communities = max(1, n_nodes // community_size)
+    # A block is the nodes of one group in one community.
     blocks = rng.permutation(n_nodes) % (n_communities * n_groups)
     communities, groups = np.divmod(blocks, n_groups)
 
-    # Each node holds tickets in proportion to its degree, and each block's lie side by side.
+    # A node has stubs (ends of edges to draw from) in proportion to its expected degree.
+    degree_weights = np.minimum(1 + rng.pareto(_PARETO_SHAPE, n_nodes), n_nodes**0.5)
+    n_stubs = np.rint(_MIN_STUBS * degree_weights).astype(np.int64)
     by_block = np.argsort(blocks, kind="stable").astype(np.int32)
-    counts = np.rint(4 * np.minimum(1 + rng.pareto(TAIL, n_nodes), n_nodes**0.5)).astype(np.int64)
-    tickets = np.repeat(by_block, counts[by_block])
-    sizes = np.bincount(blocks, counts).astype(np.int64)
+    stubs = np.repeat(by_block, n_stubs[by_block])
+    block_sizes = np.bincount(blocks, weights=n_stubs).astype(np.int64)
+    block_starts = np.cumsum(block_sizes) - block_sizes
 
+    # An edge draws its source from all stubs, then the target's block, then a stub of that block.
     n_edges = round(n_nodes * mean_degree / 2)
-    u = tickets[np.sort(rng.integers(len(tickets), size=n_edges))]
-    community, group = communities[u], groups[u]
-    leaves, crosses = rng.random(n_edges) < mixing, rng.random(n_edges) >= homophily
-    community[leaves] = rng.integers(n_communities, size=leaves.sum())
-    group[crosses] += rng.integers(1, n_groups, size=crosses.sum())
-    block = community * n_groups + group % n_groups
-    v = tickets[(np.cumsum(sizes) - sizes)[block] + rng.integers(sizes[block])]
+    sources = stubs[np.sort(rng.integers(len(stubs), size=n_edges))]
+    redraws_community = rng.random(n_edges) < mixing
+    changes_group = rng.random(n_edges) >= homophily
+    target_communities = communities[sources]
+    target_communities[redraws_community] = rng.integers(
+        n_communities, size=redraws_community.sum()
+    )
+    target_groups = groups[sources]
+    target_groups[changes_group] += rng.integers(1, n_groups, size=changes_group.sum())
+    target_blocks = target_communities * n_groups + target_groups % n_groups
+    targets = stubs[block_starts[target_blocks] + rng.integers(block_sizes[target_blocks])]
 
-    keys = np.sort(pair_keys(np.c_[u, v], n_nodes)[u != v])
-    ends = np.c_[np.divmod(keys[np.diff(keys, prepend=-1) > 0], n_nodes)]
     X = None
     if n_features:
         X = rng.standard_normal((n_nodes, n_features), np.float32)
         X += rng.standard_normal((n_communities, n_features), np.float32)[communities]
         X += rng.standard_normal((n_groups, n_features), np.float32)[groups] / 2
-    return BiasedGraph(from_edges(ends, np.ones(len(ends)), n_nodes), groups, communities, X)
+    return BiasedGraph(_simple_graph(sources, targets, n_nodes), groups, communities, X)
+
+
+def _simple_graph(sources: np.ndarray, targets: np.ndarray, n_nodes: int) -> sparse.csr_array:
+    """Return the undirected graph of these edges, without self-loops and repeats."""
+    keys = pair_keys(np.column_stack([sources, targets]), n_nodes)
+    keys = np.sort(keys[sources != targets])
+    is_first = np.diff(keys, prepend=-1) > 0
+    edges = np.column_stack(np.divmod(keys[is_first], n_nodes))
+    return from_edges(edges, np.ones(len(edges)), n_nodes)

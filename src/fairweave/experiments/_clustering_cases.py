@@ -14,7 +14,7 @@ from fairweave.baselines import CDC, RGC, SFC, SGL
 from fairweave.cluster import FairSpectralClustering
 from fairweave.datasets import load_table, make_block_model
 from fairweave.errors import InputError
-from fairweave.experiments._methods import describe, seeded
+from fairweave.experiments._estimators import describe, seeded
 from fairweave.experiments._plan import Case
 from fairweave.neighbors import plain_graph
 
@@ -28,17 +28,29 @@ VARIANTS = {
 }
 METHODS = {
     **VARIANTS,
-    **{"RGC": RGC(2), "SGL": SGL(2), "CDC": CDC(2)},
+    "RGC": RGC(2),  # Each case sets its own number of clusters.
+    "SGL": SGL(2),
+    "CDC": CDC(2),
     **{f"SFC ({cost})": SFC(2, cost=cost) for cost in ("kmeans", "kmedian", "ncut")},
     DEFAULT: FairSpectralClustering(),
 }
-# Nodes, features and noise. The last is ours: only there can the features show the clusters.
+
+
+class BlockModel(NamedTuple):
+    """The arguments of `make_block_model` that differ between data sets."""
+
+    n_nodes: int
+    n_features: int
+    noise: tuple[float, float]
+
+
+# The last is ours: only there can the features show the clusters.
 BLOCK_MODELS = {
-    "1000 nodes at low noise": (1000, 100, (0.0, 0.2)),
-    "1000 nodes at high noise": (1000, 100, (0.4, 0.6)),
-    "5000 nodes at low noise": (5000, 100, (0.0, 0.2)),
-    "5000 nodes at high noise": (5000, 100, (0.4, 0.6)),
-    "200 nodes with 2000 features": (200, 2000, (0.0, 0.2)),
+    "1000 nodes at low noise": BlockModel(1000, 100, (0.0, 0.2)),
+    "1000 nodes at high noise": BlockModel(1000, 100, (0.4, 0.6)),
+    "5000 nodes at low noise": BlockModel(5000, 100, (0.0, 0.2)),
+    "5000 nodes at high noise": BlockModel(5000, 100, (0.4, 0.6)),
+    "200 nodes with 2000 features": BlockModel(200, 2000, (0.0, 0.2)),
 }
 N_BLOCK_CLUSTERS = 4
 
@@ -52,25 +64,28 @@ class Sample(NamedTuple):
     graph: sparse.csr_array
 
 
-def sample(X: np.ndarray, groups: np.ndarray, classes: Any, most: int | None = None) -> Sample:
-    """Keep a fixed random choice of at `most` rows."""
-    rows = np.sort(np.random.default_rng(0).permutation(len(X))[:most])
-    return Sample(
-        X[rows], groups[rows], None if classes is None else classes[rows], plain_graph(X[rows])
-    )
+def sample_rows(
+    X: np.ndarray, groups: np.ndarray, classes: Any, max_rows: int | None = None
+) -> Sample:
+    """Keep a fixed random choice of at most `max_rows` rows."""
+    rows = np.sort(np.random.default_rng(0).permutation(len(X))[:max_rows])
+    kept_classes = None if classes is None else classes[rows]
+    return Sample(X[rows], groups[rows], kept_classes, plain_graph(X[rows]))
 
 
-def table(name: str, most: int | None) -> Sample:
+def table_sample(name: str, max_rows: int | None) -> Sample:
+    """Load a public table, which has no classes."""
     X, groups, _ = load_table(name)
-    return sample(X, groups, None, most)
+    return sample_rows(X, groups, None, max_rows)
 
 
-def block_model(name: str, seed: int) -> Sample:
+def block_model_sample(name: str, seed: int) -> Sample:
+    """Draw one of `BLOCK_MODELS`, with its clusters as the classes."""
     n_nodes, n_features, noise = BLOCK_MODELS[name]
     _, groups, clusters, X = make_block_model(
         n_nodes, n_clusters=N_BLOCK_CLUSTERS, n_features=n_features, noise=noise, random_state=seed
     )
-    return sample(np.asarray(X), groups, clusters)
+    return sample_rows(np.asarray(X), groups, clusters)
 
 
 _FIGURES: Mapping[str, Callable[[Sample, np.ndarray], float | None]] = {
@@ -83,7 +98,7 @@ _FIGURES: Mapping[str, Callable[[Sample, np.ndarray], float | None]] = {
 }
 
 
-def case(
+def clustering_case(
     estimator: Any,
     n_clusters: int,
     figures: tuple[str, ...],
@@ -93,26 +108,30 @@ def case(
     **fields: Any,
 ) -> Case:
     """Return the case that gives Balance and `figures`. `options` may depend on the data."""
+    configured = partial(seeded, estimator, seed, n_clusters=n_clusters)
 
     def fit(data: Sample) -> np.ndarray:
-        return _labels(configured(**options(data)), data)
+        return _fit_predict(configured(**options(data)), data)
 
     def score(data: Sample, labels: np.ndarray) -> dict[str, float | None]:
         balance = metrics.balance(labels, sensitive_features=data.groups, n_clusters=n_clusters)
         return {"Balance": balance} | {name: _FIGURES[name](data, labels) for name in figures}
 
-    configured = partial(seeded, estimator, seed, n_clusters=n_clusters)
     parameters = describe(configured()) | {"figures": figures}
     return Case(seed=seed, fit=fit, score=score, parameters=parameters, **fields)
 
 
-def _labels(model: Any, data: Sample) -> np.ndarray:
+def _fit_predict(model: Any, data: Sample) -> np.ndarray:
+    """Return the labels. Each step that takes the groups gets them, and none can alter `data`."""
     if not hasattr(model, "fit_predict"):
         raise InputError("A clustering method needs fit_predict.")
-    steps = [(f"{n}__", s) for n, s in model.steps] if isinstance(model, Pipeline) else []
+    if isinstance(model, Pipeline):
+        steps = {f"{name}__": step for name, step in model.steps}
+    else:
+        steps = {"": model}
     groups = {
         f"{prefix}sensitive_features": data.groups.copy()
-        for prefix, step in steps or [("", model)]
+        for prefix, step in steps.items()
         if hasattr(step, "fit") and has_fit_parameter(step, "sensitive_features")
     }
     return np.asarray(model.fit_predict(data.X.copy(), **groups))

@@ -17,7 +17,8 @@ def as_estimator(name: str, given: Any) -> Any:
     """Return an estimator from itself, its class, a function that makes it, or "module:attr"."""
     try:
         found = pkgutil.resolve_name(given) if isinstance(given, str) else given
-        found = found() if inspect.isclass(found) or not hasattr(found, "fit") else found
+        if inspect.isclass(found) or not hasattr(found, "fit"):
+            found = found()
         if not hasattr(found, "fit"):
             raise TypeError("it has no fit method")
         return clone(found)
@@ -30,9 +31,14 @@ def as_estimator(name: str, given: Any) -> Any:
 
 def seeded(estimator: Any, seed: int, **options: Any) -> Any:
     """Return an unfitted copy with the seed, and with those of `options` that it has."""
-    copy, options = clone(estimator), options | {"random_state": seed}
-    last = {name: name.rpartition("__")[2] for name in copy.get_params()}
-    return copy.set_params(**{name: options[end] for name, end in last.items() if end in options})
+    options = options | {"random_state": seed}
+    copy = clone(estimator)
+    changes = {}
+    for name in copy.get_params():
+        option = name.rpartition("__")[2]  # In a pipeline, the step's name comes first.
+        if option in options:
+            changes[name] = options[option]
+    return copy.set_params(**changes)
 
 
 def describe(estimator: Any) -> dict[str, Any]:
@@ -41,18 +47,20 @@ def describe(estimator: Any) -> dict[str, Any]:
     found = {"class": f"{kind.__module__}.{kind.__qualname__}"}
     with suppress(OSError, TypeError):  # A class from a notebook has no file.
         found["source"] = hashlib.sha256(Path(inspect.getfile(kind)).read_bytes()).hexdigest()
-    return found | {name: _plain(each) for name, each in estimator.get_params(deep=False).items()}
+    options = estimator.get_params(deep=False)
+    return found | {name: _recordable(value) for name, value in options.items()}
 
 
-def _plain(value: Any) -> Any:
+def _recordable(value: Any) -> Any:
+    """Return an option as JSON data: itself if it is plain, and else a hash."""
     if isinstance(value, str | int | float | None):
         return value
     if isinstance(value, list | tuple):
-        return [_plain(each) for each in value]
+        return [_recordable(each) for each in value]
     if hasattr(value, "get_params"):
         return describe(value)
     if inspect.isfunction(value):
         code = value.__code__
-        held = [cell.cell_contents for cell in value.__closure__ or ()]
-        return joblib.hash((code.co_code, code.co_names, repr((code.co_consts, held))))
+        captured = [cell.cell_contents for cell in value.__closure__ or ()]
+        return joblib.hash((code.co_code, code.co_names, repr((code.co_consts, captured))))
     return joblib.hash(value)

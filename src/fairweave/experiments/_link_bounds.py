@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,12 @@ import numpy as np
 from fairweave.audit import diagnose_graph
 from fairweave.datasets import GraphData, load_graph
 from fairweave.errors import InputError
-from fairweave.experiments._links import GRAPHS, QUICK_GRAPHS, fit
-from fairweave.experiments._methods import describe, seeded
+from fairweave.experiments._estimators import describe, seeded
+from fairweave.experiments._link_table import GRAPHS, QUICK_GRAPHS, fit_copy
 from fairweave.experiments._plan import Case, Curve, Plan, Request
 from fairweave.metrics import ratio
 
-_ROUNDING = 1e-6
+_ROUNDING = 1e-6  # A bound is broken if it fails by a larger share.
 _NOTES = (
     "Each row names the vectors that the nodes hold. Each group is set against all other nodes, "
     "and a figure is the median over groups.",
@@ -25,45 +26,50 @@ _NOTES = (
 )
 
 
-def bounds(request: Request) -> Plan:
+def plan_bounds(request: Request) -> Plan:
     """Plan the bounds for group membership, node features, and each model's embedding."""
-    try:
-        from fairweave.links.fairadj import FairAdj
-    except ImportError as error:
-        raise InputError(str(error)) from error
+    from fairweave.links.fairadj import FairAdj  # It needs torch, and other experiments do not.
+
     cases = []
     for graph in request.choose(GRAPHS, QUICK_GRAPHS):
-        case = partial(Case, dataset=graph, load=partial(load_graph, graph), score=_tightness)
-        given: dict[str, Callable[[GraphData], Any]] = {
+        make_case = partial(Case, dataset=graph, load=partial(load_graph, graph), score=_tightness)
+        fixed_vectors: dict[str, Callable[[GraphData], Any]] = {
             "group membership": lambda data: None,
             "node features": lambda data: data.X,
         }
-        cases += [case(method=name, seed=0, fit=vectors) for name, vectors in given.items()]
+        cases += [
+            make_case(method=name, seed=0, fit=vectors) for name, vectors in fixed_vectors.items()
+        ]
         for name, estimator in [("FairAdj", FairAdj()), *request.methods.items()]:
             for seed in request.seeds:
                 model = seeded(estimator, seed)
                 embed = partial(_embedding, model)
-                cases.append(case(method=name, seed=seed, fit=embed, parameters=describe(model)))
+                cases.append(
+                    make_case(method=name, seed=seed, fit=embed, parameters=describe(model))
+                )
     return Plan(
         "Tightness of the bounds", cases, [Curve("gap-by-beta", "beta", "gap kept")], _NOTES
     )
 
 
 def _embedding(estimator: Any, graph: GraphData) -> np.ndarray:
-    model = fit(estimator, graph)
+    model = fit_copy(estimator, graph)
     if not hasattr(model, "embedding_"):
         raise InputError("The bounds are for node vectors, and this model has no embedding_.")
     return np.asarray(model.embedding_, np.float64)
 
 
 def _tightness(graph: GraphData, vectors: Any) -> dict[str, float]:
-    found = diagnose_graph(graph.adjacency, vectors, sensitive_features=graph.groups, n_layers=1)
+    """Return each bound as a multiple of the exact value, and how many bounds fail."""
+    diagnosis = diagnose_graph(
+        graph.adjacency, vectors, sensitive_features=graph.groups, n_layers=1
+    )
 
-    def of(part: str, name: str) -> np.ndarray:
-        return np.array([getattr(getattr(each, part), name) for each in found.contrasts], float)
+    def by_group(path: str) -> np.ndarray:
+        return np.array([attrgetter(path)(contrast) for contrast in diagnosis.contrasts], float)
 
     def multiple(part: str, name: str) -> np.ndarray:
-        return ratio(of(part, name), of(part, "exact"))
+        return ratio(by_group(f"{part}.{name}"), by_group(f"{part}.exact"))
 
     upper = {
         "Proposition 4.1": multiple("score", "upper"),
@@ -75,8 +81,8 @@ def _tightness(graph: GraphData, vectors: Any) -> dict[str, float]:
         "lower": multiple("averaging", "lower"),
         "sharp lower": multiple("averaging", "sharp_lower"),
     }
-    kept = ratio(of("averaging", "exact"), of("averaging", "before"))
-    figures = {"gap kept": kept, "beta": of("averaging", "beta"), **upper, **lower}
+    kept = ratio(by_group("averaging.exact"), by_group("averaging.before"))
+    figures = {"gap kept": kept, "beta": by_group("averaging.beta"), **upper, **lower}
     broken = [each < 1 - _ROUNDING for each in upper.values()]
     broken += [each > 1 + _ROUNDING for each in lower.values()]
     medians = {name: float(np.median(each)) for name, each in figures.items()}
