@@ -23,6 +23,10 @@ def group_counts(labels: Any, *, sensitive_features: Any) -> np.ndarray:
     ndarray of int64, shape (n_clusters, n_groups)
         Clusters and groups that occur, in sorted order, with "unknown" last.
 
+    See Also
+    --------
+    balance, proportionality_gap : Two summaries of these counts.
+
     Examples
     --------
     >>> group_counts([0, 0, 1], sensitive_features=["a", "b", "b"]).tolist()
@@ -40,16 +44,28 @@ def balance(labels: Any, *, sensitive_features: Any, n_clusters: int | None = No
 
     Parameters
     ----------
-    labels, sensitive_features
-        As in `group_counts`.
+    labels : array-like of shape (n_rows,)
+        Each row's cluster.
+    sensitive_features : array-like of shape (n_rows,) or (n_rows, n_columns)
+        Each row's group.
     n_clusters : int, optional
         The number of clusters that was asked for, so that an empty one is noticed.
 
     Returns
     -------
     float or None
-        None with fewer than two groups or two clusters, with an empty cluster, or with a
-        group too small to have a row in every cluster.
+        From 0 to 1; higher is more even. None with fewer than two groups or two clusters, with
+        an empty cluster, or with a group too small to have a row in every cluster.
+
+    See Also
+    --------
+    balance_ceiling : The most that these groups allow.
+    proportionality_gap : The distance from proportional, in rows.
+
+    References
+    ----------
+    .. [1] Chierichetti, Kumar, Lattanzi and Vassilvitskii, "Fair Clustering Through Fairlets",
+       NeurIPS 2017. It defines Balance.
 
     Examples
     --------
@@ -58,10 +74,12 @@ def balance(labels: Any, *, sensitive_features: Any, n_clusters: int | None = No
     """
     groups = encode_groups(sensitive_features, like=labels)
     counts = group_counts(labels, sensitive_features=groups)[:, ~groups.unknown]
-    found, n_groups = counts.shape
-    if n_groups < 2 or found < max(2, n_clusters or 0):
+    n_found, n_groups = counts.shape
+    if n_groups < 2 or n_found < max(2, n_clusters or 0):
         return None
-    if counts.sum(axis=0).min() < found or counts.sum(axis=1).min() == 0:
+    group_sizes = counts.sum(axis=0)
+    cluster_sizes = counts.sum(axis=1)
+    if group_sizes.min() < n_found or cluster_sizes.min() == 0:
         return None
     return float((counts.min(axis=1) / counts.max(axis=1)).min())
 
@@ -69,7 +87,24 @@ def balance(labels: Any, *, sensitive_features: Any, n_clusters: int | None = No
 def balance_ceiling(sensitive_features: Any) -> float | None:
     """Return the Balance of the whole data, which no clustering can exceed.
 
-    It is None with fewer than two known groups.
+    Parameters
+    ----------
+    sensitive_features : array-like of shape (n_rows,) or (n_rows, n_columns)
+        Each row's group.
+
+    Returns
+    -------
+    float or None
+        The smallest known group's size over the largest's. None with fewer than two of them.
+
+    See Also
+    --------
+    balance : The same ratio in a clustering's worst cluster.
+
+    Examples
+    --------
+    >>> balance_ceiling(["a", "a", "b", None])
+    0.5
     """
     groups = encode_groups(sensitive_features)
     sizes = groups.sizes[~groups.unknown]
@@ -79,7 +114,29 @@ def balance_ceiling(sensitive_features: Any) -> float | None:
 def proportionality_gap(labels: Any, *, sensitive_features: Any) -> float | None:
     """Return the largest ``|count - group's share * cluster's size|``, in rows.
 
-    Every group counts, "unknown" too. The gap is None with fewer than two groups.
+    Every group counts, "unknown" too.
+
+    Parameters
+    ----------
+    labels : array-like of shape (n_rows,)
+        Each row's cluster.
+    sensitive_features : array-like of shape (n_rows,) or (n_rows, n_columns)
+        Each row's group.
+
+    Returns
+    -------
+    float or None
+        0 if every cluster mirrors the population exactly. None with fewer than two groups.
+
+    See Also
+    --------
+    group_counts : The counts themselves.
+    balance : The ratio of the smallest to the largest count.
+
+    Examples
+    --------
+    >>> proportionality_gap([0, 0, 1, 1], sensitive_features=["a", "a", "a", "b"])
+    0.5
     """
     counts = group_counts(labels, sensitive_features=sensitive_features)
     if counts.shape[1] < 2:

@@ -3,13 +3,12 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from fairweave._compute.kernels import kernel
 from fairweave._inputs.groups import encode_groups
 from fairweave._inputs.options import check_options, number
-from fairweave.errors import InputError
 from fairweave.metrics._labels import encode_labels
+from fairweave.metrics._weights import as_square, check_weights
 
 
 def normalized_cut(graph: Any, labels: Any) -> float | None:
@@ -29,15 +28,24 @@ def normalized_cut(graph: Any, labels: Any) -> float | None:
     float or None
         From 0 to the number of clusters; lower is better. None if a cluster has no edge.
 
+    See Also
+    --------
+    silhouette : A measure of fit that needs points and no graph.
+
+    References
+    ----------
+    .. [1] Shi and Malik, "Normalized Cuts and Image Segmentation", 2000, doi:10.1109/34.868688.
+
     Examples
     --------
     >>> normalized_cut([[0, 3, 0], [3, 0, 2], [0, 2, 0]], [0, 0, 1])
     1.25
     """
-    graph = _as_square(graph)
+    graph = as_square(graph)
     clusters = encode_labels(labels, n_rows=graph.shape[0])
     check_weights(graph)
-    cut, volume = np.zeros((2, len(clusters.names)))
+    cut = np.zeros(len(clusters.names))
+    volume = np.zeros_like(cut)
     _add_cuts(graph.indptr, graph.indices, graph.data, clusters.codes, cut, volume)
     return float((cut / volume).sum()) if volume.size and volume.all() else None
 
@@ -51,13 +59,16 @@ def _add_cuts(
     cut: np.ndarray,
     volume: np.ndarray,
 ) -> None:
+    """Add each row's weight to its cluster's `volume`, and the part that leaves it to its `cut`."""
     for row in range(len(codes)):
-        own, leaving, degree = codes[row], 0.0, 0.0
+        cluster = codes[row]
+        leaving = 0.0
+        degree = 0.0
         for edge in range(indptr[row], indptr[row + 1]):
             degree += weights[edge]
-            leaving += weights[edge] * (codes[indices[edge]] != own)
-        cut[own] += leaving
-        volume[own] += degree
+            leaving += weights[edge] * (codes[indices[edge]] != cluster)
+        cut[cluster] += leaving
+        volume[cluster] += degree
 
 
 def fair_neighborhood_share(
@@ -72,22 +83,40 @@ def fair_neighborhood_share(
     sensitive_features : array-like of shape (n_rows,) or (n_rows, n_columns)
         Each row's group. As in the graph builders, "unknown" is a group of its own.
     alpha : float, default=0.8
+        The other-group neighbors that a node needs for each neighbor of its own group.
 
     Returns
     -------
     float or None
         The share among nodes that have a neighbor. None without any, or with one group.
+
+    See Also
+    --------
+    fairweave.fair_kneighbors_graph : Builds a graph with fair neighborhoods.
+
+    References
+    ----------
+    .. [1] "Incorporating Fairness in Neighborhood Graphs for Fair Spectral Clustering",
+       arXiv 2512.09810, Definition 4.
+
+    Examples
+    --------
+    >>> path = [[0, 1, 0, 0], [1, 0, 1, 0], [0, 1, 0, 1], [0, 0, 1, 0]]
+    >>> fair_neighborhood_share(path, sensitive_features=["a", "a", "b", "b"])
+    0.5
     """
     check_options({"alpha": number(0)}, alpha=alpha)
-    graph = _as_square(graph)
+    graph = as_square(graph)
     groups = encode_groups(sensitive_features, n_rows=graph.shape[0])
-    same, other = np.zeros((2, len(groups)), np.int64)
-    _count_neighbors(graph.indptr, graph.indices, groups.codes, np.full_like(same, -1), same, other)
-    linked = same + other > 0
-    if len(groups.names) < 2 or not linked.any():
+    same = np.zeros(len(groups), np.int64)
+    other = np.zeros_like(same)
+    seen_by = np.full_like(same, -1)
+    _count_neighbors(graph.indptr, graph.indices, groups.codes, seen_by, same, other)
+    has_neighbor = same + other > 0
+    if len(groups.names) < 2 or not has_neighbor.any():
         return None
     # In floating point 0.28 * 25 exceeds 7.
-    return float(np.mean(other[linked] >= alpha * same[linked] * (1 - 1e-12)))
+    return float(np.mean(other[has_neighbor] >= alpha * same[has_neighbor] * (1 - 1e-12)))
 
 
 @kernel
@@ -99,6 +128,7 @@ def _count_neighbors(
     same: np.ndarray,
     other: np.ndarray,
 ) -> None:
+    """Count each row's neighbors in the `same` and in `other` groups. `seen_by` starts at -1."""
     for row in range(len(codes)):
         seen_by[row] = row
         for edge in range(indptr[row], indptr[row + 1]):
@@ -107,19 +137,3 @@ def _count_neighbors(
                 seen_by[node] = row
                 same[row] += codes[node] == codes[row]
                 other[row] += codes[node] != codes[row]
-
-
-def check_weights(graph: sparse.csr_array) -> None:
-    """Refuse weights that are negative or not finite."""
-    weights = graph.data
-    if weights.size and not 0 <= weights.min() <= weights.max() < np.inf:
-        first = np.argmin(np.isfinite(weights) & (weights >= 0))
-        row = np.searchsorted(graph.indptr, first, side="right") - 1
-        raise InputError(f"Row {row} of the graph has the weight {weights[first]}. Use 0 or more.")
-
-
-def _as_square(graph: Any) -> sparse.csr_array:
-    graph = sparse.csr_array(graph)
-    if graph.ndim != 2 or graph.shape[0] != graph.shape[1]:
-        raise InputError(f"A graph must be a square matrix, not one of shape {graph.shape}.")
-    return graph

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fairweave._inputs.groups import Groups, encode_groups
-from fairweave.errors import InputError
+from fairweave.errors import InputError, Option
 
 MAX_CELLS = 25_000_000
 
@@ -19,19 +19,25 @@ def encode_labels(labels: Any, *, n_rows: int | None = None) -> Groups:
         Numbers or text.
     n_rows : int, optional
         The number of rows that there must be.
+
+    Returns
+    -------
+    Groups
+        With one group for each cluster.
     """
     try:
         clusters = encode_groups(labels)
     except InputError as error:
-        raise InputError("labels must hold one label per row.") from error
+        raise InputError(Option("labels"), " must hold one label per row.") from error
     if n_rows is not None and len(clusters) != n_rows:
         raise InputError(f"There are {len(clusters):,} labels for {n_rows:,} rows.")
     return clusters
 
 
 def cross_counts(rows: Groups, columns: Groups) -> np.ndarray:
-    """Count the items that carry each pair of names."""
-    height, width = len(rows.names), len(columns.names)
+    """Return the contingency table of two labellings of the same items."""
+    height = len(rows.names)
+    width = len(columns.names)
     if height * width > MAX_CELLS:
         raise InputError(
             f"{height:,} by {width:,} distinct labels are too many to count. Is one of them an id?"

@@ -8,10 +8,11 @@ from sklearn.metrics import pairwise_distances
 
 from fairweave._compute.threads import in_blocks, use_threads
 from fairweave._inputs.options import RANDOM_STATE, Seed, check_options, generator, integer, one_of
-from fairweave._inputs.points import as_points
+from fairweave._inputs.points import Points, as_points
 from fairweave.metrics._labels import cross_counts, encode_labels
 
-_RULES = {
+BLOCK_ROWS = 256
+RULES = {
     "metric": one_of("euclidean", "cosine"),
     "sample_size": integer(3) | one_of(None),
     "random_state": RANDOM_STATE,
@@ -31,18 +32,36 @@ def silhouette(
     Parameters
     ----------
     X : array-like or sparse array of shape (n_rows, n_features)
+        The points.
     labels : array-like of shape (n_rows,)
+        Each row's cluster.
     metric : {"euclidean", "cosine"}, default="euclidean"
+        The distance between rows.
     sample_size : int or None, default=3000
         The most rows to use. None uses all, in time quadratic in their number.
     random_state : int, generator or None, default=0
+        It chooses the sample.
 
     Returns
     -------
     float or None
         From -1 to 1; higher is better. None with one cluster, or with one row in each.
+
+    See Also
+    --------
+    normalized_cut : A measure of fit on a graph.
+
+    References
+    ----------
+    .. [1] Rousseeuw, "Silhouettes: a Graphical Aid to the Interpretation and Validation of
+       Cluster Analysis", 1987.
+
+    Examples
+    --------
+    >>> round(silhouette([[0], [1], [10], [11]], [0, 0, 1, 1]), 2)
+    0.9
     """
-    check_options(_RULES, metric=metric, sample_size=sample_size, random_state=random_state)
+    check_options(RULES, metric=metric, sample_size=sample_size, random_state=random_state)
     X = as_points(X)
     codes = encode_labels(labels, n_rows=X.shape[0]).codes
     if sample_size is not None and sample_size < len(codes):
@@ -53,23 +72,33 @@ def silhouette(
     if metric == "euclidean" and isinstance(X, np.ndarray):
         # Distances come from dot products, which lose their digits far from the origin.
         X = X - X.mean(axis=0)
+    return float(_silhouette_coefficients(X, codes, metric).mean())
+
+
+def _silhouette_coefficients(X: Points, codes: np.ndarray, metric: str) -> np.ndarray:
+    """Return ``(b - a) / max(a, b)`` for each row, sorted by cluster, or 0 for a row on its own.
+
+    a is the row's mean distance to the rest of its cluster, and b that to the nearest other one.
+    """
     _, codes, sizes = np.unique(codes, return_inverse=True, return_counts=True)
     order = np.argsort(codes, kind="stable")
-    X, codes, starts = X[order], codes[order], np.cumsum(sizes) - sizes
+    X, codes = X[order], codes[order]
+    cluster_starts = np.cumsum(sizes) - sizes
 
-    def coefficients(start: int, stop: int) -> np.ndarray:
-        rows, own = np.arange(stop - start), codes[start:stop]
+    def of_block(start: int, stop: int) -> np.ndarray:
+        rows = np.arange(stop - start)
+        own = codes[start:stop]
         distances = pairwise_distances(X[start:stop], X, metric=metric)
         distances[rows, rows + start] = 0
-        sums = np.add.reduceat(distances, starts, axis=1)
-        inside, sums[rows, own] = sums[rows, own] / np.maximum(sizes[own] - 1, 1), np.inf
-        outside = (sums / sizes).min(axis=1)
-        return (
-            (sizes[own] > 1) * (outside - inside) / np.maximum(np.maximum(inside, outside), 1e-300)
-        )
+        sums = np.add.reduceat(distances, cluster_starts, axis=1)
+        a = sums[rows, own] / np.maximum(sizes[own] - 1, 1)
+        sums[rows, own] = np.inf
+        b = (sums / sizes).min(axis=1)
+        scale = np.maximum(np.maximum(a, b), 1e-300)  # Both are 0 among copies of one point.
+        return np.where(sizes[own] > 1, (b - a) / scale, 0.0)
 
     with use_threads(-1):
-        return float(np.concatenate(in_blocks(coefficients, len(codes), 256)).mean())
+        return np.concatenate(in_blocks(of_block, len(codes), BLOCK_ROWS))
 
 
 def matched_accuracy(y_true: Any, labels: Any) -> float | None:
@@ -79,6 +108,15 @@ def matched_accuracy(y_true: Any, labels: Any) -> float | None:
     ----------
     y_true, labels : array-like of shape (n_rows,)
         Each row's class and cluster. Their numbers of distinct values may differ.
+
+    Returns
+    -------
+    float or None
+        From 0 to 1. None without rows.
+
+    See Also
+    --------
+    clustering_error : One minus this.
 
     Examples
     --------
@@ -92,6 +130,26 @@ def matched_accuracy(y_true: Any, labels: Any) -> float | None:
 
 
 def clustering_error(y_true: Any, labels: Any) -> float | None:
-    """Return one minus `matched_accuracy`."""
+    """Return the share of rows in the wrong class, after the best one-to-one matching.
+
+    Parameters
+    ----------
+    y_true, labels : array-like of shape (n_rows,)
+        Each row's class and cluster. Their numbers of distinct values may differ.
+
+    Returns
+    -------
+    float or None
+        From 0 to 1. None without rows.
+
+    See Also
+    --------
+    matched_accuracy : One minus this.
+
+    Examples
+    --------
+    >>> clustering_error(["cat", "cat", "dog", "dog"], [1, 1, 0, 1])
+    0.25
+    """
     accuracy = matched_accuracy(y_true, labels)
     return None if accuracy is None else 1 - accuracy

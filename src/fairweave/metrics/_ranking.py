@@ -1,7 +1,7 @@
 """Measures of scores, from counts of the pairs at each score level.
 
 The last axis runs over the levels from low to high, so tied scores are one step. Leading axes
-hold separate tables. An array marks an undefined entry with NaN, and `defined` turns it to None.
+hold separate tables. An undefined entry is NaN.
 """
 
 from typing import Any
@@ -9,40 +9,44 @@ from typing import Any
 import numpy as np
 import scipy
 
-
-def defined(value: Any) -> float | None:
-    """Return a plain float, or None for NaN and infinity."""
-    return float(value) if np.isfinite(value) else None
+from fairweave.metrics._undefined import defined, ratio
 
 
-def ratio(part: Any, whole: Any) -> np.ndarray:
-    """Return ``part / whole``, with NaN where the whole is 0."""
-    return np.asarray(part / np.where(whole == 0, np.nan, whole))
-
-
-def auc_of_counts(others: np.ndarray, links: np.ndarray) -> np.ndarray:
+def auc_of_counts(non_links: np.ndarray, links: np.ndarray) -> np.ndarray:
     """Return the chance that a link outscores a non-link. A tie counts half."""
-    beaten = ratio(others.cumsum(-1) - others / 2, others.sum(-1, keepdims=True))
-    return ratio((links * beaten).sum(-1), links.sum(-1))
+    n_beaten = non_links.cumsum(axis=-1) - non_links / 2
+    share_beaten = ratio(n_beaten, non_links.sum(axis=-1, keepdims=True))
+    return ratio((links * share_beaten).sum(axis=-1), links.sum(axis=-1))
 
 
-def average_precision_of_counts(others: np.ndarray, links: np.ndarray) -> np.ndarray:
-    """Return the mean, over links, of the precision among pairs that score at least as high."""
-    links, others = links[..., ::-1], others[..., ::-1]
-    precision = links.cumsum(-1) / np.maximum((links + others).cumsum(-1), 1)
-    return ratio((links * precision).sum(-1), links.sum(-1) * others.any(-1))
+def average_precision_of_counts(non_links: np.ndarray, links: np.ndarray) -> np.ndarray:
+    """Return the mean, over links, of the precision among pairs that score at least as high.
+
+    Like the AUC, it is undefined unless there are both links and non-links.
+    """
+    links = links[..., ::-1]
+    non_links = non_links[..., ::-1]
+    precision = links.cumsum(axis=-1) / np.maximum((links + non_links).cumsum(axis=-1), 1)
+    n_links = np.where(non_links.any(axis=-1), links.sum(axis=-1), 0)
+    return ratio((links * precision).sum(axis=-1), n_links)
 
 
 def cdf_gaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Return the difference of two distribution functions. Its largest size is the KS distance."""
-    first, second = first.cumsum(-1), second.cumsum(-1)
-    return ratio(first, first[..., -1:]) - ratio(second, second[..., -1:])
+    return _cdf(first) - _cdf(second)
+
+
+def _cdf(counts: np.ndarray) -> np.ndarray:
+    cumulative = counts.cumsum(axis=-1)
+    return ratio(cumulative, cumulative[..., -1:])
 
 
 def count_in_top(part: np.ndarray, whole: np.ndarray, k: Any) -> np.ndarray:
     """Return how many of the top `k` belong to `part`, on average over all orders of the ties."""
-    filled = np.flatnonzero(whole)[::-1]
-    return np.interp(k, np.r_[0, whole[filled].cumsum()], np.r_[0, part[filled].cumsum()])
+    best_first = np.flatnonzero(whole)[::-1]
+    ranks = np.r_[0, whole[best_first].cumsum()]
+    in_part = np.r_[0, part[best_first].cumsum()]
+    return np.interp(k, ranks, in_part)
 
 
 def rank_weights(ranks: Any) -> np.ndarray:
@@ -67,6 +71,11 @@ def ndkl(shares: Any, target: float, *, ranks: Any = None) -> float | None:
     float or None
         The normalised discounted Kullback-Leibler divergence. None for an empty ranking, and
         for one that holds a type of pair which the target rules out.
+
+    References
+    ----------
+    .. [1] Geyik, Ambler and Kenthapadi, "Fairness-Aware Ranking in Search & Recommendation
+       Systems with Application to LinkedIn Talent Search", KDD 2019. It defines NDKL.
 
     Examples
     --------
