@@ -1,3 +1,5 @@
+from datetime import date
+
 import numpy as np
 import polars as pl
 import pytest
@@ -20,6 +22,13 @@ def test_profiles_are_in_the_users_units_and_spelling():
     traits = described([0] * 20 + [1] * 20, pay=pay, job=job).profiles[0].traits
     found = [(t.column, t.category, t.value, t.overall) for t in traits]
     assert found == [("job", "Cook", 1, 0.5), ("pay", None, 200, 600)]
+
+
+@pytest.mark.parametrize("stored_as", [date.fromisoformat, str])
+def test_dates_are_profiled_in_days_from_1970(stored_as):
+    joined = [stored_as(day) for day in ["1970-01-11"] * 20 + ["1970-01-31"] * 20]
+    (trait,) = described([0] * 20 + [1] * 20, joined=joined).profiles[0].traits
+    assert (trait.kind, trait.value, trait.overall) == ("date", 10, 20)
 
 
 @pytest.mark.parametrize("row", [0, 40])

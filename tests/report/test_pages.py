@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from html.parser import HTMLParser
 
 import numpy as np
@@ -7,7 +9,7 @@ import pytest
 from scipy import sparse
 from scipy.stats.contingency import association
 
-from fairweave import audit_clusters, audit_links
+from fairweave import audit_clusters, audit_links, audit_recommendations
 from fairweave.cli import main
 from fairweave.datasets import make_biased_graph
 
@@ -99,6 +101,22 @@ def test_audits_display_in_a_notebook_even_with_little_data(groups):
         ((tag, attributes),) = Page(audit._repr_html_()).tags
         assert tag == "iframe"
         assert "Measured on" in Page(attributes["srcdoc"]).text
+
+
+def test_reports_load_only_when_a_notebook_asks():
+    code = """
+import sys
+from fairweave.audit import audit_clusters
+audit = audit_clusters([0, 1, 0, 1], sensitive_features=list("aabb"))
+assert "fairweave.report" not in sys.modules
+assert audit._repr_html_().startswith("<iframe")
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_result_without_a_page_keeps_its_plain_display():
+    audit = audit_recommendations([(0, 1)], [1], sensitive_features=["a", "b"])
+    assert audit._repr_html_() is None
 
 
 def test_the_json_has_no_mean_of_a_few_pairs(tmp_path):
