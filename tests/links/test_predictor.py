@@ -12,9 +12,8 @@ from sklearn.preprocessing import normalize
 from fairweave import FairLinkPredictor, FairweaveWarning, InputError, audit_links, split_edges
 from fairweave._inputs.adjacency import as_adjacency
 from fairweave.datasets import make_biased_graph
-from fairweave.links import _candidates
-from fairweave.links._profiles import cosines, smooth, starting_profiles
-from fairweave.links._walks import signals_of, walks_on
+from fairweave.links.predictor._profiles import cosines, smooth, starting_profiles
+from fairweave.links.search import _top_targets, signals_of, walks_on
 
 N = 900
 
@@ -52,16 +51,16 @@ def test_signals_match_matrix_powers():
     found = signals_of(walks_on(graph, 40), pairs)
     assert np.allclose(found[:, :3] ** 2, paths.reshape(-1, 3), rtol=1e-5)
     assert np.allclose(found[:, 7], np.log1p(A.sum(axis=1))[pairs].sum(axis=1))
-    assert np.diff(walks_on(graph, 3).outer[0]).max() == 3
+    assert np.diff(walks_on(graph, 3).outer.indptr).max() == 3
 
 
 def test_cosines_match_dense_smoothing(network):
     graph, X, _ = network
-    start, bounds = starting_profiles(X, N, np.random.default_rng(0))
+    start = starting_profiles(X, N, np.random.default_rng(0))
     root = (graph.sum(axis=1) + 1) ** -0.5
     S, pairs = root[:, None] * (graph.toarray() + np.eye(N)) * root, np.c_[0:100, 100:200]
     H = normalize(S @ S @ (X - X.mean(axis=0)) / X.std(axis=0))
-    found = cosines(smooth(graph, start, bounds), bounds, pairs).reshape(100, 5, 2)
+    found = cosines(smooth(graph, start), start.block_bounds, pairs).reshape(100, 5, 2)
     assert np.allclose(found[:, 2, 0], (H[:100] * H[100:200]).sum(axis=1), atol=1e-4)
 
 
@@ -170,7 +169,7 @@ def test_exempt_nodes_keep_their_lists_and_their_exposure(network, criterion):
 
 @pytest.mark.parametrize(("mean_degree", "n_features"), [(3, 12), (16, 0)])
 def test_shortlists_find_nearly_all_of_the_best(mean_degree, n_features):
-    n = _candidates.ALL_PAIRS_UP_TO + 1000
+    n = _top_targets.ALL_PAIRS_UP_TO + 1000
     graph, groups, _, X = make_biased_graph(
         n, mean_degree=mean_degree, n_groups=3, n_features=n_features, random_state=0
     )
@@ -183,7 +182,7 @@ def test_shortlists_find_nearly_all_of_the_best(mean_degree, n_features):
 
 
 def test_shortlists_spare_no_hub_and_at_strength_0_see_no_group(monkeypatch):
-    monkeypatch.setattr(_candidates, "ALL_PAIRS_UP_TO", 0)
+    monkeypatch.setattr(_top_targets, "ALL_PAIRS_UP_TO", 0)
     graph, groups, _, X = make_biased_graph(1500, mean_degree=4, n_features=8, random_state=0)
     edges = np.r_[np.c_[graph.nonzero()], [(1, node) for node in range(2, 1500, 4)]]
     model, other = (fit(edges, X, each, strength=0) for each in (groups, np.arange(1500) % 3))
@@ -192,7 +191,7 @@ def test_shortlists_spare_no_hub_and_at_strength_0_see_no_group(monkeypatch):
 
 
 def test_a_hub_gets_the_few_candidates_that_it_has(monkeypatch):
-    monkeypatch.setattr(_candidates, "ALL_PAIRS_UP_TO", 0)
+    monkeypatch.setattr(_top_targets, "ALL_PAIRS_UP_TO", 0)
     graph = nx.watts_strogatz_graph(400, 4, 0.2, seed=0)
     graph.add_edges_from((0, node) for node in range(1, 400))
     graph.remove_edges_from([(0, 100), (0, 201), (0, 302)])

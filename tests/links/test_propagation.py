@@ -9,8 +9,8 @@ from fairweave import InputError
 from fairweave._inputs.adjacency import as_adjacency
 from fairweave._inputs.groups import encode_groups
 from fairweave.links import FairLabelPropagation
-from fairweave.links._propagation import _parity_gap, _read_labels, _Spreading
-from fairweave.links._reweighting import mean_filter, project_rows
+from fairweave.links.reweighting._descent import mean_filter, project_rows
+from fairweave.links.reweighting._propagation import _parity_gap, _Propagation, _read_labels
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +45,9 @@ def test_strength_zero_tends_to_the_harmonic_solution(case):
 def test_gradient_matches_finite_differences(case):
     graph, y, groups = case
     matrix, (_, start, is_free) = mean_filter(graph), _read_labels(y, len(y))
-    gap = _Spreading(matrix, start, is_free, 4).through(_parity_gap(encode_groups(groups), is_free))
+    gap = _Propagation(matrix, start, is_free, 4).gap_of_weights(
+        _parity_gap(encode_groups(groups), is_free)
+    )
     nudge = 1e-6 * np.random.default_rng(0).normal(size=matrix.nnz)
     change = gap(matrix.data + nudge)[0] - gap(matrix.data - nudge)[0]
     assert gap(matrix.data)[1] @ nudge == pytest.approx(change / 2, rel=1e-6)

@@ -13,18 +13,27 @@ from fairweave._compute.threads import use_threads
 from fairweave._inputs.adjacency import graph_with_groups
 from fairweave._inputs.groups import Groups, check_same_order
 from fairweave._inputs.options import BOOLEAN, check_options, integer
-from fairweave._inputs.pairs import as_pairs
+from fairweave._inputs.pairs import PairTyping, as_nodes, as_pairs
 from fairweave._inputs.points import Points, as_points
 from fairweave.errors import InputError, Option
-from fairweave.links._candidates import Partners, best_partners
-from fairweave.links._lists import Recommendations, deal, types_by_score
-from fairweave.links._scorer import Scorer
+from fairweave.links.lists import ListPolicy, Recommendations
+from fairweave.links.search import Scorer, find_candidates
 
 MAX_RECOMMENDATIONS = 10**8
 
 
 class LinkModel(BaseEstimator):
-    """A model that scores pairs of nodes. By default a score is a product of `embedding_` rows."""
+    """A model that scores pairs of nodes and finds candidates, of which a `ListPolicy` makes lists.
+
+    A subclass's `fit` calls `_read` and sets `embedding_`, whose rows' products are the scores.
+    To score in another way, override both `decision_function` and `_scorer`. Lists follow the
+    scores, unless it overrides `_list_policy`.
+
+    Attributes
+    ----------
+    can_change_strength : bool
+        Whether a fitted model offers `with_strength` and `repair`, which need no new training.
+    """
 
     can_change_strength: ClassVar[bool] = False
 
@@ -47,15 +56,33 @@ class LinkModel(BaseEstimator):
         return X
 
     def decision_function(self, pairs: Any) -> np.ndarray:
-        """Return the logit of each pair, given as node numbers of shape (m, 2)."""
+        """Return the logit of each pair.
+
+        Parameters
+        ----------
+        pairs : array-like of shape (m, 2)
+            Node numbers: a source, then a target.
+
+        Returns
+        -------
+        ndarray of shape (m,)
+        """
         check_is_fitted(self)
-        u, v = as_pairs(pairs, len(self.groups_)).T
-        return np.einsum("ij,ij->i", self.embedding_[u], self.embedding_[v]).astype(np.float64)
+        sources, targets = as_pairs(pairs, len(self.groups_)).T
+        logits = np.einsum("ij,ij->i", self.embedding_[sources], self.embedding_[targets])
+        return logits.astype(np.float64)
 
     def predict_proba(self, pairs: Any) -> np.ndarray:
-        """Return the sigmoid of `decision_function`, of shape (m,).
+        """Return the sigmoid of `decision_function`.
 
-        It is the chance of a link in a sample that is half links, not among all pairs.
+        Parameters
+        ----------
+        pairs : array-like of shape (m, 2)
+
+        Returns
+        -------
+        ndarray of shape (m,)
+            The chance of a link in a sample that is half links, not among all pairs.
         """
         return expit(self.decision_function(pairs))
 
@@ -71,23 +98,30 @@ class LinkModel(BaseEstimator):
         k : int, default=10
         exhaustive : bool, default=False
             Score all pairs even beyond 4,096 nodes, where the default scores shortlists.
+
+        Returns
+        -------
+        Recommendations
         """
         check_is_fitted(self)
         check_options({"k": integer(1), "exhaustive": BOOLEAN}, k=k, exhaustive=exhaustive)
-        n = len(self.groups_)
-        sources = np.arange(n) if nodes is None else as_nodes(nodes, n)
-        k = min(k, n - 1)
+        n_nodes = len(self.groups_)
+        sources = np.arange(n_nodes) if nodes is None else as_nodes(nodes, n_nodes)
+        k = min(k, n_nodes - 1)
         if k * len(sources) > MAX_RECOMMENDATIONS:
             raise InputError(
                 f"That is {k * len(sources):,} recommendations, and one call gives at most "
-                f"{MAX_RECOMMENDATIONS:,}. Lower k, or ask for fewer nodes at a time."
+                f"{MAX_RECOMMENDATIONS:,}. Lower ",
+                Option("k"),
+                ", or ask for fewer nodes at a time.",
             )
         logging.getLogger("fairweave").info("Choosing %d links for each node", k)
+        policy = self._list_policy()
         with use_threads(self.n_jobs):
-            found = best_partners(
-                self._scorer(), self.graph_, self._sides(), sources, k, exhaustive
+            candidates = find_candidates(
+                self._scorer(), self.graph_, policy.typing, sources, k, exhaustive
             )
-        return self._merge(found, sources)
+        return policy.make_lists(candidates)
 
     def with_strength(self, strength: float) -> Self:
         """Return this fitted model at another strength. Only if `can_change_strength`."""
@@ -101,20 +135,11 @@ class LinkModel(BaseEstimator):
         name = type(self).__name__
         return InputError(f"{name} must be fitted again to change its ", Option("strength"), ".")
 
-    def _sides(self) -> np.ndarray:
-        """Return the groups that the search for partners tells apart. By default, none."""
-        return np.zeros(len(self.groups_), np.int32)
-
     def _scorer(self) -> Scorer:
+        """Return the unrepaired score, in the form that candidates are searched by."""
         return Scorer.of_embedding(self.embedding_)
 
-    def _merge(self, found: Partners, sources: np.ndarray) -> Recommendations:
-        return deal(found, sources, types_by_score(found))
-
-
-def as_nodes(nodes: Any, n_nodes: int) -> np.ndarray:
-    """Return one node number, or several, as a vector."""
-    nodes = np.ravel(nodes)
-    if len(nodes) and (nodes.dtype.kind not in "iu" or nodes.min() < 0 or nodes.max() >= n_nodes):
-        raise InputError(f"Nodes must be whole numbers from 0 to {n_nodes - 1:,}.")
-    return nodes.astype(np.int64)
+    def _list_policy(self) -> ListPolicy:
+        """Return the rules for this model's lists. By default, they see no groups."""
+        n_nodes = len(self.groups_)
+        return ListPolicy(PairTyping.blind(n_nodes, n_nodes))

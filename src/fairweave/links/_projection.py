@@ -10,7 +10,7 @@ from fairweave._inputs.groups import encode_groups
 from fairweave._inputs.options import check_options, number
 from fairweave._inputs.points import as_points
 from fairweave.errors import FairweaveWarning, InputError
-from fairweave.links._gap import membership
+from fairweave.links.reweighting import known_members
 
 _MAX_GROUPS = 500
 _MAX_ITER = 20_000
@@ -33,6 +33,10 @@ def project_embedding(embedding: Any, *, sensitive_features: Any, epsilon: float
     epsilon : float, default=0
         A Euclidean distance, in the embedding's units.
 
+    Returns
+    -------
+    ndarray of shape (n_nodes, n_components)
+
     Examples
     --------
     >>> project_embedding([[0], [2], [6], [8]], sensitive_features=list("aabb"), epsilon=2).round(6)
@@ -42,24 +46,27 @@ def project_embedding(embedding: Any, *, sensitive_features: Any, epsilon: float
            [6.]])
     """
     check_options({"epsilon": number(0)}, epsilon=epsilon)
-    z = as_points(embedding)
-    members = membership(encode_groups(sensitive_features, n_rows=z.shape[0], like=embedding))
-    z, sizes = z if isinstance(z, np.ndarray) else z.toarray(), members.sum(axis=1)
+    points = as_points(embedding)
+    groups = encode_groups(sensitive_features, n_rows=points.shape[0], like=embedding)
+    if not isinstance(points, np.ndarray):
+        points = points.toarray()
+    members = known_members(groups)
+    sizes = members.sum(axis=1)
     if len(sizes) > _MAX_GROUPS:
         raise InputError(
             f"There are {len(sizes):,} groups. Merge them into {_MAX_GROUPS} or fewer."
         )
-    means = members @ z / sizes[:, None]
+    means = members @ points / sizes[:, None]
     if pdist(means).max(initial=0) <= epsilon:
-        return z.copy()
+        return points.copy()
     shares = sizes / sizes.sum()
     means -= shares @ means
-    moved = np.zeros_like(means)
+    new_means = np.zeros_like(means)
     if epsilon > 0:
         # The answer lies in the span of the means, which may have far fewer dimensions.
         basis, coordinates = np.linalg.qr(means.T)
-        moved = epsilon * _within_one(coordinates.T / epsilon, shares) @ basis.T
-    return z + members.T @ (moved - means)
+        new_means = epsilon * _within_one(coordinates.T / epsilon, shares) @ basis.T
+    return points + members.T @ (new_means - means)
 
 
 def _within_one(means: np.ndarray, shares: np.ndarray) -> np.ndarray:
@@ -68,23 +75,27 @@ def _within_one(means: np.ndarray, shares: np.ndarray) -> np.ndarray:
     ADMM, with a copy of each pair's difference that is kept in the unit ball. It stops when the
     dual bound proves a feasible answer optimal to within the tolerance.
     """
-    weights, n_groups = shares[:, None], len(shares)
-    stiffness = np.minimum.outer(shares, shares) * pdist(means).max() / np.sqrt(n_groups)
-    inverse = np.linalg.inv(np.diag(shares + stiffness.sum(axis=1)) - stiffness)
-    slack = _TOLERANCE * np.vdot(weights * means, means)
-    copies, duals = np.zeros((2, n_groups, *means.shape))
+    n_groups = len(shares)
+    weights = shares[:, None]
+    penalties = np.minimum.outer(shares, shares) * pdist(means).max() / np.sqrt(n_groups)
+    inverse = np.linalg.inv(np.diag(shares + penalties.sum(axis=1)) - penalties)
+    allowed_gap = _TOLERANCE * np.vdot(weights * means, means)
+    copies = np.zeros((n_groups, *means.shape))  # (group, other group, axis)
+    duals = np.zeros_like(copies)  # Scaled: divided by the penalties.
     for _ in range(_MAX_ITER):
-        points = inverse @ (weights * means + np.einsum("gk,gkd->gd", stiffness, copies - duals))
+        points = inverse @ (weights * means + np.einsum("gk,gkd->gd", penalties, copies - duals))
         duals += 1.7 * (points[:, None] - points) - 0.7 * copies  # over-relaxed
         lengths = np.sqrt(np.einsum("gkd,gkd->gk", duals, duals))
         copies = duals / np.maximum(lengths, 1)[..., None]
         duals -= copies
+
+        # Make the points feasible. Their duality gap is arranged so that no large terms cancel.
         points /= max(pdist(points).max(), 1)
-        forces = np.einsum("gk,gkd->gd", stiffness, duals)
-        # Primal minus dual value, arranged so that no large terms cancel.
-        error = points - means + forces / weights
-        unused = np.vdot(stiffness, np.maximum(lengths - 1, 0)) - 2 * np.vdot(forces, points)
-        if np.vdot(weights * error, error) + unused <= slack:
+        multipliers = np.einsum("gk,gkd->gd", penalties, duals)
+        residual = points - means + multipliers / weights
+        dual_norms = np.vdot(penalties, np.maximum(lengths - 1, 0))
+        complementary_slackness = dual_norms - 2 * np.vdot(multipliers, points)
+        if np.vdot(weights * residual, residual) + complementary_slackness <= allowed_gap:
             return points
     warnings.warn(UNCONVERGED, FairweaveWarning, stacklevel=3)
     return points

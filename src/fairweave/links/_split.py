@@ -13,7 +13,7 @@ from fairweave._inputs.adjacency import (
     pair_keys,
 )
 from fairweave._inputs.options import RANDOM_STATE, Rule, Seed, check_options, generator, number
-from fairweave.errors import InputError
+from fairweave.errors import InputError, Option
 
 _RULES = {
     "test_size": Rule(lambda size: number(0, 1).accepts(size) and 0 < size < 1, "between 0 and 1"),
@@ -63,6 +63,11 @@ def split_edges(
         The number of nodes, if an edge array does not show them all.
     random_state : int, generator or None, default=None
 
+    Returns
+    -------
+    EdgeSplit
+        The graph to train on, the pairs to test on, and their labels.
+
     Examples
     --------
     >>> path = [(0, 1), (1, 2), (2, 3), (3, 4)]
@@ -73,15 +78,20 @@ def split_edges(
     check_options(_RULES, test_size=test_size, random_state=random_state)
     if time is None and sparse.issparse(adjacency):  # Each edge once and in order is quickest.
         adjacency = sparse.triu(as_adjacency(adjacency, n_nodes))
-    rng, (ends, weights, n) = generator(random_state), list_edges(adjacency, n_nodes)
-    rank = -weights if time is None else _time_ranks(time, adjacency, ends)
-    kept = distinct_edges(ends, rank, weights > 0, n)
+    rng = generator(random_state)
+    ends, weights, n = list_edges(adjacency, n_nodes)
+    # Of an edge's listings the one of lowest rank is kept: the heaviest, or the earliest.
+    ranks = -weights if time is None else _time_ranks(time, adjacency, ends)
+    kept = distinct_edges(ends, ranks, weights > 0, n)
     n_test = int(round(test_size * len(kept), 6))
     if not 0 < n_test < len(kept):
         raise InputError(f"{len(kept):,} edges are too few to hold out {test_size:.0%} of them.")
-    is_test = rng.permutation(len(kept)) < n_test if time is None else _latest(rank[kept], n_test)
-    keys, weights = pair_keys(ends, n)[kept], weights[kept]
-    ends, non_edges = np.c_[np.divmod(keys, n)], sample_non_edges(keys, n, int(is_test.sum()), rng)
+    is_test = rng.permutation(len(kept)) < n_test if time is None else _latest(ranks[kept], n_test)
+
+    keys = pair_keys(ends, n)[kept]
+    weights = weights[kept]
+    ends = np.column_stack(np.divmod(keys, n))
+    non_edges = sample_non_edges(keys, n, int(is_test.sum()), rng)
     return EdgeSplit(
         from_edges(ends[~is_test], weights[~is_test], n),
         np.vstack([ends[is_test], non_edges]),
@@ -94,29 +104,37 @@ def sample_non_edges(keys: np.ndarray, n: int, size: int, rng: np.random.Generat
 
     It draws ranks among the non-edges, so no draw is ever rejected.
     """
-    n_free = n * (n - 1) // 2 - len(keys)
-    if size > n_free:
-        raise InputError(f"{size:,} non-edges are needed, but the graph has only {n_free:,}.")
-    node = np.arange(n)
-    first = node * (2 * n - node - 1) // 2  # The rank of (u, u + 1) among all pairs.
+    n_non_edges = n * (n - 1) // 2 - len(keys)
+    if size > n_non_edges:
+        raise InputError(f"{size:,} non-edges are needed, but the graph has only {n_non_edges:,}.")
+    nodes = np.arange(n)
+    first_rank = nodes * (2 * n - nodes - 1) // 2  # The rank of (u, u + 1) among all pairs.
     u, v = np.divmod(keys, n)
-    free_before = first[u] + v - u - 1 - np.arange(len(keys))
-    ranks = np.sort(rng.choice(n_free, size, replace=False, shuffle=False))
-    ranks += np.searchsorted(free_before, ranks, side="right")
-    u = np.searchsorted(first, ranks, side="right") - 1
-    return rng.permutation(np.c_[u, ranks - first[u] + u + 1])
+    edge_ranks = first_rank[u] + v - u - 1
+    non_edges_before = edge_ranks - np.arange(len(keys))
+
+    ranks = np.sort(rng.choice(n_non_edges, size, replace=False, shuffle=False))
+    ranks += np.searchsorted(non_edges_before, ranks, side="right")  # Now among all pairs.
+    lower_ends = np.searchsorted(first_rank, ranks, side="right") - 1
+    higher_ends = ranks - first_rank[lower_ends] + lower_ends + 1
+    return rng.permutation(np.column_stack([lower_ends, higher_ends]))
 
 
 def _time_ranks(time: Any, adjacency: Any, ends: np.ndarray) -> np.ndarray:
+    """Return the position of each listed edge's time among the distinct times."""
     if isinstance(time, str) and hasattr(adjacency, "edges"):
         time = [value for *_, value in adjacency.edges(data=time)]
     elif np.ndim(time) == 2:
         time = sparse.csr_array(time)[ends[:, 0], ends[:, 1]]
     time = np.asarray(time)
     if time.shape != (len(ends),):
-        raise InputError(f"time needs one value for each of the {len(ends):,} listed edges.")
+        raise InputError(
+            Option("time"), f" needs one value for each of the {len(ends):,} listed edges."
+        )
     if time.dtype.kind in "US" or (time.dtype == object and isinstance(time[0], str)):
-        raise InputError("time holds text, which would sort by letter. Convert it to dates first.")
+        raise InputError(
+            Option("time"), " holds text, which would sort by letter. Convert it to dates first."
+        )
     is_missing = (time != time) | (time == np.array(None))
     if is_missing.any():
         raise InputError(f"Edge {is_missing.argmax()} has no time.")
@@ -124,7 +142,7 @@ def _time_ranks(time: Any, adjacency: Any, ends: np.ndarray) -> np.ndarray:
 
 
 def _latest(times: np.ndarray, n_test: int) -> np.ndarray:
-    """Cut between two times, as near to `n_test` edges as they allow."""
+    """Mark the latest edges, as near to `n_test` of them as a cut between two times allows."""
     distinct, counts = np.unique(times, return_counts=True)
     if len(distinct) < 2:
         raise InputError("All edges have the same time, so there are no later ones to hold out.")

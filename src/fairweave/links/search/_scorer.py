@@ -6,13 +6,16 @@ import numpy as np
 from scipy import sparse
 
 from fairweave._compute.simd import LANES
-from fairweave.links._walks import N_SIGNALS, Walks, walks_on
+from fairweave.links.search._walks import N_SIGNALS, Walks, walks_on
 
 
 class Scorer(NamedTuple):
-    """A logit: the weighted product of two nodes' vectors, plus their weighted `signals`."""
+    """A pair's logit, from its two nodes' vectors and from the `signals` of their walks::
 
-    vectors: np.ndarray  # (node, a whole number of LANES), float32
+    (vectors[source] * vectors[target]) @ vector_weights + signals @ signal_weights + intercept
+    """
+
+    vectors: np.ndarray  # float32, of shape (node, a multiple of LANES)
     vector_weights: np.ndarray
     walks: Walks
     signal_weights: np.ndarray

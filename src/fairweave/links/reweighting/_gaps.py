@@ -10,8 +10,8 @@ import numpy as np
 from scipy import sparse
 
 from fairweave._inputs.groups import Groups
-from fairweave._inputs.pairs import CROSS, SAME, pair_types
-from fairweave.errors import InputError
+from fairweave._inputs.pairs import CROSS, N_PAIR_TYPES, SAME, pair_types
+from fairweave.errors import InputError, Option
 
 Gap = Callable[[np.ndarray], tuple[float, np.ndarray]]  # From an array to a value and its gradient.
 
@@ -32,10 +32,10 @@ def all_pairs_gap(groups: Groups) -> Gap:
     n_same = sizes @ sizes
     n_cross = sizes.sum() ** 2 - n_same
 
-    def gap(z: np.ndarray) -> tuple[float, np.ndarray]:
-        sums = members @ z
-        pull = sums / n_same - (sums.sum(axis=0) - sums) / n_cross
-        return float(np.vdot(sums, pull)), members.T @ (2 * pull)
+    def gap(embedding: np.ndarray) -> tuple[float, np.ndarray]:
+        sums = members @ embedding
+        half_gradient = sums / n_same - (sums.sum(axis=0) - sums) / n_cross
+        return float(np.vdot(sums, half_gradient)), members.T @ (2 * half_gradient)
 
     return gap
 
@@ -48,19 +48,18 @@ def edge_types(graph: sparse.csr_array, groups: Groups) -> np.ndarray:
 def edge_gap(graph: sparse.csr_array, groups: Groups) -> Gap:
     """Return the gap over the edges of a symmetric graph. Each counts once, whatever its weight."""
     types = edge_types(graph, groups)
-    counts = np.bincount(types, minlength=2)
+    counts = np.bincount(types, minlength=N_PAIR_TYPES)
     if not (counts[SAME] and counts[CROSS]):
         raise InputError(
-            "The gap over edges needs same-group and cross-group edges. Use objective='all_pairs'."
+            "The gap over edges needs same-group and cross-group edges. Use ",
+            Option("objective", "'all_pairs'"),
+            ".",
         )
     shares = (types == SAME) / counts[SAME] - (types == CROSS) / counts[CROSS]
-    form = sparse.csr_array((shares, graph.indices, graph.indptr), graph.shape)
+    quadratic_form = sparse.csr_array((shares, graph.indices, graph.indptr), graph.shape)
 
-    def gap(z: np.ndarray) -> tuple[float, np.ndarray]:
-        pull = form @ z
-        return float(np.vdot(z, pull)), 2 * pull
+    def gap(embedding: np.ndarray) -> tuple[float, np.ndarray]:
+        half_gradient = quadratic_form @ embedding
+        return float(np.vdot(embedding, half_gradient)), 2 * half_gradient
 
     return gap
-
-
-membership = known_members

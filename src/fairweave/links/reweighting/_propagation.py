@@ -11,9 +11,10 @@ from fairweave._compute.threads import use_threads
 from fairweave._inputs.adjacency import graph_with_groups
 from fairweave._inputs.groups import Groups, check_same_order, encode_groups
 from fairweave._inputs.options import N_JOBS, check_options, integer, number
+from fairweave._inputs.state import OBJECT, Array, CsrMatrix, LabelList, SavedState
 from fairweave.errors import InputError
-from fairweave.links._gap import Gap, membership
-from fairweave.links._reweighting import lower_gap, mean_filter
+from fairweave.links.reweighting._descent import lower_gap, mean_filter
+from fairweave.links.reweighting._gaps import Gap, known_members
 
 _RULES = {
     "strength": number(0, 1),
@@ -51,6 +52,10 @@ class FairLabelPropagation(BaseEstimator):
     history_ : dict
         "gap" before the first step and after each.
 
+    References
+    ----------
+    Li et al., "On Dyadic Fairness: Exploring and Mitigating Bias in Graph Connections", ICLR 2021.
+
     Examples
     --------
     >>> path = [(0, 1), (1, 2), (2, 3)]
@@ -58,6 +63,17 @@ class FairLabelPropagation(BaseEstimator):
     >>> model.transduction_.tolist()
     [0, 0, 1, 1]
     """
+
+    _saved_state = SavedState(
+        {
+            "classes": LabelList(np.array, "classes"),
+            "label_distributions": Array("float64", "nodes", "classes"),
+            "transduction": LabelList(np.array, "nodes"),
+            "adjacency": CsrMatrix("nodes", "nodes"),
+            "history": OBJECT,
+        },
+        allows_node_ids=True,
+    )
 
     def __init__(
         self,
@@ -82,68 +98,82 @@ class FairLabelPropagation(BaseEstimator):
             Classes. -1, None, NaN, blank text and "unknown" mark a node without a label.
         sensitive_features : array-like of shape (n_nodes,) or (n_nodes, n_columns)
             Nodes of unknown group are labelled too, but do not count in the gap.
+
+        Returns
+        -------
+        self
         """
         check_options(_RULES, **self.get_params())
         graph, groups = graph_with_groups(adjacency, sensitive_features)
         check_same_order(sensitive_features, y)
-        classes, start, is_free = _read_labels(y, len(groups))
+        classes, start, is_unlabelled = _read_labels(y, len(groups))
         matrix = mean_filter(graph)
-        spreading = _Spreading(matrix, start, is_free, self.n_hops)
-        gap, path = _parity_gap(groups, is_free), None
+        propagation = _Propagation(matrix, start, is_unlabelled, self.n_hops)
+        gap = _parity_gap(groups, is_unlabelled)
+        gap_by_step = None
         with use_threads(self.n_jobs):
             if self.strength and self.n_fair_steps:
-                matrix.data, path = lower_gap(
-                    matrix, spreading.through(gap), self.strength, self.n_fair_steps
+                matrix.data, gap_by_step = lower_gap(
+                    matrix, propagation.gap_of_weights(gap), self.strength, self.n_fair_steps
                 )
-            self.label_distributions_ = spreading.states(matrix)[-1]
-        self.classes_, self.adjacency_ = classes, matrix
-        self.history_ = {"gap": path or [gap(self.label_distributions_)[0]]}
+            self.label_distributions_ = propagation.states(matrix)[-1]
+        self.classes_ = classes
+        self.adjacency_ = matrix
+        self.history_ = {"gap": gap_by_step or [gap(self.label_distributions_)[0]]}
         self.transduction_ = classes[self.label_distributions_.argmax(axis=1)]
         return self
 
 
-class _Spreading:
-    """The averaging steps, and the chain rule back through them."""
+class _Propagation:
+    """The averaging steps, and backpropagation through them."""
 
     def __init__(
-        self, pattern: sparse.csr_array, start: np.ndarray, is_free: np.ndarray, n_hops: int
+        self, pattern: sparse.csr_array, start: np.ndarray, is_unlabelled: np.ndarray, n_hops: int
     ) -> None:
-        self.pattern, self.start, self.n_hops = pattern, start, n_hops
-        self.is_free, self.given = is_free * 1.0, start * ~is_free[:, None]
-        self.zeros, self.ones = np.zeros(len(start)), np.ones(len(start))
+        self.pattern = pattern
+        self.start = start
+        self.n_hops = n_hops
+        self.unlabelled_mask = is_unlabelled.astype(np.float64)
+        self.known_labels = start * ~is_unlabelled[:, None]
+        self.zeros = np.zeros(len(start))
+        self.ones = np.ones(len(start))
 
     def states(self, matrix: sparse.csr_array) -> list[np.ndarray]:
+        """Return the class probabilities of all nodes at the start, and after each hop."""
         states = [self.start]
         for _ in range(self.n_hops):
-            states.append(self._average(matrix, states[-1]) + self.given)
+            states.append(self._average(matrix, states[-1]) + self.known_labels)
         return states
 
-    def through(self, gap: Gap) -> Gap:
+    def gap_of_weights(self, gap: Gap) -> Gap:
         """Turn a gap of the last state into one of the adjacency's weights."""
-        indices, indptr = self.pattern.indices, self.pattern.indptr
-        flip = sparse.csr_array((np.arange(len(indices)), indices, indptr)).T.tocsr().data
+        indices = self.pattern.indices
+        indptr = self.pattern.indptr
+        # The pattern is symmetric, so transposing only reorders the weights.
+        positions = sparse.csr_array((np.arange(len(indices)), indices, indptr))
+        transposed_order = positions.T.tocsr().data
 
         def of_weights(weights: np.ndarray) -> tuple[float, np.ndarray]:
-            matrix, flipped = (
-                sparse.csr_array((w, indices, indptr)) for w in (weights, weights[flip])
-            )
-            *earlier, last = self.states(matrix)
-            value, upstream = gap(last)
-            upstreams = [upstream]
-            for _ in earlier[1:]:
-                upstreams.append(self._average(flipped, upstreams[-1]))
-            return value, entry_products(matrix, np.hstack(upstreams), np.hstack(earlier[::-1]))
+            matrix = sparse.csr_array((weights, indices, indptr))
+            transposed = sparse.csr_array((weights[transposed_order], indices, indptr))
+            *earlier_states, last_state = self.states(matrix)
+            value, last_gradient = gap(last_state)
+            gradients = [last_gradient]  # With respect to each hop's result, the last hop first.
+            for _ in range(self.n_hops - 1):
+                gradients.append(self._average(transposed, gradients[-1]))
+            hop_inputs = np.hstack(earlier_states[::-1])
+            return value, entry_products(matrix, np.hstack(gradients), hop_inputs)
 
         return of_weights
 
-    def _average(self, matrix: sparse.csr_array, block: np.ndarray) -> np.ndarray:
-        """Return the product, with zeros at the labelled nodes."""
-        return product(matrix, block, self.zeros, before=self.ones, after=self.is_free)
+    def _average(self, matrix: sparse.csr_array, values: np.ndarray) -> np.ndarray:
+        """Return ``matrix @ values``, with zeros at the labelled nodes."""
+        return product(matrix, values, self.zeros, before=self.ones, after=self.unlabelled_mask)
 
 
-def _parity_gap(groups: Groups, is_free: np.ndarray) -> Gap:
+def _parity_gap(groups: Groups, is_unlabelled: np.ndarray) -> Gap:
     """Return the root mean square distance between group means. Small groups count in full."""
-    members = membership(groups).multiply(is_free).tocsr()
+    members = known_members(groups).multiply(is_unlabelled).tocsr()
     sizes = members.sum(axis=1)
     if np.count_nonzero(sizes) < 2:
         raise InputError("A gap needs unlabelled nodes in two known groups. Mark them -1 in y.")
@@ -165,10 +195,12 @@ def _read_labels(y: Any, n_nodes: int) -> tuple[np.ndarray, np.ndarray, np.ndarr
     if values.shape != (n_nodes,):
         raise InputError(f"y has shape {values.shape}, but the graph has {n_nodes:,} nodes.")
     labels = encode_groups(y if isinstance(y, np.ndarray) else values)
-    is_free = (labels.unknown | (np.array(labels.names) == "-1"))[labels.codes]
-    if is_free.all():
+    is_unlabelled = (labels.unknown | (np.array(labels.names) == "-1"))[labels.codes]
+    if is_unlabelled.all():
         raise InputError("No node has a label to spread.")
-    _, first, codes = np.unique(labels.codes[~is_free], return_index=True, return_inverse=True)
+    _, first, codes = np.unique(
+        labels.codes[~is_unlabelled], return_index=True, return_inverse=True
+    )
     start = np.tile(np.bincount(codes) / len(codes), (n_nodes, 1))
-    start[~is_free] = np.eye(len(first))[codes]
-    return np.array(values[~is_free][first].tolist()), start, is_free
+    start[~is_unlabelled] = np.eye(len(first))[codes]
+    return np.array(values[~is_unlabelled][first].tolist()), start, is_unlabelled

@@ -6,7 +6,7 @@ from scipy import sparse
 from fairweave._compute.kernels import kernel
 from fairweave._compute.threads import in_blocks
 from fairweave.errors import InputError
-from fairweave.links._gap import Gap
+from fairweave.links.reweighting._gaps import Gap
 
 ROWS = 1 << 15  # per task of a thread
 _DAMPING = 0.1  # Rows whose slope is below this share of the mean take shorter steps.
@@ -31,21 +31,24 @@ def lower_gap(
     share the work. The step then has Polyak's length: that which would cover an even part of the
     remaining way if the gap were linear. Neither the gap's scale nor the graph's size matters.
     """
-    weights, indptr = matrix.data, matrix.indptr
+    weights = matrix.data
+    indptr = matrix.indptr
     value, gradient = gap(weights)
-    target, path = (1 - strength) * value, [value]
+    target = (1 - strength) * value
+    history = [value]
     for steps_left in range(n_steps, 0, -1):
         gradient = np.sign(value - target) * gradient.astype(np.float64)
         slopes = _slopes(weights, gradient, indptr)
         if not np.isfinite(value + slopes.sum()):
             raise InputError(NOT_FINITE)
         if slopes.any():
-            paces = 1 / (slopes + _DAMPING * slopes.mean())
-            paces *= abs(value - target) / (steps_left * (paces @ slopes**2))
-            weights = project_rows(weights - np.repeat(paces, np.diff(indptr)) * gradient, indptr)
+            step_sizes = 1 / (slopes + _DAMPING * slopes.mean())
+            step_sizes *= abs(value - target) / (steps_left * (step_sizes @ slopes**2))
+            step = np.repeat(step_sizes, np.diff(indptr)) * gradient
+            weights = project_rows(weights - step, indptr)
         value, gradient = gap(weights)
-        path.append(value)
-    return weights, path
+        history.append(value)
+    return weights, history
 
 
 def project_rows(weights: np.ndarray, indptr: np.ndarray) -> np.ndarray:
@@ -61,16 +64,19 @@ def _slopes(weights: np.ndarray, gradient: np.ndarray, indptr: np.ndarray) -> np
     slopes = np.zeros(len(indptr) - 1)
     for i in range(len(slopes)):
         row = range(indptr[i], indptr[i + 1])
-        level, n_before = np.inf, len(row) + 1
+        level = np.inf
+        n_before = len(row) + 1
         while True:  # Lower the level to the mean gradient of the weights that can move.
-            mass, n_free = 0.0, 0
+            mass = 0.0
+            n_free = 0
             for at in row:
                 if weights[at] > 0 or gradient[at] < level:
                     mass += gradient[at]
                     n_free += 1
             if n_free >= n_before:
                 break
-            level, n_before = mass / n_free, n_free
+            level = mass / n_free
+            n_before = n_free
         for at in row:
             if weights[at] > 0 or gradient[at] < level:
                 slopes[i] += (gradient[at] - level) ** 2
@@ -82,15 +88,19 @@ def _project(weights: np.ndarray, indptr: np.ndarray) -> None:
     """Michelot's method: raise the threshold until no further weight falls below it."""
     for i in range(len(indptr) - 1):
         row = weights[indptr[i] : indptr[i + 1]]
-        top, threshold, n_before = row.max(), -np.inf, len(row) + 1
+        top = row.max()
+        threshold = -np.inf
+        n_before = len(row) + 1
         while True:
-            mass, n_above = 0.0, 0
+            mass = 0.0
+            n_above = 0
             for weight in row:
                 if weight - top > threshold:  # Measured from the top, huge rows keep their digits.
                     mass += weight - top
                     n_above += 1
             if n_above >= n_before:
                 break
-            threshold, n_before = (mass - 1) / n_above, n_above
+            threshold = (mass - 1) / n_above
+            n_before = n_above
         for at in range(len(row)):
             row[at] = max(row[at] - top - threshold, 0.0)

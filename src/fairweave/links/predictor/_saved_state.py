@@ -1,0 +1,91 @@
+"""What a model file holds of a `FairLinkPredictor`."""
+
+from typing import Any
+
+import numpy as np
+
+from fairweave._compute.simd import LANES
+from fairweave._inputs.pairs import COMPARED_TYPES, NO_GROUP, PairTyping
+from fairweave._inputs.saved_groups import GroupsField
+from fairweave._inputs.state import (
+    Array,
+    CsrArrays,
+    CsrMatrix,
+    Json,
+    NestedModel,
+    Nullable,
+    Record,
+    SavedState,
+)
+from fairweave.links.predictor._profiles import N_HOPS
+from fairweave.links.predictor._training import HeldOut
+from fairweave.links.predictor._undirected import UndirectedEvidence
+from fairweave.links.repair import ScoreRepair
+from fairweave.links.search import Steps, Walks
+
+
+def _walks(outer: tuple, inner: tuple, nodes: np.ndarray) -> Walks:
+    return Walks(Steps(*outer), Steps(*inner), nodes)
+
+
+def _restore(
+    model: Any,
+    *,
+    sides: np.ndarray,
+    profiles: np.ndarray,
+    blocks: np.ndarray,
+    walks: Walks,
+    ranks: np.ndarray | None,
+) -> None:
+    model.typing_ = PairTyping(sides, sides)
+    model.evidence_ = UndirectedEvidence(profiles, blocks, walks)
+    model.recall_by_rank_ = ranks
+
+
+def _is_valid(model: Any) -> bool:
+    bounds = model.evidence_.block_bounds
+    return (
+        (bounds[0], bounds[-1]) == (0, model.evidence_.profiles.shape[2])
+        and (bounds[:-1] < bounds[1:]).all()
+        and not (bounds % LANES).any()
+        and len(model.coef_) == model.evidence_.n_inputs
+        and isinstance(model.repair_, ScoreRepair | None)
+        and (model.recall_by_rank_ is not None or model.criterion != "separation")
+    )
+
+
+SAVED_STATE = SavedState(
+    {
+        "groups": GroupsField(),
+        "graph": CsrMatrix("nodes", "nodes"),
+        "sides": Array("int32", "nodes", below="groups", lowest=NO_GROUP),
+        "profiles": Array("float32", "nodes", N_HOPS, "width"),
+        "blocks": Array("int64", "bounds"),
+        "walks": Record(
+            _walks,
+            outer=CsrArrays("float32", "nodes", "nodes"),
+            inner=CsrArrays("float32", "nodes", "nodes"),
+            nodes=Array("float64", "nodes", 2),
+        ),
+        "coef": Array("float64", None),
+        "intercept": Json(float),
+        "held_out": Record(
+            HeldOut,
+            scores=Array("float64", "held_out"),
+            pairs=Array("int64", "held_out", 2, below="nodes"),
+            is_link=Array("bool", "held_out"),
+        ),
+        "ranks": Nullable(Array("float64", len(COMPARED_TYPES), "ranks")),
+        "repair": Nullable(NestedModel()),
+    },
+    held_at={
+        "sides": "typing_.source_groups",
+        "profiles": "evidence_.profiles",
+        "blocks": "evidence_.block_bounds",
+        "walks": "evidence_.walks",
+        "ranks": "recall_by_rank_",
+    },
+    restore=_restore,
+    is_valid=_is_valid,
+    allows_node_ids=True,
+)

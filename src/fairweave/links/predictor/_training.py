@@ -1,0 +1,104 @@
+"""Learning from edges that are held out of the given graph."""
+
+from collections.abc import Callable
+from math import ceil
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
+
+from fairweave._inputs.pairs import COMPARED_TYPES, N_PAIR_TYPES, PairTyping
+from fairweave.errors import InputError
+from fairweave.links._split import EdgeSplit, split_edges
+from fairweave.links.predictor._undirected import UndirectedEvidence, both_directions
+from fairweave.links.search import find_candidates
+
+# Each inner split holds out little, so that its scores are like those on the whole graph. Small
+# graphs are split several times to see enough edges.
+_HELD_OUT_SHARE = 1 / 30
+_MOST_HELD_OUT = 30_000  # edges of one split
+_ENOUGH_HELD_OUT = 8000  # edges of all splits together
+_MOST_SPLITS = 16
+
+_RANKED_LINKS = 2500  # of each type, to measure the recall of lists
+_N_RANKS = 64
+_HEAVIEST = 8  # times the median weight
+
+EvidenceOf = Callable[[sparse.csr_array], UndirectedEvidence]
+
+
+class HeldOut(NamedTuple):
+    """The pairs of the inner splits, with their unrepaired logits."""
+
+    scores: np.ndarray
+    pairs: np.ndarray
+    is_link: np.ndarray
+
+
+def with_damped_weights(graph: sparse.csr_array) -> sparse.csr_array:
+    """Turn a weight of r times the median into 1 + ln r, and 1/r times into the inverse of that.
+
+    A few very heavy edges would otherwise hide the structure.
+    """
+    log_ratios = np.log(graph.data)
+    log_ratios -= np.median(log_ratios)
+    damped = graph.copy()
+    damped.data = np.minimum(1 + abs(log_ratios), _HEAVIEST) ** np.sign(log_ratios)
+    return damped
+
+
+def inner_splits(graph: sparse.csr_array, rng: np.random.Generator) -> list[EdgeSplit]:
+    """Return independent random splits of the graph, enough of them to learn from."""
+    n_nodes = graph.shape[0]
+    n_edges = graph.nnz // 2
+    n_non_edges = n_nodes * (n_nodes - 1) // 2 - n_edges
+    n_held_out = min(max(int(n_edges * _HELD_OUT_SHARE), 1), _MOST_HELD_OUT, n_non_edges)
+    if n_edges < 2 or n_held_out == 0:
+        raise InputError("To learn from a graph, it needs two edges and a pair that is not linked.")
+    n_splits = min(ceil(_ENOUGH_HELD_OUT / n_held_out), _MOST_SPLITS)
+    test_size = n_held_out / n_edges
+    return [split_edges(graph, test_size=test_size, random_state=rng) for _ in range(n_splits)]
+
+
+def fit_logistic(
+    splits: list[EdgeSplit], evidence_of: EvidenceOf
+) -> tuple[np.ndarray, float, HeldOut]:
+    """Return the coefficients and the intercept for unscaled inputs, and the pairs' logits."""
+    inputs = np.vstack([evidence_of(split.train).inputs(split.pairs) for split in splits])
+    pairs = np.vstack([split.pairs for split in splits])
+    is_link = np.concatenate([split.y_true for split in splits]) == 1
+
+    scaler = StandardScaler().fit(inputs)
+    model = LogisticRegression(solver="newton-cholesky").fit(scaler.transform(inputs), is_link)
+    coef = model.coef_[0] / scaler.scale_
+    intercept = float(model.intercept_[0] - coef @ scaler.mean_)
+    return coef, intercept, HeldOut(inputs @ coef + intercept, pairs, is_link)
+
+
+def measure_recall_by_rank(
+    splits: list[EdgeSplit],
+    evidence_of: EvidenceOf,
+    coef: np.ndarray,
+    intercept: float,
+    typing: PairTyping,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Return the part of each type's held-out links at each rank within the type.
+
+    The shape is (2, rank): same-group links, then cross-group links.
+    """
+    n_found = np.zeros((N_PAIR_TYPES, _N_RANKS))
+    n_links = np.zeros(N_PAIR_TYPES)
+    links_per_split = _RANKED_LINKS // len(splits)
+    for split in splits:
+        links = rng.permutation(both_directions(split.pairs[split.y_true == 1]))
+        types = typing.types(links)
+        links = np.vstack([links[types == each][:links_per_split] for each in COMPARED_TYPES])
+        scorer = evidence_of(split.train).scorer(coef, intercept)
+        candidates = find_candidates(scorer, split.train, typing, links[:, 0], _N_RANKS)
+        del scorer  # Its profiles are large, and the next split makes its own.
+        n_found += (candidates.targets == links[:, 1, None, None]).sum(axis=0)
+        n_links += np.bincount(typing.types(links), minlength=N_PAIR_TYPES)
+    return (n_found / np.maximum(n_links, 1)[:, None])[list(COMPARED_TYPES)]
