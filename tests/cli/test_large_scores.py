@@ -60,7 +60,7 @@ def test_a_folder_is_repaired_in_row_order(run, out, read):
 
 
 def test_a_sample_keeps_all_of_a_rare_type(run, monkeypatch):
-    monkeypatch.setattr("fairweave.links._repair.MOST_OF_A_TYPE", 4000)
+    monkeypatch.setattr("fairweave.links.repair._estimator.MOST_OF_A_TYPE", 4000)
     monkeypatch.setattr("fairweave.io.tables._parts.PART_ROWS", 30_000)
     frame, pairs, groups = scored(m=80_000, minority=0.01)
     frame.write_parquet("s.parquet")

@@ -161,7 +161,7 @@ def test_options_of_any_container_are_kept(reloaded):
     again = reloaded(model.set_params(random_state=np.random.default_rng(0)))
     assert (sorted(again.exempt_nodes), again.strength, again.random_state) == ([1, 3], 0.5, None)
     np.testing.assert_array_equal(answers(again.with_strength(1)), answers(model.with_strength(1)))
-    assert clone(again).fit(EDGES, sensitive_features=SIDES).sides_[3] == -1
+    assert clone(again).fit(EDGES, sensitive_features=SIDES).typing_.source_groups[3] == -1
 
 
 def test_a_bundle_keeps_its_names(reloaded):

@@ -115,7 +115,7 @@ class FairDrop(VGAE):
             optimizer.step()
         z = embed(normalized(graph))
         if not z.isfinite().all():
-            raise InputError(NOT_FINITE)
+            raise InputError(*NOT_FINITE)
         return z
 
 

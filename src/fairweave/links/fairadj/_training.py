@@ -89,7 +89,7 @@ class Trainer:
                 loss = loss + penalty(z)
             losses.append(loss.item())
             if not math.isfinite(losses[-1]):
-                raise InputError(NOT_FINITE)
+                raise InputError(*NOT_FINITE)
             self.optimizer.zero_grad()
             loss.backward()
             self.optimizer.step()
@@ -100,5 +100,5 @@ class Trainer:
         """Return each node's mean."""
         mean, _ = self.encoder(self.x, self.adjacency)
         if not mean.isfinite().all():
-            raise InputError(NOT_FINITE)
+            raise InputError(*NOT_FINITE)
         return mean

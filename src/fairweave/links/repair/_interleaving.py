@@ -11,6 +11,7 @@ and falls with every step away from there. So the best path within a band is tha
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -65,20 +66,16 @@ def best_path(same: Ranking, cross: Ranking, criterion: str, strength: float) ->
         """A tiny term that decides where the labels cannot tell two paths apart."""
         return 1e-9 * (u - v - original)
 
-    def chance_gap(u: np.ndarray, v: np.ndarray) -> np.ndarray:
-        assert same.labels and cross.labels
-        return same.labels.link_chance(u) - cross.labels.link_chance(v) + prefer_original(u, v)
-
-    def gaps(u: np.ndarray, v: np.ndarray) -> np.ndarray:
-        """Return the gaps that the criterion must close, one row for each."""
-        if criterion == "independence":
-            return np.array([u - v])
-        assert same.labels and cross.labels
-        among_links = same.labels.false_negative_rate(u) - cross.labels.false_negative_rate(v)
-        among_non_links = same.labels.true_negative_rate(u) - cross.labels.true_negative_rate(v)
-        return np.array([among_links, among_non_links])
-
-    calibrated = _path_where_zero(chance_gap) if same.labels else original
+    calibrated = original
+    gaps: Callable[[np.ndarray, np.ndarray], np.ndarray] = _distribution_gap
+    if same.labels and cross.labels:
+        same_chance = same.labels.link_chance
+        cross_chance = cross.labels.link_chance
+        calibrated = _path_where_zero(
+            lambda u, v: same_chance(u) - cross_chance(v) + prefer_original(u, v)
+        )
+        if criterion == "separation":
+            gaps = partial(_error_rate_gaps, same.labels, cross.labels)
     if criterion == "sufficiency":
         return original + strength * (calibrated - original)
 
@@ -96,6 +93,20 @@ def best_path(same: Ranking, cross: Ranking, criterion: str, strength: float) ->
 def levels_on(path: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the levels among same-group and among cross-group pairs along a path."""
     return GRID + path / 2, GRID - path / 2
+
+
+def _distribution_gap(u: np.ndarray, v: np.ndarray) -> np.ndarray:
+    """Return the gap that independence must close, as one row."""
+    return np.array([u - v])
+
+
+def _error_rate_gaps(
+    same: LabelCurves, cross: LabelCurves, u: np.ndarray, v: np.ndarray
+) -> np.ndarray:
+    """Return the two gaps that separation must close, as two rows."""
+    among_links = same.false_negative_rate(u) - cross.false_negative_rate(v)
+    among_non_links = same.true_negative_rate(u) - cross.true_negative_rate(v)
+    return np.array([among_links, among_non_links])
 
 
 def _path_where_zero(function: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Narrowing a gap between groups by reweighting the edges that a model averages over."""
 
-from fairweave.links.reweighting._descent import NOT_FINITE, ROWS, lower_gap, mean_filter
+from fairweave.links.reweighting._descent import NOT_FINITE, lower_gap, mean_filter
 from fairweave.links.reweighting._gaps import (
     Gap,
     all_pairs_gap,
@@ -12,7 +12,6 @@ from fairweave.links.reweighting._propagation import FairLabelPropagation
 
 __all__ = [
     "NOT_FINITE",
-    "ROWS",
     "FairLabelPropagation",
     "Gap",
     "all_pairs_gap",

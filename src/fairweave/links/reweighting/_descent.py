@@ -5,13 +5,13 @@ from scipy import sparse
 
 from fairweave._compute.kernels import kernel
 from fairweave._compute.threads import in_blocks
-from fairweave.errors import InputError
+from fairweave.errors import InputError, Option
 from fairweave.links.reweighting._gaps import Gap
 
-ROWS = 1 << 15  # per task of a thread
+_ROWS_PER_TASK = 2**15
 _DAMPING = 0.1  # Rows whose slope is below this share of the mean take shorter steps.
 
-NOT_FINITE = "Training reached NaN or infinity. Lower learning_rate."
+NOT_FINITE = ("Training reached NaN or infinity. Lower ", Option("learning_rate"), ".")
 
 
 def mean_filter(graph: sparse.csr_array) -> sparse.csr_array:
@@ -40,7 +40,7 @@ def lower_gap(
         gradient = np.sign(value - target) * gradient.astype(np.float64)
         slopes = _slopes(weights, gradient, indptr)
         if not np.isfinite(value + slopes.sum()):
-            raise InputError(NOT_FINITE)
+            raise InputError(*NOT_FINITE)
         if slopes.any():
             step_sizes = 1 / (slopes + _DAMPING * slopes.mean())
             step_sizes *= abs(value - target) / (steps_left * (step_sizes @ slopes**2))
@@ -54,7 +54,11 @@ def lower_gap(
 def project_rows(weights: np.ndarray, indptr: np.ndarray) -> np.ndarray:
     """Return the nearest weights whose rows, none of them empty, are nonnegative and sum to 1."""
     result = weights.astype(np.float64)
-    in_blocks(lambda start, stop: _project(result, indptr[start : stop + 1]), len(indptr) - 1, ROWS)
+    in_blocks(
+        lambda start, stop: _project(result, indptr[start : stop + 1]),
+        len(indptr) - 1,
+        _ROWS_PER_TASK,
+    )
     return result
 
 
