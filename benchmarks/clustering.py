@@ -28,7 +28,8 @@ def quality():
     for name in NAMES:
         X, groups = table(name)
         runs = [ours(X, groups, seed) for seed in range(5)]
-        graph, by = runs[0].plain_graph_, {"sensitive_features": groups}
+        graph = runs[0].plain_graph_
+        by = {"sensitive_features": groups}
         cuts = [metrics.normalized_cut(graph, run.labels_) for run in runs]
         row(
             name,
@@ -47,23 +48,26 @@ def held_out():
     heading("Table", "Clusters measured", "With groups, % of ceiling", "Without")
     for name in NCUT_TO_BEAT:
         X, groups = table(name)
-        ratios = []
+        ratios = {"with groups": [], "without": []}
         for seed in range(5):
             is_new = np.random.default_rng(seed).random(len(X)) < 0.3
-            model, new = ours(X[~is_new], groups[~is_new], seed), groups[is_new]
-            ceiling = metrics.balance_ceiling(new)
+            model = ours(X[~is_new], groups[~is_new], seed)
+            new_groups = groups[is_new]
+            ceiling = metrics.balance_ceiling(new_groups)
             # Large enough: chance alone moves a cluster's Balance by under 5% (one s.d.).
             fewest = (1 + ceiling) ** 2 / ceiling / 0.05**2
-            for way, given in enumerate((new, None)):
+            for rule, given in (("with groups", new_groups), ("without", None)):
                 labels = model.predict(X[is_new], sensitive_features=given)
-                counts = metrics.group_counts(labels, sensitive_features=new)
+                counts = metrics.group_counts(labels, sensitive_features=new_groups)
                 counts = counts[counts.sum(axis=1) >= fewest]
-                ratios += [(way, 100 * min(cell) / max(cell) / ceiling) for cell in counts]
-        ways = [[ratio for way, ratio in ratios if way == wanted] for wanted in (0, 1)]
+                ratios[rule] += [100 * min(cell) / max(cell) / ceiling for cell in counts]
         row(
             name,
-            len(ways[0]),
-            *(f"{min(r):.1f} at worst, {np.mean(r):.1f} mean" if r else "" for r in ways),
+            len(ratios["with groups"]),
+            *(
+                f"{min(r):.1f} at worst, {np.mean(r):.1f} mean" if r else ""
+                for r in ratios.values()
+            ),
         )
 
 

@@ -26,5 +26,6 @@ if __name__ == "__main__":
         }
         for name, command in commands.items():
             job = partial(run, *command, NUMBA_CACHE_DIR=f"{folder}/{command[0]}-cache")
-            cold, warm = seconds(job, 1), seconds(job, 1)
+            cold = seconds(job, 1)
+            warm = seconds(job, 1)
             row(name, warm, cold - warm)

@@ -34,7 +34,8 @@ def accuracy(development: bool) -> None:
     """Print accuracy and Balance. The classes are used for scoring alone."""
     heading("Data", "Images", "Clusters", "Accuracy", "Lowest", "Highest", "Lowest Balance")
     for name, n_clusters in (("Reverse MNIST", 10), ("MNIST-USPS", 10), ("MTFL", 2)):
-        scores, balances = [], []
+        scores = []
+        balances = []
         for seed in SEEDS:
             images, classes = sample(name, seed, development)
             groups = np.repeat([0, 1], len(images) // 2)

@@ -23,7 +23,8 @@ def blobs(n_rows):
 def customers(n_rows):
     """Return five overlapping segments with unlike mixes of three groups: 12 numbers, 3 texts."""
     rng = np.random.default_rng(0)
-    centres, segment = 1.2 * rng.normal(size=(12, 5)), rng.integers(5, size=n_rows)
+    centres = 1.2 * rng.normal(size=(12, 5))
+    segment = rng.integers(5, size=n_rows)
     group = np.digitize(rng.random(n_rows) + 0.05 * segment, [0.7, 1.05])
     columns = {"id": np.arange(n_rows), "group": pl.Series(["a", "b", "c"]).gather(group)}
     for at, centre in enumerate(centres):
@@ -39,15 +40,18 @@ def segments(n_rows, n_columns=6, n_groups=2, minority=None, decimals=9):
     rng = np.random.default_rng(n_rows + n_columns)
     X = rng.gamma(3, size=(n_rows, 8)) + 2 * rng.normal(size=(7, 8))[rng.integers(7, size=n_rows)]
     X = X @ rng.normal(size=(8, n_columns)) / 6 + rng.normal(0, 0.1, (n_rows, n_columns))
-    place = (X[:, 0] + rng.normal(size=n_rows)).argsort().argsort() / n_rows
-    return X.round(decimals), (place < minority if minority else place * n_groups).astype(int)
+    quantiles = (X[:, 0] + rng.normal(size=n_rows)).argsort().argsort() / n_rows
+    groups = quantiles < minority if minority else quantiles * n_groups
+    return X.round(decimals), groups.astype(int)
 
 
 def network(n_nodes):
     """Return a graph with Pareto degrees and a hub next to a fifth of all nodes, and the groups."""
     graph, groups, _, _ = make_biased_graph(n_nodes, mean_degree=26, random_state=2)
-    fans = np.arange(1, n_nodes, 5)
-    return as_adjacency(np.r_[np.c_[graph.nonzero()], np.c_[0 * fans, fans]], n_nodes), groups
+    followers = np.arange(1, n_nodes, 5)
+    hub_edges = np.column_stack([np.zeros_like(followers), followers])
+    edges = np.vstack([np.column_stack(graph.nonzero()), hub_edges])
+    return as_adjacency(edges, n_nodes), groups
 
 
 def write_network(folder, graph, groups):
@@ -60,7 +64,8 @@ def write_network(folder, graph, groups):
 def write_scores(folder, n_pairs, n_nodes):
     """Write scores.parquet, of random pairs that favor the same group, and nodes.parquet."""
     rng = np.random.default_rng(0)
-    _write_nodes(folder, groups := rng.choice(3, n_nodes, p=[0.6, 0.3, 0.1]))
+    groups = rng.choice(3, n_nodes, p=[0.6, 0.3, 0.1])
+    _write_nodes(folder, groups)
     with TemporaryDirectory(dir=folder) as scratch:
         files = [Path(scratch, str(start)) for start in range(0, n_pairs, CHUNK)]
         for file in files:

@@ -27,7 +27,8 @@ def splits(name):
 
 
 def percent(model, split, groups, *measures):
-    scores, options = model.predict_proba(split.pairs), {"y_true": split.y_true, "intervals": False}
+    scores = model.predict_proba(split.pairs)
+    options = {"y_true": split.y_true, "intervals": False}
     audit = fairweave.audit_links(scores, split.pairs, sensitive_features=groups, **options)
     return [100 * getattr(audit, measure).value for measure in measures]
 
@@ -35,7 +36,8 @@ def percent(model, split, groups, *measures):
 def curves():
     heading("AUC / KS", *(f"Strength {s}" for s in STRENGTHS), "Separation: AUC / fnr / tnr")
     for name in NAMES:
-        points, separated = [], []
+        points = []
+        separated = []
         for split, groups, fit in splits(name):
             model = fit(fairweave.FairLinkPredictor())
             points.append(
@@ -52,7 +54,8 @@ def against_fairadj():
     strengths = (0, 0.5, 1)
     heading("KS: FairAdj's AUC, the predictor's", *(f"FairAdj at {s}" for s in strengths))
     for name in NAMES:
-        ours, theirs = [], []
+        ours = []
+        theirs = []
         for split, groups, fit in splits(name):
             model = fit(fairweave.FairLinkPredictor())
             models = [model.with_strength(s) for s in np.linspace(1, 0, 11)]
@@ -72,7 +75,8 @@ def lists():
     for name in (*NAMES, "LastFM Asia"):
         results = []
         for split, groups, fit in splits(name):
-            model, key = fit(fairweave.FairLinkPredictor()), [len(groups), 1]
+            model = fit(fairweave.FairLinkPredictor())
+            key = [len(groups), 1]
             links = split.pairs[split.y_true == 1]
             nodes = np.random.default_rng(0).permutation(np.unique(links))[:300]
             links = np.r_[links, links[:, ::-1]]

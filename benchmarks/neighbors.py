@@ -16,6 +16,7 @@ from benchmarks.reference import FOLDER, NCUT_TO_BEAT, table
 from benchmarks.timing import heading, row, seconds
 
 K = 20
+N_RESERVED = 9  # of the K neighbors, for other groups
 
 
 def radius():
@@ -50,7 +51,7 @@ def descent():
     heading("Points", "Shape", "Recall", "Fair, s", "pynndescent's k", "Recall", "s", "Ratio")
     for name in ("MNIST", "Manifold", "Blobs"):
         X, groups = points(name)
-        rows, plain, fair = truth(X, groups)
+        rows, plain, fair = true_neighbors(X, groups)
         graph = partial(fairweave.fair_kneighbors_graph, algorithm="nndescent", random_state=0)
         graph(X, K, sensitive_features=groups)  # Both compile first.
         NNDescent(X[:5000], n_neighbors=K + 1, n_jobs=-1, random_state=0)
@@ -73,13 +74,16 @@ def descent():
         )
 
 
-def truth(X, groups):
-    """Return 500 rows, and their plain and fair neighbors by brute force. 9 of 20 are reserved."""
-    rows, plain, fair = np.random.default_rng(0).choice(len(X), 500, replace=False), [], []
+def true_neighbors(X, groups):
+    """Return 500 rows, and their plain and fair neighbors by brute force."""
+    rows = np.random.default_rng(0).choice(len(X), 500, replace=False)
+    plain = []
+    fair = []
     for at, distances in zip(rows, euclidean_distances(X[rows], X), strict=True):
         distances[at] = np.inf
         plain.append(np.argpartition(distances, K)[:K])
-        distances[np.argpartition(np.where(groups == groups[at], np.inf, distances), 9)[:9]] = -1
+        to_other_groups = np.where(groups == groups[at], np.inf, distances)
+        distances[np.argpartition(to_other_groups, N_RESERVED)[:N_RESERVED]] = -1
         fair.append(np.argpartition(distances, K)[:K])
     return rows, np.array(plain), np.array(fair)
 

@@ -24,7 +24,8 @@ NODES = "--nodes nodes.parquet --sensitive group"
 def tenfold(title, size, run):
     """Print a row from `run`, which takes a size and returns its seconds, peak GB and a remark."""
     run(size // 1000 + 5000)  # This fills the cache of compiled kernels.
-    (before, _, _), (seconds, peak, remark) = run(size // 10), run(size)
+    before, _, _ = run(size // 10)
+    seconds, peak, remark = run(size)
     row(title, f"{size:,}", seconds, peak, before, seconds / before, remark)
 
 
@@ -93,7 +94,8 @@ def fairadj(folder):
 def peer(folder):
     from sklearn.cluster import SpectralClustering
 
-    (X, groups), model = inputs.blobs(200_000), fairweave.FairSpectralClustering(5, random_state=0)
+    X, groups = inputs.blobs(200_000)
+    model = fairweave.FairSpectralClustering(5, random_state=0)
     start = time.perf_counter()
     model.fit(X, sensitive_features=groups)
     own = time.perf_counter() - start
@@ -103,7 +105,8 @@ def peer(folder):
         start = time.perf_counter()
         with warnings.catch_warnings(action="ignore"):
             SpectralClustering(5, eigen_solver=solver, random_state=0, **options).fit(X)
-        row(solver, theirs := time.perf_counter() - start, own, theirs / own)
+        theirs = time.perf_counter() - start
+        row(solver, theirs, own, theirs / own)
 
 
 def sampling(folder):
@@ -130,11 +133,13 @@ def shortlists(folder):
     heading("Graph", "Of the exhaustive top 10, found by the shortlists")
     for name in ("Generated", "Pubmed", "LastFM Asia"):
         if name == "Generated":
-            (graph, groups), X = inputs.network(10**6), None
+            graph, groups = inputs.network(10**6)
+            X = None
         else:
             graph, X, groups = network(name)
         model = fairweave.FairLinkPredictor(random_state=1).fit(graph, X, sensitive_features=groups)
-        nodes, key = np.random.default_rng(1).choice(len(groups), 300, False), [len(groups), 1]
+        nodes = np.random.default_rng(1).choice(len(groups), 300, False)
+        key = [len(groups), 1]
         keys = [model.recommend(nodes, exhaustive=flag).pairs @ key for flag in (True, False)]
         row(name, np.isin(*keys).mean())
 

@@ -21,7 +21,9 @@ def seconds(job: Callable[[], object], repeats: int = 3, warm: bool = False) -> 
 
 def peak_gigabytes() -> float:
     """Return this process's peak resident memory, on Linux."""
-    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e9
+    status = Path("/proc/self/status").read_text()
+    kibibytes = int(status.split("VmHWM:")[1].split()[0])
+    return kibibytes * 1024 / 1e9
 
 
 def command(*arguments: object, folder: Path | None = None) -> tuple[float, float]:

@@ -23,22 +23,27 @@ class Meter:
     """Stands for a client, and sums the pickled sizes of the tasks and of their results."""
 
     def __init__(self, client):
-        self.client, self.nthreads, self.sent, self.returned = client, client.nthreads, 0, 0
+        self.client = client
+        self.nthreads = client.nthreads
+        self.sent = 0
+        self.returned = 0
 
     def submit(self, function, *arguments, **options):
         self.sent += len(pickle.dumps(arguments[-1]))
         future = self.client.submit(function, *arguments, **options)
         if "workers" in options:
-            future.result = partial(self.weigh, future.result)
+            future.result = partial(self.count_result, future.result)
         return future
 
-    def weigh(self, result):
-        self.returned += len(pickle.dumps(found := result()))
-        return found
+    def count_result(self, get_result):
+        result = get_result()
+        self.returned += len(pickle.dumps(result))
+        return result
 
 
 def stages(folder):
-    X, rows = inputs.blobs(100_000)[0], np.arange(100_000, dtype=np.int32)
+    X = inputs.blobs(100_000)[0]
+    rows = np.arange(100_000, dtype=np.int32)
     search = ExactSearch(Space(X, "euclidean"))
     yield "Exact neighbors, 100,000 x 32", partial(search.nearest, rows, rows, 20)
 

@@ -12,7 +12,8 @@ from benchmarks.timing import heading, row, seconds
 SIZES = 2000, 50_000  # rows or nodes
 
 warnings.simplefilter("ignore")
-pattern, results = "".join(sys.argv[1:]), {}
+pattern = "".join(sys.argv[1:])
+results = {}
 for size in SIZES:
     for module in (clustering, links, files, commands):
         with TemporaryDirectory() as folder:

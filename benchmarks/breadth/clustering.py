@@ -60,7 +60,8 @@ def _on_shape(shape, X, groups):
 
 
 def _graphs(X, groups, graph):
-    by, root = {"sensitive_features": groups}, sparse.diags_array(graph.sum(axis=1) ** -0.5)
+    by = {"sensitive_features": groups}
+    root = sparse.diags_array(graph.sum(axis=1) ** -0.5)
     radius = fw.fair_radius_neighbors_graph(X, return_info=True, **by)[1].radius
     yield (
         "`fair_radius_neighbors_graph`",
@@ -84,7 +85,8 @@ def _graphs(X, groups, graph):
 
 
 def _new_rows(X, groups, model):
-    by, frame = {"sensitive_features": groups}, pd.DataFrame({"g": groups})
+    by = {"sensitive_features": groups}
+    frame = pd.DataFrame({"g": groups})
     classify = partial(neighbors.KNeighborsClassifier(n_jobs=-1).fit(X, model.labels_).predict, X)
     for name, job in {
         "`predict`": partial(model.predict, X, **by),
@@ -101,7 +103,8 @@ def _new_rows(X, groups, model):
 
 
 def _measures(X, groups, graph, labels):
-    by, counts = {"sensitive_features": groups}, partial(pd.crosstab, labels, groups)
+    by = {"sensitive_features": groups}
+    counts = partial(pd.crosstab, labels, groups)
     silhouette = partial(silhouette_score, X, labels, sample_size=3000)
     for measure in (metrics.group_counts, metrics.balance, metrics.proportionality_gap):
         yield f"`{measure.__name__}`", partial(measure, labels, **by), "crosstab", counts

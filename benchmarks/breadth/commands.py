@@ -58,7 +58,8 @@ for part in (is_cross, ~is_cross):
 pairs.to_csv("peer.csv")
 """
 
-ROWS, NODES = "table.csv --sensitive g", "--nodes nodes.csv --sensitive g"
+ROWS = "table.csv --sensitive g"
+NODES = "--nodes nodes.csv --sensitive g"
 COMMANDS = {
     "cluster": (f"{ROWS} --neighbors 30 --clusters 5 --out .", "SpectralClustering", CLUSTER),
     "assign": ("model.fairweave table.csv --out new.csv", "KNeighborsClassifier", ASSIGN),

@@ -32,7 +32,8 @@ def write_network(n, folder):
     """Write nodes.csv, edges.csv and scores.csv."""
     graph, groups, _, _ = network(n)
     _, pairs, y = fw.split_edges(graph, test_size=0.9, random_state=0)
-    frame, noise = pd.DataFrame(pairs, columns=["source", "target"]), np.random.default_rng(n)
+    frame = pd.DataFrame(pairs, columns=["source", "target"])
+    noise = np.random.default_rng(n)
     pd.DataFrame({"id": range(n), "g": groups}).to_csv(folder / "nodes.csv", index=False)
     frame[y == 1].to_csv(folder / "edges.csv", index=False)
     frame.assign(score=noise.beta(2 + y, 3), label=y).to_csv(folder / "scores.csv", index=False)
@@ -45,7 +46,9 @@ def jobs(n, folder):
 
 
 def _tables(n, folder):
-    frame, table, edges = write_table(n, folder), folder / "table.csv", folder / "edges.csv"
+    frame = write_table(n, folder)
+    table = folder / "table.csv"
+    edges = folder / "edges.csv"
     read = partial(io.read_table, table)
     yield "`read_table`", read, "DuckDB, which also sniffs", lambda: duckdb.read_csv(table).df()
     yield "`read_table`", read, "pandas, which does not", partial(pd.read_csv, table)
@@ -68,7 +71,8 @@ def _tables(n, folder):
     )
     encode = partial(TableEncoder().fit_transform, frame)
     yield "`TableEncoder`", encode, "ColumnTransformer", partial(encoder.fit_transform, frame)
-    model, path = fw.FairSpectralClustering(5, n_neighbors=30), folder / "model"
+    model = fw.FairSpectralClustering(5, n_neighbors=30)
+    path = folder / "model"
     model.fit(frame.iloc[:, :6], sensitive_features=frame["g"])
     yield (
         "`save`, `load`",

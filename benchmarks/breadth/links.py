@@ -32,7 +32,8 @@ def jobs(n, folder):
 
 
 def _models(graph, edges, X, groups, model):
-    by, n = {"sensitive_features": groups}, len(groups)
+    by = {"sensitive_features": groups}
+    n = len(groups)
     splitter = RandomLinkSplit(0, 0.1, is_undirected=True, add_negative_train_samples=False)
     split = partial(splitter, Data(edge_index=edges, num_nodes=n))
     yield "`split_edges`", partial(fw.split_edges, graph), "RandomLinkSplit", split
@@ -44,12 +45,12 @@ def _models(graph, edges, X, groups, model):
 
 
 def _scores(graph, groups, model):
-    by, (_, pairs, y) = {"sensitive_features": groups}, fw.split_edges(graph, test_size=0.9)
-    scores, is_cross = model.predict_proba(pairs), groups[pairs[:, 0]] != groups[pairs[:, 1]]
-    lists, weighted = (
-        model.recommend(),
-        graph @ sparse.diags_array(1 / np.log(2 + graph.sum(axis=1))),
-    )
+    by = {"sensitive_features": groups}
+    _, pairs, y = fw.split_edges(graph, test_size=0.9)
+    scores = model.predict_proba(pairs)
+    is_cross = groups[pairs[:, 0]] != groups[pairs[:, 1]]
+    lists = model.recommend()
+    weighted = graph @ sparse.diags_array(1 / np.log(2 + graph.sum(axis=1)))
 
     def measures():
         for among in (True, y == 0, y == 1):
@@ -79,11 +80,10 @@ def _scores(graph, groups, model):
 
 
 def _structure(graph, edges, X, groups, classes):
-    by, is_known = {"sensitive_features": groups}, np.arange(len(groups)) % 10 == 0
-    y, given = (
-        np.where(is_known, classes, -1),
-        (torch.tensor(classes), edges, torch.tensor(is_known)),
-    )
+    by = {"sensitive_features": groups}
+    is_known = np.arange(len(groups)) % 10 == 0
+    y = np.where(is_known, classes, -1)
+    given = (torch.tensor(classes), edges, torch.tensor(is_known))
     for name, strength in ("strength 0", 0), ("20 fairness steps", 0.5):
         yield (
             f"`FairLabelPropagation`, {name}",
