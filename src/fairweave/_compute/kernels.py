@@ -21,7 +21,8 @@ unsigned: Any = np.uint64
 
 COMPILING = "Compiling fairweave's kernels. This takes some seconds, and the result is cached."
 
-_INCLUDED = re.compile(rb"step\ndef|@overload|@intrinsic")
+# Marks a source file whose code can be compiled into the kernels of another file.
+_DEFINES_STEPS = re.compile(rb"step\ndef|@overload|@intrinsic")
 
 
 class _Announcer(event.Listener):
@@ -44,13 +45,13 @@ event.register("numba:compile", _Announcer())
 
 @cache
 def _fingerprint(folder: Path) -> int:
-    """Sum up the code that a folder's kernels can include from files other than their own."""
+    """Return a checksum of the code that a folder's kernels can include from other files."""
     shared = Path(__file__).parent
     # A package's subfolders share their steps, so the whole package counts.
     package = next((each for each in folder.parents if each.parent == shared.parent), folder)
     paths = sorted({*package.rglob("*.py"), *shared.glob("*.py")})
     sources = map(Path.read_bytes, paths)
-    return zlib.crc32(b"".join(text for text in sources if _INCLUDED.search(text)))
+    return zlib.crc32(b"".join(text for text in sources if _DEFINES_STEPS.search(text)))
 
 
 def kernel(function: F) -> F:
@@ -65,10 +66,10 @@ def kernel(function: F) -> F:
     return cast(F, compiled)
 
 
-def step(function: F, **more: bool) -> F:
+def step(function: F, **more_options: bool) -> F:
     """Compile a part of a kernel. Python cannot call it, which halves its compile time."""
     options = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(F, numba.njit(**options, **more)(function))
+    return cast(F, numba.njit(**options, **more_options)(function))
 
 
 def hot_step(function: F) -> F:

@@ -19,12 +19,16 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 BYTES = 64
 LANES = 16  # of float32 or int32
 
+_FLOAT32_EXPONENT_BIAS = 127
+_FLOAT32_MANTISSA_BITS = 23
+
 
 class Vector(types.Type):
     """The numba type of a vector. Comparisons give vectors of booleans, called masks."""
 
     def __init__(self, dtype: Any, lanes: int | None = None) -> None:
-        self.dtype, self.lanes = dtype, lanes or 8 * BYTES // dtype.bitwidth
+        self.dtype = dtype
+        self.lanes = lanes or 8 * BYTES // dtype.bitwidth
         super().__init__(f"Vector({self.dtype}, {self.lanes})")
 
 
@@ -39,38 +43,46 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
     """Return zeros that start on a cache line, so that no vector straddles two."""
     size = int(np.prod(shape)) * np.dtype(dtype).itemsize
     raw = np.zeros(size + BYTES, np.uint8)
-    return raw[-raw.ctypes.data % BYTES :][:size].view(dtype).reshape(shape)
+    start = -raw.ctypes.data % BYTES
+    return raw[start : start + size].view(dtype).reshape(shape)
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any, vector: Vector) -> Any:
-    array, index = signature.args[:2]
-    is_tuple = isinstance(index, types.BaseTuple)
-    parts = zip(cgutils.unpack_tuple(builder, args[1]), index, strict=True) if is_tuple else None
-    indices = [context.cast(builder, *part, types.intp) for part in parts or [(args[1], index)]]
-    data = context.make_array(array)(context, builder, args[0])
-    pointer = cgutils.get_item_pointer(context, builder, array, data, indices)
+    """Emit a pointer to the vector at ``array[index]``, which are the first two `args`."""
+    array_type, index_type = signature.args[:2]
+    if isinstance(index_type, types.BaseTuple):
+        typed_indices = list(zip(cgutils.unpack_tuple(builder, args[1]), index_type, strict=True))
+    else:
+        typed_indices = [(args[1], index_type)]
+    indices = [context.cast(builder, index, kind, types.intp) for index, kind in typed_indices]
+    array = context.make_array(array_type)(context, builder, args[0])
+    pointer = cgutils.get_item_pointer(context, builder, array_type, array, indices)
     return builder.bitcast(pointer, context.get_value_type(vector).as_pointer())
 
 
 def _as_vector(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
+    """Emit `value`, whose numba type is `kind`, as a vector. A scalar fills every lane."""
     if isinstance(kind, Vector):
         return value
     blank = ir.Constant(context.get_value_type(vector), ir.Undefined)
     lane = context.cast(builder, value, kind, vector.dtype)
-    first = builder.insert_element(blank, lane, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, blank, ir.VectorType(ir.IntType(32), vector.lanes)(None))
+    in_first_lane = builder.insert_element(blank, lane, ir.IntType(32)(0))
+    all_from_first_lane = ir.VectorType(ir.IntType(32), vector.lanes)(None)
+    return builder.shuffle_vector(in_first_lane, blank, all_from_first_lane)
 
 
 def _call(builder: Any, name: str, vector: Vector, result: Any, args: Any, **flags: Any) -> Any:
-    lane = f"{'f' if isinstance(vector.dtype, types.Float) else 'i'}{vector.dtype.bitwidth}"
-    kind = ir.FunctionType(result, [arg.type for arg in args])
-    full_name = f"llvm.{name}.v{vector.lanes}{lane}"
-    return builder.call(
-        cgutils.get_or_insert_function(builder.module, kind, full_name), args, **flags
-    )
+    """Emit a call of LLVM's intrinsic `name` for this type of vector, as in llvm.fmuladd.v16f32."""
+    letter = "f" if isinstance(vector.dtype, types.Float) else "i"
+    full_name = f"llvm.{name}.v{vector.lanes}{letter}{vector.dtype.bitwidth}"
+    function_type = ir.FunctionType(result, [arg.type for arg in args])
+    function = cgutils.get_or_insert_function(builder.module, function_type, full_name)
+    return builder.call(function, args, **flags)
 
 
-def _makers(lanes: int | None) -> tuple[Any, Any]:
+def _define_load_and_spread(lanes: int | None) -> tuple[Any, Any]:
+    """Return the two ways to make a vector of this many lanes. None means as many as fit."""
+
     @intrinsic
     def load(_: Any, array: Any, index: Any) -> Any:
         """Return the vector that starts at ``array[index]``."""
@@ -93,8 +105,9 @@ def _makers(lanes: int | None) -> tuple[Any, Any]:
     return load, spread
 
 
-load, spread = _makers(None)
-load16, spread16 = _makers(LANES)  # 16 lanes even of float64, for kernels that take either float.
+load, spread = _define_load_and_spread(None)
+# 16 lanes even of float64, for kernels that take either float.
+load16, spread16 = _define_load_and_spread(LANES)
 
 
 @intrinsic
@@ -113,7 +126,9 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address = _address(context, builder, signature, args, Vector(array.dtype))
-        operands = builder.bitcast(address, cgutils.voidptr_t), *map(ir.IntType(32), (0, 3, 1))
+        # LLVM's codes for: to be read, kept in all levels of the cache, data and not code.
+        hints = map(ir.IntType(32), (0, 3, 1))
+        operands = builder.bitcast(address, cgutils.voidptr_t), *hints
         kind = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
         builder.call(
             cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), operands
@@ -160,8 +175,10 @@ def power_of_two(_: Any, vector: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         integers = ir.VectorType(ir.IntType(32), vector.lanes)
-        exponent = builder.add(builder.bitcast(args[0], integers), integers([127] * vector.lanes))
-        return builder.bitcast(builder.shl(exponent, integers([23] * vector.lanes)), args[0].type)
+        bias = integers([_FLOAT32_EXPONENT_BIAS] * vector.lanes)
+        shift = integers([_FLOAT32_MANTISSA_BITS] * vector.lanes)
+        exponent = builder.add(builder.bitcast(args[0], integers), bias)
+        return builder.bitcast(builder.shl(exponent, shift), args[0].type)
 
     return vector(vector), emit
 
@@ -192,10 +209,14 @@ def count(_: Any, mask: Any) -> Any:
 
 @intrinsic
 def store_where(_: Any, array: Any, index: Any, vector: Any, mask: Any) -> Any:
-    """Write the lanes where `mask` is true from ``array[index]`` on, and anything after them."""
+    """Write the lanes where `mask` is true from ``array[index]`` on, without gaps.
+
+    The rest of a whole vector's room may be overwritten with anything.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address, (values, chosen) = _address(context, builder, signature, args, vector), args[2:]
+        address = _address(context, builder, signature, args, vector)
+        values, chosen = args[2:]
         if vector == Vector(vector.dtype):
             name = "experimental.vector.compress"
             packed = _call(builder, name, vector, values.type, [values, chosen, values])
@@ -207,7 +228,7 @@ def store_where(_: Any, array: Any, index: Any, vector: Any, mask: Any) -> Any:
     return types.none(array, index, vector, mask), emit
 
 
-def _define(function: Callable[..., Any], on_floats: str, on_integers: str) -> None:
+def _define_operator(function: Callable[..., Any], on_floats: str, on_integers: str) -> None:
     """Give vectors an operator, from the name of an instruction or the sign of a comparison."""
     compares = not on_floats.isidentifier()
 
@@ -231,13 +252,13 @@ def _define(function: Callable[..., Any], on_floats: str, on_integers: str) -> N
         return getattr(builder, name)(*operands)
 
 
-_define(operator.add, "fadd", "add")
-_define(operator.iadd, "fadd", "add")
-_define(operator.sub, "fsub", "sub")
-_define(operator.mul, "fmul", "mul")
-_define(operator.truediv, "fdiv", "sdiv")
-_define(operator.and_, "and_", "and_")
-_define(operator.or_, "or_", "or_")
-_define(operator.le, "<=", "<=")
-_define(operator.gt, ">", ">")
-_define(operator.ne, "!=", "!=")
+_define_operator(operator.add, "fadd", "add")
+_define_operator(operator.iadd, "fadd", "add")
+_define_operator(operator.sub, "fsub", "sub")
+_define_operator(operator.mul, "fmul", "mul")
+_define_operator(operator.truediv, "fdiv", "sdiv")
+_define_operator(operator.and_, "and_", "and_")
+_define_operator(operator.or_, "or_", "or_")
+_define_operator(operator.le, "<=", "<=")
+_define_operator(operator.gt, ">", ">")
+_define_operator(operator.ne, "!=", "!=")

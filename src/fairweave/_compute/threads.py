@@ -12,6 +12,8 @@ from typing import TypeVar
 from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
+from fairweave._compute.arithmetic import ceil_div
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -27,9 +29,13 @@ class _Budget(threading.local):
 
 
 _budget = _Budget()
-# An import may have brought another BLAS or OpenMP, so the search is repeated after it.
-_libraries = lru_cache(1)(lambda n_modules: ThreadpoolController())
 _n_cores = cache(cpu_count)
+
+
+@lru_cache(1)
+def _native_libraries(n_modules: int) -> ThreadpoolController:
+    """Find BLAS and OpenMP. An import may bring another, so `n_modules` is the cache's key."""
+    return ThreadpoolController()
 
 
 @contextmanager
@@ -39,18 +45,23 @@ def use_threads(n_jobs: int | None) -> Iterator[None]:
     BLAS and OpenMP run on one thread meanwhile. Their idle threads would spin on our
     cores, and their rounding depends on how many there are.
     """
-    before, n_jobs = _budget.n_threads, n_jobs or 1
+    before = _budget.n_threads
+    n_jobs = n_jobs or 1
     _budget.n_threads = n_jobs if n_jobs > 0 else max(1, _n_cores() + 1 + n_jobs)
     try:
-        with _libraries(len(sys.modules)).limit(limits=1):
+        with _native_libraries(len(sys.modules)).limit(limits=1):
             yield
     finally:
         _budget.n_threads = before
 
 
 def each(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """Return `function` of every item, in order. Few items share out the spare threads."""
-    items, n_threads = list(items), _budget.n_threads
+    """Return `function` of every item, in order.
+
+    With fewer items than threads, each item may use its part of them for nested work.
+    """
+    items = list(items)
+    n_threads = _budget.n_threads
     if n_threads == 1 or len(items) < 2:
         return [function(item) for item in items]
 
@@ -71,5 +82,8 @@ def in_blocks(function: Callable[[int, int], R], n_items: int, block_size: int) 
 
 
 def in_shares(function: Callable[[int, int], R], n_items: int) -> list[R]:
-    """Like `in_blocks`, with one block for each thread. The result must not depend on the cut."""
-    return in_blocks(function, n_items, max(1, -(n_items // -_budget.n_threads)))
+    """Like `in_blocks`, with one block for each thread.
+
+    Use it only where the result does not depend on where the blocks end.
+    """
+    return in_blocks(function, n_items, max(1, ceil_div(n_items, _budget.n_threads)))

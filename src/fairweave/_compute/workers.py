@@ -8,8 +8,9 @@ from contextvars import ContextVar
 from itertools import cycle
 from typing import Any, TypeVar
 
+from fairweave._compute.arithmetic import ceil_div
 from fairweave._compute.threads import use_threads
-from fairweave.errors import InputError
+from fairweave.errors import InputError, needs_extra
 
 S = TypeVar("S")
 P = TypeVar("P")
@@ -31,6 +32,30 @@ def use_dask(client: Any) -> Iterator[None]:
     ----------
     client : distributed.Client, str or None
         A client, or the address of a scheduler. None runs everything here.
+
+    Returns
+    -------
+    context manager
+        Calls inside the ``with`` block use the cluster. A connection that was opened from an
+        address is closed at its end.
+
+    Raises
+    ------
+    InputError
+        If no scheduler answers at the address, or the cluster has no workers.
+
+    See Also
+    --------
+    fair_kneighbors_graph : Its exact search is one of the stages.
+
+    Examples
+    --------
+    >>> from fairweave import fair_kneighbors_graph
+    >>> scheduler = None  # Or an address, such as "tcp://scheduler:8786".
+    >>> with use_dask(scheduler):
+    ...     graph = fair_kneighbors_graph([[0.0], [1.0]], 1, sensitive_features=["a", "b"])
+    >>> graph.indices.tolist()
+    [1, 0]
     """
     with ExitStack() as stack:
         if isinstance(client, str):
@@ -38,7 +63,7 @@ def use_dask(client: Any) -> Iterator[None]:
         if client is not None:
             import dask.config
 
-            _threads(client)
+            _worker_threads(client)  # Refuses a cluster without workers.
             # Input travels with the tasks on purpose: see `on_workers`.
             limit = {"distributed.admin.large-graph-warning-threshold": "1 TB"}
             stack.enter_context(dask.config.set(limit))
@@ -49,8 +74,8 @@ def use_dask(client: Any) -> Iterator[None]:
 def shares_of(n_items: int, unit: int, per_thread: int = 2) -> list[slice]:
     """Cut a range into whole `unit`s for the workers' threads. On one machine it stays whole."""
     client = _client.get()
-    n_shares = 1 if client is None else per_thread * len(_threads(client))
-    size = unit * max(1, -(n_items // -(unit * n_shares)))
+    n_shares = 1 if client is None else per_thread * len(_worker_threads(client))
+    size = unit * max(1, ceil_div(n_items, unit * n_shares))
     return [slice(start, start + size) for start in range(0, max(n_items, 1), size)]
 
 
@@ -64,22 +89,24 @@ def on_workers(function: Callable[[S, P], R], shared: S, parts: Iterable[P]) -> 
     if client is None:
         yield from (function(shared, part) for part in parts)
         return
-    threads, running = _threads(client), deque[Any]()
+    threads = _worker_threads(client)
+    running = deque[Any]()
     # The scheduler can run a task again, but scattered data would be lost with its workers.
-    sent = client.submit(_Parcel.keep, _Parcel(shared), pure=False)
+    sent = client.submit(_Opaque.keep, _Opaque(shared), pure=False)
     for part, worker in zip(parts, cycle(threads)):
         # Left alone, Dask would queue all parts on the first worker that has `shared`.
         where = {"workers": [worker], "allow_other_workers": True}
-        running.append(client.submit(_run, function, sent, _Parcel(part), pure=False, **where))
+        running.append(client.submit(_run, function, sent, _Opaque(part), pure=False, **where))
         if len(running) > 2 * len(threads):
             yield _result(running.popleft())
     while running:
         yield _result(running.popleft())
 
 
-def _threads(client: Any) -> list[str]:
+def _worker_threads(client: Any) -> list[str]:
     """Return each worker's address once for each of its threads, with the workers taking turns."""
-    turns = sorted((at, worker) for worker, n in client.nthreads().items() for at in range(n))
+    n_threads = client.nthreads()
+    turns = sorted((turn, worker) for worker in n_threads for turn in range(n_threads[worker]))
     if not turns:
         raise InputError("The Dask cluster has no workers. Start one with 'dask worker'.")
     return [worker for _, worker in turns]
@@ -96,26 +123,25 @@ def _result(future: Any) -> Any:
         raise InputError("The Dask scheduler dropped the work. Check that it runs.") from error
 
 
-class _Parcel:
+class _Opaque:
     """Keeps Dask from looking for tasks inside tuples and lists."""
 
     def __init__(self, content: Any) -> None:
         self.content = content
 
-    def keep(self) -> "_Parcel":
+    def keep(self) -> "_Opaque":
+        """Return this object, as a task whose result stays on the workers."""
         return self
 
 
-def _run(function: Callable[[Any, Any], R], shared: _Parcel, part: _Parcel) -> R:
+def _run(function: Callable[[Any, Any], R], shared: _Opaque, part: _Opaque) -> R:
     with use_threads(1):  # Dask runs one task on each of a worker's threads.
         return function(shared.content, part.content)
 
 
 def _connect(address: str) -> Any:
-    try:
+    with needs_extra("dask", "A scheduler"):
         from distributed import Client
-    except ImportError as error:
-        raise InputError("A scheduler needs the extra 'dask': pip install \".[dask]\"") from error
     try:
         return Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError) as error:
