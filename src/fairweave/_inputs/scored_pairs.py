@@ -32,8 +32,6 @@ class ScoredBlock(NamedTuple):
         positions = np.arange(len(self.scores), dtype=np.uint64) + self.first_row
         return uniform_hash(positions)
 
-    lots = sampling_keys
-
 
 Block = ScoredBlock
 

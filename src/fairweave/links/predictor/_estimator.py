@@ -132,7 +132,7 @@ class FairLinkPredictor(LinkModel):
         check_options(_RULES, **{name: getattr(self, name) for name in _RULES})
         X = self._read(adjacency, X, sensitive_features)
         self.typing_ = _typing_with_exemptions(self.groups_, self.exempt_groups, self.exempt_nodes)
-        vars(self).pop("evidence_", None)  # An earlier fit's profiles may fill much of the memory.
+        self.__dict__.pop("evidence_", None)  # Free an earlier fit's profiles, which are large.
         rng = generator(self.random_state)
         graph = with_damped_weights(self.graph_)
         with use_threads(self.n_jobs):
