@@ -2,6 +2,7 @@ from pathlib import Path
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -10,7 +11,7 @@ from scipy import io as scipy_io
 from scipy import sparse
 
 from fairweave import InputError, split_edges
-from fairweave.io import read_graph, read_scores, write_graph
+from fairweave.io import open_scores, read_graph, read_scores, write_graph
 from fairweave.workflows import node_features
 
 NODES = "name,sex\n007,f\nbo,m\nNA,f\nlone,m\n"
@@ -194,6 +195,69 @@ def test_scores_keep_every_row():
         read("007 bo 0.5 1\nbo NA 0.2 0\n", NODES, read_scores)
     with pytest.raises(InputError, match="must hold 0 or 1"):
         read("u,v,score,label\n007,bo,0.5,2\n", NODES, read_scores)
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_data_frames_give_the_graph_of_their_files(frame):
+    edges = frame({"weight": [2.0, 0.5], "a": [7, 8], "b": [8, 9]})
+    nodes = frame({"sex": ["f", "m", "f"], "member": [9, 8, 7]})
+    network = read_graph(edges, nodes, sensitive=["sex"])
+    assert network.nodes.ids.to_list() == ["9", "8", "7"]
+    assert named(network) == {("7", "8"): 2, ("8", "9"): 0.5}
+
+
+@pytest.mark.parametrize("ids", [list("abcde"), [9, 8, 7, 6, 5], range(5)])
+@pytest.mark.parametrize("index_name", [None, "id"])
+def test_a_pandas_adjacency_is_a_matrix(ids, index_name):
+    network = read_graph(pd.DataFrame(2 * RING, ids, ids).rename_axis(index_name))
+    assert network.nodes.ids.to_list() == list(map(str, ids))
+    assert np.array_equal(network.adjacency.toarray(), 2 * (RING + RING.T))
+
+
+@pytest.fixture(params=["csv", "parquet", "polars", "pandas"])
+def stored(request, monkeypatch):
+    """Return a function that puts a frame in one of the forms of scores, read in small chunks."""
+    monkeypatch.setattr("fairweave.io.networks._read_scores.CHUNK_ROWS", 7)
+
+    def store(frame):
+        if request.param in ("polars", "pandas"):
+            return frame if request.param == "polars" else pd.DataFrame(frame.to_dict())
+        getattr(frame, f"write_{request.param}")("scores")
+        return "scores"
+
+    return store
+
+
+def scored_pairs(spell=int):
+    rng = np.random.default_rng(0)
+    u, v = ([spell(n) for n in end] for end in rng.integers(12, size=(2, 30)))
+    return pl.DataFrame({"label": rng.integers(2, size=30), "u": u, "v": v, "p": rng.random(30)})
+
+
+@pytest.mark.parametrize("spell", [int, "n{}".format, lambda n: int(n) * 10**9])
+def test_every_form_of_scores_reads_and_writes_alike(stored, spell):
+    frame = scored_pairs(spell)
+    nodes = pl.DataFrame({"id": [spell(n) for n in reversed(range(10))], "g": list("ab") * 5})
+    found = read_scores(stored(frame), nodes, sensitive=["g"])
+    ends = frame.select(pl.col("u", "v").cast(pl.String)).to_numpy()
+    assert np.array_equal(found.nodes.ids.to_numpy()[found.pairs], ends)
+    assert np.array_equal(found.scores, frame["p"])
+    assert np.array_equal(found.y_true, frame["label"])
+    assert (found.nodes.n_unlisted, found.rows.frame.shape) == (2, frame.shape)
+
+    file = open_scores(stored(frame), nodes, sensitive=["g"])
+    negated = file.scored.rescored(lambda block: -block.scores)
+    expected = frame.with_columns(-pl.col("p")).drop("label")
+    file.write("out.csv", negated, ["label"])
+    assert pl.read_csv("out.csv").equals(expected)
+    assert file.to_frame(negated, ["label"]).cast(expected.schema).equals(expected)
+
+
+@pytest.mark.parametrize("column", ["label", "u", "p"])
+def test_a_bad_score_cell_is_named_by_its_row_in_the_whole_file(stored, column):
+    frame = scored_pairs().with_columns(pl.when(pl.int_range(30) != 17).then(column))
+    with pytest.raises(InputError, match=f"Data row 18 .*nothing in the column '{column}'"):
+        read_scores(stored(frame), pl.DataFrame({"id": range(12)}))
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,113 @@
+"""The edges in a table that has one on each row, with their weights and times."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from fairweave._inputs.adjacency import Edges
+from fairweave._inputs.wording import counted, listed
+from fairweave.errors import InputError, Option
+from fairweave.io.networks._cells import (
+    YES_NO_AS_DIGITS,
+    check_cells,
+    check_no_empty_id,
+    numbers_in,
+)
+from fairweave.io.networks._nodes import Nodes, NodeTable
+from fairweave.io.networks._pair_table import find_ends, with_ends_as_text
+from fairweave.io.tables import Table, TableLike
+
+_COMMENT = r"^[#%]+\s"  # A comment that holds the separator, and so has several cells.
+_NO = ["0", "0.0", "-1"]
+_YES = ["1", "1.0", "+1"]
+
+
+class EdgeColumns(NamedTuple):
+    """The columns that the user named, as `read_graph` takes them."""
+
+    source: str | None
+    target: str | None
+    weight: str | Literal[False] | None
+    time: str | None
+
+
+class ListedEdges(NamedTuple):
+    """Edges as a file lists them, with any repeats and self-loops, and their nodes."""
+
+    edges: Edges
+    nodes: Nodes
+    times: np.ndarray | None = None  # For each edge, the rank of its time, from 1.
+
+
+def edges_of_list(
+    file: TableLike,
+    table: Table,
+    named: EdgeColumns,
+    node_table: NodeTable,
+    options: Mapping[str, Any] | None,
+    notes: list[str],
+) -> ListedEdges:
+    """Return an edge for each row of `table`, which was read from `file` with these `options`."""
+    weight = table.column(named.weight) if named.weight else None
+    if named.weight is None:
+        weight = table.named_like(["weight", "weights"])
+    time = table.column(named.time) if named.time else None
+    ends = find_ends(table, named.source, named.target, [weight, time], notes)
+    table = _drop_comments(with_ends_as_text(file, table, ends, options), ends[0], notes)
+
+    if unused := [name for name in table.frame.columns if name not in (*ends, weight, time)]:
+        if named.weight is None:
+            for column in unused:
+                _check_not_yes_no(table, column)
+        notes.append(f"Not used, as weights or otherwise: {listed(unused)}.")
+    weights = np.ones(len(table.frame)) if weight is None else _weights(table, weight, notes)
+    times = None if time is None else _time_ranks(table, time)
+
+    for end in ends:
+        check_no_empty_id(table, end)
+    ids = pl.concat(table.text(end).alias("id") for end in ends)
+    nodes = node_table.join_by_id(ids.unique(maintain_order=True), notes)
+    pairs = np.column_stack(np.split(nodes.numbers(ids), 2))
+    return ListedEdges(Edges(pairs, weights, len(nodes.ids)), nodes, times)
+
+
+def _drop_comments(table: Table, source: str, notes: list[str]) -> Table:
+    is_comment = table.text(source).str.contains(_COMMENT).fill_null(False)
+    if not is_comment.any():
+        return table
+    notes.append(f"Skipped {counted(int(is_comment.sum()), 'comment line')}.")
+    return Table(table.frame.filter(~is_comment), table.cells.filter(~is_comment))
+
+
+def _check_not_yes_no(table: Table, column: str) -> None:
+    """Refuse to take every row for an edge when an unused column may say that some are not."""
+    values = table.text(column).unique().drop_nulls().str.to_lowercase().replace(YES_NO_AS_DIGITS)
+    is_no = values.is_in(_NO)
+    is_yes = values.is_in(_YES)
+    if (is_no | is_yes).all() and is_no.any() and is_yes.any() and column != table.row_labels:
+        raise InputError(
+            f"The column {column!r} may say which rows are edges. Name it with ",
+            Option("weight"),
+            " to keep only its 1s, or give ",
+            Option("weight", "False"),
+            " to keep every row.",
+        )
+
+
+def _weights(table: Table, column: str, notes: list[str]) -> np.ndarray:
+    weights = numbers_in(table, column, "weights")
+    check_cells(table, column, weights >= 0, "weights of 0 or more")
+    notes.append(f"The weights are in {column!r}.")
+    return weights
+
+
+def _time_ranks(table: Table, column: str) -> np.ndarray:
+    """Return the rank from 1 of each row's number or date. Equal times share a rank."""
+    times = table.frame[column]
+    expected = "numbers, or dates that can be read in one way only, such as 2024-01-31"
+    if times.dtype == pl.String:
+        times = pl.Series(numbers_in(table, column, expected))
+    check_cells(table, column, times.is_not_null().to_numpy(), expected)
+    return times.rank("dense").to_numpy().astype(np.float64)

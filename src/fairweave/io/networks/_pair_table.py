@@ -1,0 +1,96 @@
+"""What edge lists and files of scores share: a source and a target column, the pair's *ends*."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from fairweave._inputs.wording import listed
+from fairweave.errors import InputError
+from fairweave.io.networks._nodes import NodeTable
+from fairweave.io.tables import Table, TableLike, read_table
+
+_END_NAMES = [
+    ("source", "target"),
+    ("sourceid", "targetid"),
+    ("source", "destination"),
+    ("src", "dst"),
+    ("from", "to"),
+    ("node1", "node2"),
+    ("node", "recommended"),
+    ("u", "v"),
+]
+
+
+def read_pair_table(
+    pairs: TableLike,
+    source: str | None,
+    target: str | None,
+    node_table: NodeTable,
+    options: Mapping[str, Any] | None,
+) -> Table:
+    """Read a table with the named ends as text, or else its first two columns.
+
+    A first row that names known nodes is no header, however much it looks like one.
+    """
+    text_columns = [0 if source is None else source, 1 if target is None else target]
+    options = {**(options or {}), "text_columns": text_columns}
+    table = read_table(pairs, **options)
+    is_header_guessed = table.has_header and options.get("header") is None
+    if is_header_guessed and not (source or target) and _header_names_nodes(table, node_table):
+        return read_table(pairs, **{**options, "header": False})
+    return table
+
+
+def _header_names_nodes(table: Table, node_table: NodeTable) -> bool:
+    """Say whether the name of one of the first two columns is the id of a node."""
+    if table.is_typed or _usual_ends(table):
+        return False
+    names = table.frame.columns[:2]
+    is_in_pairs = any(column.is_in(names).any() for column in table.cells[:, :2])
+    return is_in_pairs or node_table.has_any_id(names)
+
+
+def with_ends_as_text(
+    pairs: TableLike, table: Table, ends: Sequence[str], options: Mapping[str, Any] | None
+) -> Table:
+    """Return `table`, or read `pairs` again if its `ends` are not its first two columns."""
+    names = table.frame.columns
+    if set(ends) == set(names[:2]):
+        return table
+    changes = {"text_columns": [names.index(end) for end in ends], "header": table.has_header}
+    return read_table(pairs, **{**(options or {}), **changes})
+
+
+def find_ends(
+    table: Table,
+    source: str | None,
+    target: str | None,
+    taken: Sequence[str | None],
+    notes: list[str],
+) -> list[str]:
+    """Return the source and target columns: as named, as usual, or the first two not `taken`."""
+    named = [None if name is None else table.column(name) for name in (source, target)]
+    free = [name for name in table.frame.columns if name not in (*named, *taken)]
+    is_doubtful = not all(named) and table.has_header and len(free) > 2
+    if not any(named) and (usual := _usual_ends(table)):
+        free = usual
+    elif is_doubtful and table.is_row_counter(free[0]):
+        raise InputError(f"{free[0]!r} may number the rows. Name the source and target columns.")
+    is_named_twice = named[0] is not None and named[0] == named[1]
+    if len(free) < named.count(None) or is_named_twice:
+        raise InputError(
+            f"Pairs need a source and a target column, but found {listed(table.frame.columns)}. "
+            "Name two columns, or give the separator."
+        )
+    ends = [name or free.pop(0) for name in named]
+    notes.append(f"Each row pairs {ends[0]!r} with {ends[1]!r}.")
+    return ends
+
+
+def _usual_ends(table: Table) -> list[str] | None:
+    """Return two columns with names such as "source" and "target", if the table has them."""
+    for source_name, target_name in _END_NAMES:
+        source = table.named_like([source_name])
+        target = table.named_like([target_name])
+        if source and target:
+            return [source, target]
+    return None

@@ -1,0 +1,163 @@
+"""One entrance for every kind of graph file."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal
+
+import narwhals as nw
+import numpy as np
+from scipy import sparse
+
+from fairweave._inputs.adjacency import Edges, distinct_edges, from_edges
+from fairweave._inputs.wording import counted
+from fairweave.errors import InputError
+from fairweave.io.networks._edge_list import EdgeColumns, ListedEdges, edges_of_list
+from fairweave.io.networks._graph_formats import read_graph_format
+from fairweave.io.networks._matrix import edges_of_matrix, is_square, matrix_in_table
+from fairweave.io.networks._nodes import Nodes, NodeTable
+from fairweave.io.networks._pair_table import read_pair_table, with_ends_as_text
+from fairweave.io.tables import TableLike, is_frame
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """An undirected graph as it was read.
+
+    Attributes
+    ----------
+    adjacency : csr_array of shape (n_nodes, n_nodes)
+        Symmetric, without self-loops.
+    nodes : Nodes
+        The id and the table's row for each node.
+    times : csr_array like `adjacency`, or None
+        The order in which the edges first appeared, from 1, to pass to `split_edges` as `time`.
+    notes : tuple of str
+        One sentence for each decision about the edges and the join.
+    """
+
+    adjacency: sparse.csr_array
+    nodes: Nodes
+    times: sparse.csr_array | None
+    notes: tuple[str, ...]
+
+
+def read_graph(
+    edges: TableLike,
+    nodes: TableLike | None = None,
+    *,
+    id: str | None = None,
+    sensitive: Sequence[str] = (),
+    source: str | None = None,
+    target: str | None = None,
+    weight: str | Literal[False] | None = None,
+    time: str | None = None,
+    edge_options: Mapping[str, Any] | None = None,
+    node_options: Mapping[str, Any] | None = None,
+) -> Network:
+    """Read an edge list or an adjacency matrix, and join a table of nodes to it.
+
+    Parameters
+    ----------
+    edges : path-like or data frame
+        An edge list or square matrix in any form that `read_table` takes, or a .npz or .mat file.
+    nodes : path-like or data frame, optional
+        A table with a row for each node. Facebook100's .mat files bring their own.
+    id : str, optional
+        The node table's id column. By default, the one that holds the ids of the edges.
+    sensitive : sequence of str
+        The node table's group columns, which stay as typed.
+    source, target : str, optional
+        The columns of the edges' ends. By default those so named, or else the first two.
+    weight : str or False, optional
+        The column of weights, where 0 means no edge. By default only a column named "weight".
+        With False, every row is an edge of weight 1.
+    time : str, optional
+        A column of numbers or dates.
+    edge_options, node_options : mapping, optional
+        Options of `read_table` for each file, such as ``{"header": False}``.
+
+    Returns
+    -------
+    Network
+        The adjacency matrix, its nodes, and a note on each decision.
+
+    Raises
+    ------
+    InputError
+        If a file is unreadable or ambiguous, node ids repeat, or the files' ids hardly match.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> friends = pl.DataFrame({"source": ["ann", "bo"], "target": ["bo", "cy"]})
+    >>> members = pl.DataFrame({"id": ["cy", "bo", "ann"], "sex": ["m", "m", "f"]})
+    >>> network = read_graph(friends, members, sensitive=["sex"])
+    >>> network.nodes.ids.to_list()
+    ['cy', 'bo', 'ann']
+    >>> network.adjacency.toarray().tolist()
+    [[0.0, 1.0, 0.0], [1.0, 0.0, 1.0], [0.0, 1.0, 0.0]]
+    """
+    notes: list[str] = []
+    node_table = NodeTable.read(nodes, id, sensitive, node_options)
+    named = EdgeColumns(source, target, weight, time)
+    found = _read_edges(edges, named, node_table, edge_options, notes)
+
+    pairs, weights, n_nodes = found.edges
+    if weight is False:
+        weights = np.sign(weights)
+    adjacency = _merge_repeats(Edges(pairs, weights, n_nodes), notes)
+    times = None
+    if found.times is not None:
+        earliest = distinct_edges(pairs, found.times, weights > 0, n_nodes)
+        times = from_edges(pairs[earliest], found.times[earliest], n_nodes)
+    return Network(adjacency, found.nodes, times, tuple(notes))
+
+
+def _read_edges(
+    file: TableLike,
+    named: EdgeColumns,
+    node_table: NodeTable,
+    options: Mapping[str, Any] | None,
+    notes: list[str],
+) -> ListedEdges:
+    """Read `file` as a graph format, or else as a square table, or else as an edge list."""
+    matrix = None if is_frame(file) else read_graph_format(Path(file))
+    if matrix is not None:
+        if any(named):
+            raise InputError(
+                "A matrix has no source, target, weight or time column. Leave them out."
+            )
+        return edges_of_matrix(matrix, node_table, notes)
+
+    table = read_pair_table(file, named.source, named.target, node_table, options)
+    notes += table.notes
+    if is_square(table) and not any(named):
+        index = file.index if nw.dependencies.is_pandas_dataframe(file) else None
+        matrix = matrix_in_table(with_ends_as_text(file, table, [], options), index)
+        if matrix is not None:
+            return edges_of_matrix(matrix, node_table, notes)
+    return edges_of_list(file, table, named, node_table, options, notes)
+
+
+def _merge_repeats(edges: Edges, notes: list[str]) -> sparse.csr_array:
+    """Return the adjacency, with each edge's largest weight. Note what is left out or merged."""
+    pairs, weights, n_nodes = edges
+    is_edge = weights > 0
+    kept = distinct_edges(pairs, -weights, is_edge, n_nodes)
+    if not len(kept):
+        raise InputError("There is no edge between two different nodes. Check the columns.")
+    adjacency = from_edges(pairs[kept], weights[kept], n_nodes)
+
+    if n_zeros := int((~is_edge).sum()):
+        notes.append(f"Left out {counted(n_zeros, 'pair')} of weight 0.")
+    if n_loops := int((is_edge & (pairs[:, 0] == pairs[:, 1])).sum()):
+        notes.append(f"Left out {counted(n_loops, 'self-loop')}.")
+    if n_repeats := len(pairs) - n_zeros - n_loops - len(kept):
+        repeats = counted(n_repeats, "repeat")
+        rule = ", keeping the largest weight" if np.ptp(weights[is_edge]) else ""
+        notes.append(f"Edges are undirected: merged {repeats}, in either direction{rule}.")
+    if n_isolated := int((np.diff(adjacency.indptr) == 0).sum()):
+        notes.append(f"Kept {counted(n_isolated, 'node')} without an edge.")
+    return adjacency

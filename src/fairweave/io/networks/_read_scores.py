@@ -1,0 +1,217 @@
+"""Read another model's scores for pairs of nodes: chunk by chunk, or all at once."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from fairweave._compute.workers import on_workers
+from fairweave._inputs.scored_pairs import ScoredBlock, ScoredParts
+from fairweave._inputs.wording import listed
+from fairweave.io._output import FilePath
+from fairweave.io.networks._nodes import Nodes, NodeTable
+from fairweave.io.networks._pair_table import read_pair_table, with_ends_as_text
+from fairweave.io.networks._score_chunks import (
+    BlockReader,
+    ScoreChunk,
+    distinct_ids,
+    merge_distinct_ids,
+)
+from fairweave.io.networks._score_columns import NamedColumns, ScoreColumns, find_score_columns
+from fairweave.io.networks._score_file import ScoreFile
+from fairweave.io.tables import (
+    NOT_SINGLE,
+    Table,
+    TableLike,
+    as_text,
+    is_frame,
+    is_typed,
+    split_into_chunks,
+)
+from fairweave.io.tables._limits import check_shape
+
+CHUNK_ROWS = 2**20
+_HEAD_ROWS = 2**16  # That show what the columns of a typed table hold.
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredPairs:
+    """A file of scored pairs, row for row.
+
+    Attributes
+    ----------
+    pairs : ndarray of shape (m, 2)
+        Positions in `nodes`.
+    scores : ndarray of shape (m,)
+    y_true : ndarray of shape (m,), or None
+    nodes : Nodes
+    rows : Table
+        The whole file.
+    score_column : str
+    others : tuple of str
+        The columns that are neither ends, scores nor labels.
+    notes : tuple of str
+        One sentence for each decision about the columns and the join.
+    """
+
+    pairs: np.ndarray
+    scores: np.ndarray
+    y_true: np.ndarray | None
+    nodes: Nodes
+    rows: Table
+    score_column: str
+    others: tuple[str, ...]
+    notes: tuple[str, ...]
+
+
+def open_scores(
+    scores: TableLike,
+    nodes: TableLike,
+    *,
+    id: str | None = None,
+    sensitive: Sequence[str] = (),
+    source: str | None = None,
+    target: str | None = None,
+    score: str | None = None,
+    label: str | None = None,
+    needs_label: bool = True,
+    edge_options: Mapping[str, Any] | None = None,
+    node_options: Mapping[str, Any] | None = None,
+) -> ScoreFile:
+    """Check pairs with their scores, and join a table of nodes to them. No row is dropped.
+
+    A Parquet file, or a folder of them, is never held in memory: each pass reads it in chunks.
+
+    Parameters
+    ----------
+    scores, nodes : path-like or data frame
+    id, sensitive, source, target, edge_options, node_options
+        As for `read_graph`.
+    score : str, optional
+        By default the column named "score", or else the only one that is left.
+    label : str, optional
+        A column with 1 for a real link and 0 for none. By default "label", if there is one.
+    needs_label : bool, default=True
+        Whether a file that lacks the column `label` is an error.
+
+    Returns
+    -------
+    ScoreFile
+        Pass its ``scored`` to ``audit_link_parts`` or ``ScoreRepair.fit_parts``.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> pairs = pl.DataFrame({"u": ["ann", "bo"], "v": ["bo", "cy"], "score": [0.9, 0.2]})
+    >>> members = pl.DataFrame({"id": ["ann", "bo", "cy"], "sex": ["f", "m", "m"]})
+    >>> file = open_scores(pairs, members, sensitive=["sex"])
+    >>> file.to_frame(file.scored.rescored(lambda block: block.scores * 10)).rows()
+    [('ann', 'bo', 9.0), ('bo', 'cy', 2.0)]
+    """
+    notes: list[str] = []
+    node_table = NodeTable.read(nodes, id, sensitive, node_options)
+    named = NamedColumns(source, target, score, label, needs_label)
+    has_types = is_typed(scores)
+    if has_types:
+        chunks, columns, has_header = _split_typed(scores, named, notes)
+    else:
+        chunks, columns, has_header = _split_text(scores, named, node_table, edge_options, notes)
+
+    is_on_disk = has_types and not is_frame(scores)
+    if is_on_disk:
+        ends = merge_distinct_ids(on_workers(distinct_ids, columns, chunks))
+    else:
+        ends = merge_distinct_ids(map(partial(distinct_ids, columns), chunks))
+    ids = pl.concat(map(as_text, ends)).unique(maintain_order=True)
+    joined = node_table.join_by_id(ids, notes)
+
+    read_block = BlockReader(columns, ends, joined)
+    n_pairs = sum(chunk.stored.n_rows for chunk in chunks)
+    has_labels = columns.label is not None
+    if is_on_disk:
+        scored = ScoredParts(chunks, read_block, n_pairs, has_labels)
+    else:  # Rows in memory are numbered once, and not on every pass.
+        scored = ScoredParts(list(map(read_block, chunks)), ScoredBlock._make, n_pairs, has_labels)
+    return ScoreFile(scored, chunks, joined, columns, has_header, tuple(notes))
+
+
+def read_scores(scores: TableLike, nodes: TableLike, **options: Any) -> ScoredPairs:
+    """Read pairs with their scores into arrays, and join a table of nodes to them.
+
+    Parameters
+    ----------
+    scores, nodes : path-like or data frame
+    **options
+        As for `open_scores`: `id`, `sensitive`, `source`, `target`, `score`, `label`,
+        `needs_label`, `edge_options` and `node_options`.
+
+    Returns
+    -------
+    ScoredPairs
+        With every row, in the order of the file.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> pairs = pl.DataFrame({"u": ["ann", "bo"], "v": ["bo", "cy"], "score": [0.9, 0.2]})
+    >>> members = pl.DataFrame({"id": ["ann", "bo", "cy"], "sex": ["f", "m", "m"]})
+    >>> found = read_scores(pairs, members, sensitive=["sex"])
+    >>> found.pairs.tolist(), found.scores.tolist()
+    ([[0, 1], [1, 2]], [0.9, 0.2])
+    """
+    file = open_scores(scores, nodes, **options)
+    columns = file.columns
+    check_shape(file.scored.n_pairs, len(columns.used) + len(columns.others))
+    blocks = [file.scored.read(part) for part in file.scored.parts]
+    tables = [chunk.read() for chunk in file.chunks]
+    y_true = np.concatenate([block.is_link for block in blocks], dtype=np.float64)
+    return ScoredPairs(
+        pairs=np.concatenate([block.pairs for block in blocks], dtype=np.int64),
+        scores=np.concatenate([block.scores for block in blocks]),
+        y_true=y_true if file.scored.has_labels else None,
+        nodes=file.nodes,
+        rows=Table(
+            frame=pl.concat(table.frame for table in tables),
+            cells=pl.concat(table.cells for table in tables),
+        ),
+        score_column=columns.score,
+        others=columns.others,
+        notes=file.notes,
+    )
+
+
+class _Split(NamedTuple):
+    chunks: list[ScoreChunk]
+    columns: ScoreColumns
+    has_header: bool
+
+
+def _split_typed(scores: TableLike, named: NamedColumns, notes: list[str]) -> _Split:
+    """Cut Parquet or a data frame into chunks, and find its columns from the first rows."""
+    chunks = split_into_chunks(scores, CHUNK_ROWS)
+    head = chunks[0].head(_HEAD_ROWS)
+    if nested := head.select(NOT_SINGLE).columns:
+        notes.append(f"Not read, as their cells are not single values: {listed(nested)}.")
+    columns = find_score_columns(Table.of(head.drop(NOT_SINGLE)), named, notes)
+    columns = columns._replace(others=(*columns.others, *nested))
+    return _Split([ScoreChunk(chunk) for chunk in chunks], columns, has_header=True)
+
+
+def _split_text(
+    path: FilePath,
+    named: NamedColumns,
+    node_table: NodeTable,
+    options: Mapping[str, Any] | None,
+    notes: list[str],
+) -> _Split:
+    """Read any other file whole, since its types depend on all rows, and cut it into chunks."""
+    table = read_pair_table(path, named.source, named.target, node_table, options)
+    notes += table.notes
+    columns = find_score_columns(table, named, notes)
+    table = with_ends_as_text(path, table, columns.ends, options)
+    stored = split_into_chunks(table.cells, CHUNK_ROWS)
+    parsed = split_into_chunks(table.frame, CHUNK_ROWS)
+    return _Split(list(map(ScoreChunk, stored, parsed)), columns, table.has_header)

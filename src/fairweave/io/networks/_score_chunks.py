@@ -1,0 +1,96 @@
+"""The two passes over the chunks of scored pairs: collect their ids, then read them as numbers."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+import polars.selectors as cs
+
+from fairweave._inputs.scored_pairs import ScoredBlock
+from fairweave.io.networks._nodes import Nodes
+from fairweave.io.networks._score_columns import CheckedRows, ScoreColumns, check_rows
+from fairweave.io.tables import CellError, Chunk, Table, as_text
+
+_MAX_ID_PER_NODE = 8  # Whole ids up to this many times the nodes' count may index an array.
+_MAX_GROWTH = 4  # Of the ids that wait for a merge, over those of the last merge.
+
+
+class ScoreChunk(NamedTuple):
+    """Consecutive rows of scored pairs: as stored, and for a text file also as parsed."""
+
+    stored: Chunk
+    parsed: Chunk | None = None
+
+    def read(self, names: Sequence[str] | None = None) -> Table:
+        """Return the rows. By default, with all columns."""
+        cells = self.stored.read(names)
+        if self.parsed is not None:
+            return Table(self.parsed.read(names), cells)
+        cells = cells.with_columns(cs.float().fill_nan(None))
+        texts = cs.string() | cs.categorical() | cs.enum()
+        return Table(cells.with_columns(texts.cast(pl.String)), cells)
+
+
+def _read_checked(columns: ScoreColumns, chunk: ScoreChunk) -> CheckedRows:
+    try:
+        return check_rows(chunk.read(columns.used), columns)
+    except CellError as error:
+        raise chunk.stored.locate(error) from None
+
+
+def distinct_ids(columns: ScoreColumns, chunk: ScoreChunk) -> list[pl.Series]:
+    """Check a chunk, and return its distinct source ids and its distinct target ids."""
+    return [ids.unique(maintain_order=True) for ids in _read_checked(columns, chunk).ends]
+
+
+def merge_distinct_ids(of_chunks: Iterable[list[pl.Series]]) -> list[pl.Series]:
+    """Return the `distinct_ids` of all chunks together, in order of appearance.
+
+    Merging whenever the ids have grown by a constant factor bounds both the memory and the time.
+    """
+    pending: list[list[pl.Series]] = [[], []]
+    for of_chunk in of_chunks:
+        for of_end, ids in zip(pending, of_chunk, strict=True):
+            of_end.append(ids)
+            if sum(map(len, of_end)) > _MAX_GROWTH * len(of_end[0]):
+                of_end[:] = [pl.concat(of_end).unique(maintain_order=True)]
+    return [pl.concat(of_end).unique(maintain_order=True) for of_end in pending]
+
+
+class BlockReader:
+    """Reads a chunk with node numbers in place of its ids. It can be sent to a worker.
+
+    Parameters
+    ----------
+    columns : ScoreColumns
+    ends : list of polars.Series
+        All distinct source ids and target ids, with the types of the file.
+    nodes : Nodes
+    """
+
+    def __init__(self, columns: ScoreColumns, ends: list[pl.Series], nodes: Nodes) -> None:
+        self.columns = columns
+        # Indexing an array by small whole ids is quickest. Other ids are looked up as text.
+        self.node_of_id: np.ndarray | pl.Enum
+        if all(_are_indices(ids, _MAX_ID_PER_NODE * len(nodes.ids)) for ids in ends):
+            largest = max(int(ids.to_numpy().max()) for ids in ends)
+            self.node_of_id = np.zeros(largest + 1, np.int32)
+            for ids in ends:
+                self.node_of_id[ids.to_numpy()] = nodes.numbers(as_text(ids))
+        else:
+            self.node_of_id = pl.Enum(nodes.ids)
+
+    def __call__(self, chunk: ScoreChunk) -> ScoredBlock:
+        rows = _read_checked(self.columns, chunk)
+        pairs = np.column_stack([self._numbers(ids) for ids in rows.ends])
+        return ScoredBlock(rows.scores, pairs, rows.is_link, chunk.stored.first_row)
+
+    def _numbers(self, ids: pl.Series) -> np.ndarray:
+        if isinstance(self.node_of_id, pl.Enum):
+            return as_text(ids).cast(self.node_of_id).to_physical().to_numpy().astype(np.int32)
+        return self.node_of_id[ids.to_numpy()]
+
+
+def _are_indices(ids: pl.Series, largest: int) -> bool:
+    return ids.dtype.is_integer() and ids.cast(pl.Float64).is_between(0, largest).all()
