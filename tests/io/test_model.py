@@ -184,13 +184,21 @@ def test_a_clustering_holds_nothing_of_any_person(reloaded):
 
 def test_fairadj_loads_and_predicts_without_torch():
     code = (
-        "import sys, fairweave; sys.modules['fairweave.links.fairadj'] = None;"
+        "import sys, fairweave; sys.modules['fairweave.links.fairadj._estimator'] = None;"
         "print(fairweave.load(sys.argv[1]).decision_function([(0, 1)])[0]);"
         "assert 'torch' not in sys.modules"
     )
     path = SAVED / "fairadj.safetensors"
     printed = subprocess.check_output([sys.executable, "-c", code, path], text=True)
     assert float(printed) == pytest.approx(answers(fairweave.load(path))[0])
+
+
+def test_loading_a_clustering_imports_no_model_of_links():
+    code = (
+        "import sys, fairweave; fairweave.load(sys.argv[1]);"
+        "assert not {'fairweave.links', 'torch'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code, SAVED / "bundle.safetensors"], check=True)
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,14 @@ class Bundle:
         The id of each node of a model of a graph. It loads as a list.
     extras : dict, default={}
         Any JSON data.
+
+    Examples
+    --------
+    >>> from sklearn.preprocessing import StandardScaler
+    >>> from fairweave import load, save
+    >>> save(Bundle(StandardScaler().fit([[1], [3]]), sensitive="sex"), "bundle.fairweave")
+    >>> load("bundle.fairweave").sensitive
+    ('sex',)
     """
 
     model: Any
@@ -32,5 +40,5 @@ class Bundle:
     extras: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        names = self.sensitive
-        object.__setattr__(self, "sensitive", (names,) if isinstance(names, str) else tuple(names))
+        names = [self.sensitive] if isinstance(self.sensitive, str) else self.sensitive
+        object.__setattr__(self, "sensitive", tuple(names))

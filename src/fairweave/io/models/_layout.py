@@ -10,11 +10,7 @@ import numpy as np
 
 from fairweave._inputs.saved_groups import GroupsField
 from fairweave._inputs.state import (
-    FEATURE_FIELDS,
-    INTEGER,
-    NUMBER,
     OBJECT,
-    TEXT,
     Array,
     CsrArrays,
     CsrMatrix,
@@ -26,11 +22,9 @@ from fairweave._inputs.state import (
     Record,
     SavedState,
 )
-from fairweave.cluster import Assigner, FairSpectralClustering, Suggestion
 from fairweave.io.models._bundle import Bundle as Bundle
 from fairweave.links import (
     Distribution,
-    LinkModel,
     ScoreRepair,
     Walks,
 )
@@ -38,25 +32,6 @@ from fairweave.preprocessing import TableEncoder
 
 _HOPS, _SIGNALS, _BLOCK = 5, 10, 16  # Of a link predictor, as format 1 stores it.
 _GRADIENTS = 324  # Of an image.
-
-
-class FrozenFairAdj(LinkModel):
-    """A saved FairAdj where PyTorch is missing. It scores and recommends, but cannot train."""
-
-    def __init__(self, n_jobs: int | None = -1, **options: Any) -> None:
-        self.n_jobs = n_jobs
-
-    def fit(self, *args: Any, **kwargs: Any) -> None:
-        raise ImportError("Training FairAdj needs PyTorch: pip install 'fairweave[gnn]'.")
-
-
-def _is_sound_clustering(model: FairSpectralClustering) -> bool:
-    assigner = model.assigner_
-    return (
-        assigner is not None
-        and len(assigner.prices) == len(assigner.groups) + 1
-        and assigner.metric in ("euclidean", "cosine")
-    )
 
 
 def _is_sound_table_encoder(model: TableEncoder) -> bool:
@@ -86,40 +61,6 @@ def _distribution(knots: str) -> Record:
 
 
 KINDS = {
-    "FairSpectralClustering": SavedState(
-        {
-            **FEATURE_FIELDS,
-            "n_clusters": Json(int, size="clusters"),
-            "assigner": Record(
-                Assigner,
-                costs=Array("float64", "landmarks", "clusters"),
-                landmarks=CsrMatrix("landmarks", "features", or_dense=True),
-                prices=Array("float64", None, "clusters"),
-                groups=ListOf(TEXT),
-                metric=TEXT,
-            ),
-            "n_neighbors": Nullable(INTEGER),
-            "radius": Nullable(NUMBER),
-            "n_completed": INTEGER,
-            "predict_balance": OBJECT,
-            "suggestion": Nullable(
-                Record(
-                    Suggestion,
-                    n_clusters=INTEGER,
-                    eigenvalues=ListOf(NUMBER),
-                    candidates=ListOf(INTEGER),
-                    gaps=ListOf(NUMBER),
-                    is_clear=Json(bool),
-                )
-            ),
-        },
-        is_valid=_is_sound_clustering,
-        refusal=lambda model: (
-            None
-            if model.assigner_
-            else "a clustering of a network cannot place new rows. Keep its labels_ instead"
-        ),
-    ),
     "TableEncoder": SavedState(
         {"decisions": ListOf(OBJECT, make=list), "recipes": ListOf(OBJECT, "recipes", list)},
         is_valid=_is_sound_table_encoder,
@@ -157,17 +98,6 @@ KINDS = {
         },
         is_valid=_is_sound_predictor,
         unset_if_null=("ranks",),
-        allows_node_ids=True,
-    ),
-    "FairAdj": SavedState(
-        {
-            "groups": GroupsField(),
-            "graph": CsrMatrix("nodes", "nodes"),
-            "embedding": Array("float32", "nodes", "width"),
-            "adjacency": CsrMatrix("nodes", "nodes"),
-            "objective": TEXT,
-            "history": OBJECT,
-        },
         allows_node_ids=True,
     ),
     "ScoreRepair": SavedState(

@@ -17,7 +17,7 @@ CLASSES = {
 }
 
 # What is loaded instead, where a class needs an extra that is not installed.
-_STAND_INS = {"FairAdj": "fairweave.io.models._layout:FrozenFairAdj"}
+_STAND_INS = {"FairAdj": "fairweave.links.fairadj:FrozenFairAdj"}
 
 
 def class_named(kind: str) -> type:

@@ -4,7 +4,6 @@ import numpy as np
 import polars as pl
 
 from fairweave._inputs.wording import listed
-from fairweave.errors import InputError
 from fairweave.io.tables import CellError, Table
 
 YES_NO_AS_DIGITS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
@@ -13,8 +12,9 @@ YES_NO_AS_DIGITS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 def numbers_in(table: Table, column: str, expected: str) -> np.ndarray:
     """Return a column as finite floats, with 1 and 0 for yes and no. See `check_cells`."""
     values = table.frame[column]
-    if values.dtype == pl.String:
-        values = values.str.strip_chars().str.to_lowercase().replace(YES_NO_AS_DIGITS)
+    if values.dtype in (pl.String, pl.Categorical, pl.Enum):
+        texts = values.cast(pl.String).str.strip_chars().str.to_lowercase()
+        values = texts.replace(YES_NO_AS_DIGITS)
     numbers = values.cast(pl.Float64, strict=False).to_numpy()
     check_cells(table, column, np.isfinite(numbers) & (not values.dtype.is_temporal()), expected)
     return numbers

@@ -27,9 +27,7 @@ class ScoreChunk(NamedTuple):
         cells = self.stored.read(names)
         if self.parsed is not None:
             return Table(self.parsed.read(names), cells)
-        cells = cells.with_columns(cs.float().fill_nan(None))
-        texts = cs.string() | cs.categorical() | cs.enum()
-        return Table(cells.with_columns(texts.cast(pl.String)), cells)
+        return Table.of(cells.with_columns(cs.float().fill_nan(None)))
 
 
 def _read_checked(columns: ScoreColumns, chunk: ScoreChunk) -> CheckedRows:
