@@ -91,12 +91,12 @@ class NodeTable:
             column = _find_id_column(graph_ids, table, self.sensitive)
         else:
             column = table.column(self.id)
-        _check_not_sensitive(column, table, self.sensitive)
         ids = table.text(column)
         min_matches = MIN_MATCH_SHARE * min(len(graph_ids), len(ids))
         rows = join_ids(
             graph_ids, ids, ids_in="pairs", known_in="node table", min_matches=min_matches
         )
+        _check_not_sensitive(column, table, self.sensitive)
         notes.append(f"Joined the node table by its column {column!r}.")
         unlisted = graph_ids.filter(rows.is_null()).alias(column)
         if len(unlisted):
