@@ -16,7 +16,6 @@ from fairweave._inputs.state import (
     CsrMatrix,
     Json,
     LabelList,
-    ListOf,
     NestedModel,
     Nullable,
     Record,
@@ -28,19 +27,8 @@ from fairweave.links import (
     ScoreRepair,
     Walks,
 )
-from fairweave.preprocessing import TableEncoder
 
 _HOPS, _SIGNALS, _BLOCK = 5, 10, 16  # Of a link predictor, as format 1 stores it.
-_GRADIENTS = 324  # Of an image.
-
-
-def _is_sound_table_encoder(model: TableEncoder) -> bool:
-    def is_sound(recipe: dict[str, Any]) -> bool:
-        if "categories" in recipe:
-            return all(isinstance(text, str) for text in recipe["categories"])
-        return np.isfinite([recipe["center"], recipe["fill"], 1 / recipe["scale"]]).all().item()
-
-    return all(isinstance(r["column"], str) and is_sound(r) for r in model.recipes_)
 
 
 def _is_sound_predictor(model: Any) -> bool:
@@ -61,17 +49,6 @@ def _distribution(knots: str) -> Record:
 
 
 KINDS = {
-    "TableEncoder": SavedState(
-        {"decisions": ListOf(OBJECT, make=list), "recipes": ListOf(OBJECT, "recipes", list)},
-        is_valid=_is_sound_table_encoder,
-    ),
-    "ImageEncoder": SavedState(
-        {
-            "align": Json(bool),
-            "mean": Array("float64", _GRADIENTS),
-            "components": Array("float64", "features", _GRADIENTS),
-        },
-    ),
     "FairLinkPredictor": SavedState(
         {
             "groups": GroupsField(),
