@@ -62,7 +62,7 @@ STAGES = {"neighbors": neighbors, "costs": costs, "lists": lists} | COMMANDS
 @pytest.fixture(autouse=True)
 def small_parts(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("fairweave.io.tables._parts.PART_ROWS", 700)
+    monkeypatch.setattr("fairweave.io.networks._read_scores.CHUNK_ROWS", 700)
     monkeypatch.setattr(_assigner, "_MOST_ROWS", 700)
     rng = np.random.default_rng(0)
     u, v = rng.integers(600, size=(2, 2000))

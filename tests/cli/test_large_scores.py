@@ -16,7 +16,7 @@ NODES = "--nodes nodes.csv --sensitive group"
 @pytest.fixture(autouse=True)
 def small_parts(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("fairweave.io.tables._parts.PART_ROWS", 900)
+    monkeypatch.setattr("fairweave.io.networks._read_scores.CHUNK_ROWS", 900)
     monkeypatch.setattr("fairweave._inputs.scored_pairs.BLOCK", 900)
 
 
@@ -61,7 +61,7 @@ def test_a_folder_is_repaired_in_row_order(run, out, read):
 
 def test_a_sample_keeps_all_of_a_rare_type(run, monkeypatch):
     monkeypatch.setattr("fairweave.links.repair._estimator.MOST_OF_A_TYPE", 4000)
-    monkeypatch.setattr("fairweave.io.tables._parts.PART_ROWS", 30_000)
+    monkeypatch.setattr("fairweave.io.networks._read_scores.CHUNK_ROWS", 30_000)
     frame, pairs, groups = scored(m=80_000, minority=0.01)
     frame.write_parquet("s.parquet")
     run(f"repair s.parquet {NODES} --out o.parquet")

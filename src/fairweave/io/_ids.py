@@ -38,7 +38,10 @@ def join_ids(
         raise InputError(
             f"Only {n_matches:,} of the {len(ids):,} ids in the {ids_in} are in the {known_in}, "
             f"whose column {known.name!r} has {quote_ids(known)} and lacks "
-            f"{quote_ids(missing.fill_null(''))}. Add the missing rows, or name the right columns.",
+            f"{quote_ids(missing.fill_null(''))}. "
+            f"Add the missing rows, or name the right id columns: that of the {known_in} with ",
+            Option("id"),
+            ".",
         )
     check_ids(known, known_in)
     return positions(ids, known)
