@@ -119,10 +119,6 @@ class _ModelField:
 
 
 def _declared_state(model: Any) -> SavedState:
-    if type(model) is not StandardScaler and not hasattr(model, "_saved_state"):
-        from fairweave.io.models._layout import KINDS
-
-        return KINDS[type(model).__name__.removeprefix("Frozen")]
     return _SCALER_STATE if type(model) is StandardScaler else model._saved_state
 
 
