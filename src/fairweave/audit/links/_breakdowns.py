@@ -133,7 +133,7 @@ def describe_groups(
     # A pair counts once for each end.
     group_counts = pair_counts.sum(axis=0) + pair_counts.sum(axis=1)
     group_sums = pair_sums.sum(axis=0) + pair_sums.sum(axis=1)
-    known = np.flatnonzero(~groups.unknown)
+    known = np.flatnonzero(~groups.unknown).tolist()
     return (
         tuple(rates(pair_counts, pair_sums, *group_pair) for group_pair in occurring),
         tuple(rates(group_counts, group_sums, group) for group in known),

@@ -8,7 +8,7 @@ import numpy as np
 from fairweave._inputs.adjacency import graph_with_groups
 from fairweave._inputs.groups import Groups, encode_groups
 from fairweave._inputs.options import check_options
-from fairweave._inputs.pairs import CROSS, NEITHER, as_pairs, pair_types
+from fairweave._inputs.pairs import CROSS, NEITHER, SAME, PairTyping, as_pairs
 from fairweave.audit._findings import Findings
 from fairweave.audit.links._exposure import Exposure, exposure_by_group
 from fairweave.audit.links._links import RULES
@@ -151,11 +151,12 @@ def audit_recommendations(
     n_nodes = len(groups)
     pairs = as_pairs(pairs, n_nodes).astype(np.int64, copy=False)
     ranks = _as_ranks(ranks, len(pairs))
-    types = pair_types(pairs, groups)
+    typing = PairTyping.of(groups)
+    types = typing.types(pairs)
 
     in_lists = _SourceCounts.of(pairs, types, n_nodes)
-    in_graph = _SourceCounts.of(edges, pair_types(edges, groups), n_nodes)
-    by_chance = _expected_by_chance(in_lists, in_graph, groups)
+    in_graph = _SourceCounts.of(edges, typing.types(edges), n_nodes)
+    by_chance = _expected_by_chance(in_lists, in_graph, typing)
     target = by_chance.cross_share() if target is None else float(target)
     by_rank = _shares_by_rank(ranks, types)
     depths = [row.rank for row in by_rank]
@@ -180,12 +181,13 @@ def audit_recommendations(
 
 
 def _expected_by_chance(
-    in_lists: _SourceCounts, in_graph: _SourceCounts, groups: Groups
+    in_lists: _SourceCounts, in_graph: _SourceCounts, typing: PairTyping
 ) -> _SourceCounts:
     """Return the expected counts of equally long lists, drawn from each source's non-neighbors."""
-    n_known = groups.sizes[~groups.unknown].sum()
-    n_cross_candidates = n_known - groups.sizes[groups.codes] - in_graph.cross
-    n_candidates = n_known - 1 - in_graph.known
+    n_targets = typing.count_targets(np.arange(len(typing.source_groups)))
+    n_cross_candidates = n_targets[:, CROSS] - in_graph.cross
+    # Neither the source itself nor its neighbors are candidates.
+    n_candidates = n_targets[:, SAME] + n_targets[:, CROSS] - 1 - in_graph.known
     cross_chance = n_cross_candidates / np.maximum(n_candidates, 1)
     return _SourceCounts(cross=cross_chance * in_lists.known, known=in_lists.known)
 
