@@ -6,7 +6,6 @@ from .clusters._clusters import ClusterAudit as ClusterAudit
 from .clusters._clusters import audit_clusters as audit_clusters
 from .clusters._embedding_map import EmbeddingMap as EmbeddingMap
 from .clusters._embedding_map import MapCell as MapCell
-from .clusters._embedding_map import map_embedding as map_embedding
 from .clusters._graph import GraphAudit as GraphAudit
 from .clusters._graph import audit_graph as audit_graph
 from .clusters._profiles import Profile as Profile
