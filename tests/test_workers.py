@@ -14,7 +14,7 @@ import fairweave
 from fairweave._compute import workers
 from fairweave._compute.workers import on_workers, use_dask
 from fairweave.cli import main
-from fairweave.cluster import _assigner
+from fairweave.cluster.spectral import _landmarks
 from fairweave.datasets import make_biased_graph
 from fairweave.errors import InputError
 from fairweave.neighbors import ExactSearch, Space
@@ -30,7 +30,7 @@ def neighbors():
 
 def costs():
     X = np.random.default_rng(0).random((3000, 4))
-    assigner = _assigner.Assigner(X[:200], X[:200, :3], np.zeros((1, 3)), (), "euclidean")
+    assigner = _landmarks.LandmarkAssigner(landmarks=X[:200], costs=X[:200, :3], metric="euclidean")
     return assigner.costs_of(X).tobytes()
 
 
@@ -63,7 +63,7 @@ STAGES = {"neighbors": neighbors, "costs": costs, "lists": lists} | COMMANDS
 def small_parts(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("fairweave.io.networks._read_scores.CHUNK_ROWS", 700)
-    monkeypatch.setattr(_assigner, "_MOST_ROWS", 700)
+    monkeypatch.setattr(_landmarks, "_BLOCK_ROWS", 700)
     rng = np.random.default_rng(0)
     u, v = rng.integers(600, size=(2, 2000))
     pairs = {"u": u, "v": v, "score": rng.random(2000), "label": rng.integers(2, size=2000)}

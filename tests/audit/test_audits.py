@@ -70,6 +70,12 @@ def test_a_fit_is_compared_with_ordinary_clusters():
     groups = np.arange(200) % 2
     X = np.random.default_rng(0).normal(size=(200, 2)) + np.outer(groups, [6, 0])
     model = FairSpectralClustering(2, random_state=0).fit(X, sensitive_features=groups)
-    audit = audit_fit(model, X, sensitive_features=groups, columns=["x", "y"])
+    audit = audit_fit(
+        model,
+        X,
+        ordinary_labels=model.unfair_labels(),
+        sensitive_features=groups,
+        columns=["x", "y"],
+    )
     assert audit.fair.proportionality_gap < 1 < 40 < audit.ordinary.proportionality_gap
     assert audit.to_dict()["health"]["component_sizes"] == [200]

@@ -93,8 +93,9 @@ def test_fairadj_exports_its_adjacency(run):
 
 def test_only_fairadj_needs_torch(run, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    monkeypatch.delitem(sys.modules, "fairweave.links.fairadj", raising=False)
-    assert "fairweave[gnn]" in run(LINKS + "--model fairadj", 1).err
+    for module in ("fairweave.links.fairadj", "fairweave.links.fairadj._estimator"):
+        monkeypatch.delitem(sys.modules, module, raising=False)
+    assert "[gnn]" in run(LINKS + "--model fairadj", 1).err
 
 
 def test_the_audit_agrees_with_other_libraries(run):

@@ -6,7 +6,6 @@ import polars as pl
 import pytest
 from scipy import sparse
 
-from fairweave.cli._console import in_flags
 from fairweave.datasets import make_biased_graph, make_biased_table
 from fairweave.io import load, write_graph
 
@@ -83,8 +82,9 @@ def test_errors_name_flags(run, command, status, message):
     assert message in run(command, status).err.splitlines()[-1]
 
 
-def test_users_names_are_not_taken_for_options():
-    assert in_flags("It's 'n_neighbors', n_neighbors") == "It's 'n_neighbors', --neighbors"
+def test_users_names_are_not_taken_for_options(run):
+    TABLE.rename({"age": "n_neighbors"}).write_csv("people.csv")
+    assert "Did you mean 'n_neighbors'?" in run(CLUSTER + " --exclude n_neighbor", 1).err
 
 
 def test_help_has_headings(run):

@@ -6,9 +6,8 @@ import polars as pl
 import pytest
 
 from fairweave.datasets import make_biased_table
-from fairweave.io import _rows, read_new_rows
-from fairweave.io.tables import _limits, _source
-from fairweave.workflows import read_bundle
+from fairweave.io import load, read_new_rows
+from fairweave.io.tables import _limits
 
 N = 3000
 TABLE = make_biased_table(N, random_state=0).with_columns(
@@ -22,8 +21,7 @@ OPTIONS = "--sensitive gender --id customer --clusters 3"
 @pytest.fixture(autouse=True)
 def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for module in (_source, _rows):
-        monkeypatch.setattr(module, "BLOCK_ROWS", 700)
+    monkeypatch.setattr("fairweave.io.tables._chunked_table.CHUNK_ROWS", 700)
     monkeypatch.setattr("fairweave.cluster._sampling.MOST_FITTED", 2000)
     monkeypatch.setattr("fairweave.cluster._sampling.SAMPLE", 400)
     TABLE.write_parquet("t.parquet", row_group_size=500)
@@ -82,7 +80,7 @@ def test_assign_reads_in_blocks_what_it_would_read_whole(run, monkeypatch, way):
     plans = ["gold", "silver", "basic"] * (N // 3)
     TABLE.with_columns(plan=pl.Series(plans)).write_parquet("t.parquet")
     run(f"cluster t.parquet {OPTIONS} --out out")
-    bundle, late = read_bundle("out/model.fairweave", "cluster"), plans[3:] + ["never seen"] * 3
+    bundle, late = load("out/model.fairweave"), plans[3:] + ["never seen"] * 3
     TABLE.with_columns(plan=pl.Series(late)).rename(str.upper).write_parquet("new.parquet")
     rows = read_new_rows("new.parquet", bundle)
     groups = None if way == "--no-groups" else rows.groups

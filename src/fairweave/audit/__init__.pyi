@@ -31,9 +31,9 @@ from .links._recommendations import SourceShare as SourceShare
 from .links._recommendations import audit_recommendations as audit_recommendations
 
 # isort: split
-# Findings on a fitted model, which the workflows fill in.
+# Findings on what a fitted model gave.
 from .clusters._assign import AssignAudit as AssignAudit
-from .clusters._assign import assign_rows as assign_rows
+from .clusters._assign import audit_assignment as audit_assignment
 from .clusters._fit import ClumpSummary as ClumpSummary
 from .clusters._fit import FitAudit as FitAudit
 from .clusters._fit import GraphHealth as GraphHealth

@@ -12,21 +12,25 @@ from fairweave import __version__
 from fairweave.cli._assign import assign
 from fairweave.cli._audit import audit_clusters, audit_links
 from fairweave.cli._cluster import cluster
-from fairweave.cli._console import in_flags, say
+from fairweave.cli._console import say
 from fairweave.cli._demo import demo
+from fairweave.cli._flags import as_flag
 from fairweave.cli._graph import graph
-from fairweave.cli._help import Sectioned, flattened
+from fairweave.cli._help import SectionedCommand, with_option_groups
 from fairweave.cli._links import links
 from fairweave.cli._repair import repair
 from fairweave.cli._reproduce import reproduce
-from fairweave.errors import InputError
+from fairweave.errors import InputError, OptionError
+
+BAD_INPUT = 1
+BAD_OPTION = 2
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (demo, cluster, assign, graph, links, repair, reproduce):
-    app.command(cls=Sectioned)(flattened(command))
+    app.command(cls=SectionedCommand)(with_option_groups(command))
 audit = typer.Typer(rich_markup_mode=None, help="Measure the bias in any tool's results.")
-audit.command("clusters", cls=Sectioned)(flattened(audit_clusters))
-audit.command("links", cls=Sectioned)(flattened(audit_links))
+audit.command("clusters", cls=SectionedCommand)(with_option_groups(audit_clusters))
+audit.command("links", cls=SectionedCommand)(with_option_groups(audit_links))
 app.add_typer(audit, name="audit")
 
 
@@ -55,10 +59,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return app(list(arguments) or ["--help"], prog_name="fairweave", standalone_mode=False) or 0
     except typer.TyperException as error:
-        message, status = error.format_message(), error.exit_code
+        return _fail(error.format_message(), error.exit_code)
+    except OptionError as error:
+        return _fail(error.worded(as_flag), BAD_OPTION)
     except InputError as error:
-        message, status = in_flags(str(error)), 1
+        return _fail(error.worded(as_flag), BAD_INPUT)
     except MemoryError:
-        message, status = "There is not enough memory. Try fewer rows or fewer neighbors.", 1
+        return _fail("There is not enough memory. Try fewer rows or fewer neighbors.", BAD_INPUT)
+
+
+def _fail(message: str, status: int) -> int:
     say(f"Error: {message}", "red", stderr=True)
     return status

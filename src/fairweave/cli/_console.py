@@ -4,44 +4,22 @@ from __future__ import annotations
 
 import io
 import logging
-import re
 import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from fairweave import workflows
+from fairweave.cli._flags import as_flag
 from fairweave.errors import FairweaveWarning
 
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.status import Status
 
-
-_FLAGS = {
-    "n_neighbors": "--neighbors",
-    "n_clusters": "--clusters",
-    "n_components": "--clusters",
-    "min_samples": "--min-samples",
-    "cross_share": "--cross-share",
-    "radius=": "--radius ",
-    "Raise it": "Raise --radius",
-    "alpha asks": "--alpha asks",
-    "alpha must": "--alpha must",
-    "separator must": "--separator must",
-    "decimal must": "--decimal must",
-    "Give the decimal mark:": "Give the decimal mark with --decimal:",
-    "Name it as the weight": "Name it with --weight",
-    "give the weight as none": "give --weight none",
-    "X holds": "A feature holds",
-}
-
-
-def in_flags(message: str) -> str:
-    """Put flags for the library's names of options. Users' text is quoted, and stays as it is."""
-    quoted = r"""(?<!\w)(?:'[^']*'|"[^"]*")"""
-    pattern = rf"{quoted}|\b(?:{'|'.join(_FLAGS)})"
-    return re.sub(pattern, lambda found: _FLAGS.get(found[0], found[0]), message)
+_log = logging.getLogger("fairweave")
 
 
 def _console(*, stderr: bool) -> Console:
@@ -53,13 +31,22 @@ def _console(*, stderr: bool) -> Console:
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
-def show(result: Any, *lines: str) -> None:
-    """Print a report, and then each of `lines` that is not empty."""
+def show(result: workflows.Result, *lines: str) -> None:
+    """Print a workflow's report, and then each of `lines` that is not empty."""
     from fairweave.report import to_terminal
 
-    _console(stderr=False).print(to_terminal(result))
+    _console(stderr=False).print(to_terminal(result.report))
     for line in filter(None, lines):
         say(line)
+
+
+def folder_line(result: workflows.Result, out: Path | None, apart_from: Path | None = None) -> str:
+    """Return a line that says what a run changed in the folder `out`."""
+    if out is None:
+        return ""
+    *names, last = (path.name for path in result.written if path != apart_from)
+    removed = "".join(f", and removed an earlier run's {path.name}" for path in result.removed)
+    return f"Wrote {', '.join(names)} and {last} to {out}{removed}"
 
 
 def say(line: str, style: str = "", *, stderr: bool = False) -> None:
@@ -93,27 +80,46 @@ class _Progress(logging.Handler):
 
 
 @contextmanager
-def progress() -> Iterator[list[str]]:
-    """Show the library's stages and warnings, and yield the list that gathers the warnings."""
-    log = logging.getLogger("fairweave")
-    gathered: list[str] = []
+def progress(scheduler: str | None = None) -> Iterator[None]:
+    """Show the library's stages and warnings. The stages run on the Dask `scheduler`, if any."""
+    from fairweave._compute.workers import use_dask
+
+    with (
+        _console(stderr=True).status("Starting") as status,
+        _logging_to(_Progress(status)),
+        _warnings_logged(),
+        workflows.spelling_options(as_flag),
+        use_dask(scheduler),
+    ):
+        yield
+
+
+@contextmanager
+def _logging_to(handler: logging.Handler) -> Iterator[None]:
+    level = _log.level
+    _log.addHandler(handler)
+    _log.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        _log.removeHandler(handler)
+        _log.setLevel(level)
+
+
+@contextmanager
+def _warnings_logged() -> Iterator[None]:
+    """Log each distinct warning of fairweave's, with flags for the options that it names."""
+    shown: set[str] = set()
     show_other = warnings.showwarning
 
     def show_warning(message: Warning | str, *rest: Any) -> None:
         if not isinstance(message, FairweaveWarning):
             show_other(message, *rest)
-        elif (text := in_flags(str(message))) not in gathered:
-            gathered.append(text)
-            log.warning("Warning: %s", text)
+        elif (text := message.worded(as_flag)) not in shown:
+            shown.add(text)
+            _log.warning("Warning: %s", text)
 
-    with _console(stderr=True).status("Starting") as status, warnings.catch_warnings():
+    with warnings.catch_warnings():
         warnings.simplefilter("always", FairweaveWarning)
         warnings.showwarning = show_warning  # type: ignore[assignment]
-        handler, level = _Progress(status), log.level
-        log.addHandler(handler)
-        log.setLevel(logging.INFO)
-        try:
-            yield gathered
-        finally:
-            log.removeHandler(handler)
-            log.setLevel(level)
+        yield

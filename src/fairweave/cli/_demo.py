@@ -6,10 +6,8 @@ from typing import Annotated
 
 from typer import Option
 
-from fairweave.cli import _cluster, _links
-from fairweave.cli._console import say
-from fairweave.cli._network import PairOptions
-from fairweave.cli._table import TableOptions
+from fairweave import workflows
+from fairweave.cli._console import folder_line, progress, say, show
 
 NEXT = (
     "Now on your own data:",
@@ -35,21 +33,25 @@ def _show_clusters(scratch: Path, out: Path | None) -> None:
 
     path = scratch / "customers.csv"
     make_biased_table(random_state=0).write_csv(path)
-    source = TableOptions(table=path, sensitive=["gender"], id="customer")
-    _cluster.run(source, out, n_clusters=3, random_state=0)
+    with progress():
+        result = workflows.cluster(path, sensitive="gender", id="customer", n_clusters=3, out=out)
+    show(result, folder_line(result, out))
 
 
 def _show_links(scratch: Path, out: Path | None) -> None:
     import polars as pl
 
     from fairweave.datasets import make_biased_graph
-    from fairweave.io import write_graph
+    from fairweave.io.networks import write_graph
 
     say("")
     say("Links. In this generated network, members mostly befriend their own gender.")
     adjacency, groups, *_ = make_biased_graph(random_state=0)
     ids = [f"M{node:04}" for node in range(len(groups))]
-    edges, nodes = scratch / "friends.csv", scratch / "members.csv"
+    edges = scratch / "friends.csv"
+    nodes = scratch / "members.csv"
     write_graph(edges, adjacency, ids=ids)
     pl.DataFrame({"member": ids, "gender": pl.Series(["man", "woman"])[groups]}).write_csv(nodes)
-    _links.links(PairOptions(nodes=nodes, sensitive=["gender"]), edges, out)
+    with progress():
+        result = workflows.links(edges, nodes=nodes, sensitive="gender", out=out)
+    show(result, folder_line(result, out))

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from dataclasses import fields, is_dataclass
 from functools import wraps
 from typing import Any
 
@@ -14,7 +15,7 @@ def under(heading: str) -> Callable[..., Any]:
     return lambda help, *names, **more: Option(*names, help=help, rich_help_panel=heading, **more)
 
 
-class Sectioned(TyperCommand):
+class SectionedCommand(TyperCommand):
     """Keeps the headings in plain help. Typer's own need rich, which is slow to load."""
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
@@ -30,26 +31,27 @@ class Sectioned(TyperCommand):
                     formatter.write_dl(records, col_max=24)
 
 
-def flattened(command: Callable[..., None]) -> Callable[..., None]:
-    """Show typer the fields of each parameter that is a dataclass, in its place."""
-    own = inspect.signature(command).parameters
-    fields = {
-        name: inspect.signature(each.annotation).parameters
-        for name, each in own.items()
-        if hasattr(each.annotation, "__dataclass_fields__")
-    }
+def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Let a command take dataclasses of options. Typer sees their fields in their place."""
+    groups: dict[str, Any] = {}
+    parameters: list[inspect.Parameter] = []
+    for name, parameter in inspect.signature(command).parameters.items():
+        if is_dataclass(parameter.annotation):
+            groups[name] = parameter.annotation
+            parameters += inspect.signature(groups[name]).parameters.values()
+        else:
+            parameters.append(parameter)
 
     @wraps(command)
     def run(**values: Any) -> None:
-        gathered = {
-            name: own[name].annotation(**{field: values.pop(field) for field in names})
-            for name, names in fields.items()
+        instances = {
+            name: group(**{field.name: values.pop(field.name) for field in fields(group)})
+            for name, group in groups.items()
         }
-        command(**gathered, **values)
+        command(**instances, **values)
 
-    flat = (each for name in own for each in fields.get(name, {name: own[name]}).values())
-    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in flat]
-    parameters.sort(key=lambda each: each.default is not each.empty)
+    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in parameters]
+    parameters.sort(key=lambda each: each.default is not each.empty)  # Required ones come first.
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {each.name: each.annotation for each in parameters}
     return run

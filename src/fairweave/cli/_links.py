@@ -1,15 +1,14 @@
 """``fairweave links``"""
 
-import logging
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, Option
 
-from fairweave.cli._console import progress, show
-from fairweave.cli._groups import KeepSensitive
-from fairweave.cli._network import WEIGHT_HELP, PairOptions, group_nodes, load_network
+from fairweave import workflows
+from fairweave.cli._console import folder_line, progress, show
+from fairweave.cli._groups import GroupOptions, KeepSensitive
+from fairweave.cli._network import WEIGHT_HELP, PairOptions
 from fairweave.cli._options import (
     Criterion,
     Exclude,
@@ -18,22 +17,12 @@ from fairweave.cli._options import (
     SaveModel,
     Scheduler,
     Seed,
-    check_model_path,
     share,
+    weight_column,
 )
-from fairweave.cli._results import REPORTS, write_folder
-from fairweave.errors import InputError
-
-if TYPE_CHECKING:
-    from fairweave._inputs.groups import Groups
-    from fairweave.io import Nodes
-    from fairweave.links import LinkModel
-    from fairweave.preprocessing import Decision
-
-LISTS = "recommendations.csv"
 
 Edges = Annotated[Path, Argument(metavar="EDGES", help="An edge list or an adjacency matrix.")]
-Out = Annotated[Path | None, Option(metavar="DIR", help="The folder for the lists and the report.")]
+Out = Annotated[Path, Option(metavar="DIR", help="The folder for the lists and the report.")]
 Strength = Annotated[
     float | None, share("How much of the gap to remove. By default 1; fairadj picks its own.")
 ]
@@ -56,6 +45,7 @@ Time = Annotated[
 
 
 def links(
+    groups: GroupOptions,
     options: PairOptions,
     edges: Edges,
     out: Out,
@@ -78,102 +68,28 @@ def links(
     scheduler: Scheduler = None,
 ) -> None:
     """Recommend new links that treat same-group and cross-group pairs alike."""
-    settings: dict[str, Any] = {} if strength is None else {"strength": strength}
-    if model == "predictor":
-        if adjacency:
-            raise BadParameter("--adjacency needs --model fairadj.")
-        settings |= {"criterion": criterion, "cross_share": cross_share}
-    elif criterion != "independence" or cross_share is not None or exempt_group or exempt_node:
-        raise BadParameter("fairadj takes no other criterion, no cross share and no exemptions.")
-    names = [LISTS, *REPORTS] + [f"adjacency.{adjacency}"] * bool(adjacency)
-    grouping = options.grouping()
-
-    from fairweave._compute.workers import use_dask
-
-    with progress() as warnings, use_dask(scheduler):
-        from fairweave import io, report
-
-        inputs = [edges, options.nodes or edges]
-        if out is not None:
-            io.check_output(out, inputs=inputs, folder=True, names=names)
-            check_model_path(save_model, inputs, [out, *(out / name for name in names)])
-        log = logging.getLogger("fairweave")
-        network, pairs = load_network(options, edges, weight, time)
-        graph, nodes = network.adjacency, network.nodes
-        X, decisions = _features(nodes, options.sensitive, features, exclude)
-        groups, _, table = group_nodes(nodes, inputs[1], options.sensitive, grouping)
-        table = replace(table, columns=decisions)
-        if model == "predictor":
-            settings |= _exemptions(exempt_group or [], exempt_node or [], groups, nodes)
-        estimator = _estimator(model, **settings, random_state=seed, n_jobs=jobs)
-
-        from fairweave.audit import audit_held_out, audit_lists, diagnose_graph
-
-        held_out = audit_held_out(
-            estimator, graph, X, sensitive_features=groups, time=network.times, random_state=seed
+    with progress(scheduler):
+        result = workflows.links(
+            edges,
+            out=out,
+            k=k,
+            model=model,
+            criterion=criterion,
+            strength=strength,
+            cross_share=cross_share,
+            exempt_groups=exempt_group,
+            exempt_nodes=exempt_node,
+            features=features,
+            exclude=exclude,
+            weight=weight_column(weight),
+            time=time,
+            adjacency=adjacency,
+            save_model=save_model,
+            keep_sensitive=keep_sensitive,
+            random_state=seed,
+            n_jobs=jobs,
+            **groups.keywords(),
+            **vars(options),
         )
-        log.info("Learning from all edges")
-        lists = estimator.fit(graph, X, sensitive_features=groups).recommend(k=k)
-        of_lists = audit_lists(estimator, lists, k=k)
-        log.info("Measuring the graph's structure")
-        structure = diagnose_graph(graph, X, sensitive_features=groups)
-        findings = report.LinkFindings(held_out, of_lists, structure)
-
-        used = {"model": model, **estimator.get_params()}
-        del used["n_jobs"]
-        if "exempt_nodes" in used:
-            used["n_exempt_nodes"] = len(used.pop("exempt_nodes"))  # A report names no individual.
-        result = report.LinksReport(pairs, table, used, findings, tuple(warnings))
-        kept = nodes.columns(groups.columns) if keep_sensitive else []
-        contents: dict[str, Any] = {LISTS: io.csv_bytes(io.lists_frame(lists, nodes.ids, kept))}
-        if adjacency:
-            contents[names[-1]] = io.graph_writer(names[-1], estimator.adjacency_, ids=nodes.ids)
-        if save_model is not None:
-            ids = nodes.ids.to_list()
-            bundle = io.Bundle(estimator, None, groups.columns, nodes.id_column, node_ids=ids)
-            io.write_output(save_model, io.model_bytes(bundle))
-        written = write_folder(out, result, contents)
     saved = f"Wrote {save_model}. It holds each node's id and group: guard it like the data."
-    show(result, written, saved if save_model else "")
-
-
-def _features(
-    nodes: "Nodes", sensitive: list[str], features: list[str] | None, exclude: list[str] | None
-) -> "tuple[Any, tuple[Decision, ...]]":
-    """Return the features asked for, which never include the groups or the id."""
-    from fairweave.workflows import node_features
-
-    if (table := nodes.table) is None or features == ["none"]:
-        return None, ()
-    wanted, reserved = (
-        table.columns(features),
-        {nodes.id_column, *map(table.column, sensitive)},
-    )
-    if refused := [name for name in wanted if name in reserved]:
-        raise InputError(f"{refused[0]!r} is the id or a group, and so cannot be a feature.")
-    unwanted = reserved | set(table.columns(exclude))
-    columns = [
-        name for name in dict.fromkeys(wanted or table.frame.columns) if name not in unwanted
-    ]
-    return node_features(nodes, columns, forced=bool(wanted))
-
-
-def _exemptions(labels: list[str], ids: list[str], groups: "Groups", nodes: "Nodes") -> dict:
-    from fairweave._inputs.wording import find_name
-
-    return {
-        "exempt_groups": [find_name(label, groups.names, "group") for label in labels],
-        "exempt_nodes": sorted(set(nodes.numbers(ids).tolist())),
-    }
-
-
-def _estimator(model: str, **settings: Any) -> "LinkModel":
-    if model == "predictor":
-        from fairweave.links import FairLinkPredictor
-
-        return FairLinkPredictor(**settings)
-    try:
-        from fairweave.links.fairadj import FairAdj
-    except ImportError as error:
-        raise InputError(str(error)) from error
-    return FairAdj(**settings)
+    show(result, folder_line(result, out, apart_from=save_model), saved if save_model else "")

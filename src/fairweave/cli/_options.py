@@ -7,7 +7,6 @@ from typing import Annotated, Any, Literal
 import typer
 
 from fairweave.cli._help import under
-from fairweave.errors import InputError
 
 
 def number_or(word: str, meaning: Any, kind: type, low: int) -> Any:
@@ -27,36 +26,9 @@ def number_or(word: str, meaning: Any, kind: type, low: int) -> Any:
     return parse
 
 
-def refuse(options: Any, reason: str, *names: str) -> None:
-    """Stop if one of these fields of a dataclass was changed, as it would have no effect."""
-    for name in names:
-        if (value := getattr(options, name)) != getattr(type(options), name):
-            flag = "no-" * (value is False) + name.replace("_", "-")
-            raise typer.BadParameter(f"--{flag} {reason}.")
-
-
-def check_model_path(path: Path | None, inputs: list[Path], outputs: list[Path]) -> None:
-    """Stop now if the model cannot be saved at `path`, or would replace another file of the run."""
-    from fairweave.io import check_output
-
-    if path is not None:
-        if path.resolve() in map(Path.resolve, outputs):
-            raise typer.BadParameter("--save-model and --out name the same file.")
-        check_output(path, inputs=inputs, folder=False)
-
-
 def share(help: str, **more: Any) -> Any:
     """Return an option that takes a number from 0 to 1."""
     return typer.Option(min=0, max=1, help=help, **more)
-
-
-def check_csv_path(path: Path, inputs: list[Path]) -> None:
-    """Stop now if a CSV file cannot be written at `path`."""
-    from fairweave.io import check_output
-
-    if path.suffix.lower() != ".csv":
-        raise InputError("--out must end in .csv.")
-    check_output(path, inputs=inputs, folder=False)
 
 
 def _not_zero(jobs: int) -> int:
@@ -65,7 +37,8 @@ def _not_zero(jobs: int) -> int:
     return jobs
 
 
-reading, _columns = under("Reading the files"), under("Columns")
+reading = under("Reading the files")
+_columns = under("Columns")
 
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same files.")]
 Jobs = Annotated[int, typer.Option(callback=_not_zero, help="Threads to use; -1 is one per core.")]
@@ -81,3 +54,8 @@ Criterion = Annotated[
     Literal["independence", "separation", "sufficiency"],
     typer.Option(help="What is to be alike for same-group and cross-group pairs."),
 ]
+
+
+def weight_column(typed: str | None) -> str | Literal[False] | None:
+    """Return --weight as the workflows take it."""
+    return False if typed is not None and typed.lower() == "none" else typed

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
         LinkAudit,
         ListsAudit,
     )
-    from fairweave.io import Rows
     from fairweave.preprocessing import Decision
 
 # The fields of a LinkAudit that measure the gap which each criterion closes.
@@ -40,12 +39,6 @@ class TableSummary:
     id: str | None
     notes: tuple[str, ...]
     columns: tuple[Decision, ...]
-
-    @classmethod
-    def of(cls, name: str, rows: Rows) -> TableSummary:
-        """Sum up the rows that were read from the file `name`."""
-        sensitive = () if rows.groups is None else rows.groups.columns
-        return cls(name, rows.n_rows, sensitive, rows.id_column, rows.notes, rows.decisions)
 
 
 @dataclass(frozen=True)

@@ -146,7 +146,7 @@ def _suggestion(suggestion: Suggestion) -> Iterator[RenderableType]:
 
 def assign_findings(audit: AssignAudit) -> Iterator[RenderableType]:
     """Draw how new rows were assigned, and the Balance that each rule gives."""
-    used = audit.way
+    used = audit.rule
     yield plain(f"Rows were assigned {RULES[used].phrase}.", "bold")
     if audit.new_groups:
         new_groups = [f"{shortened(name)} ({size:,})" for name, size in audit.new_groups.items()]

@@ -9,10 +9,27 @@ import polars as pl
 from scipy import sparse
 
 from fairweave.errors import InputError
-from fairweave.io.networks._nodes import Nodes
+from fairweave.io.networks import Nodes
 from fairweave.preprocessing import Decision, TableEncoder
 
 MIN_WORDS = 32
+
+
+def choose_features(
+    nodes: Nodes, sensitive: Sequence[str], features: list[str], exclude: list[str]
+) -> tuple[Any, tuple[Decision, ...]]:
+    """Return `node_features` of the columns asked for, which never include a group or the id."""
+    table = nodes.table
+    if table is None or features == ["none"]:
+        return None, ()
+    wanted = table.columns(features)
+    reserved = {nodes.id_column, *map(table.column, sensitive)}
+    if refused := [name for name in wanted if name in reserved]:
+        raise InputError(f"{refused[0]!r} is the id or a group, and so cannot be a feature.")
+    unwanted = reserved | set(table.columns(exclude))
+    candidates = dict.fromkeys(wanted or table.frame.columns)
+    columns = [name for name in candidates if name not in unwanted]
+    return node_features(nodes, columns, forced=bool(wanted))
 
 
 def node_features(
@@ -30,8 +47,8 @@ def node_features(
     words = [column for column in frame if _counts_words(column)]
     words = words if len(words) >= MIN_WORDS else []
     codes = [column for column in frame if column.dtype == pl.Categorical]
-    blocks = [_bag(words)] if words else []
-    blocks += map(_flags, codes)
+    blocks = [_bag_of_words(words)] if words else []
+    blocks += map(_one_hot, codes)
     decided = {column.name: ("kept as it is", "word counts") for column in words}
     decided |= {column.name: ("one-hot encoded", "codes") for column in codes}
     rest = pl.DataFrame([column for column in frame if column.name not in decided])
@@ -56,18 +73,20 @@ def _counts_words(column: pl.Series) -> bool:
     return bool(values.min() >= 0 and (values.max() <= 1 or is_rare))
 
 
-def _bag(words: list[pl.Series]) -> sparse.csc_array:
+def _bag_of_words(words: list[pl.Series]) -> sparse.csc_array:
     """Gather the columns one at a time, so that they are never dense side by side."""
-    rows, counts = [], []
+    rows = []
+    counts = []
     for column in words:
         values = column.fill_null(0).to_numpy()
         rows.append(np.flatnonzero(values))
         counts.append(values[rows[-1]].astype(np.float64))
-    parts = np.concatenate(counts), np.concatenate(rows), np.cumsum([0, *map(len, rows)])
-    return sparse.csc_array(parts, shape=(len(words[0]), len(words)))
+    column_starts = np.cumsum([0, *map(len, rows)])
+    shape = (len(words[0]), len(words))
+    return sparse.csc_array((np.concatenate(counts), np.concatenate(rows), column_starts), shape)
 
 
-def _flags(column: pl.Series) -> sparse.coo_array:
+def _one_hot(column: pl.Series) -> sparse.coo_array:
     rows = column.is_not_null().arg_true().to_numpy()
     codes = column.drop_nulls().cast(pl.String).rank("dense").to_numpy() - 1
     shape = len(column), int(codes.max(initial=0)) + 1

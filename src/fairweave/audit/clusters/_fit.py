@@ -1,6 +1,5 @@
 """The audit of a fitted clustering model, beside the ordinary clustering of the same points."""
 
-import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from fairweave._inputs.points import Points, as_points
 from fairweave.audit._findings import Findings
 from fairweave.audit.clusters._clusters import ClusterAudit, audit_clusters
 from fairweave.audit.clusters._embedding_map import EmbeddingMap, map_embedding
-from fairweave.cluster import FairSpectralClustering, Suggestion, ordinary_labels
+from fairweave.cluster import Health, Suggestion
 from fairweave.metrics import clustering_error
 
 
@@ -59,32 +58,35 @@ class FitAudit(Findings):
 
 
 def audit_fit(
-    model: FairSpectralClustering,
+    model: Any,
     X: Any = None,
     *,
+    ordinary_labels: np.ndarray,
     sensitive_features: Any,
     columns: Sequence[str] = (),
     table: Any = None,
 ) -> FitAudit:
-    """Compare a model's clusters with those of ordinary spectral clustering.
+    """Compare a model's clusters with those that its method finds without fairness.
 
     Parameters
     ----------
-    model : FairSpectralClustering
+    model : clusterer
         Fitted on `X` and `sensitive_features`.
     X : array-like or sparse array of shape (n_rows, n_features), optional
         A network has none.
+    ordinary_labels : ndarray of shape (n_rows,)
+        The clusters without fairness, as from the model's `unfair_labels`.
     sensitive_features : array-like of shape (n_rows,) or (n_rows, n_columns)
     columns : sequence of str, of length n_features, optional
         The user's column behind each feature, as from `TableEncoder.source_columns`.
     table : data frame, optional
         As for `audit_clusters`. Profiles use those of its columns that `columns` names.
+
+    Returns
+    -------
+    FitAudit
     """
     X = None if X is None else as_points(X)
-    log = logging.getLogger("fairweave")
-    log.info("Clustering the ordinary way, to compare")
-    ordinary = ordinary_labels(model)
-    log.info("Measuring both clusterings")
     audit = partial(
         audit_clusters,
         sensitive_features=sensitive_features,
@@ -93,26 +95,28 @@ def audit_fit(
         metric=model.metric,
         n_clusters=model.n_clusters_,
     )
-    found = model.health_
-    health = GraphHealth(
-        component_sizes=tuple(map(int, found.component_sizes)),
-        clumps=tuple(describe_clump(X, clump.rows, columns) for clump in found.clumps),
-        unmet_quotas=int(found.unmet_quotas),
-        residual=float(found.residual),
-        converged=bool(found.converged),
-    )
-    moved = clustering_error(ordinary, model.labels_)
+    moved_share = clustering_error(ordinary_labels, model.labels_)
     return FitAudit(
         n_neighbors=model.n_neighbors_,
         fair=audit(model.labels_, table=table, features=set(columns)),
-        ordinary=audit(ordinary),
-        health=health,
+        ordinary=audit(ordinary_labels),
+        health=_describe_health(model.health_, X, columns),
         radius=model.radius_,
         n_completed=model.n_completed_,
         suggestion=model.suggestion_,
         predict_balance=model.predict_balance_ or None,
-        n_moved=None if moved is None else round(moved * len(ordinary)),
+        n_moved=None if moved_share is None else round(moved_share * len(ordinary_labels)),
         map=map_embedding(model.embedding_, model.labels_, encode_groups(sensitive_features)),
+    )
+
+
+def _describe_health(health: Health, X: Points | None, columns: Sequence[str]) -> GraphHealth:
+    return GraphHealth(
+        component_sizes=tuple(map(int, health.component_sizes)),
+        clumps=tuple(describe_clump(X, clump.rows, columns) for clump in health.clumps),
+        unmet_quotas=int(health.unmet_quotas),
+        residual=float(health.residual),
+        converged=bool(health.converged),
     )
 
 
@@ -125,4 +129,6 @@ def describe_clump(X: Points | None, rows: np.ndarray, columns: Sequence[str]) -
     for column, offset in zip(columns, offsets, strict=True):
         by_column[column] += offset
     leading = by_column.most_common(3)
-    return ClumpSummary(len(rows), tuple(c for c, part in leading if part >= leading[0][1] / 4))
+    _, largest = leading[0]
+    names = tuple(column for column, offset in leading if offset >= largest / 4)
+    return ClumpSummary(len(rows), names)

@@ -1,22 +1,18 @@
 """The audit of a link model: on held-out edges beside its unrepaired self, and of its lists."""
 
-import logging
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from scipy.special import expit
-from sklearn.base import clone
+import numpy as np
+from scipy import sparse
 
-from fairweave._inputs.adjacency import graph_with_groups
-from fairweave._inputs.options import Seed, generator
 from fairweave.audit._findings import Findings
 from fairweave.audit.links._links import LinkAudit, audit_links
 from fairweave.audit.links._recommendations import RecommendationAudit, audit_recommendations
-from fairweave.links import FairLinkPredictor, LinkModel, Recommendations, split_edges
+from fairweave.links import Recommendations
 
-STRENGTHS = tuple(step / 10 for step in range(11))
-MOST_COMPARED = 5000
 CURVE_MEASURES = ("auc", "ap", "dp", "ks", "fnr", "tnr", "sufficiency")
 
 
@@ -70,77 +66,68 @@ class ListsAudit(Findings):
 
 
 def audit_held_out(
-    model: LinkModel,
-    adjacency: Any,
-    X: Any = None,
+    scores_by_strength: Iterable[tuple[float | str, np.ndarray]],
+    pairs: np.ndarray,
     *,
+    y_true: np.ndarray,
     sensitive_features: Any,
-    time: Any = None,
-    test_size: float = 0.1,
-    random_state: Seed = None,
+    train: sparse.csr_array,
+    strength: float | str,
+    split: str,
 ) -> HeldOutAudit:
-    """Train a copy of a model without some edges, and audit its scores on them.
+    """Audit a model's scores on the test pairs of `split_edges`.
 
     Parameters
     ----------
-    model : FairLinkPredictor or FairAdj
-        Only its options are used.
-    adjacency, X, sensitive_features
-        As for the model's `fit`.
-    time, test_size, random_state
-        As for `split_edges`.
+    scores_by_strength : iterable of (float or "auto", ndarray of shape (n_pairs,))
+        Each strength of the curve with its scores, among them 0 and `strength`.
+    pairs, y_true, train
+        As `split_edges` returned them.
+    sensitive_features : array-like of shape (n_nodes,) or (n_nodes, n_attributes)
+    strength : float or "auto"
+        The model's own.
+    split : {"random", "time"}
+
+    Returns
+    -------
+    HeldOutAudit
     """
-    log = logging.getLogger("fairweave")
-    groups = graph_with_groups(adjacency, sensitive_features)[1]
-    train, pairs, y_true = split_edges(
-        adjacency, test_size=test_size, time=time, n_nodes=len(groups), random_state=random_state
-    )
-    n_test, chosen = len(pairs) // 2, model.get_params()["strength"]
-    log.info("Holding out %s edges for a test", f"{n_test:,}")
-
-    def trained(strength: float | str) -> Any:
-        return clone(model).set_params(strength=strength).fit(train, X, sensitive_features=groups)
-
-    is_cheap = isinstance(model, FairLinkPredictor)
-    unrepaired = trained(0)
-    logits = unrepaired.decision_function(pairs)
-
-    def logits_at(strength: float | str) -> Any:
-        if is_cheap:
-            return unrepaired.with_strength(strength).repair(logits, pairs)
-        return logits if strength == 0 else trained(strength).decision_function(pairs)
-
-    which = "random" if time is None else "latest"
+    n_test_edges = len(pairs) // 2
+    which = "random" if split == "random" else "latest"
     audit = partial(
         audit_links,
         pairs=pairs,
-        sensitive_features=groups,
+        sensitive_features=sensitive_features,
         y_true=y_true,
-        population=f"{n_test:,} {which} edges, held out, and as many random non-edges",
+        population=f"{n_test_edges:,} {which} edges, held out, and as many random non-edges",
     )
     audits = {}
-    for strength in sorted({chosen, *STRENGTHS}) if is_cheap else dict.fromkeys([0.0, chosen]):
-        detail = {"adjacency": train} if strength in (0, chosen) else {"intervals": False}
-        audits[strength] = audit(expit(logits_at(strength)), **detail)
+    for each_strength, scores in scores_by_strength:
+        if each_strength in (0, strength):
+            audits[each_strength] = audit(scores, adjacency=train)
+        else:  # Only a point of the curve.
+            audits[each_strength] = audit(scores, intervals=False)
     curve = tuple(
-        CurvePoint(strength, *(getattr(found, name).value for name in CURVE_MEASURES))
-        for strength, found in audits.items()
+        CurvePoint(each_strength, *(getattr(found, name).value for name in CURVE_MEASURES))
+        for each_strength, found in audits.items()
     )
-    split = "random" if time is None else "time"
-    return HeldOutAudit(split, train.nnz // 2, n_test, chosen, audits[chosen], audits[0], curve)
+    return HeldOutAudit(
+        split=split,
+        n_train_edges=train.nnz // 2,
+        n_test_edges=n_test_edges,
+        strength=strength,
+        fair=audits[strength],
+        unrepaired=audits[0],
+        curve=curve,
+    )
 
 
-def audit_lists(model: LinkModel, lists: Recommendations, *, k: int) -> ListsAudit:
-    """Audit the `lists` that a fitted model gave for all nodes by ``recommend(k=k)``."""
-    audit = partial(
-        audit_recommendations,
-        sensitive_features=model.groups_,
-        adjacency=model.graph_,
-        target=model.get_params().get("cross_share"),
-    )
-    unrepaired = None
-    if isinstance(model, FairLinkPredictor):
-        sample = generator(0).permutation(len(model.groups_))[:MOST_COMPARED]
-        plain = model.with_strength(0).recommend(sample, k=k) if model.strength else lists
-        unrepaired = audit(plain.pairs, plain.ranks)
-    return ListsAudit(k, audit(lists.pairs, lists.ranks), unrepaired)
+def audit_lists(
+    lists: Recommendations, unrepaired: Recommendations | None, *, k: int, **context: Any
+) -> ListsAudit:
+    """Audit a model's top-k lists and its unrepaired ones, by `audit_recommendations`."""
+
+    def audit(each: Recommendations) -> RecommendationAudit:
+        return audit_recommendations(each.pairs, each.ranks, **context)
+
+    return ListsAudit(k, audit(lists), None if unrepaired is None else audit(unrepaired))

@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from typer import BadParameter
-
 from fairweave.cli._help import under
-from fairweave.cli._options import number_or, refuse, share
+from fairweave.cli._options import number_or, share
 
-_graph, _radius = under("The graph"), under("Radius graphs")
+_graph = under("The graph")
+_radius = under("Radius graphs")
 
 Affinity = Literal["fair-knn", "fair-radius", "knn", "radius"]
 Alpha = Annotated[
@@ -60,18 +59,9 @@ class GraphOptions:
     min_samples: MinSamples = 3
     complete: Annotated[bool, _radius("Fill a quota from beyond a row's reach, if need be.")] = True
 
-    def settings(self) -> dict[str, Any]:
-        """Return these options as `FairSpectralClustering` names them."""
-        affinity = self.affinity or ("fair-knn" if self.radius is None else "fair-radius")
-        if self.radius == 0:
-            raise BadParameter("--radius must be more than 0.")
-        if affinity.endswith("knn"):
-            refuse(self, "needs --affinity fair-radius", "radius", "min_samples", "complete")
-        if not affinity.startswith("fair"):
-            refuse(self, "needs a fair --affinity", "alpha", "quota", "min_samples", "complete")
-        given = vars(self) | {
-            "affinity": affinity.replace("-", "_"),
-            "radius": self.radius or "auto",
-        }
-        given["n_neighbors"] = given.pop("neighbors")
-        return given
+    def keywords(self) -> dict[str, Any]:
+        """Return these options as the workflows take them."""
+        keywords = dict(vars(self))
+        keywords["affinity"] = self.affinity and self.affinity.replace("-", "_")
+        keywords["n_neighbors"] = keywords.pop("neighbors")
+        return keywords

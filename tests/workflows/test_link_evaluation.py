@@ -2,15 +2,15 @@ import pytest
 from scipy.stats import ks_2samp
 from sklearn.metrics import roc_auc_score
 
-from fairweave.audit import audit_held_out
 from fairweave.datasets import make_biased_graph
 from fairweave.links import FairLinkPredictor, split_edges
+from fairweave.workflows._link_evaluation import evaluate_held_out
 
 
 def test_the_curve_is_that_of_models_trained_without_the_test_edges():
     adjacency, groups, *_ = make_biased_graph(300, mean_degree=10, random_state=0)
     model = FairLinkPredictor(strength=0.75, random_state=0)
-    audit = audit_held_out(model, adjacency, sensitive_features=groups, random_state=1)
+    audit = evaluate_held_out(model, adjacency, sensitive_features=groups, random_state=1)
     assert not hasattr(model, "graph_")
     curve = {point.strength: point for point in audit.curve}
     assert len(curve) == 12

@@ -1,0 +1,251 @@
+"""Read a table as a saved model knows its columns."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fairweave._inputs.groups import Groups, group_name
+from fairweave._inputs.wording import counted, fold, fold_label, listed
+from fairweave.errors import InputError, Option
+from fairweave.io._output import FilePath
+from fairweave.io.models import Bundle
+from fairweave.io.points._schema import TableSchema
+from fairweave.io.points._table_points import TablePoints, check_id_is_not_sensitive
+from fairweave.io.tables import (
+    ChunkedTable,
+    Grouping,
+    InMemoryTable,
+    Table,
+    TableLike,
+    as_kind,
+    is_kind,
+    open_table,
+    read_embeddings,
+    read_images,
+    split_points,
+)
+
+_HOW_TO_GIVE: dict[str, tuple[str | Option, ...]] = {
+    "columns": ("Leave out ", Option("images"), " and ", Option("embeddings"), "."),
+    "images": ("Give their folder with ", Option("images"), "."),
+    "embeddings": ("Give those of the new rows with ", Option("embeddings"), "."),
+}
+
+
+def read_new_rows(
+    path: TableLike,
+    bundle: Bundle,
+    *,
+    sensitive: Sequence[str] = (),
+    id: str | None = None,
+    images: FilePath | None = None,
+    file: str | None = None,
+    embeddings: FilePath | None = None,
+    **options: Any,
+) -> TablePoints:
+    """Read rows for a saved clustering. Columns are found by name, in any order and letter case.
+
+    Parameters
+    ----------
+    path : path-like or data frame
+    bundle : Bundle
+        A clustering with its encoder, as `fairweave.load` returns a command's model.
+    sensitive : sequence of str, optional
+    id : str, optional
+        The group and id columns. By default the model's, which the table may lack.
+    images : path-like, optional
+        The folder of images, for a model of images.
+    file : str, optional
+        The column that names each row's image. By default the model's.
+    embeddings : path-like, optional
+        The file of vectors, for a model of embeddings.
+    **options
+        As for `read_table`.
+
+    Returns
+    -------
+    TablePoints
+        Its `X` and `groups` are what the model's `predict` takes. The features of a Parquet file
+        stay on disk until `X` is first used.
+
+    Examples
+    --------
+    >>> from fairweave import workflows
+    >>> from fairweave.datasets import make_biased_table
+    >>> table = make_biased_table(100, random_state=0)
+    >>> bundle = workflows.cluster(table, sensitive="gender", n_clusters=2).bundle
+    >>> rows = read_new_rows(table.head(3), bundle)
+    >>> bundle.model.predict(rows.X, sensitive_features=rows.groups).shape
+    (3,)
+    """
+    schema = TableSchema.of(bundle)
+    given = "images" if images else "embeddings" if embeddings else "columns"
+    if given != schema.source:
+        cause = f"The model compares rows by their {schema.source}. "
+        raise InputError(cause, *_HOW_TO_GIVE[schema.source])
+    if schema.unnamed_columns and options.get("header") is None:
+        options["header"] = False
+    file = file or schema.file
+    texts = [name for name, kind in schema.kinds.items() if kind == "text"]
+    source = open_table(path, [*texts, *sensitive, *filter(None, [id, file])], **options)
+
+    first_row = source.take(np.arange(1))
+    _check_width(first_row, schema.unnamed_columns)
+    notes = list(first_row.notes)
+    if not id and bundle.id and _has_columns(first_row, [bundle.id], notes):
+        id = bundle.id
+    file = file and first_row.column(file)
+    if schema.source == "columns":
+        chunks, encode = _feature_chunks(source, first_row, bundle.encoder, schema.kinds, notes)
+    if not sensitive and _has_columns(first_row, bundle.sensitive, notes):
+        sensitive = bundle.sensitive
+
+    keys = [*sensitive, *filter(None, [id, file])]
+    table = source.read(keys or first_row.frame.columns[:1])
+    if schema.source != "columns":
+        chunks = split_points(_points_beside(table, bundle, images, file, embeddings))
+        encode = np.asarray
+    id = id and table.column(id)
+    groups = None
+    if sensitive:
+        groups = _read_groups(table, sensitive, bundle.sensitive, schema.grouping, notes)
+        groups = _respelled(groups, bundle.model.assigner_.group_labels, notes)
+        check_id_is_not_sensitive(id, groups)
+    return TablePoints(chunks, encode, groups, table, id, file, tuple(notes))
+
+
+def _check_width(table: Table, n_unnamed: int | None) -> None:
+    if n_unnamed and not table.has_header and table.frame.width != n_unnamed:
+        raise InputError(
+            f"The model knows its {n_unnamed:,} columns by position, and this table has "
+            f"{table.frame.width:,}. Give it the same columns, in the same order."
+        )
+
+
+def _has_columns(table: Table, names: Sequence[str], notes: list[str]) -> bool:
+    """Tell whether the table has all of `names`, and note any that it lacks."""
+    present = set(map(fold, table.frame.columns))
+    lacking = [name for name in names if fold(name) not in present]
+    if lacking:
+        notes.append(f"The table has no column {listed(lacking)}.")
+    return not lacking
+
+
+def _points_beside(
+    table: Table,
+    bundle: Bundle,
+    images: FilePath | None,
+    file: str | None,
+    embeddings: FilePath | None,
+) -> np.ndarray:
+    """Return the points of the images or the embeddings that go with a table."""
+    if embeddings:
+        X = read_embeddings(embeddings, len(table.frame))
+        n_features = bundle.model.n_features_in_
+        if X.shape[1] != n_features:
+            raise InputError(
+                f"The embeddings have {X.shape[1]:,} columns, the model's {n_features:,}."
+            )
+        return X
+    if not (images and file):
+        raise InputError("Name the column of the images' file names with ", Option("file"), ".")
+    return bundle.encoder.transform(read_images(images, table.text(file).to_list()))
+
+
+def _feature_chunks(
+    source: ChunkedTable, first_row: Table, encoder: Any, kinds: Mapping[str, str], notes: list[str]
+) -> tuple[list[Any], Callable]:
+    """Return the table's rows in chunks, and the function that turns a chunk into points."""
+    table_names = _match_columns(first_row, list(kinds), notes)
+    flags = [
+        recipe["column"]
+        for recipe in encoder.recipes_
+        if recipe.get("categories") == ["false", "true"]
+    ]
+    kinds = {**kinds, **dict.fromkeys(flags, "flag")}
+    if not all(is_kind(first_row.frame[table_names[name]], kinds[name]) for name in kinds):
+        # Only a whole column shows how its values are spelled.
+        frame = source.read(list(table_names.values())).frame
+        frame = pl.DataFrame(_as_kinds(frame, table_names, kinds, notes))
+        source = InMemoryTable(Table.of(frame))
+        table_names = {name: name for name in kinds}
+    for recipe in encoder.recipes_:
+        if "categories" in recipe:
+            name = table_names[recipe["column"]]
+            column = as_kind(source.read([name]).frame[name], kinds[recipe["column"]], [])
+            notes += _notes_on_new_categories(column, recipe, encoder)
+    transform = partial(_transform, encoder, table_names, kinds)
+    return source.chunks(table_names.values(), transform)
+
+
+def _match_columns(table: Table, names: Sequence[str], notes: list[str]) -> dict[str, str]:
+    """Return the table's name for each of the model's columns."""
+    try:
+        table_names = {name: table.column(name) for name in names}
+    except InputError as error:
+        raise InputError("The model needs a column that the table lacks. ", *error.parts) from error
+    if respelled := [theirs for ours, theirs in table_names.items() if ours != theirs]:
+        notes.append(f"Matched to the model's columns, ignoring case: {listed(respelled)}.")
+    positions = [table.frame.columns.index(name) for name in table_names.values()]
+    if positions != sorted(positions):
+        notes.append("The columns are in another order than the model's, and are matched by name.")
+    return table_names
+
+
+def _as_kinds(
+    frame: pl.DataFrame, table_names: Mapping[str, str], kinds: Mapping[str, str], notes: list[str]
+) -> dict[str, pl.Series]:
+    """Return the feature columns with the names and the types that the model knows."""
+    return {name: as_kind(frame[table_names[name]], kind, notes) for name, kind in kinds.items()}
+
+
+def _transform(
+    encoder: Any, table_names: Mapping[str, str], kinds: Mapping[str, str], frame: pl.DataFrame
+) -> np.ndarray:
+    return encoder.transform(_as_kinds(frame, table_names, kinds, []))
+
+
+def _notes_on_new_categories(column: pl.Series, recipe: dict, encoder: Any) -> Iterator[str]:
+    column_encoder = copy(encoder)
+    column_encoder.recipes_ = [recipe]
+    values = column.unique(maintain_order=True)
+    is_new = ~column_encoder.transform({recipe["column"]: values}).any(axis=1)
+    if n_rows := int(column.unique_counts().filter(is_new).sum()):
+        names = values.filter(is_new).cast(pl.String).fill_null("unknown").to_list()
+        yield (
+            f"New or rare in {recipe['column']!r}, and so in none of the model's categories: "
+            f"{listed(names)} ({counted(n_rows, 'row')})."
+        )
+
+
+def _read_groups(
+    table: Table,
+    sensitive: Sequence[str],
+    saved_names: Sequence[str],
+    grouping: Grouping,
+    notes: list[str],
+) -> Groups:
+    """Apply the model's `grouping` to columns that may have been renamed."""
+    names = [table.column(name) for name in sensitive]
+    if saved_names and len(names) != len(saved_names):
+        raise InputError(f"The model's groups come from {listed(saved_names)}. Name as many.")
+    grouping = grouping.renamed(dict(zip(saved_names, names, strict=False)))
+    groups, _ = grouping.apply(table, names, notes)
+    return groups
+
+
+def _respelled(groups: Groups, known: Sequence[tuple[str, ...]], notes: list[str]) -> Groups:
+    """Return `groups` with the spelling of the `known` group labels, wherever they match."""
+
+    def folded(labels: Sequence[str]) -> tuple[str, ...]:
+        return tuple(map(fold_label, labels))
+
+    spellings = {folded(labels): labels for labels in known}
+    group_labels = [spellings.get(folded(labels), labels) for labels in groups.group_labels]
+    if changed := [group_name(each) for each in groups.group_labels if each not in group_labels]:
+        notes.append(f"Matched to the model's groups, ignoring case: {listed(changed)}.")
+    return Groups.from_group_labels(groups.codes, group_labels, groups.columns)

@@ -1,0 +1,157 @@
+"""New rows in the clusters of a saved model."""
+
+import logging
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fairweave import audit, io, report
+from fairweave._inputs.groups import Groups
+from fairweave.cluster import FairClusterer, costs_in_blocks
+from fairweave.errors import InputError, Option, OptionError
+from fairweave.io import FilePath
+from fairweave.io.tables import TableLike, labels_frame, table_name, write_csv
+from fairweave.workflows._bundles import open_bundle
+from fairweave.workflows._encoding import PointOptions
+from fairweave.workflows._files import check_out_file, is_path
+from fairweave.workflows._options import Names, ReadOptions, as_texts, pop_options, refuse_unknown
+from fairweave.workflows._results import Result
+
+_log = logging.getLogger("fairweave")
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class AssignResult(Result):
+    """The clusters of new rows, with their report.
+
+    Attributes
+    ----------
+    labels : polars.DataFrame
+        Each row's id and cluster, in the input's order.
+    """
+
+    labels: pl.DataFrame
+
+
+def assign(
+    model: Any,
+    table: TableLike,
+    *,
+    out: FilePath | None = None,
+    use_groups: bool = True,
+    balanced: bool = False,
+    sensitive: Names | None = None,
+    id: str | None = None,
+    keep_sensitive: bool = False,
+    **options: Any,
+) -> AssignResult:
+    """Put new rows into the clusters of a model.
+
+    Parameters
+    ----------
+    model : path-like or fairweave.io.Bundle
+        The model file or the `bundle` from `cluster`.
+    table : path-like or data frame
+        The new rows. Parquet is read a chunk at a time.
+    out : path-like, optional
+        A .csv file for the labels.
+    use_groups : bool, default=True
+        Use each row's group, if the table has it, which keeps the clusters close to balanced.
+    balanced : bool, default=False
+        Make each cluster mirror this batch, within the model's tolerance.
+    sensitive : str or list of str, optional
+    id : str, optional
+        The group and id columns, if they have other names than the model knows.
+    keep_sensitive : bool, default=False
+        Keep the sensitive columns beside the labels.
+    **options
+        `images`, `file`, `embeddings` and those for reading, in docs/workflows.md.
+
+    Returns
+    -------
+    AssignResult
+
+    Examples
+    --------
+    >>> from fairweave import workflows
+    >>> from fairweave.datasets import make_biased_table
+    >>> old, new = make_biased_table(200, random_state=0).iter_slices(100)
+    >>> bundle = workflows.cluster(old, sensitive="gender", n_clusters=2).bundle
+    >>> assign(bundle, new).labels.shape
+    (100, 2)
+    """
+    points = pop_options(options, PointOptions)
+    reading = pop_options(options, ReadOptions)
+    refuse_unknown(options)
+    points.check()
+    if balanced and not use_groups:
+        no_groups = Option("use_groups", "False")
+        raise OptionError(
+            Option("balanced"), " needs the groups, so it cannot go with ", no_groups, "."
+        )
+    check_out_file(out, [model, table, points.embeddings], [".csv"])
+
+    model_name = Path(model).name if is_path(model) else "the model"
+    _log.info("Reading %s and %s", model_name, table_name(table))
+    bundle = open_bundle(model, FairClusterer, "cluster")
+    if getattr(bundle.model, "assigner_", None) is None:
+        raise InputError("The model cannot place new rows. Fit it on a table of features.")
+    rows = io.read_new_rows(
+        table, bundle, sensitive=as_texts(sensitive), id=id, **vars(points), **vars(reading)
+    )
+    if balanced and rows.groups is None:
+        lack = f"{table_name(table)!r} lacks {' & '.join(bundle.sensitive)!r}"
+        advice = "Add it, or give its name with ", Option("sensitive"), "."
+        raise InputError(Option("balanced"), f" needs the groups, and {lack}. ", *advice)
+
+    costs = costs_in_blocks(bundle.model, rows.chunks, rows.n_rows, rows.encode)
+    new_groups = _unseen_groups(bundle.model, rows.groups)
+    labels_by_rule = _assign_by_each_rule(bundle.model, costs, rows.groups, new_groups, balanced)
+    if balanced:
+        rule = "balanced"
+    elif use_groups and "with_groups" in labels_by_rule:
+        rule = "with_groups"
+    else:
+        rule = "without_groups"
+    findings = audit.audit_assignment(
+        labels_by_rule, rule, groups=rows.groups, n_clusters=costs.shape[1], new_groups=new_groups
+    )
+
+    kept = rows.sensitive_columns() if keep_sensitive else []
+    labels = labels_frame(rows.ids, labels_by_rule[rule], kept)
+    if out is not None:
+        io.write_output(out, partial(write_csv, labels))
+    columns = () if rows.groups is None else rows.groups.columns
+    summary = report.TableSummary(
+        table_name(table), rows.n_rows, columns, rows.id_column, rows.notes, ()
+    )
+    written = () if out is None else (Path(out),)
+    return AssignResult(
+        report=report.AssignReport(summary, findings), labels=labels, written=written
+    )
+
+
+def _unseen_groups(model: Any, groups: Groups | None) -> dict[str, int]:
+    """Return the number of rows in each group that the model was not fitted on."""
+    if groups is None:
+        return {}
+    known = set(model.assigner_.group_labels)
+    each_group = zip(groups.names, groups.group_labels, groups.sizes.tolist(), strict=True)
+    return {name: size for name, labels, size in each_group if labels not in known}
+
+
+def _assign_by_each_rule(
+    model: Any, costs: np.ndarray, groups: Groups | None, new_groups: dict[str, int], balanced: bool
+) -> dict[str, np.ndarray]:
+    """Return the labels by each rule that applies, so that the report can compare them."""
+    assigner = model.assigner_
+    labels = {"without_groups": assigner.assign(costs, None)}
+    if groups is not None and len(new_groups) < len(groups.names):
+        labels["with_groups"] = assigner.assign(costs, groups)
+    if balanced:
+        labels["balanced"] = assigner.assign_balanced(costs, groups, model.tolerance or 0)
+    return labels

@@ -1,0 +1,98 @@
+"""The audit of any tool's clusters."""
+
+import logging
+from typing import Any
+
+from fairweave import audit, report
+from fairweave.io import FilePath
+from fairweave.io.tables import TableLike, read_labels, table_name
+from fairweave.workflows._files import check_out_folder, write_folder
+from fairweave.workflows._limits import Limit, check_limits, compare_with_limits
+from fairweave.workflows._options import (
+    GroupOptions,
+    Names,
+    ReadOptions,
+    pop_options,
+    refuse_unknown,
+    sensitive_columns,
+)
+from fairweave.workflows._results import AuditResult
+from fairweave.workflows._warnings import recorded_warnings
+
+_log = logging.getLogger("fairweave")
+
+
+def audit_clusters(
+    table: TableLike,
+    *,
+    sensitive: Names,
+    cluster: str | None = None,
+    labels: TableLike | None = None,
+    id: str | None = None,
+    out: FilePath | None = None,
+    min_balance: float | None = None,
+    max_gap: float | None = None,
+    **options: Any,
+) -> AuditResult:
+    """Measure how closely any tool's clusters mirror the population.
+
+    Parameters
+    ----------
+    table : path-like or data frame
+    sensitive : str or list of str
+        The group columns.
+    cluster : str, optional
+        The column of clusters. By default the one that is named like "cluster".
+    labels : path-like or data frame, optional
+        The table with that column, if `table` does not have it.
+    id : str, optional
+        The column by which `labels` joins `table`.
+    out : path-like, optional
+        A folder for ``report.html`` and ``report.json``.
+    min_balance, max_gap : float, optional
+        Limits on the Balance, and on the largest gap from proportional in rows.
+    **options
+        Those for groups and for reading, in docs/workflows.md.
+
+    Returns
+    -------
+    AuditResult
+        A missed limit raises nothing: see `passed`.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> table = pl.DataFrame({"sex": list("fmfmff"), "cluster": [0, 0, 1, 1, 1, 1]})
+    >>> result = audit_clusters(table, sensitive="sex", min_balance=0.5)
+    >>> round(result.report.findings.balance, 2), result.passed
+    (0.33, False)
+    """
+    sensitive = sensitive_columns(sensitive)
+    grouping = pop_options(options, GroupOptions).grouping()
+    reading = pop_options(options, ReadOptions)
+    refuse_unknown(options)
+    limits = [
+        Limit("min_balance", "balance", min_balance, highest=1),
+        Limit("max_gap", "proportionality_gap", max_gap),
+    ]
+    check_limits(limits)
+    check_out_folder(out, [table, labels])
+
+    with recorded_warnings() as warnings:
+        _log.info("Reading %s", table_name(table))
+        clusters, rows = read_labels(
+            table, labels, sensitive=sensitive, cluster=cluster, id=id, **vars(reading)
+        )
+        notes = list(rows.notes)
+        groups, _ = grouping.learn(rows, sensitive, notes)
+        id_column = id and rows.column(id)
+        cluster_column = clusters.name if labels is None else None
+        described = rows.frame.drop(filter(None, [id_column, cluster_column]))
+        findings = audit.audit_clusters(clusters, sensitive_features=groups, table=described)
+
+    summary = report.TableSummary(
+        table_name(table), len(clusters), groups.columns, id_column, tuple(notes), ()
+    )
+    checks = compare_with_limits(findings, limits)
+    content = report.ClusterAuditReport(summary, findings, checks=checks, warnings=tuple(warnings))
+    return AuditResult(report=content, written=write_folder(out, content).written)

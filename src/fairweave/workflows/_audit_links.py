@@ -1,0 +1,97 @@
+"""The audit of any model's link scores."""
+
+import logging
+from typing import Any
+
+from fairweave import audit, report
+from fairweave.io import FilePath
+from fairweave.io.tables import TableLike
+from fairweave.workflows._files import check_out_folder, write_folder
+from fairweave.workflows._limits import Limit, check_limits, compare_with_limits
+from fairweave.workflows._networks import PairReader
+from fairweave.workflows._options import GroupOptions, Names, pop_options, refuse_unknown
+from fairweave.workflows._results import AuditResult
+from fairweave.workflows._warnings import recorded_warnings
+
+_log = logging.getLogger("fairweave")
+
+
+def audit_links(
+    scores: TableLike,
+    *,
+    nodes: TableLike,
+    sensitive: Names,
+    id: str | None = None,
+    score: str | None = None,
+    label: str | None = None,
+    out: FilePath | None = None,
+    max_dp: float | None = None,
+    max_ks: float | None = None,
+    max_fnr: float | None = None,
+    max_tnr: float | None = None,
+    max_sufficiency: float | None = None,
+    min_auc: float | None = None,
+    **options: Any,
+) -> AuditResult:
+    """Measure how a model's scores treat same-group and cross-group pairs.
+
+    Parameters
+    ----------
+    scores : path-like or data frame
+        A row for each scored pair. Parquet is read part by part.
+    nodes : path-like or data frame
+        A row for each node.
+    sensitive : str or list of str
+        The group columns of `nodes`.
+    id : str, optional
+        The id column of `nodes`. By default the one that holds the pairs' ids.
+    score, label : str, optional
+        The columns of the scores, and of 1 for a real link and 0 for none. By default those so
+        named.
+    out : path-like, optional
+        A folder for ``report.html`` and ``report.json``.
+    max_dp, max_ks, max_fnr, max_tnr, max_sufficiency, min_auc : float, optional
+        Limits on those measures of `fairweave.audit_links`.
+    **options
+        Those for groups, for pairs and for reading, in docs/workflows.md.
+
+    Returns
+    -------
+    AuditResult
+        A missed limit raises nothing: see `passed`.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> nodes = pl.DataFrame({"id": list("abcd"), "sex": list("ffmm")})
+    >>> ends = {"source": list("acab"), "target": list("bdcd")}
+    >>> scores = pl.DataFrame(ends | {"score": [0.75, 0.75, 0.25, 0.25]})
+    >>> result = audit_links(scores, nodes=nodes, sensitive="sex", max_dp=0.1)
+    >>> result.report.findings.dp.value, result.passed
+    (0.5, False)
+    """
+    grouping = pop_options(options, GroupOptions).grouping()
+    reader = PairReader.from_keywords(nodes, sensitive, id, options)
+    refuse_unknown(options)
+    limits = [
+        Limit("max_dp", "dp", max_dp),
+        Limit("max_ks", "ks", max_ks, highest=1),
+        Limit("max_fnr", "fnr", max_fnr, highest=1),
+        Limit("max_tnr", "tnr", max_tnr, highest=1),
+        Limit("max_sufficiency", "sufficiency", max_sufficiency, highest=1),
+        Limit("min_auc", "auc", min_auc, highest=1),
+    ]
+    check_limits(limits)
+    check_out_folder(out, [scores, nodes])
+
+    with recorded_warnings() as warnings:
+        score_file, pairs_summary = reader.open_scores(scores, score=score, label=label)
+        grouped = reader.group_nodes(score_file.nodes, grouping)
+        _log.info("Measuring the gaps")
+        findings = audit.audit_link_parts(score_file.scored, grouped.groups)
+
+    checks = compare_with_limits(findings, limits)
+    content = report.ScoresReport(
+        pairs_summary, grouped.summary, findings, checks=checks, warnings=tuple(warnings)
+    )
+    return AuditResult(report=content, written=write_folder(out, content).written)

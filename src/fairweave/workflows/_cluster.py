@@ -1,0 +1,256 @@
+"""Fair clusters of a table or a network."""
+
+import logging
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fairweave import audit, report
+from fairweave._inputs.groups import Groups
+from fairweave._inputs.options import Seed, check_options, integer, one_of
+from fairweave.cluster import FairClusterer, label_all
+from fairweave.errors import Option, OptionError
+from fairweave.io import FilePath
+from fairweave.io.models import Bundle, model_bytes
+from fairweave.io.tables import Grouping, TableLike, labels_frame, write_csv
+from fairweave.workflows._cluster_bundle import bundle_clustering
+from fairweave.workflows._clusterers import NOT_FOR_NETWORKS, make_clusterer
+from fairweave.workflows._encoding import EncodedTable, FeatureOptions, encode_table
+from fairweave.workflows._files import check_out_folder, write_folder
+from fairweave.workflows._networks import PairReader, Weight, is_network
+from fairweave.workflows._options import (
+    GroupOptions,
+    Names,
+    pop_options,
+    refuse_changed,
+    refuse_unknown,
+)
+from fairweave.workflows._results import PagedResult, reported_settings
+from fairweave.workflows._warnings import recorded_warnings
+
+LABELS_FILE = "labels.csv"
+MODEL_FILE = "model.fairweave"
+SAMPLE_NOTE = (
+    "Fitted on a random sample of {:,} rows that holds every group. The fair clusters' counts, "
+    "Balance and gap are over all {:,} rows. The ordinary clusters, the other measures and the "
+    "columns' encodings come from the sample."
+)
+
+_log = logging.getLogger("fairweave")
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ClusterResult(PagedResult):
+    """Fair clusters, with their report.
+
+    Attributes
+    ----------
+    labels : polars.DataFrame
+        Each row's id and cluster, in the input's order.
+    model : fitted clusterer
+    bundle : fairweave.io.Bundle or None
+        What `assign` and `fairweave.save` take. A network has none, nor has a table whose only
+        features are ids and groups.
+    """
+
+    labels: pl.DataFrame
+    model: FairClusterer
+    bundle: Bundle | None = None
+
+
+def cluster(
+    table: TableLike,
+    *,
+    sensitive: Names,
+    n_clusters: int | str,
+    id: str | None = None,
+    out: FilePath | None = None,
+    tolerance: float | None = 0.0,
+    sample: int | str = "auto",
+    nodes: TableLike | None = None,
+    weight: Weight = None,
+    keep_sensitive: bool = False,
+    random_state: Seed = 0,
+    n_jobs: int | None = -1,
+    **options: Any,
+) -> ClusterResult:
+    """Split a table, or a network, into clusters that each mirror the population.
+
+    Parameters
+    ----------
+    table : path-like or data frame
+        A row for each person. With `nodes`, or as a .mat or .npz file, a network's edges.
+    sensitive : str or list of str
+        The group columns. Several mean their intersections.
+    n_clusters : int or "auto"
+    id : str, optional
+        The column that names the rows in the output.
+    out : path-like, optional
+        A folder for ``labels.csv``, ``model.fairweave``, ``report.html`` and ``report.json``.
+    tolerance : float or None, default=0.0
+        How far a group's count in a cluster may stray from proportional, as a share of it.
+    sample : int, "auto" or "all", default="auto"
+        Fit on this many rows, and then balance all. "auto" takes 500,000 of over 2,000,000.
+    nodes : path-like or data frame, optional
+        A row for each node of a network.
+    weight : str or False, optional
+        The column of the edges' weights. With False, every edge weighs 1.
+    keep_sensitive : bool, default=False
+        Keep the sensitive columns beside the labels.
+    random_state : int, generator or None, default=0
+    n_jobs : int, default=-1
+    **options
+        `fair_embedding` and `normalized`, as in `FairSpectralClustering`, and those for groups,
+        features, the graph, pairs and reading, in docs/workflows.md.
+
+    Returns
+    -------
+    ClusterResult
+
+    Examples
+    --------
+    >>> from fairweave.datasets import make_biased_table
+    >>> table = make_biased_table(100, random_state=0)
+    >>> result = cluster(table, sensitive="gender", id="customer", n_clusters=2)
+    >>> result.labels.columns
+    ['customer', 'cluster']
+    >>> result.report.findings.fair.proportionality_gap < 1
+    True
+    """
+    has_edges = is_network(table, nodes)
+    grouping = pop_options(options, GroupOptions).grouping()
+    features = pop_options(options, FeatureOptions)
+    reader = PairReader.from_keywords(nodes, sensitive, id, options)
+    model = make_clusterer(
+        options,
+        is_network=has_edges,
+        n_clusters=n_clusters,
+        tolerance=tolerance,
+        random_state=random_state,
+        n_jobs=n_jobs,
+    )
+    refuse_unknown(options)
+    check_options({"sample": integer(2) | one_of("auto", "all")}, sample=sample)
+    if has_edges:
+        _refuse_table_options(features, sample)
+    else:
+        _refuse_network_options(reader, weight)
+        features.check()
+    check_out_folder(out, [table, nodes, features.embeddings], [LABELS_FILE, MODEL_FILE])
+
+    with recorded_warnings() as warnings:
+        if has_edges:
+            result = _cluster_network(model, table, reader, weight, grouping, keep_sensitive)
+        else:
+            encoded = encode_table(
+                table,
+                sensitive=reader.sensitive,
+                id=id,
+                grouping=grouping,
+                features=features,
+                reading=reader.read_options,
+                sample=sample,
+                random_state=random_state,
+            )
+            result = _cluster_table(model, encoded, keep_sensitive)
+
+    result = replace(result, report=replace(result.report, warnings=tuple(warnings)))
+    if out is None:
+        return result
+    saved = None if result.bundle is None else model_bytes(result.bundle)
+    files = {LABELS_FILE: partial(write_csv, result.labels), MODEL_FILE: saved}
+    written, removed = write_folder(out, result.report, files)
+    return replace(result, written=written, removed=removed)
+
+
+def _refuse_table_options(features: FeatureOptions, sample: int | str) -> None:
+    refuse_changed(features, list(vars(features)), NOT_FOR_NETWORKS)
+    if sample not in ("auto", "all"):
+        raise OptionError(Option("sample"), f" {NOT_FOR_NETWORKS}.")
+
+
+def _refuse_network_options(reader: PairReader, weight: Weight) -> None:
+    reason = "is for a network, and needs ", Option("nodes")
+    refuse_changed(reader.pair_options, list(vars(reader.pair_options)), *reason)
+    if weight is not None:
+        raise OptionError(Option("weight"), " ", *reason, ".")
+
+
+def _cluster_table(
+    model: FairClusterer, encoded: EncodedTable, keep_sensitive: bool
+) -> ClusterResult:
+    rows = encoded.all_rows
+    model.fit(encoded.X, sensitive_features=encoded.groups)
+    bundle, notes = bundle_clustering(model, encoded)
+    # The bundled model may assign by fewer features, and the report describes that one.
+    findings = compare_with_unfair(
+        model if bundle is None else bundle.model,
+        encoded.groups,
+        X=encoded.X,
+        columns=encoded.source_columns(),
+        table=encoded.table.frame.drop(filter(None, [rows.id_column, rows.file_column])),
+    )
+    labels = model.labels_
+    if encoded.is_sample:
+        labels = label_all(model, rows.chunks, sensitive_features=rows.groups, encode=rows.encode)
+        findings = _with_counts_of(labels, rows.groups, findings)
+        notes += (SAMPLE_NOTE.format(len(encoded.X), rows.n_rows),)
+    summary = replace(encoded.summary, notes=encoded.summary.notes + notes)
+    kept = rows.sensitive_columns() if keep_sensitive else []
+    return ClusterResult(
+        report=report.ClusterReport(summary, reported_settings(model), findings, warnings=()),
+        labels=labels_frame(rows.ids, labels, kept),
+        model=model,
+        bundle=bundle,
+    )
+
+
+def _cluster_network(
+    model: FairClusterer,
+    edges: TableLike,
+    reader: PairReader,
+    weight: Weight,
+    grouping: Grouping,
+    keep_sensitive: bool,
+) -> ClusterResult:
+    network, pairs = reader.read_graph(edges, weight=weight)
+    nodes = network.nodes
+    groups, _, summary = reader.group_nodes(nodes, grouping, edges=edges)
+    model.fit(network.adjacency, sensitive_features=groups)
+    findings = compare_with_unfair(model, groups)
+    ids = nodes.ids.alias(nodes.id_column or "node")
+    kept = nodes.columns(groups.columns) if keep_sensitive else []
+    return ClusterResult(
+        report=report.ClusterReport(
+            summary, reported_settings(model), findings, warnings=(), pairs=pairs
+        ),
+        labels=labels_frame(ids, model.labels_, kept),
+        model=model,
+    )
+
+
+def compare_with_unfair(model: FairClusterer, groups: Groups, **data: Any) -> "audit.FitAudit":
+    """Cluster the same rows without fairness, and audit both. `data` goes to `audit_fit`."""
+    _log.info("Clustering the ordinary way, to compare")
+    ordinary_labels = model.unfair_labels()
+    _log.info("Measuring both clusterings")
+    return audit.audit_fit(
+        model, ordinary_labels=ordinary_labels, sensitive_features=groups, **data
+    )
+
+
+def _with_counts_of(
+    labels: np.ndarray, groups: Groups | None, findings: "audit.FitAudit"
+) -> "audit.FitAudit":
+    """Put the counts of all rows in place of the sample's. Measures that need features stay."""
+    fair = replace(
+        audit.audit_clusters(labels, sensitive_features=groups),
+        ncut=findings.fair.ncut,
+        silhouette=findings.fair.silhouette,
+        profiles=findings.fair.profiles,
+        proxies=findings.fair.proxies,
+    )
+    return replace(findings, fair=fair, n_moved=None)

@@ -1,0 +1,205 @@
+"""From a table, and any images or embeddings beside it, to the points that a model is fitted on."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fairweave._inputs.groups import Groups
+from fairweave._inputs.options import Seed
+from fairweave._inputs.row_counters import are_distinct_integers
+from fairweave.cluster import draw_sample, sample_size
+from fairweave.errors import Option, OptionError
+from fairweave.io import FilePath
+from fairweave.io.points import PointSource, TablePoints, check_id_is_not_sensitive
+from fairweave.io.tables import (
+    ChunkedTable,
+    Grouping,
+    Table,
+    TableLike,
+    open_table,
+    read_embeddings,
+    read_images,
+    split_points,
+    table_name,
+)
+from fairweave.preprocessing import ImageEncoder, TableEncoder
+from fairweave.report import TableSummary
+from fairweave.workflows._options import Names, ReadOptions, as_texts, refuse_changed
+
+_log = logging.getLogger("fairweave")
+
+
+@dataclass(frozen=True)
+class PointOptions:
+    """What stands in for a table's columns: images, named in the column `file`, or vectors."""
+
+    images: FilePath | None = None
+    file: str | None = None
+    embeddings: FilePath | None = None
+
+    def check(self) -> None:
+        """Refuse the options that contradict each other."""
+        if self.images is None:
+            refuse_changed(self, ["file"], "needs ", Option("images"))
+        else:
+            refuse_changed(self, ["embeddings"], "cannot go with ", Option("images"))
+
+
+@dataclass(frozen=True)
+class FeatureOptions(PointOptions):
+    """What the rows of a table are compared by. Ids and groups count only if in `features`."""
+
+    features: Names | None = None
+    exclude: Names | None = None
+
+    @property
+    def source(self) -> PointSource:
+        """What the points are made from."""
+        if self.images is not None:
+            return "images"
+        return "columns" if self.embeddings is None else "embeddings"
+
+    def check(self) -> None:
+        """Refuse the options that contradict each other."""
+        if self.images is not None and self.file is None:
+            raise OptionError(
+                Option("images"), " needs ", Option("file"), ", the column of file names."
+            )
+        if self.source != "columns":
+            reason = "cannot go with ", Option("images"), " or ", Option("embeddings")
+            refuse_changed(self, ["features", "exclude"], *reason)
+        super().check()
+
+
+@dataclass(frozen=True, eq=False)
+class EncodedTable:
+    """The rows to fit on, which are all of a table or a sample, and how they became points.
+
+    Attributes
+    ----------
+    X : ndarray of shape (n_fitted, n_features)
+    groups : Groups
+    table : Table
+        The same rows' groups and columns.
+    all_rows : TablePoints
+    source : {"columns", "images", "embeddings"}
+    encoder : TableEncoder, ImageEncoder or None
+    grouping : Grouping
+        It cuts other tables at the same edges.
+    summary : TableSummary
+        What the report says of the table.
+    """
+
+    X: np.ndarray
+    groups: Groups
+    table: Table
+    all_rows: TablePoints
+    source: PointSource
+    encoder: Any
+    grouping: Grouping
+    summary: TableSummary
+
+    @property
+    def is_sample(self) -> bool:
+        """Whether the table has more rows than `X`."""
+        return len(self.X) < self.all_rows.n_rows
+
+    def source_columns(self) -> list[str]:
+        """Return the column behind each feature. Images and embeddings have none."""
+        return self.encoder.source_columns() if self.source == "columns" else []
+
+
+def encode_table(
+    table: TableLike,
+    *,
+    sensitive: Sequence[str],
+    id: str | None = None,
+    grouping: Grouping | None = None,
+    features: FeatureOptions | None = None,
+    reading: ReadOptions | None = None,
+    sample: int | str = "all",
+    random_state: Seed = None,
+) -> EncodedTable:
+    """Read a table, and learn to turn its rows into points.
+
+    `sample` is as for `fairweave.cluster.draw_sample`. If it leaves rows out, the features of a
+    Parquet file stay on disk, except for the sample's.
+    """
+    features = features or FeatureOptions()
+    _log.info("Reading %s", table_name(table))
+    keys = [*sensitive, *filter(None, [id, features.file])]
+    source = open_table(table, keys, **vars(reading or ReadOptions()))
+    is_sample = sample_size(len(source), sample) < len(source)
+    all_keys = source.read(keys if is_sample else None)
+    notes = list(all_keys.notes)
+    all_groups, grouping = (grouping or Grouping()).learn(all_keys, sensitive, notes)
+    id = id and all_keys.column(id)
+    file = features.file and all_keys.column(features.file)
+    check_id_is_not_sensitive(id, all_groups)
+
+    fitted_rows: Any = slice(None)
+    fitted = all_keys
+    if is_sample:
+        fitted_rows = draw_sample(all_groups, sample, random_state=random_state)
+        fitted = source.take(fitted_rows)
+
+    if features.source == "columns":
+        _log.info("Encoding the columns")
+        encoder = _fit_table_encoder(source, fitted, features, [*all_groups.columns, id])
+        X = encoder.transform(fitted.frame)
+        chunks, encode = source.chunks(encoder.source_columns(), encoder.transform)
+        decisions = tuple(encoder.decisions_)
+    else:
+        encoder, all_points = _points_beside(all_keys, features, file, notes)
+        X = all_points[fitted_rows]
+        chunks = split_points(all_points)
+        encode = np.asarray
+        decisions = ()
+
+    all_rows = TablePoints(chunks, encode, all_groups, all_keys, id, file, tuple(notes))
+    summary = TableSummary(
+        table_name(table), all_rows.n_rows, all_groups.columns, id, tuple(notes), decisions
+    )
+    groups = all_groups.take(fitted_rows)
+    return EncodedTable(X, groups, fitted, all_rows, features.source, encoder, grouping, summary)
+
+
+def _points_beside(
+    table: Table, options: FeatureOptions, file: str | None, notes: list[str]
+) -> tuple[Any, np.ndarray]:
+    """Return the encoder, if any, and the points of the images or embeddings beside a table."""
+    if options.embeddings is not None:
+        X = read_embeddings(options.embeddings, len(table.frame))
+        name = table_name(options.embeddings)
+        notes.append(f"Rows are compared by their {X.shape[1]:,} numbers in {name!r}.")
+        return None, X
+    assert options.images is not None
+    assert file is not None
+    encoder = ImageEncoder()
+    X = encoder.fit_transform(read_images(options.images, table.text(file).to_list()))
+    notes.append(f"Rows are compared by the images named in {file!r}.")
+    return encoder, X
+
+
+def _fit_table_encoder(
+    source: ChunkedTable, table: Table, options: FeatureOptions, keys: Sequence[str | None]
+) -> TableEncoder:
+    """Fit an encoder on `table`, which may be a sample. `keys` count only if named as features."""
+    features = table.columns(as_texts(options.features))
+    reserved = [name for name in keys if name not in features]
+    exclude = [name for name in table.columns(as_texts(options.exclude)) if name not in reserved]
+    columns = {column.name: column for column in table.frame if column.name not in reserved}
+    if len(table.frame) < len(source):
+        # Only all of its rows can show that a column counts them, and so is an id.
+        for name, column in columns.items():
+            if _may_count_rows(column):
+                columns[name] = source.read([name]).frame[name]
+    return TableEncoder(features=features or None, exclude=exclude).fit(columns)
+
+
+def _may_count_rows(column: pl.Series) -> bool:
+    return column.dtype.is_numeric() and are_distinct_integers(column.drop_nulls().to_numpy())
