@@ -33,9 +33,6 @@ class ScoredBlock(NamedTuple):
         return uniform_hash(positions)
 
 
-Block = ScoredBlock
-
-
 @dataclass(frozen=True, eq=False)
 class ScoredParts:
     """Scored pairs that need not fit in memory together.

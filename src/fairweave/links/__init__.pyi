@@ -6,7 +6,5 @@ from ._split import split_edges as split_edges
 from .lists import Recommendations as Recommendations
 from .predictor import FairLinkPredictor as FairLinkPredictor
 from .repair import ScoreRepair as ScoreRepair
-from .repair._distribution import Distribution as Distribution
 from .reweighting import FairLabelPropagation as FairLabelPropagation
 from .search import Scorer as Scorer
-from .search import Walks as Walks
