@@ -5,6 +5,9 @@ from ._chunked_table import split_points as split_points
 from ._chunks import Chunk as Chunk
 from ._chunks import is_typed as is_typed
 from ._chunks import split_into_chunks as split_into_chunks
+from ._column_kinds import as_kind as as_kind
+from ._column_kinds import is_kind as is_kind
+from ._column_kinds import kind_of as kind_of
 from ._csv import csv_bytes as csv_bytes
 from ._csv import escape_formulas as escape_formulas
 from ._csv import write_csv as write_csv
@@ -22,6 +25,3 @@ from ._labels import read_labels as read_labels
 from ._read import read_table as read_table
 from ._table import Table as Table
 from ._table import as_text as as_text
-from ._types import as_kind as as_kind
-from ._types import is_kind as is_kind
-from ._types import kind_of as kind_of

@@ -54,6 +54,3 @@ def escape_formulas(text: pl.Expr) -> pl.Expr:
 def unescape_formulas(text: pl.Expr) -> pl.Expr:
     """Undo `escape_formulas`."""
     return text.str.replace(f"^'({FORMULA})", "${1}")
-
-
-disarmed = escape_formulas

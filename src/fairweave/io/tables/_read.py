@@ -24,9 +24,6 @@ from fairweave.io.tables._text import decode, split_cells
 from fairweave.io.tables._unpack import unpack
 from fairweave.io.tables._workbook import WORKBOOK_SIGNATURES, read_sheet
 
-PARQUET = PARQUET_SIGNATURE
-narrowed = simplify_types
-
 
 def read_table(
     path: TableLike,
