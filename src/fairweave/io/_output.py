@@ -12,7 +12,6 @@ from fairweave.errors import InputError
 
 Content = bytes | Callable[[Path], None]  # A file's bytes, or a function that writes them.
 FilePath = str | PathLike[str]
-Place = FilePath
 
 
 def check_output(

@@ -1,1 +1,0 @@
-from fairweave.io.models._bundle import Bundle as Bundle
