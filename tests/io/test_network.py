@@ -11,7 +11,8 @@ from scipy import io as scipy_io
 from scipy import sparse
 
 from fairweave import InputError, split_edges
-from fairweave.io import open_scores, read_graph, read_scores, write_graph
+from fairweave.io import read_graph, read_scores, write_graph
+from fairweave.io.networks import open_scores
 from fairweave.workflows import node_features
 
 NODES = "name,sex\n007,f\nbo,m\nNA,f\nlone,m\n"
