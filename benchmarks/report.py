@@ -7,8 +7,9 @@ from concurrent.futures import ProcessPoolExecutor
 
 from benchmarks.reference import FOLDER
 from benchmarks.timing import heading, row, seconds
-from fairweave import FairSpectralClustering, io, report
+from fairweave import FairSpectralClustering, report
 from fairweave.audit import audit_fit
+from fairweave.workflows._encoding import encode_table
 
 TABLES = {
     "Adult": ("adult/adult.data.xz", "column_10"),
@@ -29,12 +30,14 @@ def measure(name: str) -> list[float]:
         times.append(seconds(lambda: results.append(job()), repeats=1))
         return results[0]
 
-    rows = timed(lambda: io.read_rows(FOLDER / path, sensitive=[sensitive]))
+    rows = timed(lambda: encode_table(FOLDER / path, sensitive=[sensitive]))
     data = {"X": rows.X, "sensitive_features": rows.groups}
     model = timed(lambda: FairSpectralClustering(5, random_state=0).fit(**data))
     columns = {"columns": rows.source_columns(), "table": rows.table.frame}
-    findings = timed(lambda: audit_fit(model, **data, **columns))
-    result = report.ClusterReport(report.TableSummary.of(name, rows), {}, findings, ())
+    findings = timed(
+        lambda: audit_fit(model, **data, **columns, ordinary_labels=model.unfair_labels())
+    )
+    result = report.ClusterReport(rows.summary, {}, findings, ())
     timed(lambda: (report.to_html(result), report.to_json(result)))
     return times
 

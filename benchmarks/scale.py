@@ -13,8 +13,9 @@ import polars as pl
 import fairweave
 from benchmarks import inputs
 from benchmarks.timing import command, heading, peak_gigabytes, row
-from fairweave import io, metrics
+from fairweave import metrics
 from fairweave.cluster import sample_size
+from fairweave.workflows._encoding import encode_table
 
 SAMPLED = sample_size(10**7) / 10**7
 CLUSTER = "cluster table.parquet --sensitive group --clusters 5 --out ."
@@ -112,7 +113,7 @@ def peer(folder):
 def sampling(folder):
     """Score all labels on the plain graph of all rows, which only the full fit was tuned to."""
     inputs.customers(10**6).write_parquet(folder / "table.parquet")
-    rows = io.read_rows(folder / "table.parquet", sensitive=["group"], id="id")
+    rows = encode_table(folder / "table.parquet", sensitive=["group"], id="id")
     full = fairweave.FairSpectralClustering(5, random_state=0)
     graph = full.fit(rows.X, sensitive_features=rows.groups).plain_graph_
     heading("Of 1,000,000 rows, fitted", "NCut", "Rows in the full fit's cluster")

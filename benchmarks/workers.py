@@ -13,10 +13,12 @@ import numpy as np
 import fairweave
 from benchmarks import inputs
 from benchmarks.timing import heading, row, seconds
-from fairweave import audit, io
+from fairweave import audit
 from fairweave._compute.threads import use_threads
 from fairweave.cluster import costs_in_blocks
+from fairweave.io.networks import open_scores
 from fairweave.neighbors import ExactSearch, Space
+from fairweave.workflows._encoding import encode_table
 
 
 class Meter:
@@ -47,19 +49,22 @@ def stages(folder):
     search = ExactSearch(Space(X, "euclidean"))
     yield "Exact neighbors, 100,000 x 32", partial(search.nearest, rows, rows, 20)
 
-    inputs.customers(2**21).write_parquet(table := folder / "table.parquet")
-    sample = io.read_rows(table, sensitive=["group"], id="id", sample=20_000, random_state=0)
+    path = folder / "table.parquet"
+    inputs.customers(2**21).write_parquet(path)
+    sample = encode_table(path, sensitive=["group"], id="id", sample=20_000, random_state=0)
     model = fairweave.FairSpectralClustering(5, random_state=0, n_jobs=1)
     model.fit(sample.X, sensitive_features=sample.groups)
-    given = model, sample.whole.blocks, sample.n_rows, sample.whole.encode
-    yield f"Costs of assigning {sample.n_rows:,} rows", partial(costs_in_blocks, *given)
+    table = sample.all_rows
+    given = model, table.chunks, table.n_rows, table.encode
+    yield f"Costs of assigning {table.n_rows:,} rows", partial(costs_in_blocks, *given)
 
     graph, groups = inputs.network(100_000)
     model = fairweave.FairLinkPredictor(random_state=0, n_jobs=1)
     yield "Recommending for 100,000 nodes", model.fit(graph, sensitive_features=groups).recommend
 
-    inputs.write_scores(folder, n_pairs := 2**24, 10**5)
-    read = io.open_scores(folder / "scores.parquet", folder / "nodes.parquet", sensitive=["group"])
+    n_pairs = 2**24
+    inputs.write_scores(folder, n_pairs, 10**5)
+    read = open_scores(folder / "scores.parquet", folder / "nodes.parquet", sensitive=["group"])
     groups = read.nodes.table.groups("group")
     yield f"Auditing {n_pairs:,} pairs", partial(audit.audit_link_parts, read.scored, groups)
 

@@ -226,10 +226,33 @@ def test_bad_input(options, groups, message):
         fairweave.FairAdj(**options).fit([(0, 1), (1, 2), (2, 3)], sensitive_features=list(groups))
 
 
-def test_without_torch_links_imports_and_the_error_names_the_extra():
-    code = (
-        "import sys, fairweave.links; assert 'torch' not in sys.modules;"
-        "sys.modules['torch'] = None; fairweave.FairAdj"
-    )
-    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert '".[gnn]"' in result.stderr.splitlines()[-1]
+WITHOUT_TORCH = """
+import sys
+
+class HideTorch:
+    def find_spec(self, name, *_):
+        if name == "torch":
+            raise ModuleNotFoundError(name=name)
+
+sys.meta_path.insert(0, HideTorch())
+import fairweave
+
+model = fairweave.load(sys.argv[1])
+print(model.recommend([0], k=3).pairs.tolist())
+for job in (model.fit, lambda: fairweave.FairAdj):
+    try:
+        job()
+    except ImportError as error:
+        print(error)
+"""
+
+
+def test_without_torch_a_saved_model_recommends_and_training_names_the_extra(tmp_path):
+    graph, _, groups = communities()
+    model = fairweave.FairAdj(**QUICK).fit(graph, sensitive_features=groups)
+    fairweave.save(model, tmp_path / "model")
+    command = [sys.executable, "-c", WITHOUT_TORCH, tmp_path / "model"]
+    pairs, fit_error, import_error = subprocess.check_output(command, text=True).splitlines()
+    assert json.loads(pairs) == model.recommend([0], k=3).pairs.tolist()
+    assert '".[gnn]"' in fit_error
+    assert '".[gnn]"' in import_error

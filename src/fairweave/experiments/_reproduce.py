@@ -16,7 +16,8 @@ from fairweave.experiments._plan import Plan, Request
 from fairweave.experiments._plots import draw_plots
 from fairweave.experiments._results import Results
 from fairweave.experiments._runner import as_json, run_cases
-from fairweave.io import check_output, csv_bytes, write_outputs
+from fairweave.io import check_output, write_outputs
+from fairweave.io.tables import csv_bytes
 
 EXPERIMENTS = {
     "sbm": plan_sbm,

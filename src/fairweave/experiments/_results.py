@@ -70,7 +70,7 @@ class Results:
         self.notes = list(plan.notes)
         self.records = list(records)
         records_by_row: dict[tuple, list[Record]] = {}
-        published_by_row = {}
+        published_by_row: dict[tuple, dict[str, float]] = {}
         for case, record in zip(plan.cases, records, strict=True):
             key = (case.dataset, case.method, repr(case.settings))
             records_by_row.setdefault(key, []).append(record)
