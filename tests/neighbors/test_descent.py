@@ -9,7 +9,7 @@ from scipy import sparse
 from fairweave import FairweaveWarning, fair_kneighbors_graph
 from fairweave.metrics import fair_neighborhood_share
 from fairweave.neighbors import ExactSearch, Space
-from fairweave.neighbors._descent import descent_cost
+from fairweave.neighbors.nndescent import descent_cost
 
 
 def both(X, k, groups, **options):

@@ -104,7 +104,7 @@ def test_a_radius_past_the_diameter_is_refused_with_a_better_one():
 def test_quotas_that_multiply_the_edges_past_memory_are_refused(monkeypatch):
     groups = np.arange(1000) % 10
     X = np.random.default_rng(0).normal(size=(1000, 2)) + 100 * groups[:, None]
-    monkeypatch.setattr("fairweave.neighbors._radius._MOST_EDGES", 150_000)
+    monkeypatch.setattr("fairweave.neighbors.radius._size._MAX_EDGES", 150_000)
     fair_radius_neighbors_graph(X, 10, sensitive_features=groups, alpha=1)
     with pytest.raises(InputError, match="lower alpha or the radius"):
         fair_radius_neighbors_graph(X, 10, sensitive_features=groups, alpha=1, quota="proportional")

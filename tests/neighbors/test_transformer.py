@@ -106,7 +106,7 @@ def test_transform_draws_the_radius_where_fit_does(points, options):
 
 def test_a_batch_with_too_many_edges_is_refused(monkeypatch):
     model = fitted(radius=100.0)
-    monkeypatch.setattr("fairweave.neighbors._radius._MOST_EDGES", 2000)
+    monkeypatch.setattr("fairweave.neighbors.radius._size._MAX_EDGES", 2000)
     with pytest.raises(InputError, match="Transform fewer rows"):
         model.transform(NEW)
 

@@ -1,35 +1,16 @@
-"""From points to a graph."""
+"""From points to a graph.
 
-from fairweave.neighbors._exact import ExactSearch
-from fairweave.neighbors._knn import (
-    GRAPH_RULES,
-    Neighborhoods,
-    fair_kneighbors_graph,
-    nearest_neighborhoods,
-    plain_graph,
-    resolve_n_neighbors,
-)
-from fairweave.neighbors._radius import (
-    RadiusInfo,
-    fair_radius_neighbors_graph,
-    radius_neighborhoods,
-)
-from fairweave.neighbors._space import Space
-from fairweave.neighbors._transformer import FairNeighborsTransformer
-from fairweave.neighbors._weights import weighted
+Imports run down this list:
 
-__all__ = [
-    "GRAPH_RULES",
-    "ExactSearch",
-    "FairNeighborsTransformer",
-    "Neighborhoods",
-    "RadiusInfo",
-    "Space",
-    "fair_kneighbors_graph",
-    "fair_radius_neighbors_graph",
-    "nearest_neighborhoods",
-    "plain_graph",
-    "radius_neighborhoods",
-    "resolve_n_neighbors",
-    "weighted",
-]
+- The builders: `_transformer` with `_new_rows`, then `_knn` and `radius`.
+- The searches: `nndescent`, then `exact`.
+- What they share: `_quotas`, `_neighborhoods`, `_weights`, `_options`, `_shortlists`, `_space`,
+  `_distances` and `_error_bounds`.
+
+"The paper" is "Incorporating Fairness in Neighborhood Graphs for Fair Spectral Clustering",
+arXiv 2512.09810.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -2,7 +2,6 @@
 
 import logging
 import warnings
-from math import isqrt
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,101 +10,24 @@ from scipy import sparse
 from fairweave._compute import graphs
 from fairweave._compute.threads import use_threads
 from fairweave._inputs.groups import Groups, encode_groups
-from fairweave._inputs.options import (
-    BOOLEAN,
-    N_JOBS,
-    POSITIVE,
-    RANDOM_STATE,
-    Seed,
-    check_options,
-    generator,
-    integer,
-    number,
-    one_of,
-)
+from fairweave._inputs.options import Seed, check_options, generator
 from fairweave._inputs.points import as_points
-from fairweave.errors import FairweaveWarning, InputError
-from fairweave.neighbors._descent import DescentSearch, descent_cost
-from fairweave.neighbors._exact import ExactSearch
-from fairweave.neighbors._quotas import quotas_for, repair
+from fairweave.neighbors._neighborhoods import Neighborhoods, unmet_quota_warning
+from fairweave.neighbors._options import GRAPH_RULES, resolve_n_neighbors
+from fairweave.neighbors._quotas import meet_quotas, quotas_for
 from fairweave.neighbors._space import Space
 from fairweave.neighbors._weights import sort_by_weight, weighted
-
-GRAPH_RULES = {
-    "n_neighbors": integer(1) | one_of("auto"),
-    "alpha": number(0, 1),
-    "quota": one_of("pooled", "proportional"),
-    "mode": one_of("connectivity", "distance", "gaussian"),
-    "metric": one_of("euclidean", "cosine"),
-    "algorithm": one_of("auto", "exact", "nndescent"),
-    "radius": POSITIVE | one_of("auto"),
-    "min_samples": integer(1),
-    "complete": BOOLEAN,
-    "n_jobs": N_JOBS,
-    "random_state": RANDOM_STATE,
-}
-
-UNMET = (
-    "{:,} rows have fewer neighbors from other groups than alpha asks for, because too few "
-    "rows lie outside their group. Each of them is linked to all that there are."
-)
+from fairweave.neighbors.exact import ExactSearch
+from fairweave.neighbors.nndescent import DescentSearch, descent_cost
 
 
-class Neighborhoods(NamedTuple):
-    """Directed graphs without weights, whose node i is row ``order[i]``.
-
-    Near rows get near numbers, which keeps later passes over the edges in the cache.
-    """
+class _KnnLists(NamedTuple):
+    """List i holds the row numbers of the k neighbors of row ``order[i]``."""
 
     order: np.ndarray
-    plain: sparse.csr_array
-    fair: sparse.csr_array
+    plain: np.ndarray
+    fair: np.ndarray  # The same object as `plain` if all of those are fair.
     n_unmet: int
-
-
-def resolve_n_neighbors(n_neighbors: int | str, n_rows: int) -> int:
-    """Return k. "auto" is the paper's sqrt(n) up to 65,536 rows, and then falls towards 20."""
-    k = min(isqrt(n_rows), max(20, 2**24 // n_rows)) if n_neighbors == "auto" else int(n_neighbors)
-    if k >= n_rows:
-        raise InputError(f"n_neighbors is {k:,}, but each row has only {n_rows - 1:,} others.")
-    graphs.check_edge_count(k * n_rows, "Lower n_neighbors.")
-    return k
-
-
-def nearest_neighborhoods(space: Space, k: int, groups: Groups, **options: Any) -> Neighborhoods:
-    """Return the plain and the fair kNN graph, one object if equal. The options are `_lists`'s."""
-    order, plain, fair, n_unmet = _lists(space, k, groups, **options)
-    position = graphs.inverse(order)
-    plain_graph = fair_graph = graphs.from_lists(graphs.renumbered(plain, position))
-    if fair is not plain:
-        fair_graph = graphs.from_lists(graphs.renumbered(fair, position))
-    return Neighborhoods(order, plain_graph, fair_graph, n_unmet)
-
-
-def _lists(
-    space: Space,
-    k: int,
-    groups: Groups,
-    *,
-    alpha: float,
-    quota: str,
-    algorithm: str,
-    rng: np.random.Generator,
-    slack: float = 0.0,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
-    """Return the order of the queries, their plain and their fair lists, and the unmet quotas."""
-    logging.getLogger("fairweave").info("Finding the %d nearest neighbors of each row", k)
-    exact, quotas = ExactSearch(space), quotas_for(groups, k, alpha, quota)
-    search: ExactSearch | DescentSearch = exact
-    if algorithm == "nndescent" or (
-        algorithm == "auto" and exact.costs_more(k, descent_cost(space, k, slack))
-    ):
-        search = DescentSearch(exact, groups.codes, k, quotas, slack, rng)
-    plain = search.nearest(search.order, np.arange(len(space)), k)
-    fair = repair(plain, search.order, groups.codes, quotas, space, search.nearest)
-    if quotas.n_unmet:
-        warnings.warn(UNMET.format(quotas.n_unmet), FairweaveWarning, stacklevel=3)
-    return search.order, plain.rows, fair, quotas.n_unmet
 
 
 def fair_kneighbors_graph(
@@ -130,6 +52,7 @@ def fair_kneighbors_graph(
     Parameters
     ----------
     X : array, data frame or sparse matrix of shape (n_rows, n_columns)
+        The points.
     n_neighbors : int or "auto"
         k. "auto" is sqrt(n_rows), and fewer beyond 65,536 rows.
     sensitive_features : array-like of shape (n_rows,) or (n_rows, n_attributes)
@@ -143,6 +66,7 @@ def fair_kneighbors_graph(
         The weights: 1, the distance, or ``exp(-distance^2 / (2 sigma^2))`` where sigma is the
         median edge length. A Gaussian weight is never below 1e-6.
     metric : {"euclidean", "cosine"}, default="euclidean"
+        The distance between two rows.
     algorithm : {"auto", "exact", "nndescent"}, default="auto"
         "nndescent" meets every quota too, but finds only about 97% of the nearest rows. "auto"
         takes it where a trial of exact search shows that to cost several times as much.
@@ -160,6 +84,18 @@ def fair_kneighbors_graph(
     -----
     FairweaveWarning
         With the number of rows whose quota is larger than all other groups together.
+
+    See Also
+    --------
+    fair_radius_neighbors_graph : A fair graph of all rows within a distance.
+    FairNeighborsTransformer : The same graph as a step of a Pipeline, and for new rows.
+
+    References
+    ----------
+    .. [1] "Incorporating Fairness in Neighborhood Graphs for Fair Spectral Clustering",
+       arXiv 2512.09810, Algorithms 1 and 2.
+    .. [2] Dong et al., "Efficient k-nearest neighbor graph construction for generic similarity
+       measures", WWW 2011. The source of NN-Descent.
 
     Examples
     --------
@@ -183,16 +119,11 @@ def fair_kneighbors_graph(
     k = resolve_n_neighbors(n_neighbors, len(groups))
     with use_threads(n_jobs):
         space = Space(points, metric)
-        order, _, fair, _ = _lists(
-            space,
-            k,
-            groups,
-            alpha=alpha,
-            quota=quota,
-            algorithm=algorithm,
-            rng=generator(random_state),
-        )
-        graph = weighted(graphs.from_lists(fair[graphs.inverse(order)]), space, mode)
+        rng = generator(random_state)
+        lists = _find_lists(space, k, groups, alpha, quota, algorithm, rng, slack=0.0)
+        in_row_order = lists.fair[graphs.inverse(lists.order)]
+        del lists  # The weights need the memory.
+        graph = weighted(graphs.from_lists(in_row_order), space, mode)
     if mode == "distance":
         sort_by_weight(graph, k)
     return graph
@@ -201,9 +132,91 @@ def fair_kneighbors_graph(
 def plain_graph(
     X: Any, n_neighbors: int | str = "auto", *, metric: str = "euclidean", n_jobs: int | None = -1
 ) -> sparse.csr_array:
-    """Return the symmetric, unweighted kNN graph on which clusterings are compared by NCut."""
+    """Return the symmetric, unweighted kNN graph on which clusterings are compared by NCut.
+
+    Parameters
+    ----------
+    X : array, data frame or sparse matrix of shape (n_rows, n_columns)
+        The points.
+    n_neighbors, metric, n_jobs
+        As in `fair_kneighbors_graph`.
+
+    Returns
+    -------
+    graph : csr_array of shape (n_rows, n_rows)
+        1 where either of two rows is among the other's k nearest. Groups play no part.
+
+    See Also
+    --------
+    fair_kneighbors_graph : The directed graph. With ``alpha=0`` it has these edges, one way.
+
+    Examples
+    --------
+    >>> plain_graph([[0.0], [1.0], [5.0]], 1).toarray()
+    array([[0., 1., 0.],
+           [1., 0., 1.],
+           [0., 1., 0.]])
+    """
     points = as_points(X, min_rows=2)
-    everyone = np.zeros(points.shape[0], int)
-    options: dict[str, Any] = {"alpha": 0, "metric": metric, "n_jobs": n_jobs, "random_state": 0}
-    graph = fair_kneighbors_graph(points, n_neighbors, sensitive_features=everyone, **options)
-    return graphs.union(graph).copy()
+    one_group = np.zeros(points.shape[0], int)
+    directed = fair_kneighbors_graph(
+        points,
+        n_neighbors,
+        sensitive_features=one_group,
+        alpha=0,
+        metric=metric,
+        n_jobs=n_jobs,
+        random_state=0,
+    )
+    return graphs.union(directed).copy()  # The copy has weights that can be written to.
+
+
+def nearest_neighborhoods(
+    space: Space,
+    k: int,
+    groups: Groups,
+    *,
+    alpha: float,
+    quota: str,
+    algorithm: str,
+    rng: np.random.Generator,
+    slack: float = 0.0,
+) -> Neighborhoods:
+    """Return the plain and the fair kNN graph, which are one object if they are equal.
+
+    The options are those of `fair_kneighbors_graph`. With a `slack`, NN-Descent accepts neighbors
+    that are farther than the true k-th by that fraction.
+    """
+    lists = _find_lists(space, k, groups, alpha, quota, algorithm, rng, slack)
+    node_of_row = graphs.inverse(lists.order)
+    plain = fair = graphs.from_lists(graphs.renumbered(lists.plain, node_of_row))
+    if lists.fair is not lists.plain:
+        fair = graphs.from_lists(graphs.renumbered(lists.fair, node_of_row))
+    return Neighborhoods(lists.order, plain, fair, lists.n_unmet)
+
+
+def _find_lists(
+    space: Space,
+    k: int,
+    groups: Groups,
+    alpha: float,
+    quota: str,
+    algorithm: str,
+    rng: np.random.Generator,
+    slack: float,
+) -> _KnnLists:
+    """Choose a search, find each row's k nearest, and repair the lists that miss a quota."""
+    logging.getLogger("fairweave").info("Finding the %d nearest neighbors of each row", k)
+    quotas = quotas_for(groups.sizes, k, alpha, quota)
+    exact = ExactSearch(space)
+    if algorithm == "auto":
+        algorithm = "nndescent" if exact.costs_more(k, descent_cost(space, k, slack)) else "exact"
+    search: ExactSearch | DescentSearch = exact
+    if algorithm == "nndescent":
+        search = DescentSearch(exact, groups.codes, k, quotas, slack, rng)
+
+    plain = search.nearest(search.order, np.arange(len(space)), k)
+    fair = meet_quotas(plain, search.order, groups.codes, quotas, space, search.nearest)
+    if quotas.n_unmet:
+        warnings.warn(unmet_quota_warning(quotas.n_unmet), stacklevel=3)
+    return _KnnLists(search.order, plain.rows, fair, quotas.n_unmet)

@@ -1,154 +1,188 @@
-"""What each group's neighborhoods must hold, and the repair of lists that fall short."""
+"""What each group's k neighbors must hold, and the repair of lists that fall short."""
 
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from math import ceil
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fairweave._compute.kernels import kernel, signed, unsigned
-from fairweave._compute.simd import LANES
 from fairweave._compute.threads import in_blocks
-from fairweave._inputs.groups import Groups
-from fairweave.neighbors._rounding import Rounding
-from fairweave.neighbors._select import Lists, keep_nearest, scratch
+from fairweave.neighbors._shortlists import (
+    PADDING,
+    NeighborLists,
+    Refinement,
+    Shortlist,
+    keep_nearest,
+)
 from fairweave.neighbors._space import Space
 
-Search = Callable[[np.ndarray, np.ndarray, int], Lists]
+# Takes the queries, the rows to search among, and k.
+NearestSearch = Callable[[np.ndarray, np.ndarray, int], NeighborLists]
+
+_QUERIES_PER_BLOCK = 4096
 
 
-def as_typed(alpha: float) -> Fraction:
+class Quotas(NamedTuple):
+    """The places that a list of k neighbors reserves. One of the two arrays is all 0."""
+
+    from_others: np.ndarray  # Pooled: for a row of each group, from all other groups together.
+    from_group: np.ndarray  # Proportional: for every row, from each group.
+    n_unmet: int  # Rows whose quota is larger than the other groups, and was cut to them.
+
+
+def as_fraction(alpha: float) -> Fraction:
     """Return 4/5 for 0.8. In floats, alpha 0.8 and k 9 would ask for 5 neighbors, not 4."""
     return Fraction(float(alpha)).limit_denominator(10**6)
 
 
-class Quotas(NamedTuple):
-    """The places that a list of k neighbors reserves."""
+def quotas_for(group_sizes: np.ndarray, k: int, alpha: float, quota: str) -> Quotas:
+    """Return the quotas of a list of k neighbors.
 
-    others: np.ndarray  # For a row of each group, from all other groups together.
-    each: np.ndarray  # For every row, from each group.
-    n_unmet: int  # Rows whose quota is larger than the other groups, and was cut to them.
-
-
-def quotas_for(groups: Groups, k: int, alpha: float, quota: str) -> Quotas:
-    """Return the quotas of Eq. 7 ("pooled"), or each group's share ("proportional")."""
-    sizes, n, ratio = groups.sizes, len(groups), as_typed(alpha)
+    "pooled" reserves ``ceil(alpha k / (1 + alpha))`` places for other groups, the paper's Eq. 7.
+    "proportional" reserves ``floor(alpha k share)`` places for each group.
+    """
+    n_rows = int(group_sizes.sum())
+    ratio = as_fraction(alpha)
+    no_places = np.zeros_like(group_sizes)
     if quota == "proportional":
-        each = np.array([ratio * int(size) * k // n for size in sizes])
-        return Quotas(np.zeros_like(sizes), each, 0)
+        from_group = np.array([ratio * int(size) * k // n_rows for size in group_sizes])
+        return Quotas(no_places, from_group, n_unmet=0)
     wanted = ceil(ratio * k / (1 + ratio))
-    n_unmet = int(sizes[n - sizes < wanted].sum())
-    return Quotas(np.minimum(wanted, n - sizes), np.zeros_like(sizes), n_unmet)
+    n_outside = n_rows - group_sizes
+    n_unmet = int(group_sizes[n_outside < wanted].sum())
+    return Quotas(np.minimum(wanted, n_outside), no_places, n_unmet)
 
 
-def repair(
-    plain: Lists,
+def meet_quotas(
+    plain: NeighborLists,
     queries: np.ndarray,
     codes: np.ndarray,
     quotas: Quotas,
     space: Space,
-    search: Search,
+    nearest: NearestSearch,
 ) -> np.ndarray:
     """Return the fair lists: the nearest rows that fill each quota, then the nearest of the rest.
 
-    The rest always come from the plain list, so only the quotas need another search.
+    The rest always come from the plain list, so only the quotas need another search. If no
+    list falls short, the result is ``plain.rows`` itself.
     """
-    is_short = np.empty(len(queries), bool)
-    in_blocks(
-        lambda a, b: _find_short(
-            plain.rows[a:b], queries[a:b], codes, *quotas[:2], quotas.each.copy(), is_short[a:b]
-        ),
-        len(queries),
-        4096,
-    )
-    if not is_short.any():
+    unfair = _unfair_lists(plain.rows, queries, codes, quotas)
+    if not len(unfair):
         return plain.rows
-    fair, k = plain.rows.copy(), plain.rows.shape[1]
+
+    fair = plain.rows.copy()
     n_reserved = np.zeros(len(queries), np.int64)
-    for places, donors, wanted in _demands(np.flatnonzero(is_short), codes[queries], codes, quotas):
+    for places, eligible, n_wanted in _quota_searches(unfair, codes[queries], codes, quotas):
         first = n_reserved[places[0]]
-        fair[places, first : first + wanted] = search(queries[places], donors, wanted).rows
-        n_reserved[places] += wanted
+        fair[places, first : first + n_wanted] = nearest(queries[places], eligible, n_wanted).rows
+        n_reserved[places] += n_wanted
+
+    refinement = Refinement.of(space, plain.error)
+    capacity = fair.shape[1] + PADDING
 
     def fill(start: int, stop: int) -> None:
-        _fill(
-            (plain.values[start:stop], plain.rows[start:stop], queries[start:stop]),
-            n_reserved[start:stop],
-            (space.norms, plain.rounding, space.cells),
-            np.zeros(len(space), bool),
-            scratch(k + 2 * LANES, plain.values.dtype),
-            scratch(k + 2 * LANES, np.float64),
-            fair[start:stop],
+        is_reserved = np.zeros(len(space), bool)
+        shortlist = Shortlist.empty(capacity, plain.squared.dtype)
+        spare = Shortlist.empty(capacity, np.float64)
+        _fill_free_places(
+            plain, queries, n_reserved, start, stop, refinement, is_reserved, shortlist, spare, fair
         )
 
-    in_blocks(fill, len(queries), 4096)
+    in_blocks(fill, len(queries), _QUERIES_PER_BLOCK)
     return fair
 
 
-def _demands(
-    short: np.ndarray, query_codes: np.ndarray, codes: np.ndarray, quotas: Quotas
+def _unfair_lists(
+    lists: np.ndarray, queries: np.ndarray, codes: np.ndarray, quotas: Quotas
+) -> np.ndarray:
+    """Return the positions of the lists that miss a quota."""
+    is_unfair = np.empty(len(queries), bool)
+
+    def mark(start: int, stop: int) -> None:
+        block = slice(start, stop)
+        n_missing = np.empty_like(quotas.from_group)
+        _mark_unfair(lists[block], queries[block], codes, quotas, n_missing, is_unfair[block])
+
+    in_blocks(mark, len(queries), _QUERIES_PER_BLOCK)
+    return np.flatnonzero(is_unfair)
+
+
+def _quota_searches(
+    unfair: np.ndarray, query_codes: np.ndarray, codes: np.ndarray, quotas: Quotas
 ) -> Iterator[tuple[np.ndarray, np.ndarray, int]]:
-    """Yield which queries need how many rows, and from among which."""
-    for group in np.unique(query_codes[short]):
-        if quotas.others[group]:
-            places = short[query_codes[short] == group]
-            yield places, np.flatnonzero(codes != group), int(quotas.others[group])
-    for group in np.flatnonzero(quotas.each):
-        yield short, np.flatnonzero(codes == group), int(quotas.each[group])
+    """Yield for each quota the positions of its queries, the rows that can fill it, its size."""
+    for group in np.unique(query_codes[unfair]):
+        if quotas.from_others[group]:
+            places = unfair[query_codes[unfair] == group]
+            yield places, np.flatnonzero(codes != group), int(quotas.from_others[group])
+    for group in np.flatnonzero(quotas.from_group):
+        yield unfair, np.flatnonzero(codes == group), int(quotas.from_group[group])
 
 
 @kernel
-def _find_short(
+def _mark_unfair(
     lists: np.ndarray,
     queries: np.ndarray,
     codes: np.ndarray,
-    others: np.ndarray,
-    each: np.ndarray,
-    missing: np.ndarray,
-    out: np.ndarray,
+    quotas: Quotas,
+    n_missing: np.ndarray,
+    is_unfair: np.ndarray,
 ) -> None:
+    """Write whether each list misses a quota. `n_missing` is scratch space, one for each group."""
+    from_others, from_group, _ = quotas
     for place in range(len(queries)):
-        own, n_others = codes[queries[place]], 0
+        own_group = codes[queries[place]]
+        n_others = 0
         for row in lists[place]:
-            n_others += codes[unsigned(row)] != own
-        out[place] = n_others < others[own]
-        if others[own] == 0:
-            for group in range(len(each)):
-                missing[group] = each[group]
+            n_others += codes[unsigned(row)] != own_group
+        is_unfair[place] = n_others < from_others[own_group]
+        if from_others[own_group] == 0:
+            for group in range(len(from_group)):
+                n_missing[group] = from_group[group]
             for row in lists[place]:
-                missing[codes[row]] -= 1
-            for group in range(len(each)):
-                out[place] |= missing[group] > 0
+                n_missing[codes[row]] -= 1
+            for group in range(len(from_group)):
+                is_unfair[place] |= n_missing[group] > 0
 
 
 @kernel
-def _fill(
-    plain: tuple[np.ndarray, np.ndarray, np.ndarray],
+def _fill_free_places(
+    plain: NeighborLists,
+    queries: np.ndarray,
     n_reserved: np.ndarray,
-    space: tuple[np.ndarray, Rounding, Any],
-    taken: np.ndarray,
-    shortlist: tuple[np.ndarray, np.ndarray],
-    spare: tuple[np.ndarray, np.ndarray],
+    start: int,
+    stop: int,
+    refinement: Refinement,
+    is_reserved: np.ndarray,
+    shortlist: Shortlist,
+    spare: Shortlist,
     fair: np.ndarray,
 ) -> None:
-    (plain_values, plain_rows, queries), (norms, rounding, cells) = plain, space
-    (values, rows), k = shortlist, fair.shape[1]
-    for place in range(len(queries)):
-        query, first = signed(queries[place]), n_reserved[place]
-        if first == 0 or first == k:
+    """Follow the reserved places of the lists ``start:stop`` with the nearest other plain rows."""
+    plain_rows, plain_squared, _ = plain
+    squared, rows = shortlist
+    k = fair.shape[1]
+    for place in range(start, stop):
+        first_free = n_reserved[place]
+        if first_free == 0 or first_free == k:
             continue
-        for at in range(first):
-            taken[fair[place, at]] = True
-        size, high = signed(0), 0.0
+
+        for at in range(first_free):
+            is_reserved[fair[place, at]] = True
+        size = signed(0)
+        farthest = 0.0
         for at in range(k):
-            values[size], rows[size] = plain_values[place, at], plain_rows[place, at]
-            high = max(high, np.float64(plain_values[place, at]))
-            size += not taken[plain_rows[place, at]]
-        for at in range(first):
-            taken[fair[place, at]] = False
-        keep_nearest(
-            values, rows, size, k - first, high, query, norms[query], rounding, cells, spare
-        )
-        for at in range(k - first):
-            fair[place, first + at] = rows[at]
+            squared[size] = plain_squared[place, at]
+            rows[size] = plain_rows[place, at]
+            farthest = max(farthest, np.float64(plain_squared[place, at]))
+            size += not is_reserved[plain_rows[place, at]]
+        for at in range(first_free):
+            is_reserved[fair[place, at]] = False
+
+        n_free = k - first_free
+        query = signed(queries[place])
+        keep_nearest(squared, rows, size, n_free, farthest, query, refinement, spare)
+        for at in range(n_free):
+            fair[place, first_free + at] = rows[at]

@@ -2,31 +2,42 @@
 
 import copy
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba import types
-from numba.extending import overload
 from scipy import sparse
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_range_finder
 
-from fairweave._compute.kernels import kernel, signed
 from fairweave._compute.threads import in_blocks
 from fairweave._inputs.points import Points
 from fairweave.errors import InputError
-from fairweave.neighbors._rounding import rounding_of_differences, rounding_of_products
+from fairweave.neighbors._distances import KernelPoints, for_kernels, measure_edges
+from fairweave.neighbors._error_bounds import error_of_differences, error_of_products
 
 FEW_COLUMNS = 16  # Up to here, exact search always takes differences in a tree.
 
 # Dense kernels win until the rows are this empty, or the dense copy is this large.
-_DENSE_FROM = 0.02
-_DENSE_CELLS = 2**27
-
-_SKETCH = 32
+_MIN_DENSITY = 0.02
+_MAX_DENSE_CELLS = 2**27
+_ALWAYS_DENSE_COLUMNS = 32
 
 # The largest coordinate becomes about 2**40, far from both ends of float32 once squared.
-_EXPONENT = 40
+_LARGEST_EXPONENT = 40
+_MAX_SCALE_EXPONENT = 1000  # The factor itself must fit in float64.
+_MAX_VALUE_RATIO = 1e120  # The square of a value this much below the largest nears underflow.
+
+_SKETCH_COLUMNS = 32
+_SAMPLE_ROWS = 2048
+_CENTRE_ROWS = 64
+_ROWS_PER_BLOCK = 1024
+
+
+class Copies(NamedTuple):
+    """Rows, sorted into runs of equal ones, and the number of each one's run."""
+
+    rows: np.ndarray
+    runs: np.ndarray
 
 
 class Space:
@@ -35,40 +46,37 @@ class Space:
     Attributes
     ----------
     exact : ndarray or CSR array of float64
-        The points, scaled by a power of two, which loses nothing.
+        The points, times `scale`.
+    scale : float
+        A power of two, so that scaling loses nothing.
     rough : ndarray or CSR array
         The same points, centred if they are dense, in float32 unless that blurs too many.
+    squared_norms : ndarray
+        The squared length of each rough point.
     n_terms : int
         The most terms in a product of two rough points.
-    norms : ndarray
-        The squared length of each rough point.
     """
 
     def __init__(self, X: Points, metric: str) -> None:
-        if sparse.issparse(X) and _fits_dense(X):
+        if sparse.issparse(X) and _is_quicker_dense(X):
             X = X.toarray()
         if metric == "cosine":
-            X = _on_sphere(X)
+            X = _on_unit_sphere(X)
         self.metric = metric
         self.is_sparse = sparse.issparse(X)
-        largest = max(X.max(), -X.min())
-        cells = X.data if self.is_sparse else X[:: 1 + len(X) // 2048]
-        sizes = abs(cells)
-        if 2 * np.count_nonzero(sizes >= largest / 1e120) < np.count_nonzero(sizes):
-            raise InputError(f"X holds {largest:.3g}, which leaves other distances no precision.")
-        self.scale = 2.0 ** min(_EXPONENT - int(np.frexp(largest)[1]), 1000)
+        self.scale = _choose_scale(X)
         self.exact = X * self.scale
         if self.is_sparse:
             self.rough: Points = self.exact.astype(np.float32)
-            self.norms = self.rough.power(2).sum(axis=1)
+            self.squared_norms = self.rough.power(2).sum(axis=1)
             self.n_terms = int(np.diff(X.indptr).max())
         else:
-            centre = np.median(self.exact[:: 1 + len(X) // 64], axis=0)
-            sample = self.exact[:: 1 + len(X) // 2048] - centre
+            centre = np.median(_evenly_spaced(self.exact, _CENTRE_ROWS), axis=0)
+            sample = _evenly_spaced(self.exact, _SAMPLE_ROWS) - centre
             dtype = np.float64 if _is_too_fine_for_float32(sample) else np.float32
             self.rough = np.subtract(self.exact, centre, out=np.empty(X.shape, dtype))
+            self.squared_norms = _squared_norms(self.rough)
             self.n_terms = X.shape[1]
-            self.norms = np.einsum("ij,ij->i", self.rough, self.rough)
 
     def __len__(self) -> int:
         return self.exact.shape[0]
@@ -76,61 +84,58 @@ class Space:
     def take(self, rows: np.ndarray) -> "Space":
         """Return the space of these rows."""
         part = copy.copy(self)
-        for derived in ("sketch", "_signatures"):
-            vars(part).pop(derived, None)
-        part.exact, part.rough, part.norms = self.exact[rows], self.rough[rows], self.norms[rows]
+        for cached in ("sketch", "_row_hashes"):
+            vars(part).pop(cached, None)
+        part.exact = self.exact[rows]
+        part.rough = self.rough[rows]
+        part.squared_norms = self.squared_norms[rows]
         return part
 
-    def squared_bound(self, length: float) -> float:
-        """Return the largest squared distance in this space that is within `length`."""
-        with np.errstate(over="ignore"):
-            chord = (
-                np.sqrt(2 * np.float64(length)) if self.metric == "cosine" else np.float64(length)
-            )
-            guess = min((chord * self.scale) ** 2, 2.0**120)
-        near = guess + np.arange(-16, 17) * np.spacing(guess) / 2
-        return float(near[self.in_own_units(abs(near)) <= length].max(initial=near[0]))
-
     @property
-    def cells(self) -> Any:
-        """`exact` in the form that `squared_distance` takes."""
-        exact = self.exact
-        return (exact.indptr, exact.indices, exact.data) if self.is_sparse else exact
+    def kernel_points(self) -> KernelPoints:
+        """`exact`, in the form that `squared_distance` takes."""
+        return for_kernels(self.exact)
 
     def distances(self, indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
         """Return the length of each edge of a CSR pattern, in the metric's own units."""
-        return self.in_own_units(self._squared(np.arange(len(self)), indptr, indices))
+        return self.in_metric_units(self._squared_lengths(np.arange(len(self)), indptr, indices))
 
     def squared_between(self, rows: np.ndarray, lists: np.ndarray) -> np.ndarray:
         """Return the exact squared distance from each row to each entry of its list."""
         indptr = np.arange(len(rows) + 1) * lists.shape[1]
-        return self._squared(rows, indptr, lists.reshape(-1)).reshape(lists.shape)
+        return self._squared_lengths(rows, indptr, lists.reshape(-1)).reshape(lists.shape)
 
-    def in_own_units(self, squared: Any) -> Any:
+    def in_metric_units(self, squared: Any) -> Any:
         """Turn squared distances in this space into distances of the metric."""
         lengths = np.sqrt(squared) / self.scale
+        # For unit vectors, 1 - cos(x, y) = |x - y|^2 / 2.
         return lengths**2 / 2 if self.metric == "cosine" else lengths
 
-    def _squared(self, rows: np.ndarray, indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
-        out, cells = np.empty(len(indices)), self.cells
-        lists = rows.astype(np.int64), indptr.astype(np.int64), indices.astype(np.int32, copy=False)
-        in_blocks(lambda a, b: _measure(cells, *lists, a, b, out), len(rows), 1024)
-        return out
+    def squared_radius(self, radius: float) -> float:
+        """Return the largest squared distance in this space that is within `radius`."""
+        with np.errstate(over="ignore"):
+            length = np.float64(radius)
+            if self.metric == "cosine":
+                length = np.sqrt(2 * length)
+            estimate = min((length * self.scale) ** 2, 2.0**120)  # Finite in float32 too.
+        # That rounds, so try the floats around it against the conversion that users see.
+        nearby = estimate + np.arange(-16, 17) * np.spacing(estimate) / 2
+        is_within = self.in_metric_units(abs(nearby)) <= radius
+        return float(nearby[is_within].max(initial=nearby[0]))
 
-    def copies(
-        self, rows: np.ndarray, more_than: int, share: float = 0
-    ) -> tuple[np.ndarray, np.ndarray] | None:
-        """Sort `rows` into runs of equal ones, and return them with the number of each one's run.
+    def copies(self, rows: np.ndarray, more_than: int, share: float = 0) -> Copies | None:
+        """Find the equal ones among `rows`.
 
         Returns None, quickly, unless over this `share` of the rows follow `more_than` copies.
         """
-        signatures = self._signatures[rows]
-        ranked = np.sort(signatures)
-        if np.count_nonzero(ranked[more_than:] == ranked[:-more_than]) <= share * len(rows):
+        hashes = self._row_hashes[rows]
+        ranked = np.sort(hashes)
+        n_repeats = np.count_nonzero(ranked[more_than:] == ranked[:-more_than])
+        if n_repeats <= share * len(rows):
             return None
-        rows = rows[np.argsort(signatures, kind="stable")]
-        differs = self.squared_between(rows[1:], rows[:-1, None])[:, 0] > 0
-        return rows, np.cumsum(np.r_[0, differs])
+        rows = rows[np.argsort(hashes, kind="stable")]
+        differs_from_last = self.squared_between(rows[1:], rows[:-1, None])[:, 0] > 0
+        return Copies(rows, np.cumsum(np.r_[0, differs_from_last]))
 
     def without_spare_copies(self, rows: np.ndarray, n_copies: int) -> np.ndarray:
         """Return the sorted `rows`, less those that repeat `n_copies` earlier ones.
@@ -138,49 +143,94 @@ class Space:
         Ties go to the lower row, so the later copies are never anyone's neighbors. Leaving
         them out keeps a search through many duplicates linear.
         """
-        if (found := self.copies(rows, n_copies)) is None:
+        copies = self.copies(rows, n_copies)
+        if copies is None:
             return rows
-        rows, run = found
-        return np.sort(rows[np.arange(len(rows)) - np.searchsorted(run, run) < n_copies])
+        rank_in_run = np.arange(len(rows)) - np.searchsorted(copies.runs, copies.runs)
+        return np.sort(copies.rows[rank_in_run < n_copies])
 
     @cached_property
     def sketch(self) -> np.ndarray:
         """The points on at most 32 main axes: enough to put near ones together."""
-        if self.rough.shape[1] <= _SKETCH:
+        if self.rough.shape[1] <= _SKETCH_COLUMNS:
             return self.rough
-        sample = self.rough[:: 1 + len(self) // 2048] * 2.0**-_EXPONENT
-        size = min(_SKETCH, sample.shape[0])
-        axes = randomized_range_finder(sample.T, size=size, n_iter=1, random_state=0)
+        sample = _evenly_spaced(self.rough, _SAMPLE_ROWS) * 2.0**-_LARGEST_EXPONENT
+        n_axes = min(_SKETCH_COLUMNS, sample.shape[0])
+        axes = randomized_range_finder(sample.T, size=n_axes, n_iter=1, random_state=0)
         return np.ascontiguousarray(self.rough @ axes)
 
     @cached_property
-    def _signatures(self) -> np.ndarray:
+    def _row_hashes(self) -> np.ndarray:
         """One number per row, equal for equal rows."""
         weights = np.random.default_rng(0).random(self.exact.shape[1])
         return self.exact @ weights if self.is_sparse else np.einsum("ij,j", self.exact, weights)
 
+    def _squared_lengths(
+        self, sources: np.ndarray, indptr: np.ndarray, targets: np.ndarray
+    ) -> np.ndarray:
+        points = self.kernel_points
+        sources = sources.astype(np.int64)
+        indptr = indptr.astype(np.int64)
+        targets = targets.astype(np.int32, copy=False)
+        out = np.empty(len(targets))
 
-def _fits_dense(X: sparse.csr_array) -> bool:
+        def measure(start: int, stop: int) -> None:
+            measure_edges(points, sources, indptr, targets, start, stop, out)
+
+        in_blocks(measure, len(sources), _ROWS_PER_BLOCK)
+        return out
+
+
+def _evenly_spaced(X: Points, max_rows: int) -> Points:
+    return X[:: 1 + X.shape[0] // max_rows]
+
+
+def _squared_norms(X: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", X, X)
+
+
+def _is_quicker_dense(X: sparse.csr_array) -> bool:
+    if X.shape[1] <= _ALWAYS_DENSE_COLUMNS:
+        return True
     n_cells = X.shape[0] * X.shape[1]
-    return X.shape[1] <= 32 or (X.nnz >= _DENSE_FROM * n_cells and n_cells <= _DENSE_CELLS)
+    return X.nnz >= _MIN_DENSITY * n_cells and n_cells <= _MAX_DENSE_CELLS
+
+
+def _choose_scale(X: Points) -> float:
+    """Return the power of two to multiply by. Refuse a value that dwarfs most of the others."""
+    largest = max(X.max(), -X.min())
+    magnitudes = abs(X.data if sparse.issparse(X) else _evenly_spaced(X, _SAMPLE_ROWS))
+    n_comparable = np.count_nonzero(magnitudes >= largest / _MAX_VALUE_RATIO)
+    if 2 * n_comparable < np.count_nonzero(magnitudes):
+        raise InputError(
+            f"A feature holds {largest:.3g}, which leaves other distances no precision."
+        )
+    _, exponent = np.frexp(largest)
+    return 2.0 ** min(_LARGEST_EXPONENT - int(exponent), _MAX_SCALE_EXPONENT)
 
 
 def _is_too_fine_for_float32(sample: np.ndarray) -> bool:
-    """Say whether rounding would blur many points together, as one sentinel value can cause."""
+    """Say whether rounding would blur many points together, as one sentinel value can cause.
+
+    Points that follow each other along a random direction stand in for near neighbors. It is
+    too fine if over 2% of these pairs differ by less than the error of their distance.
+    """
     n_columns = sample.shape[1]
-    bound = rounding_of_differences if n_columns <= FEW_COLUMNS else rounding_of_products
-    rounding = bound(n_columns, np.float32)
-    sample = sample[np.argsort(sample @ np.random.default_rng(0).random(n_columns))]
-    gaps, norms = (
-        np.einsum("ij,ij->i", part, part) for part in (np.diff(sample, axis=0), sample[1:])
-    )
-    blur = (rounding.of_norm + 100 * rounding.of_both**2) * norms + 100 * rounding.least
-    return bool(np.count_nonzero((gaps > 0) & (gaps < blur)) > len(sample) / 50)
+    error_of = error_of_differences if n_columns <= FEW_COLUMNS else error_of_products
+    error = error_of(n_columns, np.float32)
+    direction = np.random.default_rng(0).random(n_columns)
+    sample = sample[np.argsort(sample @ direction)]
+    squared_gaps = _squared_norms(np.diff(sample, axis=0))
+    blur_per_norm = error.per_norm + 100 * error.per_product**2
+    blur = blur_per_norm * _squared_norms(sample[1:]) + 100 * error.underflow
+    n_blurred = np.count_nonzero((squared_gaps > 0) & (squared_gaps < blur))
+    return bool(n_blurred > len(sample) / 50)
 
 
-def _on_sphere(X: Points) -> Points:
-    """Scale rows to length 1. All-zero rows get an axis of their own, square to the others."""
+def _on_unit_sphere(X: Points) -> Points:
+    """Scale rows to length 1. All-zero rows get an axis of their own, orthogonal to the others."""
     largest = abs(X).max(axis=1).toarray() if sparse.issparse(X) else abs(X).max(axis=1)
+    # Dividing by the largest value first keeps the squares from overflow and underflow.
     X = normalize(sparse.diags_array(1 / np.maximum(largest, 1e-300)) @ X, copy=False)
     is_zero = (largest == 0).astype(np.float64)[:, None]
     if not is_zero.any():
@@ -188,48 +238,3 @@ def _on_sphere(X: Points) -> Points:
     if sparse.issparse(X):
         return sparse.hstack([X, sparse.csr_array(is_zero)], format="csr")
     return np.hstack([X, is_zero])
-
-
-def squared_distance(cells: Any, i: int, j: int) -> float:
-    """Return the float64 squared distance between two rows. Only kernels can call this."""
-    raise NotImplementedError
-
-
-def _between_dense_rows(cells: Any, i: int, j: int) -> float:
-    result = 0.0
-    for column in range(cells.shape[1]):
-        result += (cells[i, column] - cells[j, column]) ** 2
-    return result
-
-
-def _between_sparse_rows(cells: Any, i: int, j: int) -> float:
-    indptr, indices, data = cells
-    a, b, result = indptr[i], indptr[j], 0.0
-    while a < indptr[i + 1] or b < indptr[j + 1]:
-        in_a = a < indptr[i + 1] and (b == indptr[j + 1] or indices[a] <= indices[b])
-        in_b = b < indptr[j + 1] and (a == indptr[i + 1] or indices[b] <= indices[a])
-        result += ((data[a] if in_a else 0.0) - (data[b] if in_b else 0.0)) ** 2
-        a += in_a
-        b += in_b
-    return result
-
-
-# Reordering the sum lets it vectorise. Equal rows still give equal distances.
-@overload(squared_distance, jit_options={"fastmath": {"reassoc"}})
-def _choose_distance(cells: Any, i: int, j: int) -> Any:
-    return _between_dense_rows if isinstance(cells, types.Array) else _between_sparse_rows
-
-
-@kernel
-def _measure(
-    cells: Any,
-    rows: np.ndarray,
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    start: int,
-    stop: int,
-    out: np.ndarray,
-) -> None:
-    for at in range(start, stop):
-        for entry in range(indptr[at], indptr[at + 1]):
-            out[entry] = squared_distance(cells, rows[at], signed(indices[entry]))

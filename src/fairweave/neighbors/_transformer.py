@@ -12,11 +12,12 @@ from fairweave._compute.threads import use_threads
 from fairweave._inputs.groups import encode_groups
 from fairweave._inputs.options import Seed, check_options, one_of
 from fairweave._inputs.points import as_points, in_column_order
-from fairweave.neighbors._exact import ExactSearch
-from fairweave.neighbors._knn import GRAPH_RULES, fair_kneighbors_graph, resolve_n_neighbors
+from fairweave.neighbors._knn import fair_kneighbors_graph
 from fairweave.neighbors._new_rows import NewRows
-from fairweave.neighbors._radius import fair_radius_neighbors_graph, resolve_radius
+from fairweave.neighbors._options import GRAPH_RULES, resolve_n_neighbors
 from fairweave.neighbors._space import Space
+from fairweave.neighbors.exact import ExactSearch
+from fairweave.neighbors.radius import fair_radius_neighbors_graph, resolve_radius
 
 _RULES = {
     **GRAPH_RULES,
@@ -39,6 +40,7 @@ class FairNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin
     radius : float, "auto" or None, default=None
         If given, the graph is a fair radius graph, and `n_neighbors` is not used.
     mode : {"distance", "connectivity"}, default="distance"
+        The weights: the distance, or 1.
     alpha, quota, metric, algorithm, n_jobs, random_state
         As in `fair_kneighbors_graph`. `transform` always searches exactly.
     min_samples : int, default=3
@@ -49,6 +51,18 @@ class FairNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin
     n_neighbors_, radius_
         The value used. The other is None.
     n_samples_fit_ : int
+        The number of fitted rows.
+
+    See Also
+    --------
+    fair_kneighbors_graph : The kNN graph of one table, without an estimator.
+    fair_radius_neighbors_graph : The radius graph of one table.
+    sklearn.neighbors.KNeighborsTransformer : The same step without fairness.
+
+    References
+    ----------
+    .. [1] "Incorporating Fairness in Neighborhood Graphs for Fair Spectral Clustering",
+       arXiv 2512.09810.
 
     Examples
     --------
@@ -87,41 +101,71 @@ class FairNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> Self:
-        """Keep the rows of `X` and their groups, which are required, as the neighbors to offer."""
+        """Keep the rows of `X` and their groups, as the neighbors to offer.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (n_rows, n_columns)
+            The points.
+        y : None
+            Ignored.
+        sensitive_features : array-like of shape (n_rows,) or (n_rows, n_attributes)
+            Each row's group. It is required.
+
+        Returns
+        -------
+        self
+        """
         check_options(_RULES, **self.get_params())
         points = as_points(X, min_rows=2)
-        n = points.shape[0]
-        groups = encode_groups(sensitive_features, n_rows=n, like=X)
+        n_rows = points.shape[0]
+        groups = encode_groups(sensitive_features, n_rows=n_rows, like=X)
         validate_data(self, X, skip_check_array=True)
-        k, radius = None, None
+        k = radius = None
         if self.radius is None:
-            k = resolve_n_neighbors(self.n_neighbors, n)
+            k = resolve_n_neighbors(self.n_neighbors, n_rows)
         else:
             with use_threads(self.n_jobs):
                 radius = resolve_radius(ExactSearch(Space(points, self.metric)), self.radius)
-        self._points, self._groups, self.n_neighbors_, self.radius_ = points, groups, k, radius
-        self.n_samples_fit_ = self._n_features_out = n
+        self._points = points
+        self._groups = groups
+        self.n_neighbors_ = k
+        self.radius_ = radius
+        self.n_samples_fit_ = self._n_features_out = n_rows
         return self
 
     def fit_transform(
         self, X: Any, y: Any = None, *, sensitive_features: Any = None
     ) -> sparse.csr_array:
-        """Return the fair graph of the rows of `X`, with the diagonal stored."""
+        """Fit, and link the rows of `X` to each other. The parameters are those of `fit`.
+
+        Returns
+        -------
+        graph : csr_array of shape (n_rows, n_rows)
+            The fair graph, with the diagonal stored.
+        """
         self.fit(X, sensitive_features=sensitive_features)
-        options = {name: getattr(self, name) for name in ("alpha", "quota", "metric", "n_jobs")}
-        options |= {"sensitive_features": self._groups, "mode": "distance"}
+        options: dict[str, Any] = {
+            "sensitive_features": self._groups,
+            "alpha": self.alpha,
+            "quota": self.quota,
+            "mode": "distance",
+            "metric": self.metric,
+            "n_jobs": self.n_jobs,
+        }
         if self.radius is None:
             options |= {"algorithm": self.algorithm, "random_state": self.random_state}
             graph = fair_kneighbors_graph(self._points, self.n_neighbors, **options)
         else:
             options["min_samples"] = self.min_samples
             graph = fair_radius_neighbors_graph(self._points, self.radius, **options)
-        starts, rows = graph.indptr[:-1], np.arange(len(graph.indptr), dtype=np.int32)
-        lengths, indices = (
-            np.insert(graph.data, starts, 0),
-            np.insert(graph.indices, starts, rows[:-1]),
-        )
-        return self._finish(lengths, indices, graph.indptr + rows)
+
+        # Put each row itself, at distance 0, before its neighbors.
+        n_rows = self.n_samples_fit_
+        row_starts = graph.indptr[:-1]
+        lengths = np.insert(graph.data, row_starts, 0)
+        indices = np.insert(graph.indices, row_starts, np.arange(n_rows))
+        return self._sorted_graph(lengths, indices, graph.indptr + np.arange(n_rows + 1))
 
     def transform(self, X: Any, *, sensitive_features: Any = None) -> sparse.csr_array:
         """Link new rows to the fitted ones. A row's entries do not depend on the other new rows.
@@ -132,36 +176,42 @@ class FairNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin
         Parameters
         ----------
         X : array, data frame or sparse matrix of shape (n_rows, n_columns)
+            The new points.
         sensitive_features : array-like of shape (n_rows,) or (n_rows, n_attributes), optional
             Without them, a row gets the quota of its nearest fitted row.
 
         Returns
         -------
-        csr_array of shape (n_rows, n_samples_fit_)
+        graph : csr_array of shape (n_rows, n_samples_fit_)
+            Each new row's neighbors, nearest first.
         """
         check_is_fitted(self)
         X = in_column_order(X, getattr(self, "feature_names_in_", None))
-        points, n = as_points(X), self.n_samples_fit_
+        points = as_points(X)
         validate_data(self, X, skip_check_array=True, reset=False)
+        groups = None
+        if sensitive_features is not None:
+            groups = encode_groups(sensitive_features, n_rows=points.shape[0], like=X)
         with use_threads(self.n_jobs):
-            search = NewRows(self._points, points, self._groups, self.metric)
-            if sensitive_features is not None:
-                search.set_groups(encode_groups(sensitive_features, n_rows=points.shape[0], like=X))
+            new_rows = NewRows(self._points, self._groups, points, groups, self.metric)
             if self.n_neighbors_ is not None:
-                lists = search.fair_lists(self.n_neighbors_, self.alpha, self.quota)
-                indptr, indices = np.arange(len(lists) + 1) * lists.shape[1], lists.ravel()
+                lists = new_rows.fair_lists(self.n_neighbors_, self.alpha, self.quota)
+                indptr = np.arange(len(lists) + 1) * lists.shape[1]
+                indices = lists.ravel()
             else:
                 assert self.radius_ is not None
-                graph = search.made_fair(search.within(self.radius_), self.alpha, self.quota)
+                graph = new_rows.fair_radius_graph(self.radius_, self.alpha, self.quota)
                 indptr, indices = graph.indptr, graph.indices
-            lengths = search.space.distances(np.r_[np.zeros(n, int), indptr], indices)
-        return self._finish(lengths, indices, indptr)
+            lengths = new_rows.distances(indptr, indices)
+        return self._sorted_graph(lengths, indices, indptr)
 
-    def _finish(
+    def _sorted_graph(
         self, lengths: np.ndarray, indices: np.ndarray, indptr: np.ndarray
     ) -> sparse.csr_array:
-        parts = lengths, indices.astype(np.int32, copy=False), indptr.astype(np.int32, copy=False)
-        graph = sparse.csr_array(parts, (len(indptr) - 1, self.n_samples_fit_))
+        """Return the graph of these CSR arrays, nearest first, with the weights of `mode`."""
+        indices = indices.astype(np.int32, copy=False)
+        indptr = indptr.astype(np.int32, copy=False)
+        graph = sparse.csr_array((lengths, indices, indptr), (len(indptr) - 1, self.n_samples_fit_))
         if graph.nnz:
             sort_graph_by_row_values(graph, warn_when_not_sorted=False)
         if self.mode == "connectivity":

@@ -1,0 +1,13 @@
+from ._knn import fair_kneighbors_graph as fair_kneighbors_graph
+from ._knn import nearest_neighborhoods as nearest_neighborhoods
+from ._knn import plain_graph as plain_graph
+from ._neighborhoods import Neighborhoods as Neighborhoods
+from ._options import GRAPH_RULES as GRAPH_RULES
+from ._options import resolve_n_neighbors as resolve_n_neighbors
+from ._space import Space as Space
+from ._transformer import FairNeighborsTransformer as FairNeighborsTransformer
+from ._weights import weighted as weighted
+from .exact import ExactSearch as ExactSearch
+from .radius import RadiusInfo as RadiusInfo
+from .radius import fair_radius_neighbors_graph as fair_radius_neighbors_graph
+from .radius import radius_neighborhoods as radius_neighborhoods

@@ -1,0 +1,252 @@
+"""The course of fair NN-Descent (the paper's Algorithms 1 and 2).
+
+Each node keeps a queue of its nearest nodes and a queue for each quota, so that the descent
+follows links across groups too, however long they are. The leaves of random trees give it a
+start. It then iterates until a sample of rows shows enough recall, and widens the queues if it
+stalls short of that.
+"""
+
+import logging
+from collections.abc import Iterator
+
+import numpy as np
+
+from fairweave._compute.graphs import inverse, renumbered
+from fairweave._compute.threads import each, in_blocks
+from fairweave.neighbors._distances import for_kernels
+from fairweave.neighbors._error_bounds import error_of_differences
+from fairweave.neighbors._quotas import Quotas
+from fairweave.neighbors._shortlists import NeighborLists
+from fairweave.neighbors._space import Space
+from fairweave.neighbors.exact import ExactSearch, tree_order
+from fairweave.neighbors.nndescent._candidates import sample_candidates
+from fairweave.neighbors.nndescent._local_join import join_candidates, join_leaves
+from fairweave.neighbors.nndescent._queues import EMPTY, PLAIN, POOLED, Queues, fill_gaps
+from fairweave.neighbors.nndescent._recall import Goal, RecallProbe
+
+_TARGET_RECALL = 0.965
+_TARGET_RECALL_WITH_SLACK = 0.9
+_RECALL_SAMPLE = 300  # nodes, for each goal
+_MAX_POOLED_GOALS = 3  # The pooled queue's recall is checked for this many of the largest groups.
+_FEW_ELIGIBLE = 2048  # A quota that so few rows can fill gets no queue, and is searched exactly.
+
+_MIN_TREES = 4  # Descent cannot leave a leaf by itself, so it needs a few in any case.
+_MANY_COLUMNS = 128
+_ROTATED_ROWS_PER_BLOCK = 2**15
+
+# The most new, and the most old, candidates of a node are k, but within this range at first.
+_MIN_CAPACITY = 64
+_MAX_CAPACITY = 256
+_PATIENCE = 4  # It has stalled if it would take more iterations like the last one to finish.
+_MIN_RECALL_GAP = 0.004  # A smaller gap counts as this much there, so that a crawl is a stall.
+_WIDENING = 1.5
+_MAX_WIDENINGS = 3  # After that, exact search takes over from the queues that still lag.
+
+_log = logging.getLogger("fairweave")
+
+
+def descent_cost(space: Space, k: int, slack: float) -> float:
+    """Return the multiplications for each row that exact search must exceed to be given up."""
+    effort = 250 if slack else 1000  # With a slack, a few trees are enough.
+    cost_per_pair = (space.n_terms + 130) * (20 if space.is_sparse else 1)
+    return effort * (k + 20) * cost_per_pair
+
+
+class DescentSearch:
+    """Finds the plain lists and those of the `quotas` together. `nearest` then hands them out.
+
+    With a `slack`, a neighbor that is farther than the true k-th by that fraction counts as found.
+
+    Attributes
+    ----------
+    order : ndarray
+        Inside, node i is row ``order[i]``, which keeps near ones near in memory.
+    """
+
+    def __init__(
+        self,
+        exact: ExactSearch,
+        codes: np.ndarray,
+        k: int,
+        quotas: Quotas,
+        slack: float,
+        rng: np.random.Generator,
+    ) -> None:
+        self._exact = exact
+        self.order = exact.order
+        self._node_of_row = inverse(self.order)
+        descent = _Descent(exact, codes[self.order], k, quotas, slack, rng)
+        descent.start_from_trees()
+        self._lagging_queues = descent.iterate()
+        self._queues = descent.queues
+
+    def nearest(self, queries: np.ndarray, among: np.ndarray, k: int) -> NeighborLists:
+        """Return the k nearest found `among` all rows, or among the rows that fill a quota."""
+        queues, space = self._queues, self._exact.space
+        nodes = self._node_of_row[queries]
+        queue = PLAIN
+        is_quota = len(among) < len(self.order)
+        if is_quota:
+            query_group = queues.codes[nodes[0]]
+            eligible_group = queues.codes[self._node_of_row[among[0]]]
+            queue = queues.queue_for_others[query_group] + queues.queue_for_group[eligible_group]
+        if (is_quota and queue == PLAIN) or queue in self._lagging_queues:
+            return self._exact.nearest(queries, among, k)
+        found, squared = queues.nearest(nodes, queue, k)
+        error = error_of_differences(space.n_terms, np.float32)
+        return NeighborLists(
+            renumbered(found, self.order), squared.astype(space.rough.dtype), error
+        )
+
+
+class _Descent:
+    """One run, with the copies of the points that only it needs. `codes` are in node order."""
+
+    def __init__(
+        self,
+        exact: ExactSearch,
+        codes: np.ndarray,
+        k: int,
+        quotas: Quotas,
+        slack: float,
+        rng: np.random.Generator,
+    ) -> None:
+        space = self._space = exact.space
+        self._k = k
+        self._rng = rng
+        points = (space.exact if space.is_sparse else space.rough)[exact.order]
+        self._points = for_kernels(points)
+        self._sketch = points if space.sketch is space.rough else space.sketch[exact.order]
+        self.queues, self._goals = _plan_queues(codes, k, quotas)
+
+        self._target = _TARGET_RECALL_WITH_SLACK if slack else _TARGET_RECALL
+        samples = [
+            rng.choice(goal.queries, min(_RECALL_SAMPLE, len(goal.queries)), replace=False)
+            for goal in self._goals
+        ]
+        self._probes = each(
+            lambda at: RecallProbe(exact, self._goals[at], samples[at], slack), range(len(samples))
+        )
+        self._recalls = np.zeros(len(self._goals))
+
+    def start_from_trees(self) -> None:
+        """Join the leaves of random trees for as long as that helps.
+
+        A large leaf is one matrix product, so trees are the cheapest start. More follow while the
+        last two left less than a set share of the neighbors that were missing before them.
+        """
+        if self._space.is_sparse:
+            leaf_size, max_share_left = 128, 0.62
+        elif self._space.n_terms > _MANY_COLUMNS:
+            leaf_size, max_share_left = 512, 0.62  # An iteration costs only a few such trees.
+        else:
+            leaf_size, max_share_left = 2048, 0.86
+
+        missing = [1.0]  # After 0, 1, 2, ... trees.
+        while missing[-1] > 1 - self._target:
+            if len(missing) > _MIN_TREES and missing[-1] >= max_share_left * missing[-3]:
+                return
+            self._join_random_tree(leaf_size)
+            self._fill_gaps()
+            missing.append(1 - self._measure_recall())
+
+    def iterate(self) -> set[int]:
+        """Run local joins until the recall is on target. Return the queues that never got there."""
+        first_capacity = max(_MIN_CAPACITY, min(self._k, _MAX_CAPACITY))
+        n_widenings = 0
+        recall = self._recalls.min()
+        while recall < self._target:
+            capacity = min(int(first_capacity * _WIDENING**n_widenings), self.queues.bounds[-1])
+            candidates = sample_candidates(self.queues, capacity, int(self._rng.integers(2**31)))
+            join_candidates(self._points, self.queues, candidates)
+            del candidates  # They are as large as the queues.
+
+            before = recall
+            recall = self._measure_recall()
+            gap = self._target - recall
+            has_stalled = gap > 0 and recall - before < max(gap, _MIN_RECALL_GAP) / _PATIENCE
+            if has_stalled:
+                behind = np.flatnonzero(self._recalls < self._target)
+                lagging = {self._goals[at].queue for at in behind}
+                if n_widenings == _MAX_WIDENINGS:
+                    return lagging
+                widths = np.diff(self.queues.bounds).astype(float)
+                widths[[PLAIN, *lagging]] *= _WIDENING
+                self.queues = self.queues.widened(widths)
+                n_widenings += 1
+        return set()
+
+    def _measure_recall(self) -> float:
+        """Note each goal's recall, and return the lowest."""
+        self._recalls = np.array([probe.recall(self.queues) for probe in self._probes])
+        _log.info("Improving the neighbors: %.0f%% found", 100 * self._recalls.min())
+        return self._recalls.min()
+
+    def _join_random_tree(self, leaf_size: int) -> None:
+        """Compare the nodes that share a leaf of a randomly rotated k-d tree."""
+        sketch = self._sketch
+        n_nodes, n_axes = sketch.shape
+        rotation = np.linalg.qr(self._rng.normal(size=(n_axes, n_axes))).Q.astype(sketch.dtype)
+        rotated = np.empty_like(sketch)
+
+        def rotate(start: int, stop: int) -> None:
+            np.matmul(sketch[start:stop], rotation, out=rotated[start:stop])
+
+        in_blocks(rotate, n_nodes, _ROTATED_ROWS_PER_BLOCK)
+        order = tree_order(rotated, np.arange(n_nodes, dtype=np.int32), leaf_size)
+        join_leaves(self._points, self.queues, order, leaf_size)
+
+    def _fill_gaps(self) -> None:
+        """Fill what is empty of each queue with random nodes, so that no quota stays unmet."""
+        for queue in range(len(self.queues.bounds) - 1):
+            for nodes, is_eligible in _nodes_with_gaps(self.queues, queue):
+                eligible = self._rng.permutation(np.flatnonzero(is_eligible))
+                offsets = self._rng.integers(2**31, size=len(nodes))
+                fill_gaps(self._points, self.queues, queue, nodes, eligible, offsets)
+
+
+def _plan_queues(codes: np.ndarray, k: int, quotas: Quotas) -> tuple[Queues, list[Goal]]:
+    """Return empty queues for the plain lists and the quotas, and the goals to check them by."""
+    n_nodes = len(codes)
+    group_sizes = np.bincount(codes)
+    nodes = np.arange(n_nodes, dtype=np.int32)
+    goals = [Goal(nodes, nodes, k, PLAIN)]
+
+    has_pooled_queue = (quotas.from_others > 0) & (n_nodes - group_sizes > _FEW_ELIGIBLE)
+    largest_first = np.argsort(-group_sizes * has_pooled_queue)[: has_pooled_queue.sum()]
+    for group in largest_first[:_MAX_POOLED_GOALS]:
+        is_member = codes == group
+        n_wanted = int(quotas.from_others.max())
+        goals.append(Goal(nodes[is_member], nodes[~is_member], n_wanted, POOLED))
+
+    has_own_queue = (quotas.from_group > 0) & (group_sizes > _FEW_ELIGIBLE)
+    queue_for_group = np.where(has_own_queue, np.cumsum(has_own_queue), PLAIN)
+    for group in np.flatnonzero(has_own_queue):
+        n_wanted = int(quotas.from_group[group])
+        goals.append(Goal(nodes, nodes[codes == group], n_wanted, queue_for_group[group]))
+
+    without_room = Queues(
+        entries=np.empty((n_nodes, 0), np.int64),
+        bounds=np.zeros(1, np.int64),
+        codes=codes,
+        queue_for_others=np.where(has_pooled_queue, POOLED, PLAIN),
+        queue_for_group=queue_for_group,
+        is_pooled=bool(has_pooled_queue.any()),
+    )
+    # A few more places than are needed let the descent pass through nearly good neighbors.
+    widths = {goal.queue: 1.1 * goal.k + 4 for goal in goals}
+    return without_room.widened(np.array(list(widths.values()))), goals
+
+
+def _nodes_with_gaps(queues: Queues, queue: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield nodes for which this queue is not full, with a mask of the nodes that it takes."""
+    codes = queues.codes
+    nodes = np.flatnonzero(queues.entries[:, queues.bounds[queue + 1] - 1] == EMPTY)
+    if queue == PLAIN:
+        yield nodes, np.ones(len(codes), bool)
+    elif queues.is_pooled:
+        for group in np.unique(codes[nodes]):
+            if queues.queue_for_others[group] == POOLED:
+                yield nodes[codes[nodes] == group], codes != group
+    else:
+        yield nodes, queues.queue_for_group[codes] == queue
