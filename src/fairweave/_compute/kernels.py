@@ -23,6 +23,8 @@ COMPILING = "Compiling fairweave's kernels. This takes some seconds, and the res
 
 # Marks a source file whose code can be compiled into the kernels of another file.
 _DEFINES_STEPS = re.compile(rb"step\ndef|@overload|@intrinsic")
+# Files of plain functions that another folder turns into steps.
+_COMPILED_ELSEWHERE = ["_inputs/pairs.py"]
 
 
 class _Announcer(event.Listener):
@@ -50,8 +52,9 @@ def _fingerprint(folder: Path) -> int:
     # A package's subfolders share their steps, so the whole package counts.
     package = next((each for each in folder.parents if each.parent == shared.parent), folder)
     paths = sorted({*package.rglob("*.py"), *shared.glob("*.py")})
-    sources = map(Path.read_bytes, paths)
-    return zlib.crc32(b"".join(text for text in sources if _DEFINES_STEPS.search(text)))
+    sources = [text for text in map(Path.read_bytes, paths) if _DEFINES_STEPS.search(text)]
+    sources += [(shared.parent / name).read_bytes() for name in _COMPILED_ELSEWHERE]
+    return zlib.crc32(b"".join(sources))
 
 
 def kernel(function: F) -> F:
