@@ -13,7 +13,7 @@ from scipy import sparse
 from fairweave import InputError, split_edges
 from fairweave.io import read_graph, read_scores, write_graph
 from fairweave.io.networks import open_scores
-from fairweave.workflows import node_features
+from fairweave.workflows._node_features import node_features
 
 NODES = "name,sex\n007,f\nbo,m\nNA,f\nlone,m\n"
 PATH = {("007", "bo"): 1, ("NA", "bo"): 1}
