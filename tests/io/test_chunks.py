@@ -9,8 +9,15 @@ from numpy.testing import assert_array_equal
 from polars.testing import assert_frame_equal
 
 from fairweave.errors import InputError, Option
-from fairweave.io import read_embeddings, read_labels, read_table
-from fairweave.io.tables import CellError, csv_bytes, open_table, split_into_chunks, write_csv
+from fairweave.io import read_embeddings, read_table
+from fairweave.io.tables import (
+    CellError,
+    csv_bytes,
+    open_table,
+    read_labels,
+    split_into_chunks,
+    write_csv,
+)
 
 CELLS = {
     "id": [7, 8, 9, 10, 11],
