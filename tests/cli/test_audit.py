@@ -77,7 +77,7 @@ def test_rows_without_a_label_are_counted(run):
         (LABELS.rename({"customer": "who"}), "Name the table's ids"),
         (pl.concat([LABELS, LABELS[:1]]), "its own id"),
         (LABELS.with_columns(pl.col("customer").str.to_lowercase()), "Spell ids alike"),
-        (LABELS.with_columns(pl.col("customer") + "x"), "name the right columns"),
+        (LABELS.with_columns(pl.col("customer") + "x"), "right id column"),
     ],
 )
 def test_labels_that_do_not_fit_are_refused(run, labels, message):
