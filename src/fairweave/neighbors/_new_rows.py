@@ -109,7 +109,7 @@ class NewRows:
             found = self._nearest(queries, self._fitted_rows, k).rows
             is_inside = self._space.squared_between(queries, found) <= squared_radius
             # A row whose whole list lies inside may have more, and is searched again.
-            may_have_more = is_inside.all(axis=1) & (k < self._n_fitted)
+            may_have_more = (is_inside.sum(axis=1) == k) & (k < self._n_fitted)
             places, ranks = np.nonzero(is_inside & ~may_have_more[:, None])
             sources.append(queries[places])
             targets.append(found[places, ranks])
