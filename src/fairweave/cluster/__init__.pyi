@@ -8,6 +8,4 @@ from .spectral._clumps import Clump as Clump
 from .spectral._eigengap import Suggestion as Suggestion
 from .spectral._embedding import spectral_embedding as spectral_embedding
 from .spectral._estimator import FairSpectralClustering as FairSpectralClustering
-from .spectral._estimator import assigning_by as assigning_by
-from .spectral._estimator import ordinary_labels as ordinary_labels
 from .spectral._stages import Health as Health

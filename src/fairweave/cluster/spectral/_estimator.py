@@ -265,7 +265,3 @@ class FairSpectralClustering(FairClusterer):
 
     def _in_row_order(self, graph: sparse.csr_array) -> sparse.csr_array:
         return graphs.reordered(graph, graphs.inverse(self._graphs.order)).copy()
-
-
-ordinary_labels = FairSpectralClustering.unfair_labels
-assigning_by = FairSpectralClustering.assigning_by
