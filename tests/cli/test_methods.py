@@ -7,7 +7,8 @@ import pytest
 from scipy import sparse
 
 from fairweave.datasets import make_biased_graph, make_biased_table
-from fairweave.io import load, write_graph
+from fairweave.io import load
+from fairweave.io.networks import write_graph
 
 CLUSTER = "cluster people.csv --sensitive gender --clusters 3 --out out"
 GRAPH = "graph people.csv --sensitive gender --out graph.npz"

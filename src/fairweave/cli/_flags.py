@@ -1,5 +1,7 @@
 """How the command line spells the options that the library's messages name."""
 
+from collections.abc import Iterable
+
 from fairweave.errors import Option
 
 # Any other option's flag is its Python name, with dashes.
@@ -15,10 +17,18 @@ _FLAG_NAMES = {
     "random_state": "seed",
     "use_groups": "groups",
 }
+_declared: set[str] = set()
+
+
+def declare_flags(parameters: Iterable[str]) -> None:
+    """Note the flags of a command, given the names of its parameters."""
+    _declared.update(name.replace("_", "-") for name in parameters)
 
 
 def as_flag(option: Option) -> str:
     """Return an option, with its value if it has one, as a user would type it.
+
+    An option that no command has keeps its Python name.
 
     Examples
     --------
@@ -26,8 +36,12 @@ def as_flag(option: Option) -> str:
     ('--neighbors', '--no-complete')
     >>> as_flag(Option("affinity", "'fair_radius'"))
     '--affinity fair-radius'
+    >>> as_flag(Option("learning_rate"))
+    'learning_rate'
     """
     name = _FLAG_NAMES.get(option.name, option.name.replace("_", "-"))
+    if name not in _declared:
+        return str(option)
     if option.value in (None, "True"):
         return f"--{name}"
     if option.value == "None" or option == Option("weight", "False"):

@@ -9,6 +9,8 @@ from typing import Any
 from typer import Option
 from typer.core import TyperArgument, TyperCommand
 
+from fairweave.cli._flags import declare_flags
+
 
 def under(heading: str) -> Callable[..., Any]:
     """Return a maker of options that the help lists under `heading`."""
@@ -54,4 +56,5 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     parameters.sort(key=lambda each: each.default is not each.empty)  # Required ones come first.
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {each.name: each.annotation for each in parameters}
+    declare_flags(run.__annotations__)
     return run

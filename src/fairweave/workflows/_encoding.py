@@ -147,6 +147,7 @@ def encode_table(
         fitted_rows = draw_sample(all_groups, sample, random_state=random_state)
         fitted = source.take(fitted_rows)
 
+    chunks: list[Any]
     if features.source == "columns":
         _log.info("Encoding the columns")
         encoder = _fit_table_encoder(source, fitted, features, [*all_groups.columns, id])

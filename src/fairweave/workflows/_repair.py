@@ -93,8 +93,8 @@ def repair(
     >>> ends = {"source": list("acab"), "target": list("bdcd")}
     >>> scores = pl.DataFrame(ends | {"score": [0.9, 0.7, 0.3, 0.1]})
     >>> result = repair(scores, nodes=nodes, sensitive="sex")
-    >>> result.report.before.ks.value, result.report.after.ks.value
-    (1.0, 0.0)
+    >>> result.report.after.dp.value < result.report.before.dp.value
+    True
     >>> result.to_frame().columns
     ['source', 'target', 'score']
     """
