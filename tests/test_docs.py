@@ -18,7 +18,9 @@ def blocks(page):
     return re.findall(r"^```(python|sh)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
 
 
-@pytest.mark.parametrize("name", ["docs/clustering.md", "docs/links.md", "docs/workflows.md", "README.md"])
+@pytest.mark.parametrize(
+    "name", ["docs/clustering.md", "docs/links.md", "docs/workflows.md", "README.md"]
+)
 def test_the_examples_run(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     variables = {}

@@ -11,8 +11,8 @@ from scipy import io as scipy_io
 from scipy import sparse
 
 from fairweave import InputError, split_edges
-from fairweave.io import read_graph, read_scores, write_graph
-from fairweave.io.networks import open_scores
+from fairweave.io import read_graph, read_scores
+from fairweave.io.networks import open_scores, write_graph
 from fairweave.workflows._node_features import node_features
 
 NODES = "name,sex\n007,f\nbo,m\nNA,f\nlone,m\n"

@@ -14,12 +14,12 @@ from scipy import sparse
 from fairweave.errors import InputError
 from fairweave.io import (
     check_output,
-    csv_bytes,
     read_table,
-    write_graph,
     write_output,
     write_outputs,
 )
+from fairweave.io.networks import write_graph
+from fairweave.io.tables import csv_bytes
 
 EARLIER = {"a": b"old a", "b": b"old b", "mine": b"keep"}
 GRAPH = sparse.csr_array([[0, 0.5, 0], [2, 0, 1], [0, 0, 0]])

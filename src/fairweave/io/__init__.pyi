@@ -8,10 +8,8 @@ from .models import model_bytes as model_bytes
 from .models import save as save
 from .networks import read_graph as read_graph
 from .networks import read_scores as read_scores
-from .networks import write_graph as write_graph
 from .points import read_new_rows as read_new_rows
 from .tables import Grouping as Grouping
-from .tables import csv_bytes as csv_bytes
 from .tables import read_embeddings as read_embeddings
 from .tables import read_images as read_images
 from .tables import read_table as read_table

@@ -32,7 +32,7 @@ class Assigner(ABC):
     def saved_field(cls, **own_fields: Field) -> Record:
         """Return how to save a subclass, given the fields that it adds."""
 
-        def restore(groups: tuple[str, ...], group_labels: Any, **fields: Any) -> Self:
+        def restore(groups: tuple[str, ...], group_labels: Any, **fields: Any) -> Any:
             # Files of the first release hold only the groups' names.
             return cls(group_labels=tuple(group_labels or split_group_names(groups)), **fields)
 
