@@ -9,14 +9,12 @@ from fairweave.errors import InputError, Option
 from fairweave.io.tables._errors import NO_ROWS, reading
 from fairweave.io.tables._frames import (
     TableLike,
-    find_columns,
     is_frame,
     simplify_types,
     table_name,
     to_polars,
 )
-from fairweave.io.tables._header_footer import find_table
-from fairweave.io.tables._inference import infer_types
+from fairweave.io.tables._grid import table_in_grid
 from fairweave.io.tables._limits import check_shape
 from fairweave.io.tables._parquet import PARQUET_SIGNATURE, read_parquet
 from fairweave.io.tables._table import Table
@@ -89,13 +87,13 @@ def read_table(
             return _typed_table(read_parquet(data), text_columns, notes)
         if not data.startswith(WORKBOOK_SIGNATURES):
             grid, separator = split_cells(decode(data, encoding, notes), separator, notes)
-            return _table_in_grid(grid, text_columns, header, decimal, separator, notes)
+            return table_in_grid(grid, text_columns, header, decimal, separator, notes)
 
         grid, sheet_note = read_sheet(data, sheet)
         if sheet_note is not None:
             notes.append(sheet_note)
         try:
-            return _table_in_grid(grid, text_columns, header, decimal, None, notes)
+            return table_in_grid(grid, text_columns, header, decimal, None, notes)
         except InputError as error:
             if sheet_note is None:
                 raise
@@ -119,18 +117,3 @@ def _typed_table(frame: pl.DataFrame, text_columns: Sequence[str | int], notes: 
         raise InputError(NO_ROWS)
     frame = simplify_types(frame, text_columns, notes)
     return Table.of(frame, notes)
-
-
-def _table_in_grid(
-    grid: pl.DataFrame,
-    text_columns: Sequence[str | int],
-    header: bool | None,
-    decimal: str | None,
-    separator: str | None,
-    notes: list[str],
-) -> Table:
-    """Find the table among the text cells of a file or a sheet, and infer its columns' types."""
-    expected_names = [name for name in text_columns if isinstance(name, str)]
-    cells = find_table(grid, header, expected_names, notes)
-    frame = infer_types(cells, find_columns(text_columns, cells.columns), decimal, separator, notes)
-    return Table(frame, cells, tuple(notes), decimal, separator)
