@@ -11,6 +11,7 @@ import narwhals as nw
 import numpy as np
 from scipy import sparse
 
+from fairweave._inputs.alignment import align_rows
 from fairweave.errors import InputError
 
 UNKNOWN = "unknown"
@@ -93,10 +94,11 @@ class Groups:
     @cached_property
     def group_labels(self) -> tuple[tuple[str, ...], ...]:
         """For each group, its label in each attribute."""
-        return tuple(
-            tuple(labels[code] for labels, code in zip(self.labels, codes, strict=True))
-            for codes in self.label_codes.tolist()
+        by_attribute = (
+            np.array(labels, dtype=object)[codes].tolist()
+            for labels, codes in zip(self.labels, self.label_codes.T, strict=True)
         )
+        return tuple(zip(*by_attribute, strict=True))
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -158,8 +160,8 @@ def encode_groups(
     n_rows : int, optional
         The number of rows that there must be.
     like : optional
-        The data that the labels describe. Rows pair by position, so two pandas objects
-        that hold the same index in different orders are refused.
+        The data that the labels describe. If both have an index, the groups come in the
+        order of its rows: see `align_rows`.
 
     Examples
     --------
@@ -169,7 +171,8 @@ def encode_groups(
     """
     if sensitive_features is None:
         raise InputError(NO_GROUPS)
-    check_same_order(sensitive_features, like)
+    data = () if like is None else like
+    _, sensitive_features = align_rows(X=data, sensitive_features=sensitive_features)
     if isinstance(sensitive_features, Groups):
         groups = sensitive_features
     else:
