@@ -1,8 +1,8 @@
 """The size of a radius graph: the automatic radius, and the refusal of what memory cannot hold."""
 
 import numpy as np
-import psutil
 
+from fairweave._compute.memory import available_memory
 from fairweave.errors import InputError, Option
 from fairweave.neighbors._options import resolve_n_neighbors
 from fairweave.neighbors._space import Space
@@ -59,7 +59,7 @@ def resolve_radius(search: ExactSearch, radius: float | str) -> float:
 
 
 def _max_plain_edges() -> int:
-    return min(_MAX_EDGES, psutil.virtual_memory().available // _BYTES_PER_EDGE)
+    return min(_MAX_EDGES, available_memory() // _BYTES_PER_EDGE)
 
 
 def _random_distances(space: Space, n_pairs: int) -> np.ndarray:
