@@ -14,6 +14,7 @@ from ._csv import write_csv as write_csv
 from ._dates import DAYS as DAYS
 from ._embeddings import read_embeddings as read_embeddings
 from ._errors import CellError as CellError
+from ._errors import reading as reading
 from ._frames import NOT_SINGLE as NOT_SINGLE
 from ._frames import TableLike as TableLike
 from ._frames import is_frame as is_frame
@@ -25,3 +26,6 @@ from ._labels import read_labels as read_labels
 from ._read import read_table as read_table
 from ._table import Table as Table
 from ._table import as_text as as_text
+from ._text import decode as decode
+from ._unpack import remembering_pipes as remembering_pipes
+from ._unpack import unpack as unpack

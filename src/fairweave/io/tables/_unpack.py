@@ -1,11 +1,13 @@
-"""From a path to the bytes inside any compression."""
+"""From a file, a pipe or standard input to the bytes inside any compression."""
 
 import bz2
 import gzip
 import lzma
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from io import BytesIO
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
@@ -22,22 +24,53 @@ OPENERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 WORKBOOK_PARTS = {"[Content_Types].xml", "content.xml"}
 # zipfile raises RuntimeError for a password and for a method that it lacks.
 DAMAGED = (OSError, EOFError, RuntimeError, lzma.LZMAError, zlib.error, zipfile.BadZipFile)
+STANDARD_INPUT = Path("-")
+BLOCK_BYTES = 2**24
+PLAUSIBLE_RATIO = 50  # of unpacked to packed bytes
+
+_pipe_contents: ContextVar[dict[Path, bytes]] = ContextVar("pipe_contents")
+
+
+@contextmanager
+def remembering_pipes() -> Iterator[None]:
+    """Keep what pipes and standard input held, so that this block may read them again.
+
+    It also serves as a decorator, and may be nested.
+    """
+    token = _pipe_contents.set(_pipe_contents.get({}))
+    try:
+        yield
+    finally:
+        _pipe_contents.reset(token)
 
 
 def unpack(path: Path, notes: list[str]) -> bytes:
     """Return the file's content. Its first bytes tell the compression, whatever its name."""
     try:
-        check_size(bytes=path.stat().st_size)
-        data = path.read_bytes()
+        data = _read_file(path) if path != STANDARD_INPUT and path.is_file() else _read_pipe(path)
     except OSError as error:
         raise InputError(f"{error.strerror}. Check the path.") from error
     try:
         for signature, opener in OPENERS.items():
             if data.startswith(signature):
-                return _read_within_limit(opener(BytesIO(data)))
+                return _decompress(opener(BytesIO(data)), len(data))
         return _unzip(data, notes) if data.startswith(ZIP) else data
     except DAMAGED as error:
         raise InputError(f"The file cannot be unpacked ({error}). Get a new copy.") from error
+
+
+def _read_file(path: Path) -> bytes:
+    check_size(bytes=path.stat().st_size)
+    return path.read_bytes()
+
+
+def _read_pipe(path: Path) -> bytes:
+    contents = _pipe_contents.get({})
+    if path not in contents:
+        source = 0 if path == STANDARD_INPUT else path
+        with open(source, "rb", closefd=path != STANDARD_INPUT) as pipe:
+            contents[path] = b"".join(_blocks_within_limit(pipe))
+    return contents[path]
 
 
 def _unzip(data: bytes, notes: list[str]) -> bytes:
@@ -53,15 +86,30 @@ def _unzip(data: bytes, notes: list[str]) -> bytes:
         ]
         if len(names) != 1:
             raise InputError(f"The archive holds {len(names)} files. Unpack the one that you mean.")
-        notes.append(f"Read {names[0]!r} from the archive.")
-        return _read_within_limit(archive.open(names[0]))
+        notes.append("Read the one file in the archive.")
+        return _decompress(archive.open(names[0]), len(data))
 
 
-def _read_within_limit(stream: IO[bytes]) -> bytes:
-    """Return all that `stream` unpacks, but stop as soon as that passes the limit on bytes."""
+def _decompress(stream: IO[bytes], packed_size: int) -> bytes:
+    """Return all that `stream` unpacks.
+
+    What unpacks to far more than its size is measured first, so that refusing it takes no memory.
+    """
     content = BytesIO()
     with stream:
-        while block := stream.read(2**24):
-            content.write(block)
-            check_size(bytes=content.tell())
-    return content.getvalue()
+        for block in _blocks_within_limit(stream):
+            if content.tell() <= PLAUSIBLE_RATIO * packed_size:
+                content.write(block)
+        if content.tell() == stream.tell():
+            return content.getvalue()
+        stream.seek(0)
+        return stream.read()
+
+
+def _blocks_within_limit(stream: IO[bytes]) -> Iterator[bytes]:
+    """Yield the blocks of `stream`, but stop as soon as they pass the limit on bytes."""
+    size = 0
+    while block := stream.read(BLOCK_BYTES):
+        size += len(block)
+        check_size(bytes=size)
+        yield block
