@@ -22,6 +22,8 @@ def test_a_hand_worked_audit():
         "groups": ["a", "b", "unknown"],
         "counts": [[2, 1, 0], [1, 1, 1]],
         "n_unknown": 1,
+        "noise_counts": [0, 0, 0],
+        "coverage": {"n_covered": 5, "n_total": 6, "share": 5 / 6},
         "balance": 0.5,
         "balance_ceiling": 2 / 3,
         "proportionality_gap": 0.5,

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
@@ -7,7 +8,6 @@ from scipy.sparse.csgraph import shortest_path
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from fairweave import InputError, audit_links, audit_recommendations
-from fairweave.audit import Estimate
 from fairweave.audit.links import _score_levels
 
 
@@ -132,7 +132,8 @@ def test_blocks_and_sampled_levels_change_little(monkeypatch):
 
 def test_what_cannot_be_measured_is_none():
     audit = audit_links([1, 2], [[0, 1], [1, 2]], sensitive_features=list("aaab"), y_true=[1, 1])
-    assert audit.dp == audit.ks == audit.auc == audit.ap == audit.sufficiency == Estimate()
+    for found in audit.dp, audit.ks, audit.auc, audit.ap, audit.sufficiency:
+        assert (found.value, found.low, found.high) == (None, None, None)
     assert (audit.cross.n_pairs, audit.cross.mean_score) == (0, None)
     assert audit.sufficiency_unmatched == 1
     assert "nan" not in str(audit.to_dict())
@@ -144,7 +145,7 @@ def test_intervals_are_seeded_and_optional():
     assert first == second
     assert first.ks.low < first.ks.value < first.ks.high
     bare = audit_links(scores, pairs, sensitive_features=labels, intervals=False)
-    assert bare.ks == Estimate(first.ks.value)
+    assert bare.ks == replace(first.ks, low=None, high=None)
 
 
 @pytest.mark.parametrize("gap", [0, 0.5])

@@ -4,7 +4,14 @@ import json
 import pytest
 from rich.console import Console
 
-from fairweave.audit import ClumpSummary, FitAudit, GraphAudit, GraphHealth, audit_clusters
+from fairweave.audit import (
+    ClumpSummary,
+    Coverage,
+    FitAudit,
+    GraphAudit,
+    GraphHealth,
+    audit_clusters,
+)
 from fairweave.report import ClusterReport, GraphReport, TableSummary, to_json, to_terminal
 
 
@@ -61,5 +68,7 @@ def test_many_groups_keep_the_table_short():
 
 
 def test_nearly_all_is_not_shown_as_all():
-    audit = GraphAudit(10_000, 50_000, ("a", "b"), (9000, 1000), 0.8, 0.9999)
+    audit = GraphAudit(
+        10_000, 50_000, ("a", "b"), (9000, 1000), 0.8, 0.9999, Coverage.of(10_000, 10_000)
+    )
     assert "99.9%" in drawn(GraphReport(summary("plain"), audit))

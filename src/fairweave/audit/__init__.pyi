@@ -1,4 +1,5 @@
 from ._checks import Check as Check
+from ._coverage import Coverage as Coverage
 from ._findings import MIN_ROWS as MIN_ROWS
 from ._findings import Findings as Findings
 from ._findings import notebook_html as notebook_html

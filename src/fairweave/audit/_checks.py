@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from fairweave.audit._coverage import Coverage
+
 Kind = Literal["at most", "at least"]
 
 
@@ -19,6 +21,10 @@ class Check:
     limit : float
     kind : {"at most", "at least"}
     passed : bool
+    coverage : Coverage or None
+        The rows or pairs that the measure rests on.
+    objection : str or None
+        Why the data is too thin for this check to pass, whatever the value.
     """
 
     measure: str
@@ -26,15 +32,26 @@ class Check:
     limit: float
     kind: Kind
     passed: bool
+    coverage: Coverage | None = None
+    objection: str | None = None
 
     @classmethod
-    def of(cls, measure: str, value: float | None, limit: float, kind: Kind) -> "Check":
-        """Hold `value` against `limit`. An undefined measure never passes.
+    def of(
+        cls,
+        measure: str,
+        value: float | None,
+        limit: float,
+        kind: Kind,
+        coverage: Coverage | None = None,
+        objection: str | None = None,
+    ) -> "Check":
+        """Hold `value` against `limit`. It never passes if undefined, or with an `objection`.
 
         Examples
         --------
         >>> [Check.of("balance", value, 0.5, "at least").passed for value in (0.4, 0.5, None)]
         [False, True, False]
         """
-        passed = value is not None and (value <= limit if kind == "at most" else value >= limit)
-        return cls(measure, value, limit, kind, bool(passed))
+        is_within = value is not None and (value <= limit if kind == "at most" else value >= limit)
+        passed = bool(is_within) and objection is None
+        return cls(measure, value, limit, kind, passed, coverage, objection)

@@ -31,12 +31,18 @@ def _limit(help: str, high: float | None = None) -> Any:
     return under(heading)(help, min=0, max=high, metavar="X", callback=_finite)
 
 
+MinCoverage = Annotated[
+    float, _limit("A limit passes only if its measure covers this share of the data.", 1)
+]
+
+
 @dataclass(frozen=True)
 class ClusterLimits:
     """The limits of ``audit clusters``."""
 
     min_balance: Annotated[float | None, _limit("The least Balance.", 1)] = None
     max_gap: Annotated[float | None, _limit("The largest gap from proportional, in rows.")] = None
+    min_coverage: MinCoverage = 0.8
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,7 @@ class LinkLimits:
         float | None, _limit("The largest gap in link rate at equal scores.", 1)
     ] = None
     min_auc: Annotated[float | None, _limit("The least AUC.", 1)] = None
+    min_coverage: MinCoverage = 0.8
 
 
 def audit_clusters(
@@ -60,6 +67,9 @@ def audit_clusters(
     cluster: Annotated[str | None, Option(metavar="COL", help="The column of clusters.")] = None,
     labels: Annotated[
         Path | None, Option(metavar="FILE", help="The file with that column, if not the table.")
+    ] = None,
+    noise: Annotated[
+        str | None, Option(metavar="LABEL", help="The label of rows in no cluster, if not -1.")
     ] = None,
     out: Out = None,
     limits: ClusterLimits,
@@ -71,6 +81,7 @@ def audit_clusters(
             table,
             cluster=cluster,
             labels=labels,
+            noise=noise,
             out=out,
             **groups.keywords(),
             **vars(limits),
@@ -101,6 +112,11 @@ def _show_and_enforce_limits(result: "workflows.AuditResult", out: Path | None) 
         if not check.passed:
             value = "undefined" if check.value is None else f"{check.value:.6g}"
             line = f"Failed: {check.measure} is {value}, and must be {check.kind} {check.limit:g}."
+            if check.objection:
+                line = (
+                    f"Failed: {check.measure} is {value}, but cannot show that it is {check.kind} "
+                    f"{check.limit:g}. {check.objection} --min-coverage 0 accepts any data."
+                )
             say(line, "red", stderr=True)
     if not result.passed:
         raise Exit(CHECK_FAILED)

@@ -14,6 +14,7 @@ from ._filters import node_features as node_features
 from ._graphs import fair_neighborhood_share as fair_neighborhood_share
 from ._graphs import normalized_cut as normalized_cut
 from ._labels import encode_labels as encode_labels
+from ._noise import without_noise as without_noise
 from ._quality import clustering_error as clustering_error
 from ._quality import matched_accuracy as matched_accuracy
 from ._quality import silhouette as silhouette

@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from fairweave._inputs.groups import encode_groups
-from fairweave.metrics._labels import cross_counts, encode_labels
+from fairweave._inputs.alignment import align_rows
+from fairweave._inputs.groups import Groups, encode_groups
+from fairweave.metrics._labels import cross_counts
+from fairweave.metrics._noise import without_noise
 
 
 def group_counts(labels: Any, *, sensitive_features: Any) -> np.ndarray:
@@ -14,7 +16,7 @@ def group_counts(labels: Any, *, sensitive_features: Any) -> np.ndarray:
     Parameters
     ----------
     labels : array-like of shape (n_rows,)
-        Each row's cluster.
+        Each row's cluster. Rows with -1 (noise) or with no label are left out.
     sensitive_features : array-like of shape (n_rows,) or (n_rows, n_columns)
         Each row's group.
 
@@ -32,9 +34,15 @@ def group_counts(labels: Any, *, sensitive_features: Any) -> np.ndarray:
     >>> group_counts([0, 0, 1], sensitive_features=["a", "b", "b"]).tolist()
     [[1, 1], [0, 1]]
     """
-    clusters = encode_labels(labels)
-    groups = encode_groups(sensitive_features, n_rows=len(clusters), like=labels)
-    return cross_counts(clusters, groups)
+    return cross_counts(*_clusters_and_groups(labels, sensitive_features))
+
+
+def _clusters_and_groups(labels: Any, sensitive_features: Any) -> tuple[Groups, Groups]:
+    """Return the cluster and the group of each clustered row. A group may have none of them."""
+    labels, sensitive_features = align_rows(labels=labels, sensitive_features=sensitive_features)
+    clusters, is_clustered = without_noise(labels)
+    groups = encode_groups(sensitive_features, n_rows=len(is_clustered))
+    return clusters, groups if is_clustered.all() else groups.take(is_clustered)
 
 
 def balance(labels: Any, *, sensitive_features: Any, n_clusters: int | None = None) -> float | None:
@@ -45,7 +53,7 @@ def balance(labels: Any, *, sensitive_features: Any, n_clusters: int | None = No
     Parameters
     ----------
     labels : array-like of shape (n_rows,)
-        Each row's cluster.
+        Each row's cluster. Rows with -1 (noise) or with no label are left out.
     sensitive_features : array-like of shape (n_rows,) or (n_rows, n_columns)
         Each row's group.
     n_clusters : int, optional
@@ -72,8 +80,8 @@ def balance(labels: Any, *, sensitive_features: Any, n_clusters: int | None = No
     >>> balance([0, 0, 0, 1, 1], sensitive_features=["a", "a", "b", "a", "b"])
     0.5
     """
-    groups = encode_groups(sensitive_features, like=labels)
-    counts = group_counts(labels, sensitive_features=groups)[:, ~groups.unknown]
+    clusters, groups = _clusters_and_groups(labels, sensitive_features)
+    counts = cross_counts(clusters, groups)[:, ~groups.unknown]
     n_found, n_groups = counts.shape
     if n_groups < 2 or n_found < max(2, n_clusters or 0):
         return None
@@ -108,7 +116,7 @@ def balance_ceiling(sensitive_features: Any) -> float | None:
     """
     groups = encode_groups(sensitive_features)
     sizes = groups.sizes[~groups.unknown]
-    return float(sizes.min() / sizes.max()) if len(sizes) > 1 else None
+    return float(sizes.min() / sizes.max()) if len(sizes) > 1 and sizes.any() else None
 
 
 def proportionality_gap(labels: Any, *, sensitive_features: Any) -> float | None:
@@ -119,14 +127,15 @@ def proportionality_gap(labels: Any, *, sensitive_features: Any) -> float | None
     Parameters
     ----------
     labels : array-like of shape (n_rows,)
-        Each row's cluster.
+        Each row's cluster. Rows with -1 (noise) or with no label are left out.
     sensitive_features : array-like of shape (n_rows,) or (n_rows, n_columns)
         Each row's group.
 
     Returns
     -------
     float or None
-        0 if every cluster mirrors the population exactly. None with fewer than two groups.
+        0 if every cluster mirrors the population exactly. None unless there are two clusters or
+        more, and they hold two known groups or more.
 
     See Also
     --------
@@ -138,8 +147,9 @@ def proportionality_gap(labels: Any, *, sensitive_features: Any) -> float | None
     >>> proportionality_gap([0, 0, 1, 1], sensitive_features=["a", "a", "a", "b"])
     0.5
     """
-    counts = group_counts(labels, sensitive_features=sensitive_features)
-    if counts.shape[1] < 2:
+    clusters, groups = _clusters_and_groups(labels, sensitive_features)
+    counts = cross_counts(clusters, groups)
+    if len(counts) < 2 or np.count_nonzero(groups.sizes[~groups.unknown]) < 2:
         return None
     # Whole numbers until the last step, so that a gap of exactly one row never reads as less.
     n_rows = counts.sum()

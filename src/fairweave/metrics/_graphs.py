@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from fairweave._compute.kernels import kernel
+from fairweave._inputs.alignment import align_rows
 from fairweave._inputs.groups import encode_groups
 from fairweave._inputs.options import check_options, number
-from fairweave.metrics._labels import encode_labels
+from fairweave.metrics._noise import without_noise
 from fairweave.metrics._weights import as_square, check_weights
 
 
@@ -21,7 +22,7 @@ def normalized_cut(graph: Any, labels: Any) -> float | None:
     graph : sparse array of shape (n_rows, n_rows)
         Weights of 0 or more. It is scored as given: a row holds a node's outgoing edges.
     labels : array-like of shape (n_rows,)
-        Each row's cluster.
+        Each row's cluster. Rows with -1 (noise) or with no label are left out, with their edges.
 
     Returns
     -------
@@ -41,9 +42,12 @@ def normalized_cut(graph: Any, labels: Any) -> float | None:
     >>> normalized_cut([[0, 3, 0], [3, 0, 2], [0, 2, 0]], [0, 0, 1])
     1.25
     """
+    graph, labels = align_rows(graph=graph, labels=labels)
     graph = as_square(graph)
-    clusters = encode_labels(labels, n_rows=graph.shape[0])
+    clustered = without_noise(labels, n_rows=graph.shape[0])
     check_weights(graph)
+    graph = clustered.subgraph_of(graph)
+    clusters = clustered.clusters
     cut = np.zeros(len(clusters.names))
     volume = np.zeros_like(cut)
     _add_cuts(graph.indptr, graph.indices, graph.data, clusters.codes, cut, volume)
@@ -88,7 +92,8 @@ def fair_neighborhood_share(
     Returns
     -------
     float or None
-        The share among nodes that have a neighbor. None without any, or with one group.
+        The share among nodes that have a neighbor. None without any, or with under two known
+        groups.
 
     See Also
     --------
@@ -106,6 +111,7 @@ def fair_neighborhood_share(
     0.5
     """
     check_options({"alpha": number(0)}, alpha=alpha)
+    graph, sensitive_features = align_rows(graph=graph, sensitive_features=sensitive_features)
     graph = as_square(graph)
     groups = encode_groups(sensitive_features, n_rows=graph.shape[0])
     same = np.zeros(len(groups), np.int64)
@@ -113,7 +119,7 @@ def fair_neighborhood_share(
     seen_by = np.full_like(same, -1)
     _count_neighbors(graph.indptr, graph.indices, groups.codes, seen_by, same, other)
     has_neighbor = same + other > 0
-    if len(groups.names) < 2 or not has_neighbor.any():
+    if np.count_nonzero(~groups.unknown) < 2 or not has_neighbor.any():
         return None
     # In floating point 0.28 * 25 exceeds 7.
     return float(np.mean(other[has_neighbor] >= alpha * same[has_neighbor] * (1 - 1e-12)))

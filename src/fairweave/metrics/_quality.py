@@ -7,9 +7,11 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import pairwise_distances
 
 from fairweave._compute.threads import in_blocks, use_threads
+from fairweave._inputs.alignment import align_rows
 from fairweave._inputs.options import RANDOM_STATE, Seed, check_options, generator, integer, one_of
 from fairweave._inputs.points import Points, as_points
 from fairweave.metrics._labels import cross_counts, encode_labels
+from fairweave.metrics._noise import without_noise
 
 BLOCK_ROWS = 256
 RULES = {
@@ -34,7 +36,7 @@ def silhouette(
     X : array-like or sparse array of shape (n_rows, n_features)
         The points.
     labels : array-like of shape (n_rows,)
-        Each row's cluster.
+        Each row's cluster. Rows with -1 (noise) or with no label are left out.
     metric : {"euclidean", "cosine"}, default="euclidean"
         The distance between rows.
     sample_size : int or None, default=3000
@@ -62,8 +64,11 @@ def silhouette(
     0.9
     """
     check_options(RULES, metric=metric, sample_size=sample_size, random_state=random_state)
+    X, labels = align_rows(X=X, labels=labels)
     X = as_points(X)
-    codes = encode_labels(labels, n_rows=X.shape[0]).codes
+    clustered = without_noise(labels, n_rows=X.shape[0])
+    X = clustered.rows_of(X)
+    codes = clustered.clusters.codes
     if sample_size is not None and sample_size < len(codes):
         sample = generator(random_state).choice(len(codes), sample_size, replace=False)
         X, codes = X[sample], codes[sample]
@@ -107,7 +112,8 @@ def matched_accuracy(y_true: Any, labels: Any) -> float | None:
     Parameters
     ----------
     y_true, labels : array-like of shape (n_rows,)
-        Each row's class and cluster. Their numbers of distinct values may differ.
+        Each row's class and cluster. Their numbers of distinct values may differ. A row
+        with the label -1 (noise), or with none, is in no class, so it counts as wrong.
 
     Returns
     -------
@@ -123,8 +129,10 @@ def matched_accuracy(y_true: Any, labels: Any) -> float | None:
     >>> matched_accuracy(["cat", "cat", "dog", "dog"], [1, 1, 0, 1])
     0.75
     """
+    y_true, labels = align_rows(y_true=y_true, labels=labels)
     classes = encode_labels(y_true)
-    counts = cross_counts(classes, encode_labels(labels, n_rows=len(classes)))
+    clusters, is_clustered = without_noise(labels, n_rows=len(classes))
+    counts = cross_counts(classes.take(is_clustered), clusters)
     matched = counts[linear_sum_assignment(counts, maximize=True)].sum()
     return float(matched / len(classes)) if len(classes) else None
 

@@ -8,6 +8,7 @@ from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_obje
 from fairweave._inputs.groups import encode_groups
 from fairweave.errors import InputError
 from fairweave.metrics._balance import balance
+from fairweave.metrics._noise import without_noise
 
 
 class _BalanceScorer:
@@ -29,7 +30,8 @@ class _BalanceScorer:
     Returns
     -------
     float
-        NaN where Balance is undefined, as with an empty cluster. A search ranks that last.
+        NaN where Balance is undefined, as with an empty cluster, or where a row is left as noise.
+        A search ranks that last.
 
     See Also
     --------
@@ -53,6 +55,8 @@ class _BalanceScorer:
         requested = get_routing_for_object(estimator).consumes("predict", ["sensitive_features"])
         params = {"sensitive_features": sensitive_features} if requested else {}
         labels = estimator.predict(X, **params)
+        if not without_noise(labels).is_clustered.all():
+            return math.nan  # Or a search would favor whatever hides a group in the noise.
         score = balance(labels, sensitive_features=groups, n_clusters=_n_clusters(estimator))
         return math.nan if score is None else score
 

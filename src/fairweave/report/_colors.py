@@ -15,4 +15,4 @@ RATIO_EDGES = (0.5, 0.8, 1.25, 2)
 
 def shade(share: float, reference: float) -> str:
     """Return the one of `SHADES` that shows how many times its reference a share is."""
-    return SHADES[bisect(RATIO_EDGES, share / reference)]
+    return SHADES[bisect(RATIO_EDGES, share / reference if reference else 1)]

@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from fairweave import __version__, audit
 from fairweave.audit import MIN_ROWS, ClusterAudit, Findings, LinkAudit
-from fairweave.report import _chart_data, _colors
+from fairweave.report import _chart_data, _colors, _coverage
 from fairweave.report._contents import CRITERION_GAPS, LinkFindings, PagedReport
 from fairweave.report._formatting import figure, printable
 
@@ -74,6 +74,7 @@ def _environment() -> Environment:
         CRITERION_GAPS=CRITERION_GAPS,
         charts=_chart_data,
         colors=_colors,
+        coverage=_coverage,
         plots=_plots,
     )
     environment.filters.update(

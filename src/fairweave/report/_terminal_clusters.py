@@ -9,6 +9,7 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from fairweave.report._coverage import cluster_coverage, covered
 from fairweave.report._formatting import figure, join_first, shortened
 from fairweave.report._terminal_parts import figure_table, plain
 
@@ -73,8 +74,7 @@ def _comparison(audits: Mapping[str, ClusterAudit]) -> Iterator[RenderableType]:
     ):
         scores.add_row(title, *(figure(getattr(audit, field), spec) for audit in audits.values()))
     yield scores
-    if first.n_unknown:
-        yield plain(f"Rows of unknown group, which Balance leaves out: {first.n_unknown:,}.")
+    yield from map(plain, cluster_coverage(first))
 
 
 def _shares_table(audits: Mapping[str, ClusterAudit]) -> Table:
@@ -88,11 +88,13 @@ def _shares_table(audits: Mapping[str, ClusterAudit]) -> Table:
         shares = (f"{counts[group] / sum(counts):.1%}" for group in shown)
         table.add_row(plain(name), f"{sum(counts):,}", *shares, style=style)
 
-    add("Everyone", sizes, "bold")
+    add("In any cluster" if any(first.noise_counts) else "Everyone", sizes, "bold")
     for title, audit in audits.items():
         table.add_row()
         for name, counts in zip(audit.clusters[:MAX_LINES], audit.counts, strict=False):
             add(f"{title} {name}", counts)
+        if any(audit.noise_counts):
+            add("In no cluster", audit.noise_counts, "bold")
     return table
 
 
@@ -118,6 +120,9 @@ def graph_findings(audit: GraphAudit) -> Iterator[RenderableType]:
     # Rounded down, so that 100% means all.
     share = None if audit.fair_share is None else int(audit.fair_share * 1000 + 1e-9) / 1000
     yield plain(f"Fair neighborhoods at alpha {audit.alpha:g}: {figure(share, '.1%')}")
+    if audit.coverage.is_partial:
+        known = covered(audit.coverage, "rows")
+        yield plain(f"The group is known for {known}. The rest count as a group of their own.")
     yield from map(plain, _radius_lines(audit))
 
 
@@ -164,3 +169,6 @@ def assign_findings(audit: AssignAudit) -> Iterator[RenderableType]:
                 table.add_row(title, figure(audit.balance[rule]), gap)
         yield Text()
         yield table
+    if audit.coverage is not None and audit.coverage.is_partial:
+        known = covered(audit.coverage, "rows")
+        yield plain(f"Balance covers {known}. The group of the rest is unknown.")

@@ -9,6 +9,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from fairweave.report._contents import CRITERION_GAPS, LinksReport, RepairReport
+from fairweave.report._coverage import covered, list_coverage, score_coverage
 from fairweave.report._formatting import figure
 from fairweave.report._terminal_parts import figure_table, plain
 
@@ -58,8 +59,11 @@ def scores_findings(audits: Mapping[str, LinkAudit]) -> Iterator[RenderableType]
     yield table
     sizes = f"{first.same.n_pairs:,} same-group and {first.cross.n_pairs:,} cross-group pairs"
     yield plain(f"Gaps compare {sizes}; 0 is alike.")
-    if first.n_unknown_pairs:
-        yield plain(f"They leave out {first.n_unknown_pairs:,} with an end of unknown group.")
+    yield from map(plain, score_coverage(first))
+    for title, audit in audits.items():
+        if audit.sufficiency_unmatched and (coverage := audit.sufficiency.coverage):
+            which = f" ({title.lower()})" if len(audits) > 1 else ""
+            yield plain(f"Sufficiency{which} covers {covered(coverage, 'pairs')}.")
     if has_labels:
         same = figure(first.same.base_rate, ".1%")
         cross = figure(first.cross.base_rate, ".1%")
@@ -101,3 +105,4 @@ def _lists_findings(audit: ListsAudit) -> Iterator[RenderableType]:
     table = figure_table("", *shares)
     table.add_row("Cross-group", *(figure(share, ".1%") for share in shares.values()))
     yield table
+    yield from map(plain, list_coverage(fair))

@@ -7,7 +7,7 @@ from fairweave import audit, report
 from fairweave.io import FilePath
 from fairweave.io.tables import TableLike, read_labels, table_name
 from fairweave.workflows._files import check_out_folder, write_folder
-from fairweave.workflows._limits import Limit, check_limits, compare_with_limits
+from fairweave.workflows._limits import MIN_COVERAGE, Limit, check_limits, compare_with_limits
 from fairweave.workflows._options import (
     GroupOptions,
     Names,
@@ -29,9 +29,11 @@ def audit_clusters(
     cluster: str | None = None,
     labels: TableLike | None = None,
     id: str | None = None,
+    noise: int | str | None = None,
     out: FilePath | None = None,
     min_balance: float | None = None,
     max_gap: float | None = None,
+    min_coverage: float = MIN_COVERAGE,
     **options: Any,
 ) -> AuditResult:
     """Measure how closely any tool's clusters mirror the population.
@@ -47,10 +49,15 @@ def audit_clusters(
         The table with that column, if `table` does not have it.
     id : str, optional
         The column by which `labels` joins `table`.
+    noise : int or str, optional
+        The label of rows in no cluster. By default -1, as in `fairweave.audit_clusters`.
     out : path-like, optional
         A folder for ``report.html`` and ``report.json``.
     min_balance, max_gap : float, optional
         Limits on the Balance, and on the largest gap from proportional in rows.
+    min_coverage : float, default=0.8
+        A limit passes only if this share of the rows have a known group and a cluster, and this
+        share of each group's rows have a cluster.
     **options
         Those for groups and for reading, in docs/workflows.md.
 
@@ -75,7 +82,7 @@ def audit_clusters(
         Limit("min_balance", "balance", min_balance, highest=1),
         Limit("max_gap", "proportionality_gap", max_gap),
     ]
-    check_limits(limits)
+    check_limits(limits, min_coverage)
     check_out_folder(out, [table, labels])
 
     with recorded_warnings() as warnings:
@@ -88,11 +95,13 @@ def audit_clusters(
         id_column = id and rows.column(id)
         cluster_column = clusters.name if labels is None else None
         described = rows.frame.drop(filter(None, [id_column, cluster_column]))
-        findings = audit.audit_clusters(clusters, sensitive_features=groups, table=described)
+        findings = audit.audit_clusters(
+            clusters, sensitive_features=groups, noise=noise, table=described
+        )
 
     summary = report.TableSummary(
         table_name(table), len(clusters), groups.columns, id_column, tuple(notes), ()
     )
-    checks = compare_with_limits(findings, limits)
+    checks = compare_with_limits(findings, limits, min_coverage)
     content = report.ClusterAuditReport(summary, findings, checks=checks, warnings=tuple(warnings))
     return AuditResult(report=content, written=write_folder(out, content).written)

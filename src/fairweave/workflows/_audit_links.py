@@ -7,7 +7,7 @@ from fairweave import audit, report
 from fairweave.io import FilePath
 from fairweave.io.tables import TableLike
 from fairweave.workflows._files import check_out_folder, write_folder
-from fairweave.workflows._limits import Limit, check_limits, compare_with_limits
+from fairweave.workflows._limits import MIN_COVERAGE, Limit, check_limits, compare_with_limits
 from fairweave.workflows._networks import PairReader
 from fairweave.workflows._options import GroupOptions, Names, pop_options, refuse_unknown
 from fairweave.workflows._results import AuditResult
@@ -31,6 +31,7 @@ def audit_links(
     max_tnr: float | None = None,
     max_sufficiency: float | None = None,
     min_auc: float | None = None,
+    min_coverage: float = MIN_COVERAGE,
     **options: Any,
 ) -> AuditResult:
     """Measure how a model's scores treat same-group and cross-group pairs.
@@ -52,6 +53,9 @@ def audit_links(
         A folder for ``report.html`` and ``report.json``.
     max_dp, max_ks, max_fnr, max_tnr, max_sufficiency, min_auc : float, optional
         Limits on those measures of `fairweave.audit_links`.
+    min_coverage : float, default=0.8
+        A limit passes only if its measure covers this share of the pairs. Unless this is 0, the
+        scores must also vary, and each of the two sets that are compared must have 10 pairs.
     **options
         Those for groups, for pairs and for reading, in docs/workflows.md.
 
@@ -81,7 +85,7 @@ def audit_links(
         Limit("max_sufficiency", "sufficiency", max_sufficiency, highest=1),
         Limit("min_auc", "auc", min_auc, highest=1),
     ]
-    check_limits(limits)
+    check_limits(limits, min_coverage)
     check_out_folder(out, [scores, nodes])
 
     with recorded_warnings() as warnings:
@@ -90,7 +94,7 @@ def audit_links(
         _log.info("Measuring the gaps")
         findings = audit.audit_link_parts(score_file.scored, grouped.groups)
 
-    checks = compare_with_limits(findings, limits)
+    checks = compare_with_limits(findings, limits, min_coverage)
     content = report.ScoresReport(
         pairs_summary, grouped.summary, findings, checks=checks, warnings=tuple(warnings)
     )

@@ -1,10 +1,13 @@
 """The limits that a user can set on an audit's measures."""
 
 import math
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from fairweave._inputs.options import check_options, number, one_of
-from fairweave.audit import Check
+from fairweave._inputs.wording import counted
+from fairweave.audit import MIN_ROWS, Check, ClusterAudit, Coverage, Estimate, LinkAudit
+
+MIN_COVERAGE = 0.8
 
 
 class Limit(NamedTuple):
@@ -27,23 +30,66 @@ class Limit(NamedTuple):
     value: float | None
     highest: float = math.inf
 
+    @property
+    def kind(self) -> Literal["at most", "at least"]:
+        return "at most" if self.option.startswith("max_") else "at least"
 
-def check_limits(limits: list[Limit]) -> None:
+
+def check_limits(limits: list[Limit], min_coverage: float) -> None:
     """Refuse a limit that lies outside its measure's range."""
+    check_options({"min_coverage": number(0, 1)}, min_coverage=min_coverage)
     for limit in limits:
         rule = number(0, limit.highest) | one_of(None)
         check_options({limit.option: rule}, **{limit.option: limit.value})
 
 
-def compare_with_limits(findings: object, limits: list[Limit]) -> tuple[Check, ...]:
-    """Return a `Check` for each limit that was set."""
+def compare_with_limits(
+    findings: ClusterAudit | LinkAudit, limits: list[Limit], min_coverage: float
+) -> tuple[Check, ...]:
+    """Return a `Check` for each limit that was set. None passes on too little of the data."""
     checks = []
     for limit in limits:
         if limit.value is None:
             continue
         measured = getattr(findings, limit.measure)
-        value = getattr(measured, "value", measured)  # An Estimate, or the number itself.
-        is_upper = limit.option.startswith("max_")
-        kind = "at most" if is_upper else "at least"
-        checks.append(Check.of(limit.measure, value, float(limit.value), kind))  # type: ignore[arg-type]
+        if isinstance(findings, ClusterAudit):
+            value = measured
+            coverage = findings.coverage
+            objection = _objection_to_clusters(findings, min_coverage)
+        else:
+            value = measured.value
+            coverage = measured.coverage
+            objection = _objection_to_scores(findings, measured, min_coverage)
+        bound = float(limit.value)
+        checks.append(Check.of(limit.measure, value, bound, limit.kind, coverage, objection))
     return tuple(checks)
+
+
+def _objection_to_clusters(audit: ClusterAudit, min_coverage: float) -> str | None:
+    """Say how the measures cover too few of all rows, or of one group's."""
+    if objection := _too_few(audit.coverage, "rows", min_coverage):
+        return objection
+    for group, coverage in audit.coverage_by_group.items():
+        if objection := _too_few(coverage, f"rows of the group {group!r}", min_coverage):
+            return objection
+    return None
+
+
+def _objection_to_scores(audit: LinkAudit, estimate: Estimate, min_coverage: float) -> str | None:
+    """Say why a figure that is defined shows too little."""
+    if estimate.value is None or estimate.coverage is None or min_coverage == 0:
+        return None
+    if audit.has_constant_scores:
+        return "Every pair has the same score."
+    if (n_pairs := estimate.n_smaller_side or 0) < MIN_ROWS:
+        return f"One side of the comparison has {counted(n_pairs, 'pair')}, under {MIN_ROWS}."
+    return _too_few(estimate.coverage, "pairs", min_coverage)
+
+
+def _too_few(coverage: Coverage, unit: str, min_coverage: float) -> str | None:
+    if coverage.share is None or coverage.share >= min_coverage:
+        return None
+    return (
+        f"It covers {coverage.n_covered:,} of the {coverage.n_total:,} {unit}, "
+        f"under {100 * min_coverage:g}%."
+    )

@@ -7,6 +7,7 @@ import numpy as np
 
 from fairweave import metrics
 from fairweave._inputs.groups import Groups
+from fairweave.audit._coverage import Coverage
 from fairweave.audit._findings import Findings
 
 
@@ -25,6 +26,8 @@ class AssignAudit(Findings):
     balance_ceiling : float or None
     new_groups : dict
         The rows of each group that the model has not seen.
+    coverage : Coverage or None
+        The rows of known group, on which Balance rests. None without groups.
     """
 
     rule: str
@@ -33,6 +36,7 @@ class AssignAudit(Findings):
     proportionality_gap: dict[str, float | None]
     balance_ceiling: float | None
     new_groups: dict[str, int]
+    coverage: Coverage | None = None
 
 
 def audit_assignment(
@@ -53,4 +57,6 @@ def audit_assignment(
         clusters = metrics.encode_labels(labels)
         balance[name] = metrics.balance(clusters, sensitive_features=groups, n_clusters=n_clusters)
         gap[name] = metrics.proportionality_gap(clusters, sensitive_features=groups)
-    return AssignAudit(rule, sizes, balance, gap, metrics.balance_ceiling(groups), new_groups)
+    ceiling = metrics.balance_ceiling(groups)
+    coverage = Coverage.of_known_rows(groups)
+    return AssignAudit(rule, sizes, balance, gap, ceiling, new_groups, coverage)

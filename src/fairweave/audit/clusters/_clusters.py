@@ -4,13 +4,19 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
+import narwhals as nw
+import numpy as np
+
 from fairweave import metrics
-from fairweave._inputs.groups import check_same_order, encode_groups
+from fairweave._inputs.alignment import align_rows
+from fairweave._inputs.groups import encode_groups
 from fairweave._inputs.points import as_points
+from fairweave.audit._coverage import Coverage
 from fairweave.audit._findings import Findings
 from fairweave.audit.clusters._columns import describe_columns
 from fairweave.audit.clusters._profiles import Profile
 from fairweave.audit.clusters._proxies import Proxy
+from fairweave.errors import InputError, Option
 
 
 @dataclass(frozen=True)
@@ -26,7 +32,11 @@ class ClusterAudit(Findings):
     counts : tuple of tuple of int
         ``counts[c][g]`` rows of group g lie in cluster c.
     n_unknown : int
-        Rows whose group is unknown.
+        Clustered rows whose group is unknown.
+    noise_counts : tuple of int
+        Each group's rows that lie in no cluster. They count in no measure.
+    coverage : Coverage
+        The rows that have both a cluster and a known group.
     balance, balance_ceiling : float or None
         Smallest over largest group count, in the worst cluster and in the whole data.
     proportionality_gap : float or None
@@ -43,6 +53,8 @@ class ClusterAudit(Findings):
     groups: tuple[str, ...]
     counts: tuple[tuple[int, ...], ...]
     n_unknown: int
+    noise_counts: tuple[int, ...]
+    coverage: Coverage
     balance: float | None
     balance_ceiling: float | None
     proportionality_gap: float | None
@@ -53,8 +65,14 @@ class ClusterAudit(Findings):
 
     @property
     def group_sizes(self) -> tuple[int, ...]:
-        """The number of rows in each group."""
+        """The number of clustered rows in each group."""
         return tuple(sum(by_cluster) for by_cluster in zip(*self.counts, strict=True))
+
+    @property
+    def coverage_by_group(self) -> dict[str, Coverage]:
+        """For each group, its rows that lie in a cluster."""
+        rows = zip(self.groups, self.group_sizes, self.noise_counts, strict=True)
+        return {group: Coverage.of(size, size + n_noise) for group, size, n_noise in rows}
 
 
 def audit_clusters(
@@ -65,6 +83,7 @@ def audit_clusters(
     graph: Any = None,
     metric: str = "euclidean",
     n_clusters: int | None = None,
+    noise: int | str | None = None,
     table: Any = None,
     features: Collection[str] | None = None,
 ) -> ClusterAudit:
@@ -73,7 +92,8 @@ def audit_clusters(
     Parameters
     ----------
     labels : array-like of shape (n_rows,)
-        Each row's cluster, from any tool.
+        Each row's cluster, from any tool. Rows of noise, or with no label, are left out and
+        counted by group.
     sensitive_features : array-like of shape (n_rows,) or (n_rows, n_columns)
         Each row's group.
     X : array-like or sparse array of shape (n_rows, n_features), optional
@@ -84,6 +104,9 @@ def audit_clusters(
         The distance between rows of `X`.
     n_clusters : int, optional
         The number of clusters that was asked for, so that an empty one is noticed.
+    noise : int or str, optional
+        The label of noise. By default it is -1, as in DBSCAN, unless the labels are the two
+        signs, -1 and 1.
     table : data frame of n_rows, optional
         The columns in their own units, without the id, for profiles and proxies.
     features : collection of str, optional
@@ -113,18 +136,28 @@ def audit_clusters(
     >>> audit.counts, audit.balance
     (((2, 1), (1, 1)), 0.5)
     """
-    clusters = metrics.encode_labels(labels)
-    groups = encode_groups(sensitive_features, n_rows=len(clusters), like=labels)
+    graph, X, table, labels, sensitive_features = align_rows(
+        graph=graph, X=X, table=table, labels=labels, sensitive_features=sensitive_features
+    )
+    clusters, is_clustered = metrics.without_noise(labels, noise=noise)
+    n_rows = len(is_clustered)
+    all_groups = encode_groups(sensitive_features, n_rows=n_rows)
+    if not len(clusters):
+        raise InputError("No row lies in a cluster: every label is noise, or missing.")
+    groups = all_groups.take(is_clustered)
     counts = metrics.group_counts(clusters, sensitive_features=groups)
+    n_unknown = int(groups.sizes[groups.unknown].sum())
+
     silhouette = profiles = proxies = None
     if table is not None:
-        check_same_order(sensitive_features, table)
-        check_same_order(labels, table)
+        table = _clustered_table(table, is_clustered)
         profiles, proxies = describe_columns(table, clusters, groups, features)
+    # The metrics would take -1 for noise, so they get it for exactly the rows that are.
+    numbers = np.full(n_rows, -1)
+    numbers[is_clustered] = clusters.codes
     if X is not None:
-        check_same_order(sensitive_features, X)
         X = as_points(X, min_rows=2)
-        silhouette = metrics.silhouette(X, clusters, metric=metric)
+        silhouette = metrics.silhouette(X, numbers, metric=metric)
         if graph is None:
             from fairweave.neighbors import plain_graph  # Slow to import, and seldom needed.
 
@@ -133,12 +166,22 @@ def audit_clusters(
         clusters=clusters.names,
         groups=groups.names,
         counts=tuple(map(tuple, counts.tolist())),
-        n_unknown=int(groups.sizes[groups.unknown].sum()),
+        n_unknown=n_unknown,
+        noise_counts=tuple((all_groups.sizes - groups.sizes).tolist()),
+        coverage=Coverage.of(len(groups) - n_unknown, n_rows),
         balance=metrics.balance(clusters, sensitive_features=groups, n_clusters=n_clusters),
         balance_ceiling=metrics.balance_ceiling(groups),
         proportionality_gap=metrics.proportionality_gap(clusters, sensitive_features=groups),
-        ncut=None if graph is None else metrics.normalized_cut(graph, clusters),
+        ncut=None if graph is None else metrics.normalized_cut(graph, numbers),
         silhouette=silhouette,
         profiles=profiles,
         proxies=proxies,
     )
+
+
+def _clustered_table(table: Any, is_clustered: np.ndarray) -> nw.DataFrame:
+    frame = nw.from_native(table, eager_only=True, pass_through=True)
+    if not isinstance(frame, nw.DataFrame) or len(frame) != len(is_clustered):
+        wanted = f"a data frame with {len(is_clustered):,} rows, one per label"
+        raise InputError(Option("table"), f" must be {wanted}.")
+    return frame if is_clustered.all() else frame[np.flatnonzero(is_clustered)]

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from fairweave._inputs.alignment import align_rows
 from fairweave._inputs.groups import encode_groups
 from fairweave._inputs.points import Points, as_points
 from fairweave.audit._findings import Findings
@@ -86,6 +87,9 @@ def audit_fit(
     -------
     FitAudit
     """
+    X, table, sensitive_features = align_rows(
+        X=X, table=table, sensitive_features=sensitive_features
+    )
     X = None if X is None else as_points(X)
     audit = partial(
         audit_clusters,

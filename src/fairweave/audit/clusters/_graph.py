@@ -6,6 +6,7 @@ from typing import Any
 from scipy import sparse
 
 from fairweave._inputs.groups import encode_groups
+from fairweave.audit._coverage import Coverage
 from fairweave.audit._findings import Findings
 from fairweave.metrics import fair_neighborhood_share
 from fairweave.neighbors import RadiusInfo
@@ -18,7 +19,9 @@ class GraphAudit(Findings):
     Attributes
     ----------
     fair_share : float or None
-        `metrics.fair_neighborhood_share` at `alpha`.
+        `metrics.fair_neighborhood_share` at `alpha`. It takes "unknown" for a group of its own.
+    coverage : Coverage
+        The rows whose group is known.
     radius : float or None
         None unless it is a radius graph.
     n_completed : int
@@ -31,6 +34,7 @@ class GraphAudit(Findings):
     group_sizes: tuple[int, ...]
     alpha: float
     fair_share: float | None
+    coverage: Coverage
     radius: float | None = None
     n_completed: int = 0
 
@@ -51,6 +55,7 @@ def audit_graph(
         group_sizes=tuple(groups.sizes.tolist()),
         alpha=float(alpha),
         fair_share=fair_neighborhood_share(graph, sensitive_features=groups, alpha=alpha),
+        coverage=Coverage.of_known_rows(groups),
         radius=None if info is None else info.radius,
         n_completed=0 if info is None else info.n_completed,
     )

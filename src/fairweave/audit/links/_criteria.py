@@ -1,12 +1,13 @@
 """Accuracy and the three fairness criteria, as functions of a histogram of scored pairs."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from fairweave._inputs.pairs import CROSS, SAME
+from fairweave.audit._coverage import Coverage
 from fairweave.audit.links._histograms import LINK, NON_LINK, Histogram
 from fairweave.audit.links._jackknife import Jackknife
 from fairweave.metrics import auc_of_counts, average_precision_of_counts, cdf_gaps, defined, ratio
@@ -22,11 +23,23 @@ ALL_PAIRS = slice(None)
 
 @dataclass(frozen=True)
 class Estimate:
-    """A figure and its interval. Each is None where the pairs are too few to give it."""
+    """A figure and its interval. Each is None where the pairs are too few to give it.
+
+    Attributes
+    ----------
+    value, low, high : float or None
+    coverage : Coverage or None
+        The pairs that count in it, out of all that it is about: all pairs, the links or the
+        non-links.
+    n_smaller_side : int or None
+        The pairs in the smaller of the two sets that it compares.
+    """
 
     value: float | None = None
     low: float | None = None
     high: float | None = None
+    coverage: Coverage | None = None
+    n_smaller_side: int | None = None
 
 
 @dataclass(frozen=True)
@@ -68,6 +81,16 @@ class Measure:
             return histogram.counts.sum(axis=(0, 2)).min()
         return histogram.counts[[SAME, CROSS], self.among].sum(axis=(1, 2)).min()
 
+    def coverage(self, by_quantile: Histogram) -> Coverage:
+        """Return the pairs that count in the figure, out of all that it is about."""
+        counts = by_quantile.counts
+        if self.among is None:
+            return Coverage.of(counts.sum(), counts.sum())
+        if self.needs_quantile_bins:
+            sizes, gaps = _calibration_bins(by_quantile)
+            return Coverage.of(sizes[np.isfinite(gaps)].sum(), counts.sum())
+        return Coverage.of(counts[[SAME, CROSS], self.among].sum(), counts[:, self.among].sum())
+
 
 def _accuracy(metric: Callable[..., np.ndarray], histogram: Histogram) -> np.ndarray:
     """Return one term: the `metric` of the non-links' and links' counts, over all pair types."""
@@ -107,9 +130,14 @@ def _calibration_bins(by_quantile: Histogram) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _calibration_gaps(by_quantile: Histogram) -> np.ndarray:
-    """Return a term for each tenth that has both types: its gap, times its share of the pairs."""
+    """Return a term for each tenth that has both types: its gap, times its share of the pairs.
+
+    They are NaN unless there are both links and non-links, as link rates could not differ.
+    """
     sizes, gaps = _calibration_bins(by_quantile)
-    matched_sizes = sizes * np.isfinite(gaps)
+    by_outcome = by_quantile.counts[..., [SAME, CROSS], :, :].sum(axis=(-3, -1))
+    has_both_outcomes = by_outcome.all(axis=-1, keepdims=True)
+    matched_sizes = sizes * np.isfinite(gaps) * has_both_outcomes
     weights = ratio(matched_sizes, matched_sizes.sum(axis=-1, keepdims=True))
     return np.nan_to_num(gaps) * weights
 
@@ -147,7 +175,11 @@ def estimate_measures(
     measures = INDEPENDENCE | NEEDING_OUTCOMES if has_outcomes else INDEPENDENCE
     for name, measure in measures.items():
         value = defined(measure.value(by_quantile if measure.needs_quantile_bins else by_level))
-        estimates[name] = _with_interval(value, measure, jackknife)
+        estimates[name] = replace(
+            _with_interval(value, measure, jackknife),
+            coverage=measure.coverage(by_quantile),
+            n_smaller_side=int(measure.smaller_sample(by_quantile)),
+        )
     return estimates
 
 

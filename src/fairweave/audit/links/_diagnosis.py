@@ -12,6 +12,7 @@ from fairweave._inputs.adjacency import graph_with_groups
 from fairweave._inputs.groups import Groups
 from fairweave._inputs.options import check_options, integer
 from fairweave._inputs.pairs import CROSS, NEITHER, pair_types
+from fairweave.audit._coverage import Coverage, can_compare
 from fairweave.audit._findings import Findings
 
 RULES = {"n_layers": integer(1), "max_groups": integer(1)}
@@ -59,8 +60,13 @@ class GraphDiagnosis(Findings):
         Whether the matrix was taken as it is, as a filter with its own self-loops.
     edge_cross_share : float or None
         The share of edges that cross groups, among those between known groups.
+    edge_coverage : Coverage
+        Those edges, out of all.
+    node_coverage : Coverage
+        The nodes of known group. The rest count among each contrast's other nodes.
     contrasts : tuple of Contrast
         One for each of the largest known groups, or just one where two groups hold every node.
+        None at all with under two known groups.
     """
 
     n_nodes: int
@@ -70,6 +76,8 @@ class GraphDiagnosis(Findings):
     group_sizes: tuple[int, ...]
     is_row_stochastic: bool
     edge_cross_share: float | None
+    edge_coverage: Coverage
+    node_coverage: Coverage
     contrasts: tuple[Contrast, ...]
 
 
@@ -169,7 +177,8 @@ def diagnose_graph(
     with use_threads(-1):
         contrasts = each(contrast, _groups_to_contrast(groups, max_groups))
     edge_types = pair_types(np.column_stack(graph.nonzero()), groups)
-    cross_share = metrics.ratio(np.sum(edge_types == CROSS), np.sum(edge_types != NEITHER))
+    n_known_ends = np.sum(edge_types != NEITHER)  # Each edge is listed from both ends.
+    cross_share = metrics.ratio(np.sum(edge_types == CROSS), n_known_ends)
     return GraphDiagnosis(
         n_nodes=n_nodes,
         n_edges=graph.nnz // 2,
@@ -177,18 +186,21 @@ def diagnose_graph(
         groups=groups.names,
         group_sizes=tuple(groups.sizes.tolist()),
         is_row_stochastic=is_filter,
-        edge_cross_share=metrics.defined(cross_share),
+        edge_cross_share=metrics.defined(cross_share) if can_compare(groups) else None,
+        edge_coverage=Coverage.of(n_known_ends // 2, graph.nnz // 2),
+        node_coverage=Coverage.of_known_rows(groups),
         contrasts=tuple(contrasts),
     )
 
 
 def _groups_to_contrast(groups: Groups, max_groups: int) -> list[int]:
     """Return the codes of the largest known groups, in their own order."""
+    if not can_compare(groups):
+        return []
     by_size = np.argsort(-groups.sizes, kind="stable")
     known = by_size[~groups.unknown[by_size]].tolist()
-    # One group has no others to be set against, and two groups give the same contrast twice.
     n_groups = len(groups.names)
-    n_contrasts = n_groups - 1 if n_groups <= 2 else n_groups
+    n_contrasts = 1 if n_groups == 2 else n_groups  # Two groups give the same contrast twice.
     return sorted(known[: min(max_groups, n_contrasts)])
 
 

@@ -7,10 +7,12 @@ import numpy as np
 
 from fairweave._inputs import options
 from fairweave._inputs.adjacency import graph_with_groups
+from fairweave._inputs.alignment import align_rows, by_node_number
 from fairweave._inputs.groups import Groups, encode_groups
 from fairweave._inputs.options import Rule, Seed, check_options, generator, integer, number, one_of
 from fairweave._inputs.pairs import CROSS, NEITHER, SAME, as_outcomes, as_pairs, as_scores
 from fairweave._inputs.scored_pairs import ScoredParts
+from fairweave.audit._coverage import Coverage, can_compare
 from fairweave.audit._findings import Findings
 from fairweave.audit.links._breakdowns import (
     GroupRates,
@@ -29,6 +31,7 @@ from fairweave.audit.links._exposure import Exposure
 from fairweave.audit.links._histograms import LINK, N_FOLDS, Binning, count_pairs
 from fairweave.audit.links._jackknife import Jackknife
 from fairweave.audit.links._score_levels import choose_levels, level_at_rank
+from fairweave.audit.links._self_pairs import without_self_pairs
 from fairweave.audit.links._strata import DEGREE_STRATA, HOP_STRATA
 from fairweave.audit.links._top_pairs import count_top_pairs
 from fairweave.errors import InputError
@@ -56,6 +59,13 @@ class LinkAudit(Findings):
         The pairs that every figure describes.
     n_pairs, n_unknown_pairs : int
         All pairs, and those with an end of unknown group, which count only for `auc` and `ap`.
+    n_self_pairs : int
+        The pairs of a node with itself. They count nowhere else, not even in `n_pairs`.
+    coverage : Coverage
+        The pairs of known groups, on which the shares and the breakdowns rest. Each `Estimate`
+        has its own.
+    has_constant_scores : bool
+        Whether all pairs have one score, so that there can be no gap.
     cross_share, cross_share_of_all_pairs : float or None
         The share of cross-group pairs among those audited, and among all that the nodes can form.
     confidence : float or None
@@ -92,6 +102,9 @@ class LinkAudit(Findings):
     n_nodes: int
     n_pairs: int
     n_unknown_pairs: int
+    n_self_pairs: int
+    coverage: Coverage
+    has_constant_scores: bool
     groups: tuple[str, ...]
     group_sizes: tuple[int, ...]
     cross_share: float | None
@@ -199,9 +212,10 @@ def audit_links(
     check_options(RULES, k=k, target=target, threshold=threshold, population=population)
     check_options(RULES, intervals=intervals, confidence=confidence, random_state=random_state)
     if adjacency is None:
-        groups = encode_groups(sensitive_features)
+        groups = encode_groups(by_node_number(sensitive_features, "sensitive_features"))
     else:
         adjacency, groups = graph_with_groups(adjacency, sensitive_features)
+    pairs, scores, y_true = align_rows(pairs=pairs, scores=scores, y_true=y_true)
     pairs = as_pairs(pairs, len(groups))
     if not len(pairs):
         raise InputError("There are no pairs to audit.")
@@ -243,7 +257,10 @@ def audit_link_parts(
     rng = generator(random_state)
 
     # The first two passes: choose the bins, and fill them.
-    levels = choose_levels(scored, k)
+    levels, n_self_pairs = choose_levels(scored, k)
+    if n_self_pairs:
+        scored = without_self_pairs(scored, n_self_pairs)
+        levels, _ = choose_levels(scored, k)
     node_folds = None if confidence is None else rng.permutation(len(groups)) % N_FOLDS
     binning = Binning(levels, groups, adjacency, node_folds)
     by_level, coarse = count_pairs(scored, binning)
@@ -258,8 +275,10 @@ def audit_link_parts(
     # For NDKL: the cross-group share of the top 1, 2, ..., k pairs of known groups.
     cross = by_level.counts[CROSS].sum(axis=0)
     known = by_level.counts[SAME].sum(axis=0) + cross
-    cross_share = defined(ratio(cross.sum(), known.sum()))
+    cross_share = defined(ratio(cross.sum(), known.sum())) if can_compare(groups) else None
     target = cross_share if target is None else float(target)
+    # With pairs of one type only, every ranking would meet their own share.
+    has_ndkl = cross_share is not None and not (target == cross_share and target in (0, 1))
     depths = np.arange(1, min(k, int(known.sum())) + 1)
     top_shares = count_in_top(cross, known, depths) / depths
 
@@ -272,6 +291,9 @@ def audit_link_parts(
         n_nodes=len(groups),
         n_pairs=scored.n_pairs,
         n_unknown_pairs=int(by_level.counts[NEITHER].sum()),
+        n_self_pairs=n_self_pairs,
+        coverage=Coverage.of(known.sum(), scored.n_pairs),
+        has_constant_scores=len(levels.scores) == 1,
         groups=groups.names,
         group_sizes=tuple(groups.sizes.tolist()),
         cross_share=cross_share,
@@ -291,7 +313,7 @@ def audit_link_parts(
         by_rank=by_rank,
         k=len(depths),
         target=target,
-        ndkl=None if target is None else ndkl(top_shares, target),
+        ndkl=ndkl(top_shares, target) if has_ndkl and target is not None else None,
         exposure=exposure,
         by_degree=None if adjacency is None else describe_strata(coarse.by_degree, DEGREE_STRATA),
         by_hops=None if adjacency is None else describe_strata(coarse.by_hops, HOP_STRATA),
@@ -300,6 +322,8 @@ def audit_link_parts(
 
 def _cross_share_of_all_pairs(groups: Groups) -> float | None:
     """Return the share of cross-group pairs among all pairs of distinct nodes of known group."""
+    if not can_compare(groups):
+        return None
     sizes = groups.sizes[~groups.unknown]
     n_known = sizes.sum()
     return defined(ratio(sizes @ (n_known - sizes), n_known * (n_known - 1)))

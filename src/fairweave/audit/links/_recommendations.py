@@ -6,12 +6,15 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from fairweave._inputs.adjacency import graph_with_groups
+from fairweave._inputs.alignment import align_rows, by_node_number
 from fairweave._inputs.groups import Groups, encode_groups
 from fairweave._inputs.options import check_options
 from fairweave._inputs.pairs import CROSS, NEITHER, SAME, PairTyping, as_pairs
+from fairweave.audit._coverage import Coverage, can_compare
 from fairweave.audit._findings import Findings
 from fairweave.audit.links._exposure import Exposure, exposure_by_group
 from fairweave.audit.links._links import RULES
+from fairweave.audit.links._self_pairs import is_self_pair
 from fairweave.errors import InputError, Option
 from fairweave.metrics import defined, ndkl, rank_weights, ratio
 
@@ -46,8 +49,12 @@ class RecommendationAudit(Findings):
     n_sources, n_pairs, n_unknown_pairs : int
         The lists, their entries, and the entries with an end of unknown group, which count
         only for `exposure`.
+    n_self_pairs : int
+        The entries that recommend a node to itself. They count nowhere else.
+    coverage, edge_coverage : Coverage
+        The entries, and the existing edges, between known groups. The shares rest on those.
     cross_share : float or None
-        The share of entries that cross groups.
+        The share of entries that cross groups. All shares are None with under two known groups.
     candidate_cross_share : float or None
         What that share would be if each entry were drawn at random from its source's
         candidates: the other nodes that are not yet its neighbors.
@@ -63,6 +70,9 @@ class RecommendationAudit(Findings):
     n_sources: int
     n_pairs: int
     n_unknown_pairs: int
+    n_self_pairs: int
+    coverage: Coverage
+    edge_coverage: Coverage
     groups: tuple[str, ...]
     group_sizes: tuple[int, ...]
     cross_share: float | None
@@ -143,22 +153,32 @@ def audit_recommendations(
     """
     check_options(RULES, target=target)
     if adjacency is None:
-        groups = encode_groups(sensitive_features)
+        groups = encode_groups(by_node_number(sensitive_features, "sensitive_features"))
         edges = np.empty((0, 2), np.int64)
     else:
         adjacency, groups = graph_with_groups(adjacency, sensitive_features)
         edges = np.column_stack(adjacency.nonzero())
     n_nodes = len(groups)
+    pairs, ranks = align_rows(pairs=pairs, ranks=ranks)
     pairs = as_pairs(pairs, n_nodes).astype(np.int64, copy=False)
     ranks = _as_ranks(ranks, len(pairs))
+    is_self = is_self_pair(pairs)
+    if is_self.any():
+        pairs = pairs[~is_self]
+        ranks = ranks[~is_self]
     typing = PairTyping.of(groups)
     types = typing.types(pairs)
 
     in_lists = _SourceCounts.of(pairs, types, n_nodes)
     in_graph = _SourceCounts.of(edges, typing.types(edges), n_nodes)
     by_chance = _expected_by_chance(in_lists, in_graph, typing)
-    target = by_chance.cross_share() if target is None else float(target)
+    coverage = Coverage.of(in_lists.known.sum(), len(pairs))
+    edge_coverage = Coverage.of(in_graph.known.sum() // 2, len(edges) // 2)
     by_rank = _shares_by_rank(ranks, types)
+    if not can_compare(groups):  # Nothing could cross groups, so a share of 0 would mislead.
+        in_lists = in_graph = by_chance = _SourceCounts(np.zeros(n_nodes), np.zeros(n_nodes))
+        by_rank = ()
+    target = by_chance.cross_share() if target is None else float(target)
     depths = [row.rank for row in by_rank]
     cumulative_shares = [row.cumulative_cross_share for row in by_rank]
     exposure = np.bincount(pairs[:, 1], weights=rank_weights(ranks), minlength=n_nodes)
@@ -166,7 +186,10 @@ def audit_recommendations(
         n_nodes=n_nodes,
         n_sources=int(np.count_nonzero(np.bincount(pairs[:, 0]))),
         n_pairs=len(pairs),
-        n_unknown_pairs=len(pairs) - int(in_lists.known.sum()),
+        n_unknown_pairs=coverage.n_total - coverage.n_covered,
+        n_self_pairs=int(is_self.sum()),
+        coverage=coverage,
+        edge_coverage=edge_coverage,
         groups=groups.names,
         group_sizes=tuple(groups.sizes.tolist()),
         cross_share=in_lists.cross_share(),

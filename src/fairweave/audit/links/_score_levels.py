@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairweave._inputs.scored_pairs import ScoredBlock, ScoredParts
+from fairweave.audit.links._self_pairs import is_self_pair
 
 MAX_LEVELS = 2**21
 N_QUANTILES = 200
@@ -31,12 +32,17 @@ class _Sampling(NamedTuple):
     k: int
 
 
-def choose_levels(scored: ScoredParts, k: int) -> ScoreLevels:
-    """Find the levels in one pass. The lowest score and the `k` highest are always among them."""
+def choose_levels(scored: ScoredParts, k: int) -> tuple[ScoreLevels, int]:
+    """Find the levels in one pass. The lowest score and the `k` highest are always among them.
+
+    It also returns the number of pairs of a node with itself, to spare a pass for those.
+    """
     sampling = _Sampling(rate=MAX_LEVELS / scored.n_pairs, k=k)
     samples = []
     extremes = np.empty(0)
-    for block_sample, block_extremes in scored.map(_sample_block, sampling):
+    n_self_pairs = 0
+    for block_sample, block_extremes, n_in_block in scored.map(_sample_block, sampling):
+        n_self_pairs += n_in_block
         samples.append(block_sample)
         extremes = _extremes(np.r_[extremes, block_extremes], k)
     sample = np.sort(np.concatenate(samples))
@@ -46,7 +52,7 @@ def choose_levels(scored: ScoredParts, k: int) -> ScoreLevels:
     n_up_to = np.searchsorted(sample, levels, side="right")
     midranks = (n_below + n_up_to) / 2
     quantile_bins = np.minimum(midranks * N_QUANTILES // len(sample), N_QUANTILES - 1)
-    return ScoreLevels(levels, quantile_bins.astype(np.uint8))
+    return ScoreLevels(levels, quantile_bins.astype(np.uint8)), n_self_pairs
 
 
 def level_at_rank(counts: np.ndarray, rank: float) -> int:
@@ -55,10 +61,11 @@ def level_at_rank(counts: np.ndarray, rank: float) -> int:
     return len(counts) - 1 - n_levels_above
 
 
-def _sample_block(sampling: _Sampling, block: ScoredBlock) -> tuple[np.ndarray, np.ndarray]:
-    """Return a block's sampled scores, and its extreme ones."""
+def _sample_block(sampling: _Sampling, block: ScoredBlock) -> tuple[np.ndarray, np.ndarray, int]:
+    """Return a block's sampled scores, its extreme ones, and its number of self-pairs."""
     is_sampled = block.sampling_keys() <= sampling.rate
-    return block.scores[is_sampled], _extremes(block.scores, sampling.k)
+    n_self_pairs = np.count_nonzero(is_self_pair(block.pairs))
+    return block.scores[is_sampled], _extremes(block.scores, sampling.k), int(n_self_pairs)
 
 
 def _extremes(scores: np.ndarray, k: int) -> np.ndarray:

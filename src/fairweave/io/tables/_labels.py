@@ -79,7 +79,7 @@ def read_labels(
     Returns
     -------
     clusters : polars.Series
-        Without missing values.
+        Null for a row without a cluster, and for a row of the table that `labels` lacks.
     table : Table
         The table's row for each of those, with notes on both files.
 
@@ -104,23 +104,25 @@ def read_labels(
         notes += [f"{table_name(labels)}: {note}" for note in labelled.notes]
         clusters = labelled.text(_cluster_column(labelled, cluster, sensitive))
         rows = _match_rows(labelled, clusters.name, table, id, sensitive, notes)
-        if n_unlabelled := len(table.frame) - rows.count():
-            left_out = counted(n_unlabelled, "row")
+        is_unlabelled = np.ones(len(table.frame), bool)
+        is_unlabelled[rows.drop_nulls().to_numpy()] = False
+        unlabelled = pl.Series(np.flatnonzero(is_unlabelled), dtype=rows.dtype)
+        if len(unlabelled):
+            left_out = counted(len(unlabelled), "row")
             notes.append(f"Left out {left_out} of the table that the labels lack.")
         if rows.has_nulls():
             notes.append(f"The table lacks {counted(rows.null_count(), 'id')}: group unknown.")
-        table = table.take(rows)
+        table = table.take(pl.concat([rows, unlabelled]))
 
     clusters = _type_clusters(clusters)
     notes.append(f"The clusters are in {clusters.name!r}.")
     if clusters.has_nulls():
         notes.append(f"Left out {counted(clusters.null_count(), 'row')} without a cluster.")
-        table = table.take(clusters.is_not_null().arg_true())
-        clusters = clusters.drop_nulls()
-    if clusters.is_unique().all():
+    if clusters.drop_nulls().is_unique().all():
         raise InputError(
             f"No two rows share a value in {clusters.name!r}. Name the clusters' column."
         )
+    clusters = clusters.extend_constant(None, len(table.frame) - len(clusters))
     return clusters, replace(table, notes=tuple(notes))
 
 

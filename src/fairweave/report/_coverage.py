@@ -1,0 +1,74 @@
+"""Sentences on what the figures cover, for both the terminal and the page.
+
+Each function returns nothing where nothing is left out. Groups' names are plain text.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+from fairweave._inputs.wording import counted
+from fairweave.report._formatting import join_first, shortened
+
+if TYPE_CHECKING:
+    from fairweave.audit import ClusterAudit, Coverage, LinkAudit, RecommendationAudit
+
+MAX_GROUPS = 10
+
+
+def covered(coverage: Coverage, unit: str = "") -> str:
+    """Return words such as "40 of 1,000 pairs (4.0%)". Only all of them read as 100%."""
+    counts = f"{coverage.n_covered:,} of {coverage.n_total:,} {unit}".rstrip()
+    if coverage.share is None:
+        return counts
+    rounded_down = math.floor(1000 * coverage.n_covered / coverage.n_total) / 1000
+    return f"{counts} ({rounded_down:.1%})"
+
+
+def cluster_coverage(audit: ClusterAudit) -> list[str]:
+    """Say which rows the measures of clusters leave out."""
+    if not audit.coverage.is_partial:
+        return []
+    sentences = [f"Balance covers {covered(audit.coverage, 'rows')}."]
+    if audit.n_unknown:
+        sentences.append(f"Rows of unknown group, which Balance leaves out: {audit.n_unknown:,}.")
+    if any(audit.noise_counts):
+        rows = zip(audit.groups, audit.noise_counts, audit.group_sizes, strict=True)
+        by_share = sorted(rows, key=lambda row: -row[1] / max(row[1] + row[2], 1))
+        by_group = [
+            f"{n_noise:,} of the {n_noise + n_clustered:,} in “{shortened(group)}”"
+            for group, n_noise, n_clustered in by_share
+            if n_noise
+        ]
+        sentences.append(
+            f"Every figure leaves out {counted(sum(audit.noise_counts), 'row')} in no cluster: "
+            f"{join_first(by_group, '; ', MAX_GROUPS)}."
+        )
+    return sentences
+
+
+def score_coverage(audit: LinkAudit) -> list[str]:
+    """Say which pairs the gaps between scores leave out, and whether there could be any gap."""
+    sentences = []
+    if audit.coverage.is_partial:
+        sentences.append(
+            f"The gaps cover {covered(audit.coverage, 'pairs')}. "
+            f"They leave out {audit.n_unknown_pairs:,} with an end of unknown group."
+        )
+    if audit.n_self_pairs:
+        n_pairs = counted(audit.n_self_pairs, "pair")
+        sentences.append(f"Every figure leaves out {n_pairs} of a node with itself.")
+    if audit.has_constant_scores:
+        sentences.append("Every pair has the same score, so the scores can show no gap.")
+    return sentences
+
+
+def list_coverage(audit: RecommendationAudit) -> list[str]:
+    """Say which recommendations and existing links the cross-group shares leave out."""
+    if not (audit.coverage.is_partial or audit.edge_coverage.is_partial):
+        return []
+    return [
+        f"These shares cover {covered(audit.coverage, 'recommendations')} and "
+        f"{covered(audit.edge_coverage, 'existing links')}. The rest have an end of unknown group."
+    ]
