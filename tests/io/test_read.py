@@ -86,11 +86,11 @@ def test_every_spelling_gives_the_clean_table(read, spelling, text_columns):
 @pytest.mark.parametrize(
     ("spelling", "note"),
     [
-        ("title", "Skipped 1 row above the table: 'Members 2024'."),
+        ("title", "Skipped 1 row above the table (row 1)."),
         ("empty rows", "Skipped 9 empty rows."),
         ("comment", "Skipped 1 comment line."),
         ("header again", "Skipped 1 repetition of the header."),
-        ("windows", "Read the text as cp1252."),
+        ("windows", "Read the text as cp1252. If letters look wrong, give its encoding."),
     ],
 )
 def test_decisions_are_noted(read, spelling, note):
@@ -123,7 +123,7 @@ def test_reads_what_the_standard_library_writes(read, rows, separator):
         ("a,?\nb,2\nc,3\n", [("a", None), ("b", 2), ("c", 3)]),
         ("name,n\na,few\nb,2\nc,3\n", [("a", "few"), ("b", "2"), ("c", "3")]),
         ('n,size\n1,5" disk\n2,3" disk\n', [(1, '5" disk'), (2, '3" disk')]),
-        ("a,,,\nb,1,2,3\nc,4,5,6\n", [("b", 1, 2, 3), ("c", 4, 5, 6)]),
+        ("a,,,\nb,1,2,3\nc,4,5,6\n", [("a", None, None, None), ("b", 1, 2, 3), ("c", 4, 5, 6)]),
         ("x\n1\n2\n", [(1,), (2,)]),
         (",x\n0,a\n1,b\n", [(0, "a"), (1, "b")]),
         ("1,m,,\n2,f,3,4\n", [(1, "m", None, None), (2, "f", 3, 4)]),

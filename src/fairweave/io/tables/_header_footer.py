@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import chain, count, takewhile
+from itertools import chain, compress, count, takewhile
 from statistics import mean, median_low
 
 import polars as pl
@@ -11,13 +11,12 @@ from fairweave._inputs.wording import counted, fold, listed
 from fairweave.errors import InputError
 from fairweave.io.tables._csv import unescape_formulas
 from fairweave.io.tables._errors import NO_ROWS
+from fairweave.io.tables._footer import count_footer_rows
 from fairweave.io.tables._missing import NO_VALUE
-
-Row = tuple[str | None, ...]
+from fairweave.io.tables._surveys import Row, survey_header
 
 FIGURE = re.compile(r"\W*\d[\d\W]*(?:[eET][\d\W]+Z?)?")  # a number or date, in any spelling
-TOTAL = r"(?i)^(?:grand )?totals?:?$"
-REMARK = r":\s|^\W+$|^\(.*\)$"  # such as "Source: census", "-----" or "(12 rows)"
+RULE = re.compile(r":?[-=+]{3,}:?")  # the line under a header in Markdown or a terminal
 SAMPLE_ROWS = 200
 ROW = "row"  # A first column, added to the grid, with each row's number in the file.
 
@@ -35,22 +34,33 @@ def find_table(
     grid = _drop_blank_rows(_clean_cells(grid).with_row_index(ROW, offset=1), notes)
     if grid.is_empty():
         raise InputError(NO_ROWS)
-    start, n_header_rows = _find_start(grid.drop(ROW).head(SAMPLE_ROWS).rows(), header, expected)
-    _note_skipped(grid.head(start), "above the table", notes)
+    rows = grid.drop(ROW).head(SAMPLE_ROWS).rows()
+    survey = None if header is False else survey_header(rows)
+    if survey is None:
+        start, n_header_rows = _find_start(rows, header, expected)
+    else:
+        start, n_header_rows = 0, survey[1]
+    if not n_header_rows:
+        start = _count_titles_above_data(rows, grid[ROW], start, notes)
+    _note_skipped(grid[ROW].head(start), "above the table", notes)
     grid = grid.slice(start)
-    grid = grid.select(column for column in grid if column.null_count() < grid.height)
+    is_used = [column.null_count() < grid.height for column in grid]
+    grid = grid.select(compress(grid, is_used))
 
     if n_header_rows:
-        _check_overflow(grid)
+        if survey is None:
+            _check_overflow(grid)
+        names: Row = grid.row(0)[1:] if survey is None else tuple(compress(survey[0], is_used[1:]))
         notes.append(f"Row {grid[ROW][0]:,} holds the column names.")
-        _note_skipped(grid[1:n_header_rows], "of units under the header", notes)
-        names: Row = grid.row(0)[1:]
-        body = _drop_headers(grid, notes).slice(n_header_rows - 1)
+        _note_skipped(grid[ROW][1:n_header_rows], "of units or labels under the header", notes)
+        body = _drop_headers(grid, n_header_rows, notes)
     else:
         names = (None,) * (grid.width - 1)
         body = grid
         notes.append(f"There is no header: columns are named column_1 to column_{len(names)}.")
-    body = _drop_footer(body, notes).drop(ROW)
+    n_footer_rows = count_footer_rows(body.drop(ROW), body[ROW], notes)
+    _note_skipped(body[ROW].tail(n_footer_rows), "below the table", notes)
+    body = body.drop(ROW).head(body.height - n_footer_rows)
     if body.is_empty():
         raise InputError(NO_ROWS)
     body.columns = _name_columns(names, notes)
@@ -75,7 +85,11 @@ def _drop_blank_rows(grid: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     blanks = {"empty row": _n_filled() == 0}
     blanks["code fence"] = (_n_filled() == 1) & pl.nth(1).str.contains(r"^```\w*$")
     if grid.width > 2:
-        blanks["comment line"] = (_n_filled() == 1) & pl.nth(1).str.contains("^[#%]")
+        # Where other rows also start so, as with ids like #12, a comment needs a space.
+        is_marked = pl.nth(1).str.contains("^[#%]")
+        marks_data = (is_marked & (_n_filled() > 1)).sum() > 1
+        is_spaced = pl.nth(1).str.contains(r"^[#%]+(?:\s|$)")
+        blanks["comment line"] = (_n_filled() == 1) & is_marked & (is_spaced | ~marks_data)
     for noun, blank in blanks.items():
         rest = grid.remove(blank)
         if rest.height < grid.height:
@@ -84,9 +98,39 @@ def _drop_blank_rows(grid: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     return grid
 
 
-def _note_skipped(rows: pl.DataFrame, where: str, notes: list[str]) -> None:
-    if texts := [" ".join(filter(None, row)) for row in rows.drop(ROW).rows()]:
-        notes.append(f"Skipped {counted(len(texts), 'row')} {where}: {listed(texts, 2)}.")
+def _note_skipped(row_numbers: pl.Series, where: str, notes: list[str]) -> None:
+    """Give the place and the count. Notes go into reports, so they never quote a cell."""
+    if n_rows := len(row_numbers):
+        place = f"row {row_numbers[0]:,}" + (f" to {row_numbers[-1]:,}" if n_rows > 1 else "")
+        notes.append(f"Skipped {counted(n_rows, 'row')} {where} ({place}).")
+
+
+def _count_titles_above_data(
+    rows: list[Row], row_numbers: pl.Series, n_sparse: int, notes: list[str]
+) -> int:
+    """Return how many of the `n_sparse` opening rows are titles, in a file without a header.
+
+    Any of them may be a person with few answers, unless it is a lone cell that an empty row sets
+    apart, or words where the other rows have figures.
+    """
+    figure_columns = _figure_columns(rows)
+    n_titles = 0
+    for position, row in enumerate(rows[:n_sparse]):
+        filled = [at for at, cell in enumerate(row) if cell]
+        if len(filled) > 1:
+            break
+        is_set_apart = row_numbers[position + 1] > row_numbers[position] + 1
+        if is_set_apart or (filled[0] in figure_columns and _is_word(row[filled[0]])):
+            n_titles = position + 1
+    if n_titles < n_sparse:
+        notes.append(f"Row {row_numbers[n_titles]:,} is mostly empty, and counts as data.")
+    return n_titles
+
+
+def _figure_columns(rows: list[Row]) -> list[int]:
+    """Return the positions of the columns that hold mostly figures, well below any header."""
+    lower_half = zip(*rows[len(rows) // 2 :], strict=True)
+    return [at for at, cells in enumerate(lower_half) if _are_figures(cells)]
 
 
 def _find_start(rows: list[Row], header: bool | None, expected: Sequence[str]) -> tuple[int, int]:
@@ -99,23 +143,26 @@ def _find_start(rows: list[Row], header: bool | None, expected: Sequence[str]) -
     if header is False:
         return start, 0
     rows = rows[start:]
-    lower_half = zip(*rows[len(rows) // 2 :], strict=True)
-    figure_columns = [at for at, cells in enumerate(lower_half) if _are_figures(cells)]
+    figure_columns = _figure_columns(rows)
 
     def has_no_figure(row: Row) -> bool:
         return bool(figure_columns) and not any(_is_figure(row[at]) for at in figure_columns)
 
-    def likeness_to_header(row: Row) -> tuple[bool, int, bool]:
-        n_blank = row[:width].count(None)
+    def likeness_to_header(row: Row) -> tuple[bool, int, int, bool, bool]:
+        n_words = sum(_is_word(row[at]) for at in figure_columns)
+        n_blank = row[1:width].count(None)  # pandas and R leave the first name blank
         ends_with_table = not any(row[width:])
-        return _names_all(row, expected), -n_blank, ends_with_table
+        names_first = row[0] is not None and n_words > 1
+        return _names_all(row, expected), -n_blank, n_words, ends_with_table, names_first
 
     candidates = list(takewhile(has_no_figure, rows)) or rows[:1]
     best = max(candidates, key=likeness_to_header)
     if not (header or _names_all(best, expected) or _stands_out(best, rows, figure_columns)):
         return start, 0
     position = candidates.index(best)
-    has_units = best != candidates[-1] and _holds_units(candidates[position + 1], figure_columns)
+    below = rows[position + 1 :]
+    has_units = best != candidates[-1] and _holds_units(below[0], below[1:], figure_columns)
+    has_units |= bool(below) and all(RULE.fullmatch(cell) for cell in below[0] if cell)
     return start + position, 2 if has_units else 1
 
 
@@ -140,12 +187,17 @@ def _stands_out(row: Row, rows: list[Row], figure_columns: list[int]) -> bool:
     return mean(cell in cells_elsewhere for cell in row if cell) < 1 / 2
 
 
-def _holds_units(row: Row, figure_columns: list[int]) -> bool:
-    """Return whether `row` is all in brackets, or holds only words or dashes above figures."""
-    filled = {at: cell for at, cell in enumerate(row) if cell}
+def _holds_units(row: Row, rows_below: list[Row], figure_columns: list[int]) -> bool:
+    """Return whether `row` is all in brackets, or holds only words or dashes above figures.
+
+    A word that comes again in its column is an answer, such as "refused", and no unit.
+    """
+    filled = {at: cell for at, cell in enumerate(row) if cell and cell != "-"}
+    if not filled or any(other[at] == filled[at] for other in rows_below for at in filled):
+        return False
     if all(cell[0] + cell[-1] in ("()", "[]") for cell in filled.values()):
         return True
-    return set(filled) <= set(figure_columns) and ("-" in row or any(map(_is_word, row)))
+    return len(row) > 1 and set(filled) <= set(figure_columns) and any(map(_is_word, row))
 
 
 def _is_figure(cell: str | None) -> bool:
@@ -174,34 +226,21 @@ def _check_overflow(grid: pl.DataFrame) -> None:
         )
 
 
-def _drop_headers(grid: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+def _drop_headers(grid: pl.DataFrame, n_header_rows: int, notes: list[str]) -> pl.DataFrame:
     """Drop the header, and its copies in files that were joined end to end."""
+    body = grid.slice(n_header_rows)
     if not any(map(_is_word, grid.row(0)[1:])):
-        return grid.slice(1)  # under the names 0 and 1, the row 0, 1 is data
+        return body  # under the names 0 and 1, the row 0, 1 is data
     cells = pl.exclude(ROW)
-    body = grid.remove(pl.all_horizontal(cells.eq_missing(cells.first())))
-    if repeats := grid.height - body.height - 1:
-        notes.append(f"Skipped {counted(repeats, 'repetition')} of the header.")
-    return body
-
-
-def _drop_footer(body: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
-    """Drop a last row of totals, and the remarks in rows of one cell that close the file."""
-    if body.width <= 2:
+    is_header = pl.all_horizontal(cells.eq_missing(cells.first()))
+    copies = grid.select(is_header).to_series().slice(n_header_rows)
+    if not copies.any():
         return body
-    first_cell = pl.nth(1).fill_null("")
-    row_number = pl.col(ROW)
-    # The remarks begin where the closing run of one-cell rows is set apart from the data.
-    in_closing_run = (_n_filled() == 1).cast(pl.Int8).cum_min(reverse=True) == 1
-    follows_gap = row_number.diff().fill_null(1) > 1
-    reads_as_remark = first_cell.str.contains(REMARK) & (body.width > 3)
-    is_remark = (in_closing_run & (follows_gap | reads_as_remark)).cum_sum() > 0
-    says_total = first_cell.str.contains(TOTAL)
-    is_last = row_number == row_number.filter(~is_remark).max()
-    is_total = is_last & says_total & (says_total.sum() == 1)
-    footer = body.tail(SAMPLE_ROWS).filter(is_remark | is_total)
-    _note_skipped(footer, "below the table", notes)
-    return body.head(body.height - footer.height)
+    notes.append(f"Skipped {counted(int(copies.sum()), 'repetition')} of the header.")
+    for position in range(1, n_header_rows):
+        is_further_row = pl.all_horizontal(cells.eq_missing(cells.get(position)))
+        copies |= grid.select(is_further_row).to_series().slice(n_header_rows)
+    return body.filter(~copies)
 
 
 def _name_columns(typed_names: Sequence[str | None], notes: list[str]) -> list[str]:

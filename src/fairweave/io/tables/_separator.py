@@ -1,0 +1,68 @@
+"""Which mark stands between the cells of a text file."""
+
+import re
+from itertools import islice
+
+from fairweave._inputs.wording import listed
+from fairweave.errors import InputError, Option
+
+# In order of preference: where semicolons and commas both fit, the commas are decimal.
+SEPARATORS = {
+    "\t": "tabs",
+    "::": "double colons",
+    ";": "semicolons",
+    "|": "bars",
+    ",": "commas",
+    " ": "spaces",
+}
+# The sniffer and the parser take one ASCII character, so this one replaces any other separator.
+STAND_IN = "\x1f"
+SPACED_COMMENT = r"(?m)^(?:[#%]|%%\S*|#+)(?:[ \t].*)?$"
+QUOTED_CELL = re.compile(r'(?<![^\n\t:;|, ])"(?:[^"]++|""|(?<=\\)"(?![\n\t:;|, ]))*+"')
+SAMPLE_CHARACTERS = 2**18
+SAMPLE_LINES = 100
+
+
+def check_separator(separator: str | None) -> None:
+    """Refuse a separator that no file can have."""
+    if separator is not None and (not separator or set(separator) & set('"\r\n')):
+        raise InputError(Option("separator"), f" must be a mark such as ';', not {separator!r}.")
+
+
+def find_separator(text: str) -> str:
+    """Return the separator. A file of one column counts as separated by commas."""
+    lines = _sample_lines(text)
+    candidates = [mark for mark in SEPARATORS if _is_frequent(mark, lines)]
+    if len(candidates) <= 1:
+        return candidates[0] if candidates else ","
+
+    import clevercsv
+
+    marks = {mark.replace("::", STAND_IN): mark for mark in candidates}
+    sample = "\n".join(lines).replace("::", STAND_IN)
+    dialect = clevercsv.Detector().detect(sample, delimiters=marks)
+    if dialect is None or dialect.delimiter not in marks:
+        raise InputError(
+            f"Its cells could be separated by any of {listed(candidates)}. Give the ",
+            Option("separator"),
+            ".",
+        )
+    return marks[dialect.delimiter]
+
+
+def _sample_lines(text: str) -> list[str]:
+    """Return the first lines without comments, padding or the content of quoted cells."""
+    sample = re.sub(SPACED_COMMENT, "", text[:SAMPLE_CHARACTERS])
+    sample = re.sub(" +", " ", QUOTED_CELL.sub("text", sample))
+    sample = re.sub(r" ?([\t;|,]) ?", r"\1", sample)
+    lines = (line.strip(" ") for line in sample.split("\n") if line.strip())
+    first_lines = list(islice(lines, SAMPLE_LINES))
+    if 2 * sum("\t" in line for line in first_lines) <= len(first_lines):
+        return [line.replace("\t", " ") for line in first_lines]  # Such tabs only align.
+    return first_lines
+
+
+def _is_frequent(mark: str, lines: list[str]) -> bool:
+    """Return whether enough lines hold `mark`. Titles and remarks lack it, but they have spaces."""
+    least_share = 2 / 3 if mark == " " else 1 / 3
+    return sum(mark in line for line in lines) > least_share * len(lines)
