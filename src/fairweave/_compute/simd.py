@@ -217,11 +217,14 @@ def store_where(_: Any, array: Any, index: Any, vector: Any, mask: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address = _address(context, builder, signature, args, vector)
         values, chosen = args[2:]
-        if vector == Vector(vector.dtype):
+        # vector.compress is the faster, but LLVM 20 and 22 compile it wrongly for ARM with SVE,
+        # and into misaligned stores for vectors of more than 64 bytes.
+        is_x86 = context.codegen().magic_tuple()[0].startswith("x86_64")
+        if is_x86 and vector == Vector(vector.dtype):
             name = "experimental.vector.compress"
             packed = _call(builder, name, vector, values.type, [values, chosen, values])
             builder.store(packed, address, align=4)
-        else:  # Slower, but LLVM splits the above into misaligned stores for wider vectors.
+        else:
             first = builder.bitcast(address, values.type.element.as_pointer())
             _call(builder, "masked.compressstore", vector, ir.VoidType(), [values, first, chosen])
 
