@@ -1,18 +1,17 @@
 """Threads for the compiled kernels, which are serial and release the GIL."""
 
 import os
-import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache, lru_cache
+from functools import cache
 from typing import TypeVar
 
 from joblib import cpu_count
-from threadpoolctl import ThreadpoolController
 
 from fairweave._compute.arithmetic import ceil_div
+from fairweave._compute.native_threads import one_native_thread
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -32,12 +31,6 @@ _budget = _Budget()
 _n_cores = cache(cpu_count)
 
 
-@lru_cache(1)
-def _native_libraries(n_modules: int) -> ThreadpoolController:
-    """Find BLAS and OpenMP. An import may bring another, so `n_modules` is the cache's key."""
-    return ThreadpoolController()
-
-
 @contextmanager
 def use_threads(n_jobs: int | None) -> Iterator[None]:
     """Let `each` and `in_blocks` use `n_jobs` threads: -1 means all cores, and None one.
@@ -49,7 +42,7 @@ def use_threads(n_jobs: int | None) -> Iterator[None]:
     n_jobs = n_jobs or 1
     _budget.n_threads = n_jobs if n_jobs > 0 else max(1, _n_cores() + 1 + n_jobs)
     try:
-        with _native_libraries(len(sys.modules)).limit(limits=1):
+        with one_native_thread():
             yield
     finally:
         _budget.n_threads = before
