@@ -1,5 +1,6 @@
 """Every stage gives the same result on a real cluster, even one that loses a worker."""
 
+import logging
 import os
 import socket
 from contextlib import suppress
@@ -132,3 +133,47 @@ def test_a_silent_address_gets_one_line(capsys, monkeypatch):
         assert main([*words.split(), address]) != 0
     (line,) = capsys.readouterr().err.splitlines()
     assert f"No Dask scheduler answers at {address!r}" in line
+
+
+@pytest.fixture
+def lone_worker(tmp_path, monkeypatch):
+    """A cluster whose one worker runs in this process, and is not replaced."""
+    monkeypatch.setattr(workers, "_SECONDS_BETWEEN_CHECKS", 0.05)
+    with (
+        distributed.LocalCluster(
+            n_workers=1,
+            processes=False,
+            protocol="tcp",
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+            local_directory=str(tmp_path),
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+        use_dask(client),
+    ):
+        yield cluster
+
+
+def lose_the_worker_midway(cluster):
+    results = on_workers(lambda base, n: base + n, 100, range(200))
+    first = next(results)
+    cluster.sync(cluster.workers[0].close)
+    return [first, *results]
+
+
+def test_without_its_last_worker_a_stage_gives_up(lone_worker, monkeypatch, caplog):
+    monkeypatch.setattr(workers, "SECONDS_WITHOUT_WORKERS", 0.2)
+    with pytest.raises(InputError, match=r"no worker for 0\.2 seconds"):
+        lose_the_worker_midway(lone_worker)
+    assert "lost its last worker. Waiting 0.2 seconds" in caplog.text
+
+
+def test_a_stage_goes_on_when_a_new_worker_comes(lone_worker, monkeypatch):
+    def start_worker(*message):
+        lone_worker.worker_spec[1] = lone_worker.worker_spec.pop(0)
+        lone_worker.scale(1)
+
+    monkeypatch.setattr(logging.getLogger("fairweave"), "warning", start_worker)
+    assert lose_the_worker_midway(lone_worker) == list(range(100, 300))

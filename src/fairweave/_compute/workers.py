@@ -1,5 +1,7 @@
 """Running the blocks of a stage here, or on the workers of a Dask cluster."""
 
+import logging
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
@@ -17,6 +19,8 @@ P = TypeVar("P")
 R = TypeVar("R")
 
 SECONDS_TO_CONNECT = 5
+SECONDS_WITHOUT_WORKERS = 120
+_SECONDS_BETWEEN_CHECKS = 2
 
 _client: ContextVar[Any] = ContextVar("client", default=None)
 
@@ -42,7 +46,8 @@ def use_dask(client: Any) -> Iterator[None]:
     Raises
     ------
     InputError
-        If no scheduler answers at the address, or the cluster has no workers.
+        If no scheduler answers at the address, or the cluster has no workers. If it loses them
+        all, a stage waits two minutes for a new one.
 
     See Also
     --------
@@ -63,7 +68,8 @@ def use_dask(client: Any) -> Iterator[None]:
         if client is not None:
             import dask.config
 
-            _worker_threads(client)  # Refuses a cluster without workers.
+            if not _threads_by_worker(client):
+                raise InputError("The Dask cluster has no workers. Start one with 'dask worker'.")
             # Input travels with the tasks on purpose: see `on_workers`.
             limit = {"distributed.admin.large-graph-warning-threshold": "1 TB"}
             stack.enter_context(dask.config.set(limit))
@@ -105,17 +111,46 @@ def on_workers(function: Callable[[S, P], R], shared: S, parts: Iterable[P]) -> 
 
 def _worker_threads(client: Any) -> list[str]:
     """Return each worker's address once for each of its threads, with the workers taking turns."""
-    n_threads = client.nthreads()
+    n_threads = _await_workers(client)
     turns = sorted((turn, worker) for worker in n_threads for turn in range(n_threads[worker]))
-    if not turns:
-        raise InputError("The Dask cluster has no workers. Start one with 'dask worker'.")
     return [worker for _, worker in turns]
+
+
+def _await_workers(client: Any) -> dict[str, int]:
+    """Return each worker's number of threads. If all are lost, wait some time for a new one."""
+    if n_threads := _threads_by_worker(client):
+        return n_threads
+    logging.getLogger("fairweave").warning(
+        "The Dask cluster has lost its last worker. Waiting %g seconds for another.",
+        SECONDS_WITHOUT_WORKERS,
+    )
+    deadline = time.monotonic() + SECONDS_WITHOUT_WORKERS
+    while time.monotonic() < deadline:
+        time.sleep(_SECONDS_BETWEEN_CHECKS)
+        if n_threads := _threads_by_worker(client):
+            return n_threads
+    raise InputError(
+        f"The Dask cluster has had no worker for {SECONDS_WITHOUT_WORKERS:g} seconds. "
+        "Start one with 'dask worker', and run again."
+    )
+
+
+def _threads_by_worker(client: Any) -> dict[str, int]:
+    try:
+        return client.nthreads()
+    except (OSError, RuntimeError) as error:
+        raise InputError("The Dask scheduler does not answer. Check that it runs.") from error
 
 
 def _result(future: Any) -> Any:
     from distributed import KilledWorker
 
     try:
+        while not future.done():
+            try:
+                future.exception(_SECONDS_BETWEEN_CHECKS)  # Only to wait.
+            except TimeoutError:
+                _await_workers(future.client)
         return future.result()
     except KilledWorker as error:
         raise InputError("Workers keep dying on one part. Give each more memory.") from error
