@@ -191,8 +191,8 @@ def test_gzipped_files_are_read(server):
     server.files = {
         "t10k-images-idx3-ubyte.gz": gzip.compress(bytes(16) + b"\x07" * 784),
         "t10k-labels-idx1-ubyte.gz": gzip.compress(bytes(8) + b"\x03"),
-        "Facebook-known-pairs_data_2013.csv.gz": gzip.compress(b"8 4 1\n8 6 0\n"),
-        "metadata_2013.txt": b"8\tMP\tF\n6\tMP\tM\n4\tPC\tUnknown\n",
+        "HighSchool2013_facebook_known_pairs.csv.gz": gzip.compress(b"8 4 1\n8 6 0\n"),
+        "HighSchool2013_metadata.txt": b"8\tMP\tF\n6\tMP\tM\n4\tPC\tUnknown\n",
     }
     images, digits = load_mnist()
     assert (images.shape, images.min(), digits.tolist()) == ((1, 28, 28), 7, [3])

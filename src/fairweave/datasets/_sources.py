@@ -14,7 +14,7 @@ _UCI = "https://archive.ics.uci.edu/static/public/"
 _GITHUB = "https://raw.githubusercontent.com/"
 _MNIST = "https://ossci-datasets.s3.amazonaws.com/mnist/"
 _SNAP = "https://snap.stanford.edu/data/"
-_SOCIOPATTERNS = "http://www.sociopatterns.org/wp-content/uploads/2015/"
+_SOCIOPATTERNS = "https://sociopatterns.org/assets/data/HighSchool2013_"
 _CORA = Source("https://linqs-data.soe.ucsc.edu/public/lbc/cora.tgz")
 _FACEBOOK100 = Source("https://archive.org/download/oxford-2005-facebook-matrix/facebook100.zip")
 _MNIST_HASHES = {
@@ -81,11 +81,13 @@ SOURCES = {
     ),
     "facebook100/Oklahoma97.mat": _FACEBOOK100,
     "facebook100/UNC28.mat": _FACEBOOK100,
-    **{
-        f"facebooknet/{name}_data_2013.csv": Source(f"{_SOCIOPATTERNS}07/{name}_data_2013.csv.gz")
-        for name in ("Facebook-known-pairs", "Friendship-network")
-    },
-    "facebooknet/metadata_2013.txt": Source(f"{_SOCIOPATTERNS}09/metadata_2013.txt"),
+    "facebooknet/Facebook-known-pairs_data_2013.csv": Source(
+        f"{_SOCIOPATTERNS}facebook_known_pairs.csv.gz"
+    ),
+    "facebooknet/Friendship-network_data_2013.csv": Source(
+        f"{_SOCIOPATTERNS}friendship_network.csv.gz"
+    ),
+    "facebooknet/metadata_2013.txt": Source(f"{_SOCIOPATTERNS}metadata.txt"),
     "lastfm_asia/lastfm_asia_edges.csv": Source(
         f"{_SNAP}lastfm_asia.zip",
         "548eacff61bff564ab5007831fa4a7a30e1a3956075ffd24e43310ed33555842",
