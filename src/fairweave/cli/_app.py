@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from fairweave import __version__
+from fairweave._compute.termination import unwinding_on_termination
 from fairweave.cli._assign import assign
 from fairweave.cli._audit import audit_clusters, audit_links
 from fairweave.cli._cluster import cluster
@@ -56,6 +57,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
         arguments = sys.argv[1:]
+    with unwinding_on_termination(lambda name: _fail(f"Stopped by {name}.", BAD_INPUT)):
+        return _run(arguments)
+
+
+def _run(arguments: Sequence[str]) -> int:
     try:
         return app(list(arguments) or ["--help"], prog_name="fairweave", standalone_mode=False) or 0
     except typer.TyperException as error:

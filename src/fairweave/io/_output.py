@@ -1,14 +1,17 @@
 """Write results so that a failure leaves the earlier ones whole."""
 
 import os
+import re
 import shutil
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
 
+from fairweave._compute.termination import unwinding_on_termination
 from fairweave.errors import InputError
+from fairweave.io._folder_lock import locked
 
 Content = bytes | Callable[[Path], None]  # A file's bytes, or a function that writes them.
 FilePath = str | PathLike[str]
@@ -47,13 +50,16 @@ def check_output(
                 raise InputError(f"{str(target)!r} is an input. Choose another output.")
         parent = path.resolve() if folder else path.resolve().parent
         nearest_existing = next(each for each in (parent, *parent.parents) if each.exists())
-        TemporaryFile(dir=nearest_existing).close()
+        with _scratch_folder(nearest_existing):
+            pass
     except OSError as error:
         raise _unwritable(path, error) from error
 
 
 def write_outputs(folder: FilePath, files: Mapping[str, Content | None]) -> None:
     """Write all of `files` in `folder`, or none of them. Other files there are left alone.
+
+    Of several runs that write to one folder at once, the last to finish leaves all of its files.
 
     Parameters
     ----------
@@ -71,8 +77,7 @@ def write_outputs(folder: FilePath, files: Mapping[str, Content | None]) -> None
     """
     folder = Path(folder)
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".fairweave-", dir=folder) as scratch:
+        with _scratch_folder(folder) as scratch:
             staging = Path(scratch, "new")
             backups = Path(scratch, "old")
             staging.mkdir()
@@ -80,7 +85,7 @@ def write_outputs(folder: FilePath, files: Mapping[str, Content | None]) -> None
             for name, content in files.items():
                 if content is not None:
                     _stage(content, staging / name, folder / name)
-            with ExitStack() as undo:
+            with locked(folder), ExitStack() as undo:
                 for name in files:
                     _swap(staging / name, folder / name, backups / name, undo)
                 undo.pop_all()
@@ -108,17 +113,54 @@ def write_output(path: FilePath, content: Content) -> None:
     write_outputs(path.parent, {path.name: content})
 
 
+@contextmanager
+def _scratch_folder(parent: Path) -> Iterator[Path]:
+    """Make a hidden folder. It goes at the end, with any parents made for it that are empty.
+
+    `tempfile` will not do on Windows. It tries for ever where access is denied, and files that
+    are moved out of its folders can be read by their owner only.
+    """
+    scratch = parent / f".fairweave-{os.urandom(8).hex()}"
+    new_parents = [each for each in scratch.parents if not each.exists()]
+    with unwinding_on_termination():
+        try:
+            scratch.mkdir(0o777 if sys.platform == "win32" else 0o700, parents=True)
+            yield scratch
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+            with suppress(OSError):
+                for each in new_parents:
+                    each.rmdir()
+
+
 def _stage(content: Content, staged: Path, target: Path) -> None:
     """Write `content` to the disk at `staged`, with the permissions of the `target`."""
     _check_replaceable(target)
     if isinstance(content, bytes):
         staged.write_bytes(content)
     else:
-        content(staged)
+        with _as_os_error():
+            content(staged)
     with staged.open("r+b") as file:
         os.fsync(file.fileno())  # some file systems report a full disk only now
     if target.exists():
         shutil.copymode(target, staged)
+
+
+@contextmanager
+def _as_os_error() -> Iterator[None]:
+    """Raise the system's error where a Rust library has passed it on only as text.
+
+    polars reports a full disk as a Parquet file "out of specification".
+    """
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        if cause := re.search(r"([^:]+) \(os error \d+\)", str(error)):
+            raise OSError(cause[1].strip()) from error
+        raise
 
 
 def _swap(staged: Path, target: Path, backup: Path, undo: ExitStack) -> None:
