@@ -15,7 +15,7 @@ from fairweave._inputs.wording import fold, listed
 from fairweave.errors import InputError, Option, OptionError
 from fairweave.io import FilePath
 from fairweave.io.models import Bundle, model_bytes
-from fairweave.io.networks import ScoreFile
+from fairweave.io.networks import ScoreFile, columns_with_groups
 from fairweave.io.points import grouping_to_extras, saved_grouping
 from fairweave.io.tables import TableLike
 from fairweave.links import ScoreRepair
@@ -79,7 +79,7 @@ def repair(
     save_model : path-like, optional
         A file for the bundle.
     keep_sensitive : bool, default=False
-        Keep the columns of `scores` that are named like a sensitive one.
+        Keep the columns of `scores` that carry the groups, by their names or their values.
     **options
         Those for groups, for pairs and for reading, in docs/workflows.md.
 
@@ -132,7 +132,7 @@ def repair(
 
     _log.info("Measuring the gaps before and after")
     repaired = bundle.model.transform_parts(score_file.scored, groups)
-    private = [] if keep_sensitive else score_file.others_among(groups.columns)
+    private = [] if keep_sensitive else columns_with_groups(score_file, groups)
     left_out = [f"Left {name!r} out of the output, as it is sensitive." for name in private]
     content = report.RepairReport(
         pairs=replace(pairs_summary, notes=(*pairs_summary.notes, *left_out)),

@@ -1,3 +1,4 @@
+from ._group_columns import columns_with_groups as columns_with_groups
 from ._lists import lists_frame as lists_frame
 from ._nodes import Nodes as Nodes
 from ._read_graph import Network as Network

@@ -13,7 +13,6 @@ import polars.selectors as cs
 
 from fairweave._compute.workers import on_workers
 from fairweave._inputs.scored_pairs import ScoredBlock, ScoredParts
-from fairweave._inputs.wording import fold
 from fairweave.io._output import FilePath, write_output
 from fairweave.io.networks._nodes import Nodes
 from fairweave.io.networks._score_chunks import ScoreChunk
@@ -46,11 +45,6 @@ class ScoreFile:
     columns: ScoreColumns
     has_header: bool
     notes: tuple[str, ...]
-
-    def others_among(self, names: Sequence[str]) -> list[str]:
-        """Return the unused columns that have one of these names, ignoring case."""
-        others = self.columns.others if self.has_header else ()
-        return [name for name in others if fold(name) in map(fold, names)]
 
     def to_frame(self, scored: ScoredParts, without: Sequence[str] = ()) -> pl.DataFrame:
         """Return the rows in their order, with other scores.
