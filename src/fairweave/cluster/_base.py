@@ -127,13 +127,17 @@ class FairClusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
             labels = self.assigner_.assign(costs, groups)
         return labels.astype(np.intp)
 
-    def assigning_by(self, X: Any, groups: Groups) -> Self:
-        """Return a model with the same clusters, which places new rows by other features `X`."""
+    def assigning_by(self, X: Any, groups: Groups, people: np.ndarray | None = None) -> Self:
+        """Return a model with the same clusters, which places new rows by the features `X`.
+
+        `people` has a code from 0 for each row. Rows with the same code count as one person in
+        the means that the model stores.
+        """
         model = copy(self)
         points = as_points(X)
         validate_data(model, X, skip_check_array=True)
         with use_threads(model.n_jobs):
-            model._learn_to_assign(points, groups, generator(model.random_state))
+            model._learn_to_assign(points, groups, generator(model.random_state), people)
         return model
 
     @abstractmethod
@@ -152,8 +156,17 @@ class FairClusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
         """Return the labels, and set the method's own attributes. None means "auto"."""
 
     @abstractmethod
-    def _learn_to_assign(self, points: Points, groups: Groups, rng: np.random.Generator) -> None:
-        """Build an `Assigner` for `labels_`, and hand it to `_set_assigner`."""
+    def _learn_to_assign(
+        self,
+        points: Points,
+        groups: Groups,
+        rng: np.random.Generator,
+        people: np.ndarray | None = None,
+    ) -> None:
+        """Build an `Assigner` for `labels_`, and hand it to `_set_assigner`.
+
+        Any point that it stores must be one that `PrivateMeans` allows, given these `people`.
+        """
 
     def _set_assigner(
         self,

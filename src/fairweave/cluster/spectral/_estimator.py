@@ -250,11 +250,19 @@ class FairSpectralClustering(FairClusterer):
             built = built._replace(affinity=affinity)
         return built
 
-    def _learn_to_assign(self, points: Points, groups: Groups, rng: np.random.Generator) -> None:
+    def _learn_to_assign(
+        self,
+        points: Points,
+        groups: Groups,
+        rng: np.random.Generator,
+        people: np.ndarray | None = None,
+    ) -> None:
         order = self._graphs.order
         points, labels, groups = points[order], self.labels_[order], groups.take(order)
         embedding = self._plain_embedding[order]
-        assigner = fit_landmarks(points, self._graphs.plain, labels, embedding, self.metric, rng)
+        people = None if people is None else people[order]
+        graph = self._graphs.plain
+        assigner = fit_landmarks(points, graph, labels, embedding, self.metric, people, rng)
         self._set_assigner(assigner, points, labels, groups, rng)
 
     def _fitted_graphs(self) -> Graphs:

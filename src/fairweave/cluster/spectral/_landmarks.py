@@ -1,18 +1,20 @@
 """The cost of each cluster for a new row, from the clusters around it.
 
-No training row is kept. A *landmark* is the mean of a few neighboring rows, with the cost of each
-cluster in their surroundings.
+No training row is kept. A *landmark* is the mean of a few neighboring people, with the cost of
+each cluster in their surroundings.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 from sklearn.preprocessing import normalize
 
 from fairweave._compute.workers import on_workers
 from fairweave._inputs.points import Points, stacked
 from fairweave._inputs.state import TEXT, Array, CsrMatrix
+from fairweave.cluster._private_means import MIN_PEOPLE, PrivateMeans
 from fairweave.cluster.balance._assigner import Assigner
 from fairweave.cluster.spectral._multilevel import merge_nodes
 from fairweave.cluster.spectral._ncut import links_to_clusters
@@ -77,13 +79,22 @@ def fit_landmarks(
     labels: np.ndarray,
     embedding: np.ndarray,
     metric: str,
+    people: np.ndarray | None,
     rng: np.random.Generator,
 ) -> LandmarkAssigner:
-    """Return an assigner, still without prices, for the clusters `labels` of a kNN `graph`."""
-    costs = _row_costs(graph, labels, embedding)
-    averaging = _landmark_sets(graph, rng)
-    landmarks = averaging @ (normalize(points) if metric == "cosine" else points)
-    return LandmarkAssigner(landmarks=landmarks, costs=averaging @ costs, metric=metric)
+    """Return an assigner, still without prices, for the clusters `labels` of a kNN `graph`.
+
+    `people` is as for `PrivateMeans`.
+    """
+    means = PrivateMeans(normalize(points) if metric == "cosine" else points, people, rng)
+    landmarks, sets = _private_landmarks(graph, means, metric)
+    costs = _averaging_matrix(sets) @ _row_costs(graph, labels, embedding)
+    if len(costs) > _MOST_LANDMARKS:
+        chances = np.bincount(sets) / len(sets)
+        kept = np.sort(rng.choice(len(costs), _MOST_LANDMARKS, replace=False, p=chances))
+        landmarks = landmarks[kept]
+        costs = costs[kept]
+    return LandmarkAssigner(landmarks=landmarks, costs=costs, metric=metric)
 
 
 def _row_costs(graph: sparse.csr_array, labels: np.ndarray, embedding: np.ndarray) -> np.ndarray:
@@ -96,18 +107,30 @@ def _row_costs(graph: sparse.csr_array, labels: np.ndarray, embedding: np.ndarra
     return costs
 
 
-def _landmark_sets(graph: sparse.csr_array, rng: np.random.Generator) -> sparse.csr_array:
-    """Return the matrix that averages the rows behind each landmark."""
-    n_rows = graph.shape[0]
-    averaging = _averaging_matrix(merge_nodes(graph, max(4, n_rows // _USUAL_LANDMARKS)))
-    sizes = np.diff(averaging.indptr)
-    # One row of a pair would give the other away, so the smallest sets go if they can be spared.
-    is_large = sizes >= 3
-    kept = np.flatnonzero(is_large if sizes[is_large].sum() >= 0.6 * n_rows else sizes)
-    if len(kept) > _MOST_LANDMARKS:
-        chances = sizes[kept] / sizes[kept].sum()
-        kept = np.sort(rng.choice(kept, _MOST_LANDMARKS, replace=False, p=chances))
-    return averaging[kept]
+def _private_landmarks(
+    graph: sparse.csr_array, means: PrivateMeans, metric: str
+) -> tuple[Points, np.ndarray]:
+    """Return the landmarks, and each row's. Sets of neighbors merge until all means are private."""
+    sets = merge_nodes(graph, max(MIN_PEOPLE, graph.shape[0] // _USUAL_LANDMARKS))
+    while True:
+        landmarks, is_private = means.of(sets)
+        if len(is_private) == 1:
+            # A lone landmark is the nearest wherever it lies, so it need not hold any values.
+            origin = np.zeros(landmarks.shape)
+            return sparse.csr_array(origin) if sparse.issparse(landmarks) else origin, sets
+        if is_private.all():
+            return landmarks, sets
+        sets = _join_nearest(landmarks, ~is_private, metric)[sets]
+
+
+def _join_nearest(landmarks: Points, must_join: np.ndarray, metric: str) -> np.ndarray:
+    """Join each of the marked landmarks to its nearest, and return all landmarks' new numbers."""
+    n_landmarks = len(must_join)
+    search = ExactSearch(Space(landmarks, metric))
+    queries = search.order[must_join[search.order]]
+    nearest = search.nearest(queries, np.arange(n_landmarks), 1).rows[:, 0]
+    joins = sparse.coo_array((np.ones(len(queries)), (queries, nearest)), (n_landmarks,) * 2)
+    return connected_components(joins, directed=False)[1]
 
 
 def _averaging_matrix(sets: np.ndarray) -> sparse.csr_array:
