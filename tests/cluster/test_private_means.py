@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 from scipy.stats import mstats
 
-from fairweave import FairSpectralClustering
+from fairweave import FairSpectralClustering, FairweaveWarning
 from fairweave._inputs.groups import encode_groups
 from fairweave.cluster._private_means import PrivateMeans
 
@@ -91,3 +91,10 @@ def test_many_people_with_equal_categories_are_still_told_apart():
     groups = np.arange(80) // 40
     model = FairSpectralClustering(4, random_state=0).fit(X, sensitive_features=groups)
     assert np.array_equal(model.predict(X), model.labels_)
+
+
+def test_predict_says_when_there_were_too_few_people_to_keep():
+    X = np.r_[np.arange(4.0), 90 + np.arange(4.0)][:, None]
+    model = fit(X, 2)
+    with pytest.warns(FairweaveWarning, match="too few"):
+        model.predict(X)

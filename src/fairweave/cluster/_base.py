@@ -1,5 +1,6 @@
 """What all clusterers share: reading the input, the guarantee, and placing new rows."""
 
+import warnings
 from abc import ABCMeta, abstractmethod
 from copy import copy
 from typing import Any, ClassVar, Self
@@ -27,9 +28,13 @@ from fairweave._inputs.options import (
 from fairweave._inputs.points import Points, as_points, in_column_order
 from fairweave._inputs.state import FEATURE_FIELDS, OBJECT, Field, Json, SavedState
 from fairweave.cluster.balance._assigner import Assigner
-from fairweave.errors import InputError
+from fairweave.errors import FairweaveWarning, InputError
 
 _MOST_PRICED_ROWS = 2**17  # The prices for new rows are learned on a sample of this size.
+_TOO_COARSE = (
+    "The model keeps only means of several people, and was fitted on too few to tell all clusters "
+    "apart. Use labels_ for the fitted rows, or fit on more people."
+)
 
 
 class FairClusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
@@ -119,6 +124,8 @@ class FairClusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
         groups = None
         if balanced or sensitive_features is not None:
             groups = encode_groups(sensitive_features, n_rows=points.shape[0], like=X)
+        if self.assigner_.is_too_coarse:
+            warnings.warn(_TOO_COARSE, FairweaveWarning, stacklevel=2)
         with use_threads(self.n_jobs):
             costs = self.assigner_.costs_of(points)
         if balanced and groups is not None:

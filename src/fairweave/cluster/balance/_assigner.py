@@ -53,6 +53,11 @@ class Assigner(ABC):
         """The name of each group."""
         return tuple(map(group_name, self.group_labels))
 
+    @property
+    def is_too_coarse(self) -> bool:
+        """Whether the fit had too few people to describe each cluster and give nobody away."""
+        return False
+
     @abstractmethod
     def costs_of(self, points: Points) -> np.ndarray:
         """Return the cost of each cluster for each row, whatever the other rows are."""

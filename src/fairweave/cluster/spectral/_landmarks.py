@@ -43,6 +43,12 @@ class LandmarkAssigner(Assigner):
         blocks = (points[start : start + _BLOCK_ROWS] for start in starts)
         return np.vstack(list(on_workers(LandmarkAssigner._interpolate, self, blocks)))
 
+    @property
+    def is_too_coarse(self) -> bool:
+        """Whether there are fewer landmarks than clusters."""
+        n_landmarks, n_clusters = self.costs.shape
+        return n_landmarks < n_clusters
+
     def is_valid(self) -> bool:
         """Say whether the parts of a loaded assigner fit together."""
         return super().is_valid() and self.metric in ("euclidean", "cosine")
