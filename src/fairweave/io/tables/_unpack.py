@@ -26,7 +26,7 @@ WORKBOOK_PARTS = {"[Content_Types].xml", "content.xml"}
 DAMAGED = (OSError, EOFError, RuntimeError, lzma.LZMAError, zlib.error, zipfile.BadZipFile)
 STANDARD_INPUT = Path("-")
 BLOCK_BYTES = 2**24
-PLAUSIBLE_RATIO = 50  # of unpacked to packed bytes
+PLAUSIBLE_RATIO = 20  # of unpacked to packed bytes
 
 _pipe_contents: ContextVar[dict[Path, bytes]] = ContextVar("pipe_contents")
 
