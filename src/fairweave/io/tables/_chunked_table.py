@@ -15,7 +15,7 @@ from fairweave.io.tables._chunks import Chunk, split_into_chunks
 from fairweave.io.tables._errors import reading
 from fairweave.io.tables._frames import TableLike, is_frame, simplify_types, table_name
 from fairweave.io.tables._limits import check_shape, check_size
-from fairweave.io.tables._parquet import is_parquet
+from fairweave.io.tables._parquet_dataset import is_parquet
 from fairweave.io.tables._read import read_table
 from fairweave.io.tables._table import Table
 
@@ -60,7 +60,7 @@ def open_table(source: TableLike, text_columns: Sequence[str] = (), **options: A
     Parameters
     ----------
     source : path-like or data frame
-        As for `read_table`, or a folder of Parquet files.
+        As for `read_table`.
     text_columns : sequence of str
         Columns that stay as typed, such as ids and groups.
     **options
@@ -79,9 +79,9 @@ def open_table(source: TableLike, text_columns: Sequence[str] = (), **options: A
     """
     if is_frame(source) or not is_parquet(source):
         return InMemoryTable(read_table(source, text_columns=text_columns, **options))
-    chunks = split_into_chunks(source, CHUNK_ROWS)
-    first_row = chunks[0].head(1)
     notes: list[str] = []
+    chunks = split_into_chunks(source, CHUNK_ROWS, notes)
+    first_row = chunks[0].head(1)
     with reading(table_name(source)):
         check_size(rows=sum(chunk.n_rows for chunk in chunks), columns=first_row.width)
         columns = simplify_types(first_row, text_columns, notes).columns

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,7 +11,7 @@ import polars.selectors as cs
 from fairweave.errors import InputError
 from fairweave.io.tables._errors import NO_ROWS, CellError, reading
 from fairweave.io.tables._frames import TableLike, is_frame, table_name, to_polars
-from fairweave.io.tables._parquet import count_rows, is_parquet, parquet_files, scan_parquet
+from fairweave.io.tables._parquet_dataset import ParquetDataset, ParquetPart, is_parquet
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,21 +57,16 @@ class FrameChunk(Chunk):
 
 @dataclass(frozen=True, eq=False)
 class ParquetChunk(Chunk):
-    """Rows that stay on disk, from `first_row_in_file` on. Every worker must see `path`."""
+    """Rows that stay on disk, from `first_row_in_file` on. Every worker must see the file."""
 
-    path: Path
+    part: ParquetPart
     first_row_in_file: int
 
     def read(self, columns: Sequence[str] | None = None) -> pl.DataFrame:
-        with _scan_file(self.path) as scan:
-            rows = scan.slice(self.first_row_in_file, self.n_rows)
-            frame = (rows if columns is None else rows.select(cs.by_name(columns))).collect()
-        if len(frame) != self.n_rows:
-            raise InputError(f"{self.path.name!r} changed while it was read. Try again.")
-        return frame
+        return self.part.read(columns, self.first_row_in_file, self.n_rows)
 
     def locate(self, error: CellError) -> CellError:
-        return error.shifted(self.first_row_in_file, self.path.name)
+        return error.shifted(self.first_row_in_file, self.part.name)
 
 
 def is_typed(source: TableLike) -> bool:
@@ -80,7 +74,9 @@ def is_typed(source: TableLike) -> bool:
     return is_frame(source) or is_parquet(source)
 
 
-def split_into_chunks(source: TableLike, n_rows: int) -> list[Chunk]:
+def split_into_chunks(
+    source: TableLike, n_rows: int, notes: list[str] | None = None
+) -> list[Chunk]:
     """Cut a typed table into chunks. The cut does not depend on the workers, so no result does.
 
     Parameters
@@ -90,6 +86,8 @@ def split_into_chunks(source: TableLike, n_rows: int) -> list[Chunk]:
         name. Only the files' footers are read.
     n_rows : int
         The most rows in a chunk.
+    notes : list of str, optional
+        Gains a sentence for each decision, such as on a column that cannot be read.
 
     Returns
     -------
@@ -103,38 +101,29 @@ def split_into_chunks(source: TableLike, n_rows: int) -> list[Chunk]:
     >>> [(chunk.first_row, chunk.read()["x"].to_list()) for chunk in chunks]
     [(0, [5, 6]), (2, [7])]
     """
-    if is_frame(source):
-        slices = enumerate(to_polars(source).iter_slices(n_rows))
-        chunks: list[Chunk] = [FrameChunk(at * n_rows, len(rows), rows) for at, rows in slices]
-    else:
-        chunks = list(_parquet_chunks(Path(source).resolve(), n_rows))
-    if not chunks:
-        raise InputError(f"Cannot read {table_name(source)!r}. {NO_ROWS}")
+    with reading(table_name(source)):
+        if is_frame(source):
+            chunks = _frame_chunks(to_polars(source), n_rows)
+        else:
+            dataset = ParquetDataset.open(Path(source))
+            chunks = list(_parquet_chunks(dataset, n_rows))
+            if notes is not None:
+                notes += dataset.notes
+        if not chunks:
+            raise InputError(NO_ROWS)
     return chunks
 
 
-def _parquet_chunks(path: Path, chunk_rows: int) -> Iterator[Chunk]:
-    """Yield the chunks of a file, or of each file in a folder. No chunk spans two files."""
+def _frame_chunks(frame: pl.DataFrame, chunk_rows: int) -> list[Chunk]:
+    slices = enumerate(frame.iter_slices(chunk_rows))
+    return [FrameChunk(position * chunk_rows, len(rows), rows) for position, rows in slices]
+
+
+def _parquet_chunks(dataset: ParquetDataset, chunk_rows: int) -> Iterator[Chunk]:
+    """Yield the chunks of each file. No chunk spans two files."""
     rows_before = 0
-    for file in parquet_files(path) if path.is_dir() else [path]:
-        with _scan_file(file) as scan:
-            file_rows = count_rows(scan)
-            schema = scan.collect_schema()
-        if rows_before == 0:
-            first_file, first_schema = file, schema
-        elif file_rows and schema != first_schema:
-            raise InputError(
-                f"{file.name!r} and {first_file.name!r} differ in their columns or types. "
-                "Keep only one table in the folder."
-            )
+    for part in dataset.parts:
+        file_rows = part.file.n_rows
         for start in range(0, file_rows, chunk_rows):
-            yield ParquetChunk(rows_before + start, min(chunk_rows, file_rows - start), file, start)
+            yield ParquetChunk(rows_before + start, min(chunk_rows, file_rows - start), part, start)
         rows_before += file_rows
-
-
-@contextmanager
-def _scan_file(path: Path) -> Iterator[pl.LazyFrame]:
-    if not path.is_file():
-        raise InputError(f"Cannot find {str(path)!r}. Every worker must see it at that path.")
-    with reading(path.name), scan_parquet(path) as scan:
-        yield scan

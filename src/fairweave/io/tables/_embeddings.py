@@ -14,10 +14,10 @@ from fairweave.io._ids import ID_NAMES, check_ids, join_ids
 from fairweave.io.tables._errors import reading
 from fairweave.io.tables._frames import TableLike, is_frame, table_name, to_polars
 from fairweave.io.tables._limits import check_size
-from fairweave.io.tables._parquet import PARQUET_SIGNATURE, read_parquet
+from fairweave.io.tables._parquet_dataset import ParquetDataset, is_parquet
 from fairweave.io.tables._table import as_text
 
-PANDAS_INDEX = cs.matches(r"^__index_level_\d+__$")  # As pandas writes an index without a name.
+PANDAS_INDEX = cs.matches(r"^__(index_level_\d+|null_dask_index)__$")  # An index without a name.
 
 
 def read_embeddings(
@@ -78,7 +78,9 @@ def read_embeddings(
 
 
 def _read_file(path: Path) -> np.ndarray | pl.DataFrame:
-    """Return the array of a .npy file, or the frame of a Parquet file."""
+    """Return the array of a .npy file, or the frame of a Parquet file or folder."""
+    if is_parquet(path):
+        return ParquetDataset.open(path).read()
     try:
         with path.open("rb") as file:
             signature = file.read(len(np.lib.format.MAGIC_PREFIX))
@@ -86,9 +88,7 @@ def _read_file(path: Path) -> np.ndarray | pl.DataFrame:
             return _read_npy(path)
     except OSError as error:
         raise InputError(f"{error.strerror or 'It is damaged'}. Check the path.") from error
-    if not signature.startswith(PARQUET_SIGNATURE):
-        raise InputError("It is neither .npy nor Parquet. Save it with numpy.save.")
-    return read_parquet(path)
+    raise InputError("It is neither .npy nor Parquet. Save it with numpy.save.")
 
 
 def _read_npy(path: Path) -> np.ndarray:
@@ -116,12 +116,13 @@ def _in_order_of_ids(
                 "Name the table's id column, called alike in both files."
             )
         return frame
-    id_column = frame[find_name(id, frame.columns, "column")]
-    frame = frame.drop(cs.by_name(id_column.name))
+    id = find_name(id, frame.columns, "column")
+    id_column = frame[id].alias("id")
+    frame = frame.drop(cs.by_name(id))
     if ids is None:
         return frame
     if id_column.dtype.is_nested() or id_column.dtype in (pl.Binary, pl.Object):
-        raise InputError(f"{id_column.name!r} holds no single ids. Name another id column.")
+        raise InputError(f"{id!r} holds no single ids. Name another id column.")
     rows_with_id = id_column.is_not_null().arg_true()
     known = as_text(id_column.drop_nulls()).str.strip_chars()
     check_ids(known, "embeddings")
@@ -149,10 +150,12 @@ def _vectors_in(frame: pl.DataFrame) -> np.ndarray:
 
 def _stack(column: pl.Series) -> np.ndarray:
     """Return a column of equally long lists as a matrix."""
+    name = column.name
+    column = column.alias("vectors")
     column = column.arr.to_list() if column.dtype == pl.Array else column
     lengths = column.list.len().fill_null(0)
     if not column.dtype.inner.is_numeric():  # type: ignore[attr-defined]
-        raise InputError(f"{column.name!r} holds no flat lists of numbers.")
+        raise InputError(f"{name!r} holds no flat lists of numbers.")
     if lengths.n_unique() != 1 or lengths[0] == 0:
-        raise InputError(f"The lists in {column.name!r} are empty or differ in length.")
+        raise InputError(f"The lists in {name!r} are empty or differ in length.")
     return column.cast(pl.Array(pl.Float64, lengths[0])).to_numpy()

@@ -13,11 +13,13 @@ import polars.selectors as cs
 
 from fairweave._inputs.wording import find_name, listed
 from fairweave.errors import InputError
+from fairweave.io.tables._arrow_types import as_categories, to_plain_type
 from fairweave.io.tables._missing import MISSING
 
 TableLike: TypeAlias = Any  # A path, or a data frame of any library that narwhals knows.
 
 NOT_SINGLE = cs.nested() | cs.binary() | cs.object()  # Columns whose cells are not single values.
+CATEGORIES = cs.categorical() | cs.enum()
 
 
 def is_frame(source: TableLike) -> bool:
@@ -33,13 +35,13 @@ def table_name(source: TableLike) -> str:
 def to_polars(source: Any) -> pl.DataFrame:
     """Return a user's data frame as a polars one, with the same types."""
     if isinstance(source, pl.LazyFrame):
-        return source.collect()
+        source = source.collect()
     if nw.dependencies.is_pandas_dataframe(source):
         return _from_pandas(source)
     frame = nw.from_native(source, eager_only=True, pass_through=True)
     if not isinstance(frame, nw.DataFrame):
         raise InputError(f"A table must be a path or a data frame, not {type(source).__name__}.")
-    return frame.to_polars()
+    return pl.DataFrame({column.name: to_plain_type(column) for column in frame.to_polars()})
 
 
 def _from_pandas(frame: Any) -> pl.DataFrame:
@@ -57,6 +59,10 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
 
 
 def _from_pandas_column(column: Any) -> pl.Series:
+    if column.dtype.name == "category":
+        return _from_pandas_categories(column)
+    if column.dtype.name.startswith("period"):
+        column = column.dt.start_time
     if column.dtype.kind == "M" and column.dt.tz is not None:
         column = column.dt.tz_convert(None)  # To UTC.
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "mM":
@@ -71,6 +77,14 @@ def _from_pandas_column(column: Any) -> pl.Series:
     return converted
 
 
+def _from_pandas_categories(column: Any) -> pl.Series:
+    """Return categories by their texts: an Enum if they are ordered, or else a Categorical."""
+    levels = as_categories(_from_pandas_column(column.cat.categories.to_series())).cast(pl.String)
+    codes = pl.Series(column.cat.codes.to_numpy(), dtype=pl.Int64).replace(-1, None)
+    distinct = levels.drop_nulls().unique(maintain_order=True)
+    return levels.gather(codes).cast(pl.Enum(distinct) if column.cat.ordered else pl.Categorical)
+
+
 def find_columns(wanted: Sequence[str | int], columns: Sequence[str]) -> set[str]:
     """Return the `columns` that are wanted by name, or by position from 0."""
     by_name = {find_name(name, columns, "column") for name in wanted if isinstance(name, str)}
@@ -81,19 +95,28 @@ def find_columns(wanted: Sequence[str | int], columns: Sequence[str]) -> set[str
 def simplify_types(
     frame: pl.DataFrame, text_columns: Sequence[str | int], notes: list[str]
 ) -> pl.DataFrame:
-    """Return the frame with only the types that a text file gives: numbers, dates and text.
+    """Return the frame with only numbers, dates, text and declared categories.
 
     `text_columns` become text whatever their type. Missing cells become null.
     """
     if nested := frame.select(NOT_SINGLE).columns:
         notes.append(f"Left out, as their cells are not single values: {listed(nested)}.")
-    frame = frame.drop(nested).with_columns(cs.float().fill_nan(None))
+    frame = frame.drop(NOT_SINGLE).with_columns(cs.float().fill_nan(None))
     as_text = cs.by_name(find_columns(text_columns, frame.columns))
     frame = frame.with_columns(
         (as_text & cs.float()).cast(pl.String).str.strip_suffix(".0"),
         (as_text - cs.float()).cast(pl.String),
         (cs.decimal() - as_text).cast(pl.Float64),
-        (~(as_text | cs.numeric() | cs.temporal())).cast(pl.String),
+        (~(as_text | cs.numeric() | cs.temporal() | CATEGORIES)).cast(pl.String),
     )
-    other_text = cs.string() - as_text
-    return frame.with_columns(other_text.str.strip_chars().replace(["", *MISSING], None))
+    cleaned = [_clean_text(cs.string() - as_text)]
+    for name, dtype in frame.select(CATEGORIES).schema.items():
+        if isinstance(dtype, pl.Enum):
+            levels = pl.select(_clean_text(pl.lit(dtype.categories))).to_series()
+            dtype = pl.Enum(levels.drop_nulls().unique(maintain_order=True))
+        cleaned.append(_clean_text(cs.by_name(name).cast(pl.String)).cast(dtype))
+    return frame.with_columns(cleaned)
+
+
+def _clean_text(texts: pl.Expr) -> pl.Expr:
+    return texts.str.strip_chars().replace(["", *MISSING], None)

@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from fairweave.errors import InputError, Option
+from fairweave.io.tables._arff import is_arff, read_arff
 from fairweave.io.tables._errors import NO_ROWS, reading
 from fairweave.io.tables._frames import (
     TableLike,
@@ -14,9 +15,12 @@ from fairweave.io.tables._frames import (
     table_name,
     to_polars,
 )
-from fairweave.io.tables._grid import table_in_grid
+from fairweave.io.tables._grid import table_in_grid, table_in_sheet
+from fairweave.io.tables._json_lines import is_json_lines, read_json_lines
 from fairweave.io.tables._limits import check_shape
+from fairweave.io.tables._other_formats import refuse_binary_formats, refuse_text_formats
 from fairweave.io.tables._parquet import PARQUET_SIGNATURE, read_parquet
+from fairweave.io.tables._parquet_dataset import ParquetDataset
 from fairweave.io.tables._table import Table
 from fairweave.io.tables._text import decode, split_cells
 from fairweave.io.tables._unpack import unpack
@@ -33,15 +37,16 @@ def read_table(
     encoding: str | None = None,
     header: bool | None = None,
 ) -> Table:
-    """Read a table from delimited text, Parquet or a workbook, compressed or not, or a data frame.
+    """Read a table from delimited text, Parquet, a workbook, JSON Lines, ARFF or a data frame.
 
     Options left at None are worked out from the file, and `Table.notes` says how.
 
     Parameters
     ----------
     path : path-like or data frame
-        A file's content tells its format, not its suffix. A pandas or polars data frame keeps
-        its own types, as Parquet does. The named levels of a pandas index become columns.
+        A file's content tells its format, not its suffix. It may be compressed. A folder of
+        Parquet files is one table, with any partition columns. A pandas or polars data frame
+        keeps its own types, as Parquet does. The named levels of a pandas index become columns.
     text_columns : sequence of str or int
         Columns that stay as typed, such as ids and groups: names as for `Table.column`, or
         positions from 0.
@@ -82,23 +87,47 @@ def read_table(
     with reading(table_name(path)):
         if is_frame(path):
             return _typed_table(to_polars(path), text_columns, notes)
+        if Path(path).is_dir():
+            dataset = ParquetDataset.open(Path(path))
+            return _typed_table(dataset.read(), text_columns, list(dataset.notes))
         data = unpack(Path(path), notes)
         if data.startswith(PARQUET_SIGNATURE):
-            return _typed_table(read_parquet(data), text_columns, notes)
-        if not data.startswith(WORKBOOK_SIGNATURES):
-            grid, separator = split_cells(decode(data, encoding, notes), separator, notes)
-            return table_in_grid(grid, text_columns, header, decimal, separator, notes)
+            return _typed_table(read_parquet(data, notes), text_columns, notes)
+        if data.startswith(WORKBOOK_SIGNATURES):
+            return _workbook_table(data, sheet, text_columns, header, decimal, notes)
+        refuse_binary_formats(data)
 
-        grid, sheet_note = read_sheet(data, sheet)
-        if sheet_note is not None:
-            notes.append(sheet_note)
-        try:
-            return table_in_grid(grid, text_columns, header, decimal, None, notes)
-        except InputError as error:
-            if sheet_note is None:
-                raise
-            advice = f" {sheet_note} Pick one with ", Option("sheet"), "."
-            raise InputError(*error.parts, *advice) from error
+        text = decode(data, encoding, notes)
+        if is_arff(text):
+            return _typed_table(read_arff(text, notes), text_columns, notes)
+        if is_json_lines(text):
+            return _typed_table(read_json_lines(text, text_columns, notes), text_columns, notes)
+        if separator is None:
+            refuse_text_formats(text)
+        grid, separator = split_cells(text, separator, notes)
+        del data, text  # Each is as large as the file.
+        return table_in_grid(grid, text_columns, header, decimal, separator, notes)
+
+
+def _workbook_table(
+    data: bytes,
+    sheet: str | None,
+    text_columns: Sequence[str | int],
+    header: bool | None,
+    decimal: str | None,
+    notes: list[str],
+) -> Table:
+    """Return the table of a sheet. If that fails, the message names the other sheets."""
+    grid, sheet_note = read_sheet(data, sheet, notes)
+    if sheet_note is not None:
+        notes.append(sheet_note)
+    try:
+        return table_in_sheet(grid, text_columns, header, decimal, notes)
+    except InputError as error:
+        if sheet_note is None:
+            raise
+        advice = f" {sheet_note} Pick one with ", Option("sheet"), "."
+        raise InputError(*error.parts, *advice) from error
 
 
 def _check_marks(separator: str | None, decimal: str | None) -> None:
@@ -111,7 +140,7 @@ def _check_marks(separator: str | None, decimal: str | None) -> None:
 
 
 def _typed_table(frame: pl.DataFrame, text_columns: Sequence[str | int], notes: list[str]) -> Table:
-    """Return the table of a data frame or a Parquet file, whose columns have types already."""
+    """Return the table of a frame whose columns have types already."""
     check_shape(*frame.shape)
     if frame.is_empty():
         raise InputError(NO_ROWS)
