@@ -1,5 +1,7 @@
 """Histograms of scored pairs. They add up over blocks, so memory does not grow with the pairs."""
 
+import math
+from decimal import Decimal
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -82,8 +84,16 @@ class Binning(NamedTuple):
 
     @property
     def plot_edges(self) -> np.ndarray:
-        """The edges of `N_PLOT_BINS` equal bins, from the lowest score to the highest."""
-        return np.linspace(self.levels.scores[0], self.levels.scores[-1], N_PLOT_BINS + 1)
+        """The edges of `N_PLOT_BINS` equal bins that span the scores.
+
+        The outer two are rounded outward, since the lowest and highest score are single pairs'.
+        """
+        lowest, highest = (Decimal(str(score)) for score in self.levels.scores[[0, -1]])
+        if highest > lowest:
+            step = Decimal(10) ** ((highest - lowest).adjusted() - 2)
+            lowest = math.floor(lowest / step) * step
+            highest = math.ceil(highest / step) * step
+        return np.linspace(*np.nan_to_num([float(lowest), float(highest)]), N_PLOT_BINS + 1)
 
 
 class CoarseHistograms(NamedTuple):
