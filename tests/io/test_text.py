@@ -179,6 +179,24 @@ def test_double_colons(read):
     assert read("host,n\n::1,2\n::2,3\n").frame.rows() == [("::1", 2), ("::2", 3)]
 
 
+def test_a_null_byte_stays_in_its_cell(read):
+    assert read("name,n\n" + "Ann Lee,1\n" * 50 + "Bo\0 Li,2\n").frame.row(-1) == ("Bo\0 Li", 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "first_row"),
+    [
+        ("1\tLee, Ann\n2\tLi, Bo\n", (1, "Lee, Ann")),
+        ("Lee, Ann;Oslo, NO;1\nLi, Bo;Rome, IT;2\n", ("Lee, Ann", "Oslo, NO", 1)),
+        ("id,tags\n1,a;b\n2,c;d\n", (1, "a;b")),
+        ("a b\n1,5 2,5\n3,5 1,25\n", (1.5, 2.5)),
+        ("label\n" + "Cluster 1\nCluster 2\n" * 3, ("Cluster 1",)),
+    ],
+)
+def test_marks_inside_cells_are_no_separators(read, text, first_row):
+    assert read(text).frame.row(0) == first_row
+
+
 def test_a_markdown_table(read):
     text = "| name | age |\n|---|---:|\n| Ann Lee | 3 |\n| Bo | 4 |\n"
     assert read(text).frame.rows() == [("Ann Lee", 3), ("Bo", 4)]
@@ -203,7 +221,7 @@ def test_a_sparse_first_row_is_data(read, first, header):
         NAMES + BODY + "Total,,,,,\n",
         NAMES + BODY + "\nP10 Q10,,,,,\n",
         NAMES + BODY.replace("P", "#") + "#10,,,,,\n",
-        NAMES + ",,-,-,-,-\n" + BODY,
+        NAMES + ",,-,-,-,-\n" + BODY.replace("25", "-"),
         NAMES + ",,refused,,,\n" + BODY.replace("25", "refused"),
         NAMES.replace("name", "") + "P10,male,NA,NA,NA,NA\n" + BODY,
         NAMES.replace("name", "") + "P10,male,unknown,NA,NA,NA\n" + BODY,

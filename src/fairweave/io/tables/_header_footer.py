@@ -192,12 +192,13 @@ def _holds_units(row: Row, rows_below: list[Row], figure_columns: list[int]) -> 
 
     A word that comes again in its column is an answer, such as "refused", and no unit.
     """
-    filled = {at: cell for at, cell in enumerate(row) if cell and cell != "-"}
-    if not filled or any(other[at] == filled[at] for other in rows_below for at in filled):
+    filled = {at: cell for at, cell in enumerate(row) if cell}
+    if any(other[at] == filled[at] for other in rows_below for at in filled):
         return False
     if all(cell[0] + cell[-1] in ("()", "[]") for cell in filled.values()):
         return True
-    return len(row) > 1 and set(filled) <= set(figure_columns) and any(map(_is_word, row))
+    is_above_figures = len(row) > 1 and set(filled) <= set(figure_columns)
+    return is_above_figures and ("-" in row or any(map(_is_word, row)))
 
 
 def _is_figure(cell: str | None) -> bool:

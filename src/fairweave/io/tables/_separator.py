@@ -33,8 +33,12 @@ def find_separator(text: str) -> str:
     """Return the separator. A file of one column counts as separated by commas."""
     lines = _sample_lines(text)
     candidates = [mark for mark in SEPARATORS if _is_frequent(mark, lines)]
-    if len(candidates) <= 1:
-        return candidates[0] if candidates else ","
+    if not candidates or (candidates == [" "] and _are_labels(lines)):
+        return ","
+    # Most files leave no doubt, and so need not wait a tenth of a second for CleverCSV to load.
+    even = [mark for mark in candidates if len({line.count(mark) for line in lines}) == 1]
+    if len(candidates) == 1 or (even and even != [" "]):
+        return (even or candidates)[0]
 
     import clevercsv
 
@@ -52,7 +56,7 @@ def find_separator(text: str) -> str:
 
 def _sample_lines(text: str) -> list[str]:
     """Return the first lines without comments, padding or the content of quoted cells."""
-    sample = re.sub(SPACED_COMMENT, "", text[:SAMPLE_CHARACTERS])
+    sample = re.sub(SPACED_COMMENT, "", text[:SAMPLE_CHARACTERS].replace("\0", ""))
     sample = re.sub(" +", " ", QUOTED_CELL.sub("text", sample))
     sample = re.sub(r" ?([\t;|,]) ?", r"\1", sample)
     lines = (line.strip(" ") for line in sample.split("\n") if line.strip())
@@ -66,3 +70,8 @@ def _is_frequent(mark: str, lines: list[str]) -> bool:
     """Return whether enough lines hold `mark`. Titles and remarks lack it, but they have spaces."""
     least_share = 2 / 3 if mark == " " else 1 / 3
     return sum(mark in line for line in lines) > least_share * len(lines)
+
+
+def _are_labels(lines: list[str]) -> bool:
+    """Return whether the lines are one word above a few recurring values, such as "Cluster 1"."""
+    return " " not in lines[0] and 2 * len(set(lines[1:])) < len(lines)
