@@ -162,6 +162,30 @@ def test_constant_scores_and_a_handful_of_cross_pairs_do_not_pass():
     assert check_scores(rows=IS_SAME | (np.cumsum(~IS_SAME) <= 10), max_dp=1).passed
 
 
+def test_a_group_that_is_never_scored_fails_the_limits_on_gaps():
+    sex = np.where(np.arange(N_NODES) < 90, SEX, "X")
+    result = check_scores(sex=sex, rows=PAIRS.max(axis=1) < 90, max_ks=1, min_auc=0.5)
+    assert [check.passed for check in result.report.checks] == [False, True]
+    assert "No pair has a member of “X”" in result.to_html()
+
+
+def test_a_group_in_clusters_of_one_row_fails_the_limits():
+    table = people(["F", "M"] * 10 + ["X"] * 10, [0] * 10 + [1] * 10 + list(range(2, 12)))
+    (check,) = workflows.audit_clusters(table, sensitive="sex", max_gap=4).report.checks
+    assert check.value < 4
+    assert not check.passed
+
+
+def test_clusters_that_are_named_after_a_member_are_not_named():
+    ids = [f"person{row}@example.org" for row in range(N_NODES)]
+    clusters = [ids[0]] * 48 + ["regulars"] * 48 + ["ask Jane"] * 2 + ["-1"] * 2
+    table = people(SEX, clusters).with_columns(id=pl.Series(ids))
+    result = workflows.audit_clusters(table, sensitive="sex", id="id")
+    assert result.report.findings.clusters == ("regulars", "unnamed 1", "unnamed 2")
+    assert result.report.findings.counts == ((24, 24), (24, 24), (1, 1))
+    assert "example.org" not in result.to_json()
+
+
 def test_self_pairs_do_not_hide_a_gap():
     scores = 1.0 * IS_SAME
     pairs = np.r_[PAIRS, np.arange(N_NODES).repeat(2).reshape(-1, 2)]

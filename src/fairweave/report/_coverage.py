@@ -56,6 +56,9 @@ def score_coverage(audit: LinkAudit) -> list[str]:
             f"The gaps cover {covered(audit.coverage, 'pairs')}. "
             f"They leave out {audit.n_unknown_pairs:,} with an end of unknown group."
         )
+    if audit.absent_groups:
+        names = [f"“{shortened(group)}”" for group in audit.absent_groups]
+        sentences.append(f"No pair has a member of {join_first(names, most=MAX_GROUPS)}.")
     if audit.n_self_pairs:
         n_pairs = counted(audit.n_self_pairs, "pair")
         sentences.append(f"Every figure leaves out {n_pairs} of a node with itself.")

@@ -6,6 +6,7 @@ from typing import Any
 from fairweave import audit, report
 from fairweave.io import FilePath
 from fairweave.io.tables import TableLike, read_labels, table_name
+from fairweave.workflows._cluster_names import without_personal_names
 from fairweave.workflows._files import check_out_folder, write_folder
 from fairweave.workflows._limits import MIN_COVERAGE, Limit, check_limits, compare_with_limits
 from fairweave.workflows._options import (
@@ -91,6 +92,7 @@ def audit_clusters(
             table, labels, sensitive=sensitive, cluster=cluster, id=id, **vars(reading)
         )
         notes = list(rows.notes)
+        clusters = without_personal_names(clusters, rows.frame, noise, notes)
         groups, _ = grouping.learn(rows, sensitive, notes)
         id_column = id and rows.column(id)
         cluster_column = clusters.name if labels is None else None

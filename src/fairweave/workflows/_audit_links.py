@@ -55,7 +55,8 @@ def audit_links(
         Limits on those measures of `fairweave.audit_links`.
     min_coverage : float, default=0.8
         A limit passes only if its measure covers this share of the pairs. Unless this is 0, the
-        scores must also vary, and each of the two sets that are compared must have 10 pairs.
+        scores must also vary, each of the two sets that are compared must have 10 pairs, and no
+        group of 10 nodes or more may be absent from the pairs.
     **options
         Those for groups, for pairs and for reading, in docs/workflows.md.
 

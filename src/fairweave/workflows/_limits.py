@@ -3,6 +3,8 @@
 import math
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from fairweave._inputs.options import check_options, number, one_of
 from fairweave._inputs.wording import counted
 from fairweave.audit import MIN_ROWS, Check, ClusterAudit, Coverage, Estimate, LinkAudit
@@ -59,30 +61,40 @@ def compare_with_limits(
         else:
             value = measured.value
             coverage = measured.coverage
-            objection = _objection_to_scores(findings, measured, min_coverage)
+            objection = _objection_to_scores(findings, limit.measure, min_coverage)
         bound = float(limit.value)
         checks.append(Check.of(limit.measure, value, bound, limit.kind, coverage, objection))
     return tuple(checks)
 
 
 def _objection_to_clusters(audit: ClusterAudit, min_coverage: float) -> str | None:
-    """Say how the measures cover too few of all rows, or of one group's."""
+    """Say how the measures cover too few of all rows, or of one group's.
+
+    A row alone in its cluster is as good as noise: it can never be a whole row off proportional.
+    """
     if objection := _too_few(audit.coverage, "rows", min_coverage):
         return objection
-    for group, coverage in audit.coverage_by_group.items():
+    counts = np.array(audit.counts)
+    n_with_others = counts[counts.sum(axis=1) > 1].sum(axis=0)
+    n_in_all = counts.sum(axis=0) + audit.noise_counts
+    coverages = map(Coverage.of, n_with_others, n_in_all)
+    for group, coverage in zip(audit.groups, coverages, strict=True):
         if objection := _too_few(coverage, f"rows of the group {group!r}", min_coverage):
             return objection
     return None
 
 
-def _objection_to_scores(audit: LinkAudit, estimate: Estimate, min_coverage: float) -> str | None:
+def _objection_to_scores(audit: LinkAudit, measure: str, min_coverage: float) -> str | None:
     """Say why a figure that is defined shows too little."""
+    estimate: Estimate = getattr(audit, measure)
     if estimate.value is None or estimate.coverage is None or min_coverage == 0:
         return None
     if audit.has_constant_scores:
         return "Every pair has the same score."
     if (n_pairs := estimate.n_smaller_side or 0) < MIN_ROWS:
         return f"One side of the comparison has {counted(n_pairs, 'pair')}, under {MIN_ROWS}."
+    if audit.absent_groups and measure != "auc":
+        return f"No pair has a member of the group {audit.absent_groups[0]!r}."
     return _too_few(estimate.coverage, "pairs", min_coverage)
 
 

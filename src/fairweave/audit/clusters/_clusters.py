@@ -68,12 +68,6 @@ class ClusterAudit(Findings):
         """The number of clustered rows in each group."""
         return tuple(sum(by_cluster) for by_cluster in zip(*self.counts, strict=True))
 
-    @property
-    def coverage_by_group(self) -> dict[str, Coverage]:
-        """For each group, its rows that lie in a cluster."""
-        rows = zip(self.groups, self.group_sizes, self.noise_counts, strict=True)
-        return {group: Coverage.of(size, size + n_noise) for group, size, n_noise in rows}
-
 
 def audit_clusters(
     labels: Any,

@@ -1,6 +1,7 @@
 """The audit of any model's scores for pairs of nodes."""
 
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from fairweave._inputs.options import Rule, Seed, check_options, generator, inte
 from fairweave._inputs.pairs import CROSS, NEITHER, SAME, as_outcomes, as_pairs, as_scores
 from fairweave._inputs.scored_pairs import ScoredParts
 from fairweave.audit._coverage import Coverage, can_compare
-from fairweave.audit._findings import Findings
+from fairweave.audit._findings import MIN_ROWS, Findings
 from fairweave.audit.links._breakdowns import (
     GroupRates,
     PairType,
@@ -64,6 +65,8 @@ class LinkAudit(Findings):
     coverage : Coverage
         The pairs of known groups, on which the shares and the breakdowns rest. Each `Estimate`
         has its own.
+    absent_groups : tuple of str
+        The known groups of 10 nodes or more that are in no pair, so that no gap can show them.
     has_constant_scores : bool
         Whether all pairs have one score, so that there can be no gap.
     cross_share, cross_share_of_all_pairs : float or None
@@ -104,6 +107,7 @@ class LinkAudit(Findings):
     n_unknown_pairs: int
     n_self_pairs: int
     coverage: Coverage
+    absent_groups: tuple[str, ...]
     has_constant_scores: bool
     groups: tuple[str, ...]
     group_sizes: tuple[int, ...]
@@ -293,6 +297,7 @@ def audit_link_parts(
         n_unknown_pairs=int(by_level.counts[NEITHER].sum()),
         n_self_pairs=n_self_pairs,
         coverage=Coverage.of(known.sum(), scored.n_pairs),
+        absent_groups=_absent_groups(groups, exposure),
         has_constant_scores=len(levels.scores) == 1,
         groups=groups.names,
         group_sizes=tuple(groups.sizes.tolist()),
@@ -318,6 +323,12 @@ def audit_link_parts(
         by_degree=None if adjacency is None else describe_strata(coarse.by_degree, DEGREE_STRATA),
         by_hops=None if adjacency is None else describe_strata(coarse.by_hops, HOP_STRATA),
     )
+
+
+def _absent_groups(groups: Groups, exposure: tuple[Exposure, ...]) -> tuple[str, ...]:
+    """Return the sizeable known groups of which no node is in a pair."""
+    is_sizeable = ~groups.unknown & (groups.sizes >= MIN_ROWS)
+    return tuple(row.group for row in compress(exposure, is_sizeable) if not row.n_nodes)
 
 
 def _cross_share_of_all_pairs(groups: Groups) -> float | None:
