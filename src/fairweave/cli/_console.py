@@ -83,6 +83,7 @@ class _Progress(logging.Handler):
 def progress(scheduler: str | None = None) -> Iterator[None]:
     """Show the library's stages and warnings. The stages run on the Dask `scheduler`, if any."""
     from fairweave._compute.workers import use_dask
+    from fairweave.io.tables import remembering_pipes
 
     with (
         _console(stderr=True).status("Starting") as status,
@@ -90,6 +91,7 @@ def progress(scheduler: str | None = None) -> Iterator[None]:
         _warnings_logged(),
         workflows.spelling_options(as_flag),
         use_dask(scheduler),
+        remembering_pipes(),  # One pipe may serve two of a command's arguments.
     ):
         yield
 
