@@ -32,15 +32,17 @@ def align_rows(**inputs: Any) -> tuple[Any, ...]:
     ['f', 'm']
     """
     given = {name: values for name, values in inputs.items() if values is not None}
-    labelled = [name for name, values in given.items() if _is_labelled(values)]
+    first, *others = given or [""]
+    labelled = [name for name in others if _is_labelled(given[name])]
     if not labelled:
         return tuple(inputs.values())
-    first, *others = given
+    if _maps_labels(given[first]):
+        raise InputError(f"{first} maps labels to values. Pass a pandas series, or a list.")
     index = _index_before_pipeline(given[first])
     if index is None:
         _check_one_order({name: given[name] for name in labelled}, first)
         return tuple(inputs.values())
-    aligned = {name: _align(given[name], index, name, first, is_index=True) for name in others}
+    aligned = {name: _align(given[name], index, name, first, is_index=True) for name in labelled}
     return tuple((inputs | aligned).values())
 
 
@@ -51,6 +53,19 @@ def align_to_nodes(values: Any, nodes: Sequence[Hashable], name: str) -> Any:
     every node. Anything without labels is returned as it is.
     """
     return _align(values, nodes, name, "the graph", is_index=False)
+
+
+def align_nodes(nodes: Sequence[Hashable] | None, **inputs: Any) -> tuple[Any, ...]:
+    """Return several inputs as `align_to_nodes` does. `nodes` is None for a graph without labels.
+
+    The inputs then pair with the nodes by position, so their labels must agree with each other.
+    """
+    if nodes is not None:
+        return tuple(align_to_nodes(values, nodes, name) for name, values in inputs.items())
+    for name, values in inputs.items():
+        if _maps_labels(values):
+            inputs[name] = by_node_number(values, name)
+    return align_rows(**{"the graph": ()}, **inputs)[1:]
 
 
 def by_node_number(values: Any, name: str) -> Any:
@@ -78,6 +93,18 @@ def row_index(values: Any) -> Any:
     values = nw.to_native(values, pass_through=True)
     is_series = nw.dependencies.is_pandas_like_series(values)
     return values.index if is_series or nw.dependencies.is_pandas_like_dataframe(values) else None
+
+
+def joined_index(indexes: Sequence[Any]) -> Any:
+    """Return a stand-in, for `align_rows`, for consecutive blocks with these indexes or None.
+
+    Blocks that each count their rows from 0 have no labels.
+    """
+    if any(index is None for index in indexes):
+        return ()
+    if len(indexes) != 1 and all(map(_is_default, indexes)):
+        return ()
+    return indexes[0].append(list(indexes[1:])).to_frame()[[]]
 
 
 def _maps_labels(values: Any) -> bool:
@@ -138,7 +165,7 @@ def _check_one_order(labelled: dict[str, Any], unlabelled: str) -> None:
         if not index.equals(first_index):
             both = f"The columns of {name}" if name == first else f"{first} and {name}"
             raise InputError(
-                f"{both} have different indexes, and {unlabelled} has none. "
+                f"{both} have other labels or another order, and {unlabelled} has no labels. "
                 f"Put them in the order of {unlabelled}."
             )
 

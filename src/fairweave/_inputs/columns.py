@@ -9,7 +9,7 @@ from typing import Literal
 import narwhals as nw
 import numpy as np
 
-from fairweave._inputs.groups import encode_groups
+from fairweave._inputs.groups import encode_values
 from fairweave._inputs.wording import fold_label
 
 SECONDS_PER_DAY = 86_400
@@ -68,7 +68,7 @@ def read_texts(column: nw.Series) -> tuple[list[str], np.ndarray]:
     Texts are folded by `fold_label`, with one space between words, so two of them may be equal.
     A missing cell reads "unknown".
     """
-    spellings = encode_groups(column)
+    spellings = encode_values(column)
     return [SPACES.sub(" ", fold_label(name)) for name in spellings.names], spellings.codes
 
 

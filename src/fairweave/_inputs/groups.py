@@ -1,6 +1,6 @@
 """One reading of ``sensitive_features`` for every entrance."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import zip_longest
@@ -12,9 +12,14 @@ import numpy as np
 from scipy import sparse
 
 from fairweave._inputs.alignment import align_rows
+from fairweave._inputs.group_labels import UNKNOWN as UNKNOWN
+from fairweave._inputs.group_labels import (
+    check_makes_groups,
+    check_not_amounts,
+    check_not_probabilities,
+    usual_spellings,
+)
 from fairweave.errors import InputError
-
-UNKNOWN = "unknown"
 
 NOT_LABELS = "sensitive_features must hold one label, or one row of labels, per row."
 NO_GROUPS = (
@@ -39,6 +44,24 @@ class Attribute(NamedTuple):
     codes: np.ndarray
     labels: tuple[str, ...]
     name: str | None = None
+
+    @classmethod
+    def of(cls, codes: np.ndarray, labels: Sequence[str], name: str | None) -> Self:
+        """Return the attribute with these labels sorted, and the equal ones merged."""
+        distinct = tuple(sorted(set(labels), key=_sort_key))
+        position = {label: code for code, label in enumerate(distinct)}
+        renumbering = np.array([position[label] for label in labels], dtype=np.int64)
+        return cls(renumbering[codes], distinct, name)
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """The number of rows with each label."""
+        return np.bincount(self.codes, minlength=len(self.labels))
+
+    def unified(self, fitted: Collection[str] = ()) -> Self:
+        """Return the attribute with one spelling for each group, by `usual_spellings`."""
+        labels = tuple(usual_spellings(self.labels, self.sizes, fitted))
+        return self if labels == self.labels else self.of(self.codes, labels, self.name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,8 +178,9 @@ def encode_groups(
     Parameters
     ----------
     sensitive_features : list, array, series, data frame, dict of columns or Groups
-        One label per row. Several columns mean their intersections. None, NaN and
-        blank text become "unknown".
+        One label per row. Several columns mean their intersections. Labels that differ only in
+        case, surrounding spaces or a final stop are one group. None, NaN, masked cells, blank
+        text and "?" become "unknown". `check_groups` refuses columns that make no groups.
     n_rows : int, optional
         The number of rows that there must be.
     like : optional
@@ -169,19 +193,71 @@ def encode_groups(
     >>> groups.names, groups.codes.tolist()
     (('a', 'b', 'unknown'), [1, 0, 2, 0])
     """
+    given = _in_order(sensitive_features, like)
+    if isinstance(given, Groups):
+        return _with_length(given, n_rows)
+    groups = Groups.from_attributes([attribute.unified() for attribute in _attributes(given)])
+    check_groups(_with_length(groups, n_rows))
+    return groups
+
+
+def encode_new_groups(
+    sensitive_features: Any,
+    fitted: Sequence[Sequence[str]] = (),
+    *,
+    n_rows: int | None = None,
+    like: Any = None,
+) -> Groups:
+    """As `encode_groups`, for the new rows of a model with these `fitted` group labels.
+
+    Labels get the model's spelling. The rows may have any mix of groups, or none that is known.
+    """
+    given = _in_order(sensitive_features, like)
+    attributes = given.attributes if isinstance(given, Groups) else _attributes(given)
+    known = [set(labels) for labels in zip(*fitted, strict=True)]
+    if len(known) != len(attributes):
+        known = [set() for _ in attributes]
+    groups = Groups.from_attributes(list(map(Attribute.unified, attributes, known)))
+    if set(groups.group_labels).isdisjoint(map(tuple, fitted)):
+        check_not_probabilities(groups.group_labels)
+        for attribute, labels in zip(attributes, groups.labels, strict=True):
+            check_not_amounts(labels, attribute.name)
+    return _with_length(groups, n_rows)
+
+
+def encode_values(values: Any) -> Groups:
+    """Return a group for each distinct value, as it is spelled: for cells, classes and clusters.
+
+    Missing values are "unknown". No other rule of `encode_groups` applies.
+    """
+    return values if isinstance(values, Groups) else Groups.from_attributes(_attributes(values))
+
+
+def check_groups(groups: Groups) -> None:
+    """Refuse probabilities, amounts, and a column that is nearly unique or empty throughout."""
+    check_not_probabilities(groups.group_labels)
+    names = groups.columns or (None,) * len(groups.labels)
+    sizes = groups.sizes
+    for labels, codes, name in zip(groups.labels, groups.label_codes.T, names, strict=True):
+        counts = np.bincount(codes, sizes, len(labels)).astype(np.int64)
+        check_makes_groups(labels, counts, name)
+
+
+def _in_order(sensitive_features: Any, like: Any) -> Any:
     if sensitive_features is None:
         raise InputError(NO_GROUPS)
-    data = () if like is None else like
-    _, sensitive_features = align_rows(X=data, sensitive_features=sensitive_features)
-    if isinstance(sensitive_features, Groups):
-        groups = sensitive_features
-    else:
-        columns, names = _split_columns(sensitive_features)
-        attributes = [encode_attribute(*column) for column in zip_longest(columns, names)]
-        groups = Groups.from_attributes(attributes)
+    return align_rows(X=() if like is None else like, sensitive_features=sensitive_features)[1]
+
+
+def _with_length(groups: Groups, n_rows: int | None) -> Groups:
     if n_rows is not None and len(groups) != n_rows:
         raise InputError(f"sensitive_features has {len(groups):,} rows, but the data {n_rows:,}.")
     return groups
+
+
+def _attributes(labels: Any) -> list[Attribute]:
+    columns, names = _split_columns(labels)
+    return [encode_attribute(*column) for column in zip_longest(columns, names)]
 
 
 def check_same_order(labels: Any, data: Any) -> None:
@@ -207,6 +283,8 @@ def _split_columns(labels: Any) -> tuple[list[Any], tuple[str, ...]]:
         labels = labels.to_dict()
     if isinstance(labels, Mapping):
         return [_split_columns(column)[0][0] for column in labels.values()], tuple(map(str, labels))
+    if np.ma.is_masked(labels):
+        labels = np.where(labels.mask, np.array(None), labels.data.astype(object))
     # A list goes through dtype object, or NumPy would spell a NaN among text as "nan".
     array = np.asarray(labels, dtype=object if isinstance(labels, Sequence) else None)
     if array.ndim not in (1, 2):
@@ -220,11 +298,7 @@ def encode_attribute(column: Any, name: str | None = None) -> Attribute:
         codes, values = _factorize(column)
     except TypeError as error:
         raise InputError(NOT_LABELS) from error
-    spelled = [_spell(value) for value in values]
-    labels = tuple(sorted(set(spelled), key=_sort_key))
-    position = {label: code for code, label in enumerate(labels)}
-    renumbering = np.array([position[label] for label in spelled], dtype=np.int64)
-    return Attribute(renumbering[codes], labels, name)
+    return Attribute.of(codes, [spell_label(value) for value in values], name)
 
 
 def _factorize(column: Any) -> tuple[np.ndarray, list[Any]]:
@@ -254,7 +328,7 @@ def _are_codes(column: Any) -> bool:
     return is_whole and column.min() >= 0 and column.max() < len(column)
 
 
-def _spell(value: Any) -> str:
+def spell_label(value: Any) -> str:
     """Spell a label the same way whichever container it came in."""
     if isinstance(value, bytes):
         value = value.decode()

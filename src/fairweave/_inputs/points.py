@@ -75,6 +75,16 @@ def in_column_order(X: Any, names: Any) -> Any:
     return X
 
 
+def transformed(transformer: Any, X: Any) -> Any:
+    """Return a fitted transformer's output as an array, whatever output the user has configured."""
+    from sklearn import config_context
+
+    with config_context(transform_output="default"):
+        output = transformer.transform(X)
+    # A transformer's own `set_output` overrules the configuration.
+    return np.ascontiguousarray(output) if hasattr(output, "columns") else output
+
+
 def stacked(top: Points, bottom: Points) -> Points:
     """Return the rows of both, sparse if either is."""
     if sparse.issparse(top) or sparse.issparse(bottom):

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from fairweave import metrics
 from fairweave._compute.threads import use_threads
 from fairweave._inputs.adjacency import graph_with_groups
-from fairweave._inputs.groups import Groups, encode_groups
+from fairweave._inputs.groups import Groups, encode_groups, encode_new_groups
 from fairweave._inputs.options import (
     BOOLEAN,
     N_JOBS,
@@ -123,7 +123,8 @@ class FairClusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
         validate_data(self, X, skip_check_array=True, reset=False)
         groups = None
         if balanced or sensitive_features is not None:
-            groups = encode_groups(sensitive_features, n_rows=points.shape[0], like=X)
+            fitted = self.assigner_.group_labels
+            groups = encode_new_groups(sensitive_features, fitted, n_rows=points.shape[0], like=X)
         if self.assigner_.is_too_coarse:
             warnings.warn(_TOO_COARSE, FairweaveWarning, stacklevel=2)
         with use_threads(self.n_jobs):

@@ -1,7 +1,7 @@
 """Tables too large to fit whole: a sample to fit on, and then labels for every row."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from fairweave._compute.threads import use_threads
 from fairweave._compute.workers import on_workers
-from fairweave._inputs.groups import encode_groups
+from fairweave._inputs.alignment import align_rows, joined_index, row_index
+from fairweave._inputs.groups import encode_groups, encode_new_groups
 from fairweave._inputs.options import Seed, check_options, generator, integer, one_of
 from fairweave._inputs.points import as_points, in_column_order
 from fairweave.cluster._base import FairClusterer
@@ -99,7 +100,7 @@ def label_all(
     blocks : iterable
         The rows in order, some at a time. Within `use_dask`, each goes to a worker.
     sensitive_features : array-like of shape (n_rows,) or (n_rows, n_attributes)
-        The groups of all rows.
+        The groups of all rows. They are matched by label to blocks that have a pandas index.
     encode : callable, optional
         Turns a block into the model's features. A block may then be a file's name, say.
 
@@ -119,8 +120,12 @@ def label_all(
     check_is_fitted(model)
     if model.assigner_ is None or not hasattr(model, "labels_"):
         raise InputError("label_all needs a model that was just fitted, and on features.")
-    groups = encode_groups(sensitive_features)
-    costs = costs_in_blocks(model, blocks, len(groups), encode)
+    groups = encode_new_groups(sensitive_features, model.assigner_.group_labels)
+    indexes: list[Any] = []
+    costs = costs_in_blocks(model, _noting_indexes(blocks, indexes), len(groups), encode)
+    _, aligned = align_rows(blocks=joined_index(indexes), sensitive_features=sensitive_features)
+    if aligned is not sensitive_features:
+        groups = encode_new_groups(aligned, model.assigner_.group_labels)
     n_rows, n_clusters = costs.shape
     if model.tolerance is None:
         return model.assigner_.assign(costs, groups)
@@ -128,6 +133,13 @@ def label_all(
     sizes = apportion(np.bincount(model.labels_), n_rows)
     sizes = with_minimum(sizes, smallest_size(n_rows, n_clusters))
     return model.assigner_.assign_balanced(costs, groups, model.tolerance, np.sort(sizes)[::-1])
+
+
+def _noting_indexes(blocks: Iterable[Any], indexes: list[Any]) -> Iterator[Any]:
+    """Yield the blocks, and add the pandas index of each, or None, to `indexes`."""
+    for block in blocks:
+        indexes.append(row_index(block))
+        yield block
 
 
 def costs_in_blocks(

@@ -128,7 +128,8 @@ def _parse_facebook100(file: IO[bytes]) -> tuple[Any, Any, np.ndarray]:
     attributes = arrays["local_info"][:, -_FACEBOOK100_N_ATTRIBUTES:]
     complete = np.flatnonzero(attributes.all(axis=1))
     attributes = attributes[complete]
-    X = OneHotEncoder().fit_transform(np.delete(attributes, _FACEBOOK100_GENDER, axis=1))
+    one_hot = OneHotEncoder().set_output(transform="default")
+    X = one_hot.fit_transform(np.delete(attributes, _FACEBOOK100_GENDER, axis=1))
     adjacency = arrays["A"].tocsr()[complete][:, complete]
     return adjacency, X, attributes[:, _FACEBOOK100_GENDER]
 

@@ -106,5 +106,6 @@ def load_table(name: str, *, folder: Folder = None) -> TableData:
             features = frame.select(numeric)
             groups = frame["sex"]
     complete = features.select(column for column in features if not column.null_count())
-    X = StandardScaler().fit_transform(complete.to_numpy(order="c"))
+    scaler = StandardScaler().set_output(transform="default")
+    X = scaler.fit_transform(complete.to_numpy(order="c"))
     return TableData(X, groups.to_numpy(), frame)

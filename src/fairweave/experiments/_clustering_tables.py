@@ -75,7 +75,8 @@ def plan_images(request: Request) -> Plan:
 def _image_sample(name: str, seed: int, max_rows: int | None) -> Sample:
     """Draw public images, as the features of `ImageEncoder`."""
     pictures, groups, classes = load_images(name, random_state=seed)
-    return sample_rows(ImageEncoder().fit_transform(pictures), groups, classes, max_rows)
+    X = ImageEncoder().set_output(transform="default").fit_transform(pictures)
+    return sample_rows(X, groups, classes, max_rows)
 
 
 def _cases_of_every_method(

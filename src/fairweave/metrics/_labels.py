@@ -1,12 +1,10 @@
 """Cluster labels of any kind, and their counts against a second labelling."""
 
-from collections.abc import Sequence
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 
-from fairweave._inputs.groups import Groups, encode_attribute
+from fairweave._inputs.groups import Groups, encode_values
 from fairweave.errors import InputError, Option
 
 MAX_CELLS = 25_000_000
@@ -28,24 +26,14 @@ def encode_labels(labels: Any, *, n_rows: int | None = None) -> Groups:
         With one group for each cluster.
     """
     try:
-        clusters = labels if isinstance(labels, Groups) else _encode(labels)
+        clusters = encode_values(labels)
     except InputError as error:
         raise InputError(Option("labels"), " must hold one label per row.") from error
+    if len(clusters.labels) > 1 and not isinstance(labels, Groups):
+        raise InputError(Option("labels"), " must hold one label per row.")
     if n_rows is not None and len(clusters) != n_rows:
         raise InputError(f"There are {len(clusters):,} labels for {n_rows:,} rows.")
     return clusters
-
-
-def _encode(labels: Any) -> Groups:
-    column = nw.from_native(labels, eager_only=True, allow_series=True, pass_through=True)
-    if not isinstance(column, nw.Series):
-        # A list goes through dtype object, or NumPy would spell a NaN among text as "nan".
-        column = np.asanyarray(labels, dtype=object if isinstance(labels, Sequence) else None)
-        if column.shape[1:] == (1,):
-            column = column[:, 0]
-        if column.ndim != 1:
-            raise InputError("The labels are not one column.")
-    return Groups.from_attributes([encode_attribute(column)])
 
 
 def cross_counts(rows: Groups, columns: Groups) -> np.ndarray:

@@ -9,7 +9,7 @@ from sklearn.neighbors import sort_graph_by_row_values
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fairweave._compute.threads import use_threads
-from fairweave._inputs.groups import encode_groups
+from fairweave._inputs.groups import encode_groups, encode_new_groups
 from fairweave._inputs.options import Seed, check_options, one_of
 from fairweave._inputs.points import as_points, in_column_order
 from fairweave.neighbors._knn import fair_kneighbors_graph
@@ -26,7 +26,9 @@ _RULES = {
 }
 
 
-class FairNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class FairNeighborsTransformer(
+    ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
+):
     """Turn rows into a fair graph, for estimators that take a precomputed one.
 
     Each row of the graph lists the row itself, and then its fair neighborhood, nearest first.
@@ -191,7 +193,8 @@ class FairNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin
         validate_data(self, X, skip_check_array=True, reset=False)
         groups = None
         if sensitive_features is not None:
-            groups = encode_groups(sensitive_features, n_rows=points.shape[0], like=X)
+            fitted = self._groups.group_labels
+            groups = encode_new_groups(sensitive_features, fitted, n_rows=points.shape[0], like=X)
         with use_threads(self.n_jobs):
             new_rows = NewRows(self._points, self._groups, points, groups, self.metric)
             if self.n_neighbors_ is not None:
@@ -204,6 +207,10 @@ class FairNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin
                 indptr, indices = graph.indptr, graph.indices
             lengths = new_rows.distances(indptr, indices)
         return self._sorted_graph(lengths, indices, indptr)
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Change nothing: a graph is sparse, also in a Pipeline whose other steps return frames."""
+        return self
 
     def _sorted_graph(
         self, lengths: np.ndarray, indices: np.ndarray, indptr: np.ndarray

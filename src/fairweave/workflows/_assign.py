@@ -14,7 +14,8 @@ from fairweave._inputs.groups import Groups
 from fairweave.cluster import FairClusterer, costs_in_blocks
 from fairweave.errors import InputError, Option, OptionError
 from fairweave.io import FilePath
-from fairweave.io.tables import TableLike, labels_frame, table_name, write_csv
+from fairweave.io.points import Steps
+from fairweave.io.tables import TableLike, labels_frame, table_name, without_lone_labels, write_csv
 from fairweave.workflows._bundles import open_bundle
 from fairweave.workflows._encoding import PointOptions
 from fairweave.workflows._files import check_out_file, is_path
@@ -53,8 +54,9 @@ def assign(
 
     Parameters
     ----------
-    model : path-like or fairweave.io.Bundle
-        The model file or the `bundle` from `cluster`.
+    model : path-like, fairweave.io.Bundle or Pipeline
+        The model file or the `bundle` from `cluster`, or a Pipeline that ends in a clusterer.
+        A Pipeline knows no group columns, so name them with `sensitive`.
     table : path-like or data frame
         The new rows. Parquet is read a chunk at a time.
     out : path-like, optional
@@ -98,27 +100,44 @@ def assign(
     model_name = Path(model).name if is_path(model) else "the model"
     _log.info("Reading %s and %s", model_name, table_name(table))
     bundle = open_bundle(model, FairClusterer, "cluster")
-    if getattr(bundle.model, "assigner_", None) is None:
+    clusterer = Steps.of(bundle).model
+    if getattr(clusterer, "assigner_", None) is None:
         raise InputError("The model cannot place new rows. Fit it on a table of features.")
     rows = io.read_new_rows(
         table, bundle, sensitive=as_texts(sensitive), id=id, **vars(points), **vars(reading)
     )
+    if balanced and rows.groups is None and not bundle.sensitive:
+        raise InputError(
+            Option("balanced"),
+            " needs the groups. Name their column with ",
+            Option("sensitive"),
+            ".",
+        )
     if balanced and rows.groups is None:
         lack = f"{table_name(table)!r} lacks {' & '.join(bundle.sensitive)!r}"
         advice = "Add it, or give its name with ", Option("sensitive"), "."
         raise InputError(Option("balanced"), f" needs the groups, and {lack}. ", *advice)
 
-    costs = costs_in_blocks(bundle.model, rows.chunks, rows.n_rows, rows.encode)
-    new_groups = _unseen_groups(bundle.model, rows.groups)
-    labels_by_rule = _assign_by_each_rule(bundle.model, costs, rows.groups, new_groups, balanced)
+    costs = costs_in_blocks(clusterer, rows.chunks, rows.n_rows, rows.encode)
+    new_groups = _unseen_groups(clusterer, rows.groups)
+    labels_by_rule = _assign_by_each_rule(clusterer, costs, rows.groups, new_groups, balanced)
     if balanced:
         rule = "balanced"
     elif use_groups and "with_groups" in labels_by_rule:
         rule = "with_groups"
     else:
         rule = "without_groups"
+    notes = list(rows.notes)
+    shown = rows.groups
+    if shown is not None:
+        fitted = {label for labels in clusterer.assigner_.group_labels for label in labels}
+        shown = without_lone_labels(shown, notes, keep=fitted, word="new")
     findings = audit.audit_assignment(
-        labels_by_rule, rule, groups=rows.groups, n_clusters=costs.shape[1], new_groups=new_groups
+        labels_by_rule,
+        rule,
+        groups=shown,
+        n_clusters=costs.shape[1],
+        new_groups=_unseen_groups(clusterer, shown),
     )
 
     kept = rows.sensitive_columns() if keep_sensitive else []
@@ -127,7 +146,7 @@ def assign(
         io.write_output(out, partial(write_csv, labels))
     columns = () if rows.groups is None else rows.groups.columns
     summary = report.TableSummary(
-        table_name(table), rows.n_rows, columns, rows.id_column, rows.notes, ()
+        table_name(table), rows.n_rows, columns, rows.id_column, tuple(notes), ()
     )
     written = () if out is None else (Path(out),)
     return AssignResult(

@@ -7,7 +7,7 @@ import narwhals as nw
 import numpy as np
 
 from fairweave._inputs.columns import read_numbers, read_texts
-from fairweave._inputs.groups import Groups, encode_groups
+from fairweave._inputs.groups import Groups, encode_values
 from fairweave.audit.clusters._profiles import (
     Profile,
     Trait,
@@ -59,7 +59,7 @@ def describe_columns(
 
 def _read_categories(column: nw.Series) -> tuple[list[str], np.ndarray]:
     """Return each category's commonest spelling, and each row's category."""
-    spellings = encode_groups(column)
+    spellings = encode_values(column)
     folded, _ = read_texts(column)  # one for each spelling
     rarest_first = np.argsort(spellings.sizes, stable=True)
     commonest = {folded[spelling]: spellings.names[spelling] for spelling in rarest_first}

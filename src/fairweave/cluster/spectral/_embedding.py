@@ -10,8 +10,7 @@ from scipy import sparse
 from fairweave._compute.graphs import degrees
 from fairweave._compute.matmul import WIDTH, product
 from fairweave._compute.threads import use_threads
-from fairweave._inputs.adjacency import as_adjacency
-from fairweave._inputs.groups import encode_groups
+from fairweave._inputs.adjacency import as_adjacency, graph_with_groups
 from fairweave._inputs.options import (
     BOOLEAN,
     N_JOBS,
@@ -104,14 +103,16 @@ def spectral_embedding(
     check_options(
         _RULES, n_components=n_components, n_jobs=n_jobs, random_state=random_state, **options
     )
-    graph = as_adjacency(adjacency)
+    codes = None
+    if sensitive_features is None:
+        graph = as_adjacency(adjacency)
+    else:
+        graph, groups = graph_with_groups(adjacency, sensitive_features)
+        codes = groups.codes
     if n_components > graph.shape[0]:
         raise InputError(
             Option("n_components"), f" is {n_components}, but there are {graph.shape[0]} nodes."
         )
-    codes = None
-    if sensitive_features is not None:
-        codes = encode_groups(sensitive_features, n_rows=graph.shape[0]).codes
     with use_threads(n_jobs):
         found = spectrum(graph, n_components, codes=codes, rng=generator(random_state), **options)
     if not found.converged:

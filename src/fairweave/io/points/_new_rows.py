@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,11 +10,12 @@ import numpy as np
 import polars as pl
 
 from fairweave._inputs.groups import Groups, group_name
+from fairweave._inputs.points import as_points, transformed
 from fairweave._inputs.wording import counted, fold, fold_label, listed
 from fairweave.errors import InputError, Option
 from fairweave.io._output import FilePath
-from fairweave.io.models import Bundle
 from fairweave.io.points._schema import TableSchema
+from fairweave.io.points._steps import SavedModel, Steps
 from fairweave.io.points._table_points import TablePoints, check_id_is_not_sensitive
 from fairweave.io.tables import (
     ChunkedTable,
@@ -26,6 +28,7 @@ from fairweave.io.tables import (
     open_table,
     read_embeddings,
     read_images,
+    remembering_pipes,
     split_points,
 )
 
@@ -36,11 +39,12 @@ _HOW_TO_GIVE: dict[str, tuple[str | Option, ...]] = {
 }
 
 
+@remembering_pipes()
 def read_new_rows(
     path: TableLike,
-    bundle: Bundle,
+    bundle: SavedModel,
     *,
-    sensitive: Sequence[str] = (),
+    sensitive: str | Sequence[str] = (),
     id: str | None = None,
     images: FilePath | None = None,
     file: str | None = None,
@@ -53,8 +57,9 @@ def read_new_rows(
     ----------
     path : path-like or data frame
     bundle : Bundle
-        A clustering with its encoder, as `fairweave.load` returns a command's model.
-    sensitive : sequence of str, optional
+        A clustering with its encoder, as `fairweave.load` returns a command's model. Its model
+        may be a Pipeline, or have been fitted on a data frame of numbers.
+    sensitive : str or sequence of str, optional
     id : str, optional
         The group and id columns. By default the model's, which the table may lack.
     images : path-like, optional
@@ -69,8 +74,8 @@ def read_new_rows(
     Returns
     -------
     TablePoints
-        Its `X` and `groups` are what the model's `predict` takes. The features of a Parquet file
-        stay on disk until `X` is first used.
+        Its `X` and `groups` are what the clusterer's `predict` takes. The features of a Parquet
+        file stay on disk until `X` is first used.
 
     Examples
     --------
@@ -82,8 +87,14 @@ def read_new_rows(
     >>> bundle.model.predict(rows.X, sensitive_features=rows.groups).shape
     (3,)
     """
+    sensitive = [sensitive] if isinstance(sensitive, str) else sensitive
     schema = TableSchema.of(bundle)
     given = "images" if images else "embeddings" if embeddings else "columns"
+    steps = Steps.of(bundle)
+    if given == "columns" and steps.encoder is None:
+        names = getattr(steps.first_numeric, "feature_names_in_", ())
+        if len(names):
+            schema = replace(schema, source="columns", kinds=dict.fromkeys(names, "number"))
     if given != schema.source:
         cause = f"The model compares rows by their {schema.source}. "
         raise InputError(cause, *_HOW_TO_GIVE[schema.source])
@@ -100,20 +111,20 @@ def read_new_rows(
         id = bundle.id
     file = file and first_row.column(file)
     if schema.source == "columns":
-        chunks, encode = _feature_chunks(source, first_row, bundle.encoder, schema.kinds, notes)
+        chunks, encode = _feature_chunks(source, first_row, steps, schema.kinds, notes)
     if not sensitive and _has_columns(first_row, bundle.sensitive, notes):
         sensitive = bundle.sensitive
 
     keys = [*sensitive, *filter(None, [id, file])]
     table = source.read(keys or first_row.frame.columns[:1])
     if schema.source != "columns":
-        chunks = split_points(_points_beside(table, bundle, images, file, embeddings))
+        chunks = split_points(steps.scale(_points_beside(table, steps, images, file, embeddings)))
         encode = np.asarray
     id = id and table.column(id)
     groups = None
     if sensitive:
         groups = _read_groups(table, sensitive, bundle.sensitive, schema.grouping, notes)
-        groups = _respelled(groups, bundle.model.assigner_.group_labels, notes)
+        groups = _respelled(groups, steps.model.assigner_.group_labels, notes)
         check_id_is_not_sensitive(id, groups)
     return TablePoints(chunks, encode, groups, table, id, file, tuple(notes))
 
@@ -137,7 +148,7 @@ def _has_columns(table: Table, names: Sequence[str], notes: list[str]) -> bool:
 
 def _points_beside(
     table: Table,
-    bundle: Bundle,
+    steps: Steps,
     images: FilePath | None,
     file: str | None,
     embeddings: FilePath | None,
@@ -145,7 +156,7 @@ def _points_beside(
     """Return the points of the images or the embeddings that go with a table."""
     if embeddings:
         X = read_embeddings(embeddings, len(table.frame))
-        n_features = bundle.model.n_features_in_
+        n_features = steps.first_numeric.n_features_in_
         if X.shape[1] != n_features:
             raise InputError(
                 f"The embeddings have {X.shape[1]:,} columns, the model's {n_features:,}."
@@ -153,18 +164,17 @@ def _points_beside(
         return X
     if not (images and file):
         raise InputError("Name the column of the images' file names with ", Option("file"), ".")
-    return bundle.encoder.transform(read_images(images, table.text(file).to_list()))
+    return transformed(steps.encoder, read_images(images, table.text(file).to_list()))
 
 
 def _feature_chunks(
-    source: ChunkedTable, first_row: Table, encoder: Any, kinds: Mapping[str, str], notes: list[str]
+    source: ChunkedTable, first_row: Table, steps: Steps, kinds: Mapping[str, str], notes: list[str]
 ) -> tuple[list[Any], Callable]:
     """Return the table's rows in chunks, and the function that turns a chunk into points."""
     table_names = _match_columns(first_row, list(kinds), notes)
+    recipes = steps.encoder.recipes_ if steps.encoder else []
     flags = [
-        recipe["column"]
-        for recipe in encoder.recipes_
-        if recipe.get("categories") == ["false", "true"]
+        recipe["column"] for recipe in recipes if recipe.get("categories") == ["false", "true"]
     ]
     kinds = {**kinds, **dict.fromkeys(flags, "flag")}
     if not all(is_kind(first_row.frame[table_names[name]], kinds[name]) for name in kinds):
@@ -173,12 +183,12 @@ def _feature_chunks(
         frame = pl.DataFrame(_as_kinds(frame, table_names, kinds, notes))
         source = InMemoryTable(Table.of(frame))
         table_names = {name: name for name in kinds}
-    for recipe in encoder.recipes_:
+    for recipe in recipes:
         if "categories" in recipe:
             name = table_names[recipe["column"]]
             column = as_kind(source.read([name]).frame[name], kinds[recipe["column"]], [])
-            notes += _notes_on_new_categories(column, recipe, encoder)
-    transform = partial(_transform, encoder, table_names, kinds)
+            notes += _notes_on_new_categories(column, recipe, steps.encoder)
+    transform = partial(_transform, steps._replace(model=None), table_names, kinds)
     return source.chunks(table_names.values(), transform)
 
 
@@ -204,16 +214,19 @@ def _as_kinds(
 
 
 def _transform(
-    encoder: Any, table_names: Mapping[str, str], kinds: Mapping[str, str], frame: pl.DataFrame
+    steps: Steps, table_names: Mapping[str, str], kinds: Mapping[str, str], frame: pl.DataFrame
 ) -> np.ndarray:
-    return encoder.transform(_as_kinds(frame, table_names, kinds, []))
+    columns = _as_kinds(frame, table_names, kinds, [])
+    if steps.encoder is None:
+        return steps.scale(as_points(pl.DataFrame(columns)))
+    return steps.scale(transformed(steps.encoder, columns))
 
 
 def _notes_on_new_categories(column: pl.Series, recipe: dict, encoder: Any) -> Iterator[str]:
     column_encoder = copy(encoder)
     column_encoder.recipes_ = [recipe]
     values = column.unique(maintain_order=True)
-    is_new = ~column_encoder.transform({recipe["column"]: values}).any(axis=1)
+    is_new = ~transformed(column_encoder, {recipe["column"]: values}).any(axis=1)
     if n_rows := int(column.unique_counts().filter(is_new).sum()):
         names = values.filter(is_new).cast(pl.String).fill_null("unknown").to_list()
         yield (

@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 
 from fairweave._inputs.options import integer
 from fairweave.errors import InputError
-from fairweave.io.models import Bundle
+from fairweave.io.points._steps import SavedModel, Steps
 from fairweave.io.tables import DAYS, Grouping
 
 PointSource = Literal["columns", "images", "embeddings"]
@@ -45,7 +45,7 @@ class TableSchema:
         return vars(self) | grouping_to_extras(self.grouping)
 
     @classmethod
-    def of(cls, bundle: Bundle) -> Self:
+    def of(cls, bundle: SavedModel) -> Self:
         """Return the schema that a command stored, or else what the bundle's encoder implies.
 
         Raises
@@ -53,7 +53,7 @@ class TableSchema:
         InputError
             If the stored schema is incomplete, has the wrong form, or does not fit the encoder.
         """
-        source, kinds = _implied_by(bundle.encoder)
+        source, kinds = _implied_by(Steps.of(bundle).encoder)
         grouping = saved_grouping(bundle)
         if not bundle.extras.keys() & {"kinds", "unnamed_columns"}:  # It was saved from Python.
             return cls(source, grouping, kinds=kinds)
@@ -79,7 +79,7 @@ def grouping_to_extras(grouping: Grouping) -> dict[str, Any]:
     return {"grouping": {"bands": grouping.bands, "unknown": grouping.unknown}}
 
 
-def saved_grouping(bundle: Bundle) -> Grouping:
+def saved_grouping(bundle: SavedModel) -> Grouping:
     """Return the bands and unknown codes that a model's groups were made with."""
     saved = bundle.extras.get("grouping", {})
     item_types: dict[str, Any] = {"bands": int | float, "unknown": str}

@@ -20,6 +20,7 @@ from ._frames import TableLike as TableLike
 from ._frames import is_frame as is_frame
 from ._frames import table_name as table_name
 from ._grouping import Grouping as Grouping
+from ._grouping import without_lone_labels as without_lone_labels
 from ._images import read_images as read_images
 from ._labels import labels_frame as labels_frame
 from ._labels import read_labels as read_labels

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import pairwise
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count, pairwise
 
 import numpy as np
 import polars as pl
 
-from fairweave._inputs.groups import UNKNOWN, Attribute, Groups
+from fairweave._inputs.group_labels import MANY_NUMBERS, UNKNOWN, numbers_among
+from fairweave._inputs.groups import Attribute, Groups, check_groups
 from fairweave._inputs.wording import counted, listed
 from fairweave.errors import FairweaveWarning, InputError, Option
 from fairweave.io.tables._table import Table, attribute_of
 
-MANY_VALUES = 20
+MIN_ROWS_FOR_LONE_LABELS = 50  # In a smaller table, many real groups have one row.
+MAX_CODE_LENGTH = 3  # A label such as "X" or "12" names nobody.
+MIN_ROWS_AT_EDGE = 5  # A value that so many rows hold is nobody's own.
 
 
 @dataclass(frozen=True)
@@ -85,12 +88,21 @@ class Grouping:
     def learn(
         self, table: Table, sensitive: Sequence[str], notes: list[str]
     ) -> tuple[Groups, Grouping]:
-        """As `apply`, but object to a column of many numbers that has no bands."""
+        """As `apply`, but object to columns that make no groups, such as amounts without bands.
+
+        A label that only one row holds is not named: see `without_lone_labels`.
+        """
         groups, with_edges = self.apply(table, sensitive, notes)
-        for name in groups.columns:
-            if name not in with_edges.bands:
-                _suggest_bands(table.text(name))
-        return groups, with_edges
+        check_groups(groups)
+        for name, labels in zip(groups.columns, groups.labels, strict=True):
+            _suggest_bands(name, labels)
+        bands = [
+            label
+            for name, labels in zip(groups.columns, groups.labels, strict=True)
+            if name in with_edges.bands
+            for label in labels
+        ]
+        return without_lone_labels(groups, notes, keep=bands), with_edges
 
     def renamed(self, names: Mapping[str, str]) -> Grouping:
         """Return this grouping for other columns. `names` maps each old name to its new one."""
@@ -98,6 +110,37 @@ class Grouping:
             {names[name]: cut for name, cut in self.bands.items()},
             {names[name]: codes for name, codes in self.unknown.items()},
         )
+
+
+def without_lone_labels(
+    groups: Groups, notes: list[str], keep: Collection[str] = (), word: str = "rare"
+) -> Groups:
+    """Rename each label that one row holds, as "rare 1" and so on, unless it is among `keep`.
+
+    It may be a stray cell that names a person, and labels are shown in reports and models.
+    """
+    if len(groups) < MIN_ROWS_FOR_LONE_LABELS:
+        return groups
+    labels_by_attribute = []
+    for attribute in groups.attributes:
+        labels = list(attribute.labels)
+        lone = [
+            code
+            for code in np.flatnonzero(attribute.sizes == 1)
+            if len(labels[code]) > MAX_CODE_LENGTH and labels[code] not in (UNKNOWN, *keep)
+        ]
+        if lone:
+            rows = np.flatnonzero(np.isin(attribute.codes, lone))
+            taken = set(labels)
+            names = (name for n in count(1) if (name := f"{word} {n}") not in taken)
+            for code in attribute.codes[rows]:
+                labels[code] = next(names)
+            notes.append(
+                f"{attribute.name!r} has {counted(len(lone), 'label')} that only one row holds, "
+                f"first in data row {rows[0] + 1:,}. Each is a group, shown as '{word} 1' or so."
+            )
+        labels_by_attribute.append(tuple(labels))
+    return replace(groups, labels=tuple(labels_by_attribute))
 
 
 def _without_codes(cells: pl.Series, codes: list[str], notes: list[str]) -> pl.Series:
@@ -117,10 +160,20 @@ def _quantile_edges(values: pl.Series, n_bands: int) -> list[float]:
     distinct, counts = np.unique(values.drop_nulls().to_numpy(), return_counts=True)
     if len(distinct) < 2:
         raise InputError(f"{values.name!r} has under two different numbers. Name another column.")
-    possible_edges = distinct[1:]
     share_below = counts.cumsum()[:-1] / counts.sum()
     nearest = {abs(share_below - band / n_bands).argmin() for band in range(1, n_bands)}
-    return possible_edges[sorted(nearest)].tolist()
+    edges = []
+    for last_below in sorted(nearest):
+        low, high = distinct[last_below : last_below + 2].tolist()
+        is_shared = counts[last_below + 1] >= MIN_ROWS_AT_EDGE
+        edges.append(high if is_shared else _roundest(low, high))
+    return edges
+
+
+def _roundest(low: float, high: float) -> float:
+    """Return a number with few digits above `low` and up to `high`, so as to quote no cell."""
+    candidates = (round((low + high) / 2, digits) for digits in range(-15, 17))
+    return next((edge for edge in candidates if low < edge <= high), high)
 
 
 def _cut_into_bands(values: pl.Series, edges: Sequence[float], notes: list[str]) -> Attribute:
@@ -128,7 +181,7 @@ def _cut_into_bands(values: pl.Series, edges: Sequence[float], notes: list[str])
     spelled = [np.format_float_positional(float(edge), trim="-") for edge in edges]
     inner = (f"{low} to under {high}" for low, high in pairwise(spelled))
     names = [f"under {spelled[0]}", *inner, f"{spelled[-1]} or more"]
-    notes.append(f"Cut {values.name!r} into {len(names)} bands: {listed(names, MANY_VALUES)}.")
+    notes.append(f"Cut {values.name!r} into {len(names)} bands: {listed(names, MANY_NUMBERS)}.")
 
     bands = np.searchsorted(edges, values.to_numpy(), side="right")
     bands[values.is_null().to_numpy()] = len(names)
@@ -138,20 +191,16 @@ def _cut_into_bands(values: pl.Series, edges: Sequence[float], notes: list[str])
     return Attribute(codes, tuple(labels[band] for band in np.flatnonzero(is_used)), values.name)
 
 
-def _suggest_bands(cells: pl.Series) -> None:
-    """Warn of many whole numbers, which may be codes of countries. Refuse many fractions."""
-    numbers = cells.unique().str.replace(",", ".").cast(pl.Float64, strict=False).drop_nulls()
-    numbers = numbers.filter(numbers.is_finite())
-    if len(numbers) <= MANY_VALUES:
-        return
-    message = (
-        f"{cells.name!r} holds {len(numbers):,} different numbers, and each makes a group. "
-        "If they are amounts, cut them into bands with ",
-        Option("bands"),
-        " or ",
-        Option("quantiles"),
-        ".",
-    )
-    if (numbers % 1 != 0).any():
-        raise InputError(*message)
-    warnings.warn(FairweaveWarning(*message), stacklevel=4)
+def _suggest_bands(name: str, labels: Sequence[str]) -> None:
+    """Warn of many whole numbers, which may be amounts, or codes of countries."""
+    n_numbers = len(numbers_among(labels))
+    if n_numbers > MANY_NUMBERS:
+        warning = FairweaveWarning(
+            f"{name!r} holds {n_numbers:,} different numbers, and each makes a group. "
+            "If they are amounts, cut them into bands with ",
+            Option("bands"),
+            " or ",
+            Option("quantiles"),
+            ".",
+        )
+        warnings.warn(warning, stacklevel=4)

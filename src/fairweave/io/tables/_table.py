@@ -8,12 +8,11 @@ from typing import Self
 import narwhals as nw
 import polars as pl
 
-from fairweave._inputs.groups import UNKNOWN, Attribute, Groups, encode_attribute
+from fairweave._inputs.groups import Attribute, Groups, check_groups, encode_attribute
 from fairweave._inputs.row_counters import counts_up
-from fairweave._inputs.wording import find_name, fold, fold_label, listed
+from fairweave._inputs.wording import find_name, fold, listed
 from fairweave.errors import InputError, Option
 from fairweave.io.tables._inference import infer_types
-from fairweave.io.tables._missing import MISSING
 from fairweave.io.tables._numbers import DistinctValues
 
 
@@ -138,9 +137,16 @@ class Table:
         -------
         Groups
             To pass as `sensitive_features`.
+
+        Raises
+        ------
+        InputError
+            If a column is empty throughout, nearly unique, or holds amounts or probabilities.
         """
         columns = dict.fromkeys(map(self.column, [names] if isinstance(names, str) else names))
-        return Groups.from_attributes([attribute_of(self.frame[name]) for name in columns])
+        groups = Groups.from_attributes([attribute_of(self.frame[name]) for name in columns])
+        check_groups(groups)
+        return groups
 
 
 def as_text(cells: pl.Series) -> pl.Series:
@@ -151,20 +157,7 @@ def as_text(cells: pl.Series) -> pl.Series:
 
 def attribute_of(labels: pl.Series) -> Attribute:
     """Return a column as one sensitive attribute, under the rules of `Table.groups`."""
-    unified = nw.from_native(_unify_spellings(labels), series_only=True)
-    return encode_attribute(unified, labels.name)
-
-
-def _unify_spellings(labels: pl.Series) -> pl.Series:
-    """Give the labels that `fold_label` makes equal their commonest spelling. "?" becomes null."""
-    if labels.dtype not in (pl.String, pl.Categorical):
-        return labels
-    labels = labels.cast(pl.String).str.strip_chars().str.normalize("NFKC").replace(MISSING, None)
-    counts = labels.drop_nulls().alias("label").value_counts()
-    commonest_first = counts.sort("count", "label", descending=[True, False])["label"].to_list()
-    usual = {UNKNOWN: UNKNOWN}
-    respelled = {label: usual.setdefault(fold_label(label), label) for label in commonest_first}
-    return labels.replace(respelled)
+    return encode_attribute(nw.from_native(labels, series_only=True), labels.name).unified()
 
 
 def _gather(frame: pl.DataFrame, rows: pl.Series) -> pl.DataFrame:

@@ -40,7 +40,7 @@ class Features:
             self._matrix = SparseMatrix(scaled, device)
             self._means = torch.tensor(means[None], dtype=torch.float32, device=device)
         else:
-            scaled = StandardScaler().fit_transform(X)
+            scaled = StandardScaler().set_output(transform="default").fit_transform(X)
             self._matrix = torch.tensor(scaled, dtype=torch.float32, device=device)
 
     def __matmul__(self, weights: Tensor) -> Tensor:

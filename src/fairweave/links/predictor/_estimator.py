@@ -11,7 +11,8 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from fairweave._compute.threads import use_threads
-from fairweave._inputs.groups import Groups, encode_groups
+from fairweave._inputs.alignment import align_rows
+from fairweave._inputs.groups import Groups, encode_new_groups
 from fairweave._inputs.options import (
     N_JOBS,
     RANDOM_STATE,
@@ -201,6 +202,7 @@ class FairLinkPredictor(LinkModel):
             Their `decision_function` at this model's strength.
         """
         check_is_fitted(self)
+        logits, pairs = align_rows(logits=logits, pairs=pairs)
         pairs = as_pairs(pairs, len(self.groups_))
         return self._repaired(as_scores(logits, len(pairs)), pairs)
 
@@ -248,7 +250,7 @@ def _typing_with_exemptions(
     codes[as_nodes(list(exempt_nodes), len(groups))] = NO_GROUP
     labels = [exempt_groups] if isinstance(exempt_groups, str) else exempt_groups
     for label in labels:
-        name = encode_groups([label]).names[0]
+        name = encode_new_groups([label], [[name] for name in groups.names]).names[0]
         if name not in groups.names:
             raise InputError(f"There is no group {name!r}, only {', '.join(groups.names[:20])}.")
         codes[groups.codes == groups.names.index(name)] = NO_GROUP

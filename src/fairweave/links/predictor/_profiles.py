@@ -82,7 +82,8 @@ def _compress(X: Points, width: int, rng: np.random.Generator) -> np.ndarray:
     if X.min() >= 0 and n_nonzero.mean() < X.shape[0] / 4:
         X = normalize(sparse.csr_array(X) * np.log((1 + X.shape[0]) / (1 + n_nonzero))).tocsr()
     else:
-        X = StandardScaler(with_mean=not sparse.issparse(X)).fit_transform(X)
+        scaler = StandardScaler(with_mean=not sparse.issparse(X))
+        X = scaler.set_output(transform="default").fit_transform(X)
     if X.shape[1] > width:
         X = X.astype(np.float32)
         seed = int(rng.integers(2**31))

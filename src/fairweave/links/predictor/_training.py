@@ -70,7 +70,7 @@ def fit_logistic(
     pairs = np.vstack([split.pairs for split in splits])
     is_link = np.concatenate([split.y_true for split in splits]) == 1
 
-    scaler = StandardScaler().fit(inputs)
+    scaler = StandardScaler().set_output(transform="default").fit(inputs)
     model = LogisticRegression(solver="newton-cholesky").fit(scaler.transform(inputs), is_link)
     coef = model.coef_[0] / scaler.scale_
     intercept = float(model.intercept_[0] - coef @ scaler.mean_)

@@ -7,7 +7,8 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from fairweave._inputs.groups import Groups, encode_groups
+from fairweave._inputs.alignment import align_rows, by_node_number
+from fairweave._inputs.groups import Groups, encode_groups, encode_new_groups
 from fairweave._inputs.options import check_options, number, one_of
 from fairweave._inputs.pairs import (
     COMPARED_TYPES,
@@ -107,7 +108,9 @@ class ScoreRepair(BaseEstimator):
         -------
         self
         """
-        scores, pairs, types = _read(scores, pairs, sensitive_features)
+        scores, pairs, y_true = align_rows(scores=scores, pairs=pairs, y_true=y_true)
+        groups = encode_groups(by_node_number(sensitive_features, "sensitive_features"))
+        scores, pairs, types = _read(scores, pairs, groups)
         is_link = None if y_true is None else as_outcomes(y_true, len(pairs))
         return self.fit_typed(scores, pairs, types, is_link)
 
@@ -122,9 +125,12 @@ class ScoreRepair(BaseEstimator):
         Returns
         -------
         ndarray of shape (m,)
+            In the order of `scores`.
         """
         check_is_fitted(self)
-        return self.transform_typed(*_read(scores, pairs, sensitive_features))
+        scores, pairs = align_rows(scores=scores, pairs=pairs)
+        groups = encode_new_groups(by_node_number(sensitive_features, "sensitive_features"))
+        return self.transform_typed(*_read(scores, pairs, groups))
 
     def fit_transform(
         self, scores: Any, pairs: Any, *, sensitive_features: Any, y_true: Any = None
@@ -139,6 +145,7 @@ class ScoreRepair(BaseEstimator):
         Returns
         -------
         ndarray of shape (m,)
+            In the order of `scores`.
         """
         self.fit(scores, pairs, sensitive_features=sensitive_features, y_true=y_true)
         return self.transform(scores, pairs, sensitive_features=sensitive_features)
@@ -233,9 +240,8 @@ def _describe_type(
     return distribution, Ranking(distribution.quantile_function(), labels)
 
 
-def _read(scores: Any, pairs: Any, sensitive_features: Any) -> tuple[np.ndarray, ...]:
+def _read(scores: Any, pairs: Any, groups: Groups) -> tuple[np.ndarray, ...]:
     """Return the checked scores and pairs, and the pairs' types."""
-    groups = encode_groups(sensitive_features)
     pairs = as_pairs(pairs, len(groups))
     return as_scores(scores, len(pairs)), pairs, pair_types(pairs, groups)
 

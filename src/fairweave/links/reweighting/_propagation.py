@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from fairweave._compute.matmul import entry_products, product
 from fairweave._compute.threads import use_threads
 from fairweave._inputs.adjacency import graph_with_groups
-from fairweave._inputs.groups import Groups, check_same_order, encode_groups
+from fairweave._inputs.groups import Groups, check_same_order, encode_values
 from fairweave._inputs.options import N_JOBS, check_options, integer, number
 from fairweave._inputs.state import OBJECT, Array, CsrMatrix, LabelList, SavedState
 from fairweave.errors import InputError
@@ -194,7 +194,7 @@ def _read_labels(y: Any, n_nodes: int) -> tuple[np.ndarray, np.ndarray, np.ndarr
     values = np.asarray(y, dtype=object)
     if values.shape != (n_nodes,):
         raise InputError(f"y has shape {values.shape}, but the graph has {n_nodes:,} nodes.")
-    labels = encode_groups(y if isinstance(y, np.ndarray) else values)
+    labels = encode_values(y if isinstance(y, np.ndarray) else values)
     is_unlabelled = (labels.unknown | (np.array(labels.names) == "-1"))[labels.codes]
     if is_unlabelled.all():
         raise InputError("No node has a label to spread.")
