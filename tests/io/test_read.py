@@ -197,7 +197,7 @@ def test_ambiguous_dates_are_not_guessed(read):
         ('a,b\n1,"x\n2,y\n', {}, "Row 2 has a misplaced quote"),
         (CLEAN, {"text_columns": ["incme"]}, "Did you mean 'income'"),
         (CLEAN, {"encoding": "ascii"}, "not 'ascii'"),
-        (CLEAN, {"separator": "::"}, "one character"),
+        (CLEAN, {"separator": '"'}, "must be a mark"),
         (SPELLINGS["xz"][:-20], {}, "cannot be unpacked"),
         (b"PAR1 and no more", {}, "damaged"),
         (b"\xd0\xcf\x11\xe0 and no more", {}, "cannot be opened"),

@@ -176,6 +176,7 @@ def test_double_colons(read):
     text = "1::Up (2009)::Comedy|Drama\n2::Me, Too: II (1999)::Drama\n3::It (2017)::Horror|War\n"
     assert read(text).frame.row(1) == (2, "Me, Too: II (1999)", "Drama")
     assert read("1::M::25\n2::F::18\n").frame.rows() == [(1, "M", 25), (2, "F", 18)]
+    assert read("1~~M\n2~~F\n", separator="~~").frame.rows() == [(1, "M"), (2, "F")]
     assert read("host,n\n::1,2\n::2,3\n").frame.rows() == [("::1", 2), ("::2", 3)]
 
 

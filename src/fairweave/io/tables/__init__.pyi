@@ -1,3 +1,4 @@
+from ._charset import decode as decode
 from ._chunked_table import ChunkedTable as ChunkedTable
 from ._chunked_table import InMemoryTable as InMemoryTable
 from ._chunked_table import open_table as open_table
@@ -27,6 +28,5 @@ from ._labels import read_labels as read_labels
 from ._read import read_table as read_table
 from ._table import Table as Table
 from ._table import as_text as as_text
-from ._text import decode as decode
 from ._unpack import remembering_pipes as remembering_pipes
 from ._unpack import unpack as unpack

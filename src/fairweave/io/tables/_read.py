@@ -7,6 +7,7 @@ import polars as pl
 
 from fairweave.errors import InputError, Option
 from fairweave.io.tables._arff import is_arff, read_arff
+from fairweave.io.tables._charset import decode
 from fairweave.io.tables._errors import NO_ROWS, reading
 from fairweave.io.tables._frames import (
     TableLike,
@@ -21,8 +22,9 @@ from fairweave.io.tables._limits import check_shape
 from fairweave.io.tables._other_formats import refuse_binary_formats, refuse_text_formats
 from fairweave.io.tables._parquet import PARQUET_SIGNATURE, read_parquet
 from fairweave.io.tables._parquet_dataset import ParquetDataset
+from fairweave.io.tables._separator import check_separator
 from fairweave.io.tables._table import Table
-from fairweave.io.tables._text import decode, split_cells
+from fairweave.io.tables._text import split_cells
 from fairweave.io.tables._unpack import unpack
 from fairweave.io.tables._workbook import WORKBOOK_SIGNATURES, read_sheet
 
@@ -53,7 +55,7 @@ def read_table(
     sheet : str, optional
         The sheet of a workbook. By default, the first visible one with several rows.
     separator : str, optional
-        The one character between cells. A space stands for any run of spaces and tabs.
+        The mark between cells, such as ";". A space stands for any run of spaces and tabs.
     decimal : {".", ","}, optional
         The decimal mark of numbers that could be read either way, such as 1,234.
     encoding : str, optional
@@ -131,10 +133,7 @@ def _workbook_table(
 
 
 def _check_marks(separator: str | None, decimal: str | None) -> None:
-    if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n'):
-        raise InputError(
-            Option("separator"), f" must be one character, such as ';', not {separator!r}."
-        )
+    check_separator(separator)
     if decimal not in (None, ".", ","):
         raise InputError(Option("decimal"), f" must be '.' or ',', not {decimal!r}.")
 

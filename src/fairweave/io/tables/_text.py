@@ -8,7 +8,6 @@ import polars as pl
 
 from fairweave._inputs.wording import counted
 from fairweave.errors import InputError, Option
-from fairweave.io.tables._charset import decode as decode
 from fairweave.io.tables._limits import check_shape, check_size
 from fairweave.io.tables._quotes import QUOTED, standardize_quotes
 from fairweave.io.tables._separator import (
