@@ -142,6 +142,8 @@ def _reporting_damage() -> Iterator[None]:
         yield
     except InputError:
         raise
+    except pl.exceptions.DuplicateError as error:
+        raise InputError("Several of its columns have the same name. Rename them.") from error
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError) as error:
         raise InputError("The Parquet file is damaged. Get a new copy.") from error
 
