@@ -107,9 +107,13 @@ def joined_index(indexes: Sequence[Any]) -> Any:
     return indexes[0].append(list(indexes[1:])).to_frame()[[]]
 
 
+def _is_mapping(values: Any) -> bool:
+    return isinstance(values, Mapping) and not hasattr(values, "shape")  # A DOK matrix is a dict.
+
+
 def _maps_labels(values: Any) -> bool:
     """Tell a mapping from labels to single values from a dict of columns."""
-    return isinstance(values, Mapping) and any(map(_is_single_value, values.values()))
+    return _is_mapping(values) and any(map(_is_single_value, values.values()))
 
 
 def _is_single_value(value: Any) -> bool:
@@ -118,7 +122,7 @@ def _is_single_value(value: Any) -> bool:
 
 def _indexes(values: Any) -> list[Any]:
     """Return the index of a pandas object, or those in a dict of columns."""
-    columns = values.values() if isinstance(values, Mapping) else [values]
+    columns = values.values() if _is_mapping(values) else [values]
     return [index for index in map(row_index, columns) if index is not None]
 
 
@@ -172,7 +176,7 @@ def _check_one_order(labelled: dict[str, Any], unlabelled: str) -> None:
 
 def _align(values: Any, labels: Any, name: str, owner: str, *, is_index: bool) -> Any:
     """Return `values` in the order of the `labels` of `owner`."""
-    if isinstance(values, Mapping):
+    if _is_mapping(values):
         if _maps_labels(values) or any(label in values for label in labels if not is_index):
             if not any(label in values for label in labels):
                 raise InputError(f"No key of {name} is a label of {owner}.")

@@ -228,10 +228,10 @@ def _notes_on_new_categories(column: pl.Series, recipe: dict, encoder: Any) -> I
     values = column.unique(maintain_order=True)
     is_new = ~transformed(column_encoder, {recipe["column"]: values}).any(axis=1)
     if n_rows := int(column.unique_counts().filter(is_new).sum()):
-        names = values.filter(is_new).cast(pl.String).fill_null("unknown").to_list()
+        first_row = column.arg_unique().filter(is_new)[0] + 1
         yield (
             f"New or rare in {recipe['column']!r}, and so in none of the model's categories: "
-            f"{listed(names)} ({counted(n_rows, 'row')})."
+            f"{counted(n_rows, 'row')}, first in data row {first_row:,}."
         )
 
 

@@ -106,7 +106,8 @@ def _implied_by(encoder: Any) -> tuple[PointSource, dict[str, str]]:
     if not hasattr(encoder, "recipes_"):
         return "images", {}
     kinds = {
-        recipe["column"]: "text" if "categories" in recipe else "any" for recipe in encoder.recipes_
+        recipe["column"]: "text" if recipe.keys() & {"categories", "levels"} else "any"
+        for recipe in encoder.recipes_
     }
     return "columns", kinds
 
