@@ -49,4 +49,4 @@ class Coverage:
 
 def can_compare(groups: Groups) -> bool:
     """Tell whether at least two known groups have a member."""
-    return np.count_nonzero(groups.sizes[~groups.unknown]) >= 2
+    return bool(np.count_nonzero(groups.sizes[~groups.unknown]) >= 2)
