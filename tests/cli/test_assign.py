@@ -95,7 +95,8 @@ def test_new_categories_and_groups_are_reported(assign):
     table = NEW.with_columns(pl.col("gender").replace("man", "other"), branch=pl.lit("x2"))
     labels, out = assign(table)
     is_new = (table["gender"] == "other").to_numpy()
-    assert "'x2' (300 rows)" in out
+    assert "categories: 300 rows, first in data row 1" in out
+    assert "x2" not in out
     assert f"other ({is_new.sum()})" in out
     assert (labels == assign(table, "--no-groups")[0])[is_new].all()
 
