@@ -152,3 +152,13 @@ def test_on_windows_no_folder_is_made_private(tmp_path, monkeypatch, windows):
     monkeypatch.setattr(os, "mkdir", lambda path, mode: (modes.add(mode), mkdir(path, mode)))
     write_output(Path(tmp_path, "new", "a"), b"")
     assert modes == {0o777}
+
+
+@on_linux
+def test_a_full_disk_under_standard_output_gets_one_line(monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-m", "fairweave", "--version"]
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 1
+    assert done.stderr == "Error: No space left on device.\n"

@@ -4,6 +4,7 @@ import atexit
 import gc
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -72,6 +73,19 @@ def _run(arguments: Sequence[str]) -> int:
         return _fail(error.worded(as_flag), BAD_INPUT)
     except MemoryError:
         return _fail("There is not enough memory. Try fewer rows or fewer neighbors.", BAD_INPUT)
+    except OSError as error:  # Such as a full disk under standard output or a temporary file.
+        _drop_unwritable_output()
+        place = f": {error.filename!r}" if error.filename else ""
+        return _fail(f"{error.strerror or error}{place}.", BAD_INPUT)
+
+
+def _drop_unwritable_output() -> None:
+    """Close standard output if it cannot be flushed. Python would try again at exit, noisily."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        with suppress(OSError):
+            sys.stdout.close()
 
 
 def _fail(message: str, status: int) -> int:
