@@ -53,7 +53,7 @@ class ClusterResult(PagedResult):
     model : fitted clusterer
     bundle : fairweave.io.Bundle or None
         What `assign` and `fairweave.save` take. A network has none, nor has a table whose only
-        features are ids and groups.
+        features are ids and groups, or that has under about five people for each cluster.
     """
 
     labels: pl.DataFrame

@@ -12,6 +12,11 @@ from fairweave.io.tables import kind_of
 from fairweave.preprocessing import TableEncoder
 from fairweave.workflows._encoding import EncodedTable
 
+TOO_FEW_PEOPLE = (
+    "No model is saved: it may hold only means of several people, and there are too few people "
+    "to tell the clusters apart that way."
+)
+
 
 def bundle_clustering(
     model: FairClusterer, encoded: EncodedTable
@@ -34,6 +39,8 @@ def bundle_clustering(
         model = model.assigning_by(encoded.X[:, np.isin(sources, kept)], encoded.groups)
         notes = (f"The model holds no id or group, so it assigns without {listed(private)}.",)
     model = copy(model).set_params(n_jobs=-1)  # The file is the same whatever the threads were.
+    if model.assigner_ is None or model.assigner_.is_too_coarse:
+        return None, (TOO_FEW_PEOPLE,)
     schema = TableSchema(
         source=encoded.source,
         grouping=encoded.grouping,
