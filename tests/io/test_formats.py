@@ -50,12 +50,13 @@ def read(tmp_path):
     "content",
     [
         FRAME.write_ndjson(),
+        f"```jsonl\n# People\n{FRAME.write_ndjson()}```\n",
         gzip.compress(FRAME.write_ndjson().encode()),
         FRAME.write_ndjson().replace("\n", "\r\n\r\n").encode("utf-16"),
         pd.DataFrame(ROWS).astype({"born": str}).to_json(orient="records", lines=True),
         "\n".join(json.dumps({**row, "pay": row["pay"] or np.nan}, default=str) for row in ROWS),
     ],
-    ids=["polars", "gzip", "windows", "pandas", "json"],
+    ids=["polars", "pasted", "gzip", "windows", "pandas", "json"],
 )
 def test_json_lines(read, content):
     assert read(content).frame.to_dicts() == ROWS

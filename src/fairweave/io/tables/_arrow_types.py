@@ -44,7 +44,8 @@ def to_plain_type(column: pl.Series) -> pl.Series:
     if dtype.ext_name() == "pandas.period" and can_read(dtype):
         origin, unit, multiple = PERIODS[_setting(dtype, "freq")]
         offsets = (stored * multiple).cast(pl.String) + unit
-        stored = pl.select(pl.lit(origin).str.to_datetime().dt.offset_by(offsets)).to_series()
+        starts = pl.lit(origin).str.to_datetime().dt.offset_by(pl.lit(offsets))
+        stored = pl.select(starts).to_series()
     elif dtype.ext_name() == "pandas.interval":
         text = pl.format(BRACKETS[_setting(dtype, "closed")], "left", "right")
         stored = stored.struct.unnest().select(text).to_series()

@@ -50,7 +50,7 @@ def _count_remarks(cells: pl.DataFrame, row_numbers: pl.Series) -> int:
 
 def _ends_in_sums(cells: pl.DataFrame) -> bool:
     """Return whether at least half of the last row's cells are the sums of their columns."""
-    filled = pl.DataFrame(column for column in cells if column[-1] is not None)
+    filled = pl.DataFrame([column for column in cells if column[-1] is not None])
     if filled.height < 3:
         return False
     readings = (infer_types(filled, (), decimal, None, []) for decimal in ".,")

@@ -7,12 +7,14 @@ from io import BytesIO
 
 import polars as pl
 
+from fairweave._inputs.wording import counted
 from fairweave.errors import InputError
 from fairweave.io.tables._frames import find_columns
 from fairweave.io.tables._inference import infer_types
 from fairweave.io.tables._limits import check_shape
 
-_FIRST_LINE = re.compile(r"\s*(\{.*)(\s*\S)?")
+_REMARK = r"(?:#|//|```).*"  # A comment, or a Markdown fence.
+_FIRST_LINE = re.compile(rf"(?:\s|{_REMARK})*+(\{{.*)(\s*\S)?")
 # Python's json module writes these words, which JSON lacks. A string matches first, to be kept.
 _STRING_OR_NOT_FINITE = re.compile(r'("(?:[^"\\\n]|\\.)*")|NaN|-?Infinity')
 
@@ -29,6 +31,8 @@ def is_json_lines(text: str) -> bool:
 
 def read_json_lines(text: str, text_columns: Sequence[str | int], notes: list[str]) -> pl.DataFrame:
     """Return the rows. A key that a row lacks is a missing cell."""
+    text, n_remarks = re.subn(rf"\n{_REMARK}", "\n", "\n" + text)
+    text = text[1:]
     if "NaN" in text or "Infinity" in text:
         text = _STRING_OR_NOT_FINITE.sub(lambda found: found[1] or "null", text)
     try:
@@ -38,6 +42,8 @@ def read_json_lines(text: str, text_columns: Sequence[str | int], notes: list[st
     except pl.exceptions.PolarsError as error:
         raise InputError(_describe_fault(text)) from error
     notes.append("Read as JSON Lines.")
+    if n_remarks:
+        notes.append(f"Skipped {counted(n_remarks, 'comment line')}.")
     return _with_strings_typed(frame, find_columns(text_columns, frame.columns))
 
 
