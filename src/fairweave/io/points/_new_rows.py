@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from fairweave._inputs.alignment import align_rows
 from fairweave._inputs.groups import Groups, group_name
 from fairweave._inputs.points import as_points, transformed
 from fairweave._inputs.wording import counted, fold, fold_label, listed
@@ -89,7 +90,7 @@ def read_new_rows(
     """
     sensitive = [sensitive] if isinstance(sensitive, str) else sensitive
     schema = TableSchema.of(bundle)
-    given = "images" if images else "embeddings" if embeddings else "columns"
+    given = "images" if images else "columns" if embeddings is None else "embeddings"
     steps = Steps.of(bundle)
     if given == "columns" and steps.encoder is None:
         names = getattr(steps.first_numeric, "feature_names_in_", ())
@@ -118,6 +119,7 @@ def read_new_rows(
     keys = [*sensitive, *filter(None, [id, file])]
     table = source.read(keys or first_row.frame.columns[:1])
     if schema.source != "columns":
+        _, embeddings = align_rows(table=path, embeddings=embeddings)
         chunks = split_points(steps.scale(_points_beside(table, steps, images, file, embeddings)))
         encode = np.asarray
     id = id and table.column(id)
@@ -154,7 +156,7 @@ def _points_beside(
     embeddings: FilePath | None,
 ) -> np.ndarray:
     """Return the points of the images or the embeddings that go with a table."""
-    if embeddings:
+    if embeddings is not None:
         X = read_embeddings(embeddings, len(table.frame))
         n_features = steps.first_numeric.n_features_in_
         if X.shape[1] != n_features:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from fairweave._inputs.alignment import align_rows, row_index
 from fairweave._inputs.wording import counted, fold, listed
 from fairweave.errors import InputError, Option
 from fairweave.io._ids import MIN_MATCH_SHARE, check_ids, join_ids
@@ -68,7 +69,7 @@ def read_labels(
         The table with the groups.
     labels : path-like or data frame, optional
         The clusters, if the table does not hold them. They are joined by `id`, or by
-        a column that both have, or by its column "row", or else in order.
+        a column that both have, or by its column "row", or by pandas' index, or else in order.
     sensitive : sequence of str
     cluster : str, optional
         The column of clusters. By default, the one that is named like "cluster", or the only one.
@@ -104,6 +105,8 @@ def read_labels(
         notes += [f"{table_name(labels)}: {note}" for note in labelled.notes]
         clusters = labelled.text(_cluster_column(labelled, cluster, sensitive))
         rows = _match_rows(labelled, clusters.name, table, id, sensitive, notes)
+        if rows is None:
+            rows = _rows_by_index(labels, path, len(table.frame), notes)
         is_unlabelled = np.ones(len(table.frame), bool)
         is_unlabelled[rows.drop_nulls().to_numpy()] = False
         unlabelled = pl.Series(np.flatnonzero(is_unlabelled), dtype=rows.dtype)
@@ -157,9 +160,8 @@ def _match_rows(
     id: str | None,
     sensitive: Sequence[str],
     notes: list[str],
-) -> pl.Series:
-    """Return the table's row for each row of the labels, or null."""
-    in_order = pl.int_range(len(table.frame), eager=True)
+) -> pl.Series | None:
+    """Return the table's row for each row of the labels, or null. None if no ids join them."""
     join = _find_join(labels, cluster, table, id, sensitive)
     if join is None:
         if len(labels.frame) != len(table.frame):
@@ -167,17 +169,28 @@ def _match_rows(
                 f"There are {len(labels.frame):,} labels for {len(table.frame):,} rows. "
                 "Give one for each row, or ids in both files."
             )
-        notes.append("The labels pair in order with the table's rows.")
-        return in_order
+        return None
     label_ids, table_ids = join
     notes.append(f"Joined the labels' {label_ids.name!r} to the table's {table_ids.name!r}.")
     if label_ids.equals(table_ids):
-        return in_order
+        return pl.int_range(len(table.frame), eager=True)
     check_ids(label_ids, "labels")
     min_matches = MIN_MATCH_SHARE * len(label_ids)
     return join_ids(
         label_ids, table_ids, ids_in="labels", known_in="table", min_matches=min_matches
     )
+
+
+def _rows_by_index(labels: Any, table: Any, n_rows: int, notes: list[str]) -> pl.Series:
+    """Return the table's row for each row of the labels: by pandas' index, or else in order."""
+    rows = np.arange(n_rows)
+    if (index := row_index(table)) is not None:
+        _, numbered = align_rows(labels=labels, table=index.to_frame()[[]].assign(row=rows))
+        if not numbered["row"].is_monotonic_increasing:
+            notes.append("The labels are matched to the table's rows by their index.")
+            return pl.Series(numbered["row"].to_numpy())
+    notes.append("The labels pair in order with the table's rows.")
+    return pl.Series(rows)
 
 
 def _find_join(
