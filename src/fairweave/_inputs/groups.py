@@ -305,7 +305,7 @@ def _factorize(column: Any) -> tuple[np.ndarray, list[Any]]:
     """Return each row's place among the distinct values, by the container's own quickest means."""
     if isinstance(column, nw.Series):
         if column.dtype == nw.String and column.implementation.is_polars():
-            column = column.fill_null("")
+            column = column.alias("").fill_null("")  # polars takes some names for patterns.
             values = column.unique().to_list()
             return column.cast(nw.Enum(values)).to_native().to_physical().to_numpy(), values
         if column.implementation.is_pandas():

@@ -73,7 +73,9 @@ class NodeTable:
         if nodes is None:
             return cls(None, id, sensitive)
         text_columns: list[str | int] = [*sensitive, 0 if id is None else id]
-        return cls(read_table(nodes, text_columns=text_columns, **options or {}), id, sensitive)
+        return cls(
+            read_table(nodes, text_columns=text_columns, **options or {}).escaped(), id, sensitive
+        )
 
     def has_any_id(self, texts: Sequence[str]) -> bool:
         """Say whether one of `texts` is in a column of distinct texts, which may be the ids."""

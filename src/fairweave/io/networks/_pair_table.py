@@ -33,10 +33,10 @@ def read_pair_table(
     """
     text_columns = [0 if source is None else source, 1 if target is None else target]
     options = {**(options or {}), "text_columns": text_columns}
-    table = read_table(pairs, **options)
+    table = read_table(pairs, **options).escaped()
     is_header_guessed = table.has_header and options.get("header") is None
     if is_header_guessed and not (source or target) and _header_names_nodes(table, node_table):
-        return read_table(pairs, **{**options, "header": False})
+        return read_table(pairs, **{**options, "header": False}).escaped()
     return table
 
 
@@ -57,7 +57,7 @@ def with_ends_as_text(
     if set(ends) == set(names[:2]):
         return table
     changes = {"text_columns": [names.index(end) for end in ends], "header": table.has_header}
-    return read_table(pairs, **{**(options or {}), **changes})
+    return read_table(pairs, **{**(options or {}), **changes}).escaped()
 
 
 def find_ends(

@@ -191,7 +191,7 @@ class _Split(NamedTuple):
 
 def _split_typed(scores: TableLike, named: NamedColumns, notes: list[str]) -> _Split:
     """Cut Parquet or a data frame into chunks, and find its columns from the first rows."""
-    chunks = split_into_chunks(scores, CHUNK_ROWS)
+    chunks = split_into_chunks(scores, CHUNK_ROWS, notes)
     head = chunks[0].head(_HEAD_ROWS)
     if nested := head.select(NOT_SINGLE).columns:
         notes.append(f"Not read, as their cells are not single values: {listed(nested)}.")

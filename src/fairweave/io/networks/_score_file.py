@@ -17,7 +17,7 @@ from fairweave.io._output import FilePath, write_output
 from fairweave.io.networks._nodes import Nodes
 from fairweave.io.networks._score_chunks import ScoreChunk
 from fairweave.io.networks._score_columns import ScoreColumns
-from fairweave.io.tables import NOT_SINGLE, Chunk, csv_bytes
+from fairweave.io.tables import NOT_SINGLE, Chunk, csv_bytes, unescape_names
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +99,8 @@ class _Rescorer(NamedTuple):
 
     def frame(self, task: _Task) -> pl.DataFrame:
         scores = pl.Series(self.score_column, self.read_part(task.part).scores)
-        return task.chunk.read().with_columns(scores).drop(cs.by_name(self.without))
+        rows = task.chunk.read().with_columns(scores)
+        return unescape_names(rows.drop(cs.by_name(self.without)))
 
     def parquet(self, task: _Task) -> bytes:
         buffer = BytesIO()

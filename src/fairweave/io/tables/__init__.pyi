@@ -25,6 +25,7 @@ from ._grouping import without_lone_labels as without_lone_labels
 from ._images import read_images as read_images
 from ._labels import labels_frame as labels_frame
 from ._labels import read_labels as read_labels
+from ._pattern_names import unescape_names as unescape_names
 from ._read import read_table as read_table
 from ._table import Table as Table
 from ._table import as_text as as_text

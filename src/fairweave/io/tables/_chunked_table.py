@@ -78,7 +78,7 @@ def open_table(source: TableLike, text_columns: Sequence[str] = (), **options: A
     [('7', 30), ('9', 50)]
     """
     if is_frame(source) or not is_parquet(source):
-        return InMemoryTable(read_table(source, text_columns=text_columns, **options))
+        return InMemoryTable(read_table(source, text_columns=text_columns, **options).escaped())
     notes: list[str] = []
     chunks = split_into_chunks(source, CHUNK_ROWS, notes)
     first_row = chunks[0].head(1)

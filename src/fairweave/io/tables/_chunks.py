@@ -12,6 +12,7 @@ from fairweave.errors import InputError
 from fairweave.io.tables._errors import NO_ROWS, CellError, reading
 from fairweave.io.tables._frames import TableLike, is_frame, table_name, to_polars
 from fairweave.io.tables._parquet_dataset import ParquetDataset, ParquetPart, is_parquet
+from fairweave.io.tables._pattern_names import escape_names, escaped_names
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +64,13 @@ class ParquetChunk(Chunk):
     first_row_in_file: int
 
     def read(self, columns: Sequence[str] | None = None) -> pl.DataFrame:
-        return self.part.read(columns, self.first_row_in_file, self.n_rows)
+        stored = list(self.part.schema)
+        if columns is not None:
+            stored_name = dict(zip(escaped_names(stored), stored, strict=True))
+            stored = [stored_name[name] for name in columns]
+        rows = self.part.read(stored, self.first_row_in_file, self.n_rows)
+        rows.columns = escaped_names(stored) if columns is None else columns
+        return rows
 
     def locate(self, error: CellError) -> CellError:
         return error.shifted(self.first_row_in_file, self.part.name)
@@ -92,7 +99,7 @@ def split_into_chunks(
     Returns
     -------
     list of Chunk
-        At least one.
+        At least one. Their columns are named as by `Table.escaped`.
 
     Examples
     --------
@@ -103,7 +110,7 @@ def split_into_chunks(
     """
     with reading(table_name(source)):
         if is_frame(source):
-            chunks = _frame_chunks(to_polars(source), n_rows)
+            chunks = _frame_chunks(escape_names(to_polars(source)), n_rows)
         else:
             dataset = ParquetDataset.open(Path(source))
             chunks = list(_parquet_chunks(dataset, n_rows))

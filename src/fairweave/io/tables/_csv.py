@@ -5,6 +5,8 @@ from pathlib import Path
 import polars as pl
 import polars.selectors as cs
 
+from fairweave.io.tables._pattern_names import unescape_names
+
 # Text that a spreadsheet would run gains a leading apostrophe. So does such text that already
 # has apostrophes, so that taking one off always restores the original.
 FORMULA = r"['\s]*[=+\-@\uff1d\uff0b\uff0d\uff20]"
@@ -32,7 +34,7 @@ def csv_bytes(frame: pl.DataFrame) -> bytes:
     """
     texts = cs.string() | cs.categorical() | cs.enum()
     safe = frame.with_columns(escape_formulas(texts.cast(pl.String)))
-    names = pl.lit(pl.Series(frame.columns))
+    names = pl.lit(pl.Series(unescape_names(frame).columns))
     safe.columns = pl.select(escape_formulas(names)).to_series().to_list()
     return safe.write_csv().encode()
 

@@ -94,14 +94,14 @@ def read_labels(
     ([2, 1, 1], ['x', 'f', 'm'])
     """
     keys = [id, cluster] if labels is None else [id]
-    table = read_table(path, text_columns=[*sensitive, *filter(None, keys)], **options)
+    table = read_table(path, text_columns=[*sensitive, *filter(None, keys)], **options).escaped()
     notes = list(table.notes)
     sensitive = [table.column(name) for name in sensitive]
     if labels is None:
         clusters = table.text(_cluster_column(table, cluster, sensitive))
     else:
         shared = {name: options.get(name) for name in ("decimal", "encoding")}
-        labelled = read_table(labels, text_columns=[cluster] if cluster else [], **shared)
+        labelled = read_table(labels, text_columns=[cluster] if cluster else [], **shared).escaped()
         notes += [f"{table_name(labels)}: {note}" for note in labelled.notes]
         clusters = labelled.text(_cluster_column(labelled, cluster, sensitive))
         rows = _match_rows(labelled, clusters.name, table, id, sensitive, notes)

@@ -14,6 +14,7 @@ from fairweave._inputs.wording import find_name, fold, listed
 from fairweave.errors import InputError, Option
 from fairweave.io.tables._inference import infer_types
 from fairweave.io.tables._numbers import DistinctValues
+from fairweave.io.tables._pattern_names import escape_names
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,6 +117,13 @@ class Table:
             )
         return typed.cast(pl.Float64, strict=False)
 
+    def escaped(self) -> Self:
+        """Return the table with a space after any name that polars would take for a pattern."""
+        frame = escape_names(self.frame)
+        return replace(
+            self, frame=frame, cells=frame if self.is_typed else escape_names(self.cells)
+        )
+
     def take(self, rows: pl.Series) -> "Table":
         """Return the rows at these positions. A null position gives an empty row."""
         frame = _gather(self.frame, rows)
@@ -152,7 +160,9 @@ class Table:
 def as_text(cells: pl.Series) -> pl.Series:
     """Return cells of any type as text, with no ".0" after a whole number."""
     texts = cells.cast(pl.String)
-    return texts.str.strip_suffix(".0") if cells.dtype.is_float() else texts
+    if not cells.dtype.is_float():
+        return texts
+    return texts.alias("").str.strip_suffix(".0").alias(cells.name)
 
 
 def attribute_of(labels: pl.Series) -> Attribute:
@@ -161,4 +171,4 @@ def attribute_of(labels: pl.Series) -> Attribute:
 
 
 def _gather(frame: pl.DataFrame, rows: pl.Series) -> pl.DataFrame:
-    return pl.DataFrame([column.gather(rows) for column in frame])
+    return pl.DataFrame({column.name: column.alias("").gather(rows) for column in frame})
