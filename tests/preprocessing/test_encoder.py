@@ -30,11 +30,11 @@ def encode(**columns):
     return TableEncoder().fit_transform(pl.DataFrame(columns))
 
 
-def test_numbers_are_standardised():
-    X = RNG.lognormal(size=(N, 3))
-    assert np.allclose(
-        TableEncoder().fit_transform(pd.DataFrame(X)), StandardScaler().fit_transform(X)
-    )
+@pytest.mark.parametrize(("draw", "robust"), [("lognormal", False), ("normal", True)])
+def test_numbers_are_standardised(draw, robust):
+    X = getattr(np.random.default_rng(0), draw)(size=(N, 3))
+    encoded = TableEncoder(robust=robust).fit_transform(pd.DataFrame(X))
+    assert np.allclose(encoded, StandardScaler().fit_transform(X))
 
 
 def test_pandas_and_polars_agree():
@@ -50,7 +50,7 @@ def test_pandas_and_polars_agree():
 
 @pytest.mark.parametrize("values", [(0, 1), (False, True), ("no", "yes"), ("a", "b", "c")])
 def test_a_rare_value_is_not_blown_up(values):
-    X = encode(flag=[*values, *[values[0]] * N])
+    X = encode(flag=[*values * 5, *[values[0]] * N])
     assert np.allclose(pdist(X[: len(values)], "sqeuclidean"), 2)
 
 
@@ -61,7 +61,7 @@ def test_case_and_spaces_are_folded():
 
 @pytest.mark.parametrize("missing", [None, np.nan, np.inf])
 def test_the_median_fills_missing_numbers(missing):
-    X = encode(a=[1.5, 2.5, 9.0, missing])
+    X = encode(a=[1.5, 2.5, 9.0, missing] * 5)
     assert X[3] == X[1]
 
 

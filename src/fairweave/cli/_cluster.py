@@ -6,13 +6,14 @@ from typing import Annotated, Any, Literal
 from typer import BadParameter, Option
 
 from fairweave import workflows
+from fairweave.cli._columns import ColumnOptions
 from fairweave.cli._console import folder_line, progress, show
 from fairweave.cli._graph_options import GraphOptions
 from fairweave.cli._groups import GroupOptions, KeepSensitive
 from fairweave.cli._help import under
 from fairweave.cli._network import NetworkOptions
 from fairweave.cli._options import Jobs, Scheduler, Seed, number_or
-from fairweave.cli._table import FeatureOptions, TablePath
+from fairweave.cli._table import RowOptions, TablePath
 
 _clustering = under("The clustering")
 
@@ -70,7 +71,8 @@ def cluster(
     network: NetworkOptions,
     table: TablePath,
     groups: GroupOptions,
-    rows: FeatureOptions,
+    rows: RowOptions,
+    columns: ColumnOptions,
     keep_sensitive: KeepSensitive = False,
     seed: Seed = 0,
     jobs: Jobs = -1,
@@ -95,6 +97,7 @@ def cluster(
             **method.keywords(),
             **network.keywords(),
             **groups.keywords(),
+            **columns.keywords(),
             **vars(rows),
         )
     show(result, folder_line(result, out))

@@ -6,12 +6,13 @@ from typing import Annotated, Literal
 from typer import Option
 
 from fairweave import workflows
+from fairweave.cli._columns import ColumnOptions
 from fairweave.cli._console import progress, show
 from fairweave.cli._graph_options import GraphOptions
 from fairweave.cli._groups import GroupOptions
 from fairweave.cli._help import under
 from fairweave.cli._options import Jobs, Scheduler, Seed
-from fairweave.cli._table import FeatureOptions, TablePath
+from fairweave.cli._table import RowOptions, TablePath
 
 Weights = Annotated[
     Literal["connectivity", "distance", "gaussian"], under("The graph")("An edge's weight.")
@@ -25,7 +26,8 @@ def graph(
     weights: Weights = "connectivity",
     table: TablePath,
     groups: GroupOptions,
-    rows: FeatureOptions,
+    rows: RowOptions,
+    columns: ColumnOptions,
     seed: Seed = 0,
     jobs: Jobs = -1,
     scheduler: Scheduler = None,
@@ -40,6 +42,7 @@ def graph(
             n_jobs=jobs,
             **method.keywords(),
             **groups.keywords(),
+            **columns.keywords(),
             **vars(rows),
         )
     show(result, f"Wrote {out}")

@@ -6,13 +6,12 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from fairweave import workflows
+from fairweave.cli._columns import ColumnOptions
 from fairweave.cli._console import folder_line, progress, show
 from fairweave.cli._groups import GroupOptions, KeepSensitive
 from fairweave.cli._network import WEIGHT_HELP, PairOptions
 from fairweave.cli._options import (
     Criterion,
-    Exclude,
-    Features,
     Jobs,
     SaveModel,
     Scheduler,
@@ -47,6 +46,7 @@ Time = Annotated[
 def links(
     groups: GroupOptions,
     options: PairOptions,
+    columns: ColumnOptions,
     edges: Edges,
     out: Out,
     k: Annotated[int, Option("--k", min=1, help="Recommendations for each node.")] = 10,
@@ -57,8 +57,6 @@ def links(
     exempt_node: ExemptNode = None,
     model: Model = "predictor",
     adjacency: Adjacency = None,
-    features: Features = None,
-    exclude: Exclude = None,
     weight: Weight = None,
     time: Time = None,
     save_model: SaveModel = None,
@@ -79,8 +77,6 @@ def links(
             cross_share=cross_share,
             exempt_groups=exempt_group,
             exempt_nodes=exempt_node,
-            features=features,
-            exclude=exclude,
             weight=weight_column(weight),
             time=time,
             adjacency=adjacency,
@@ -89,6 +85,7 @@ def links(
             random_state=seed,
             n_jobs=jobs,
             **groups.keywords(),
+            **columns.keywords(),
             **vars(options),
         )
     saved = f"Wrote {save_model}. It holds each node's id and group: guard it like the data."

@@ -38,15 +38,12 @@ def _not_zero(jobs: int) -> int:
 
 
 reading = under("Reading the files")
-_columns = under("Columns")
 
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same files.")]
 Jobs = Annotated[int, typer.Option(callback=_not_zero, help="Threads to use; -1 is one per core.")]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Share the work out on this Dask cluster.")
 ]
-Features = Annotated[list[str] | None, _columns("Use only these columns.", metavar="COL,...")]
-Exclude = Annotated[list[str] | None, _columns("Leave these columns out.", metavar="COL,...")]
 Decimal = Annotated[str | None, reading("The decimal mark: '.' or ','.")]
 Encoding = Annotated[str | None, reading("The text's encoding, such as cp1252.")]
 SaveModel = Annotated[Path | None, typer.Option(metavar="FILE", help="Also save the model here.")]

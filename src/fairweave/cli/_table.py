@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from fairweave.cli._help import under
-from fairweave.cli._options import Decimal, Encoding, Exclude, Features, reading
+from fairweave.cli._options import Decimal, Encoding, reading
 
 _instead = under("Images or embeddings, in place of columns")
 
@@ -35,11 +35,3 @@ class RowOptions(ReaderOptions):
     embeddings: Annotated[
         Path | None, _instead("A .npy or Parquet file, row for row.", metavar="FILE")
     ] = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class FeatureOptions(RowOptions):
-    """The options of the commands that learn from a table."""
-
-    features: Features = None
-    exclude: Exclude = None

@@ -98,7 +98,11 @@ def audit_clusters(
         cluster_column = clusters.name if labels is None else None
         described = rows.frame.drop(filter(None, [id_column, cluster_column]))
         findings = audit.audit_clusters(
-            clusters, sensitive_features=groups, noise=noise, table=described
+            clusters,
+            sensitive_features=groups,
+            noise=noise,
+            table=described,
+            people=rows.cells[id_column] if id_column else None,
         )
 
     summary = report.TableSummary(

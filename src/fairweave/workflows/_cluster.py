@@ -191,6 +191,8 @@ def _cluster_table(
         encoded.groups,
         X=encoded.X,
         columns=encoded.source_columns(),
+        people=encoded.people,
+        encoder=encoded.encoder if encoded.source == "columns" else None,
         table=encoded.table.frame.drop(filter(None, [rows.id_column, rows.file_column])),
     )
     labels = model.labels_

@@ -9,7 +9,6 @@ from fairweave.cluster import FairClusterer
 from fairweave.io.models import Bundle
 from fairweave.io.points import TableSchema
 from fairweave.io.tables import kind_of
-from fairweave.preprocessing import TableEncoder
 from fairweave.workflows._encoding import EncodedTable
 
 TOO_FEW_PEOPLE = (
@@ -35,7 +34,7 @@ def bundle_clustering(
     if private and not kept:
         return None, (f"No model is saved: it would hold people's {listed(private)}.",)
     if private:
-        encoder = TableEncoder(features=kept).fit(table.frame[kept])
+        encoder = encoder.restricted_to(kept)
         model = model.assigning_by(encoded.X[:, np.isin(sources, kept)], encoded.groups)
         notes = (f"The model holds no id or group, so it assigns without {listed(private)}.",)
     model = copy(model).set_params(n_jobs=-1)  # The file is the same whatever the threads were.
@@ -58,4 +57,6 @@ def _is_private(name: str, encoded: EncodedTable) -> bool:
     if name in (*encoded.groups.columns, encoded.all_rows.id_column):
         return True
     recipe = next(each for each in encoded.encoder.recipes_ if each["column"] == name)
+    if recipe.get("personal"):
+        return True
     return "categories" in recipe and encoded.table.frame[name].drop_nulls().is_unique().all()

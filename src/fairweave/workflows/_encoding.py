@@ -2,14 +2,19 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
+from functools import partial
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 import polars as pl
 
+from fairweave._inputs.alignment import align_rows
 from fairweave._inputs.groups import Groups
 from fairweave._inputs.options import Seed
+from fairweave._inputs.people import find_people, person_codes
+from fairweave._inputs.points import transformed
 from fairweave._inputs.row_counters import are_distinct_integers
 from fairweave.cluster import draw_sample, sample_size
 from fairweave.errors import Option, OptionError
@@ -28,7 +33,8 @@ from fairweave.io.tables import (
 )
 from fairweave.preprocessing import ImageEncoder, TableEncoder
 from fairweave.report import TableSummary
-from fairweave.workflows._options import Names, ReadOptions, as_texts, refuse_changed
+from fairweave.workflows._column_options import ColumnOptions
+from fairweave.workflows._options import ReadOptions, as_texts, refuse_changed
 
 _log = logging.getLogger("fairweave")
 
@@ -50,11 +56,8 @@ class PointOptions:
 
 
 @dataclass(frozen=True)
-class FeatureOptions(PointOptions):
+class FeatureOptions(ColumnOptions, PointOptions):
     """What the rows of a table are compared by. Ids and groups count only if in `features`."""
-
-    features: Names | None = None
-    exclude: Names | None = None
 
     @property
     def source(self) -> PointSource:
@@ -71,7 +74,7 @@ class FeatureOptions(PointOptions):
             )
         if self.source != "columns":
             reason = "cannot go with ", Option("images"), " or ", Option("embeddings")
-            refuse_changed(self, ["features", "exclude"], *reason)
+            refuse_changed(self, [field.name for field in fields(ColumnOptions)], *reason)
         super().check()
 
 
@@ -92,6 +95,8 @@ class EncodedTable:
         It cuts other tables at the same edges.
     summary : TableSummary
         What the report says of the table.
+    people : ndarray of int, shape (n_fitted,), or None
+        Each row's person, if some have several rows.
     """
 
     X: np.ndarray
@@ -102,6 +107,7 @@ class EncodedTable:
     encoder: Any
     grouping: Grouping
     summary: TableSummary
+    people: np.ndarray | None
 
     @property
     def is_sample(self) -> bool:
@@ -147,14 +153,18 @@ def encode_table(
         fitted_rows = draw_sample(all_groups, sample, random_state=random_state)
         fitted = source.take(fitted_rows)
 
+    people = _people_of(fitted, id, notes)
+
     chunks: list[Any]
     if features.source == "columns":
         _log.info("Encoding the columns")
-        encoder = _fit_table_encoder(source, fitted, features, [*all_groups.columns, id])
-        X = encoder.transform(fitted.frame)
-        chunks, encode = source.chunks(encoder.source_columns(), encoder.transform)
+        encoder = _fit_table_encoder(source, fitted, features, [*all_groups.columns, id], people)
+        X = transformed(encoder, fitted.frame)
+        chunks, encode = source.chunks(encoder.source_columns(), partial(transformed, encoder))
         decisions = tuple(encoder.decisions_)
     else:
+        _, embeddings = align_rows(table=table, embeddings=features.embeddings)
+        features = replace(features, embeddings=embeddings)
         encoder, all_points = _points_beside(all_keys, features, file, notes)
         X = all_points[fitted_rows]
         chunks = split_points(all_points)
@@ -166,7 +176,25 @@ def encode_table(
         table_name(table), all_rows.n_rows, all_groups.columns, id, tuple(notes), decisions
     )
     groups = all_groups.take(fitted_rows)
-    return EncodedTable(X, groups, fitted, all_rows, features.source, encoder, grouping, summary)
+    return EncodedTable(
+        X, groups, fitted, all_rows, features.source, encoder, grouping, summary, people
+    )
+
+
+def _people_of(table: Table, id: str | None, notes: list[str]) -> np.ndarray | None:
+    """Return each row's person, by an id that repeats, or else by a column that names people."""
+    if id is not None and (people := person_codes(table.cells[id])) is not None:
+        return people
+    columns = {
+        column.name: nw.from_native(column.alias(""), series_only=True)
+        for column in table.frame
+        if column.name != id
+    }
+    if (found := find_people(columns)) is None:
+        return None
+    name, people = found
+    notes.append(f"Rows with the same {name!r} count as one person, where privacy is concerned.")
+    return people
 
 
 def _points_beside(
@@ -181,13 +209,18 @@ def _points_beside(
     assert options.images is not None
     assert file is not None
     encoder = ImageEncoder()
-    X = encoder.fit_transform(read_images(options.images, table.text(file).to_list()))
+    images = read_images(options.images, table.text(file).to_list())
+    X = transformed(encoder.fit(images), images)
     notes.append(f"Rows are compared by the images named in {file!r}.")
     return encoder, X
 
 
 def _fit_table_encoder(
-    source: ChunkedTable, table: Table, options: FeatureOptions, keys: Sequence[str | None]
+    source: ChunkedTable,
+    table: Table,
+    options: FeatureOptions,
+    keys: Sequence[str | None],
+    people: np.ndarray | None,
 ) -> TableEncoder:
     """Fit an encoder on `table`, which may be a sample. `keys` count only if named as features."""
     features = table.columns(as_texts(options.features))
@@ -199,7 +232,11 @@ def _fit_table_encoder(
         for name, column in columns.items():
             if _may_count_rows(column):
                 columns[name] = source.read([name]).frame[name]
-    return TableEncoder(features=features or None, exclude=exclude).fit(columns)
+    encoder = options.make_encoder(table, columns, features=features or None, exclude=exclude)
+    # Without people, the encoder would look for them again among fewer columns.
+    return encoder.fit(
+        columns, people=pl.int_range(len(table.frame), eager=True) if people is None else people
+    )
 
 
 def _may_count_rows(column: pl.Series) -> bool:

@@ -15,6 +15,7 @@ from fairweave.io import FilePath
 from fairweave.io.models import Bundle, model_bytes
 from fairweave.io.networks import graph_writer, lists_frame
 from fairweave.io.tables import TableLike, write_csv
+from fairweave.workflows._column_options import ColumnOptions
 from fairweave.workflows._files import (
     HTML_REPORT,
     JSON_REPORT,
@@ -26,7 +27,7 @@ from fairweave.workflows._link_evaluation import evaluate_held_out, evaluate_lis
 from fairweave.workflows._link_models import LinkModelOptions
 from fairweave.workflows._networks import PairReader, Weight
 from fairweave.workflows._node_features import choose_features
-from fairweave.workflows._options import GroupOptions, Names, as_texts, pop_options, refuse_unknown
+from fairweave.workflows._options import GroupOptions, Names, pop_options, refuse_unknown
 from fairweave.workflows._results import PagedResult, reported_settings
 from fairweave.workflows._warnings import recorded_warnings
 
@@ -66,8 +67,6 @@ def links(
     cross_share: float | None = None,
     exempt_groups: Sequence[Any] | None = None,
     exempt_nodes: Sequence[Any] | None = None,
-    features: Names | None = None,
-    exclude: Names | None = None,
     weight: Weight = None,
     time: str | None = None,
     adjacency: str | None = None,
@@ -101,8 +100,6 @@ def links(
         As for that estimator. By default the strength is the estimator's own.
     exempt_nodes : sequence, optional
         The ids of the nodes whose pairs stay unrepaired.
-    features, exclude : str or list of str, optional
-        The columns of `nodes` to use, or to leave out. ``features="none"`` uses the graph alone.
     weight : str or False, optional
         The column of the edges' weights. With False, every edge weighs 1.
     time : str, optional
@@ -116,7 +113,8 @@ def links(
     random_state : int, generator or None, default=0
     n_jobs : int, default=-1
     **options
-        Those for groups, for pairs and for reading, in docs/workflows.md.
+        Those for groups, columns, pairs and reading, in docs/workflows.md. The columns are those
+        of `nodes`, and ``features="none"`` uses the graph alone.
 
     Returns
     -------
@@ -133,6 +131,7 @@ def links(
     (300, 4)
     """
     grouping = pop_options(options, GroupOptions).grouping()
+    columns = pop_options(options, ColumnOptions)
     reader = PairReader.from_keywords(nodes, sensitive, id, options)
     refuse_unknown(options)
     check_options(_RULES, k=k, adjacency=adjacency)
@@ -146,9 +145,7 @@ def links(
     with recorded_warnings() as warnings:
         network, pairs_summary = reader.read_graph(edges, weight=weight, time=time)
         graph = network.adjacency
-        X, decisions = choose_features(
-            network.nodes, reader.sensitive, as_texts(features), as_texts(exclude)
-        )
+        X, decisions = choose_features(network.nodes, reader.sensitive, columns)
         groups, _, nodes_summary = reader.group_nodes(network.nodes, grouping, edges=edges)
         estimator = method.make_model(
             groups, network.nodes, random_state=random_state, n_jobs=n_jobs

@@ -40,7 +40,7 @@ def refuse_changed(options: Any, names: Sequence[str], *reason: str | Option) ->
 
 def as_texts(values: Any) -> list[str]:
     """Return no name, one name or several as a list of text. Ids and labels may be numbers."""
-    return [] if values is None else list(map(str, _items(values)))
+    return [] if values is None else list(map(str, as_list(values)))
 
 
 def sensitive_columns(sensitive: Names) -> list[str]:
@@ -87,7 +87,7 @@ class GroupOptions:
 
 
 def _band_edges(edges: Any) -> list[float]:
-    values = _items(edges)
+    values = as_list(edges)
     are_finite = all(number(-math.inf).accepts(value) for value in values)
     if not (values and are_finite and all(low < high for low, high in pairwise(values))):
         raise OptionError(Option("bands"), f" takes rising numbers, such as 30,50, not {values!r}.")
@@ -108,6 +108,7 @@ def _codes(codes: Any) -> list[str]:
     return as_texts(codes)
 
 
-def _items(one_or_several: Any) -> list[Any]:
+def as_list(one_or_several: Any) -> list[Any]:
+    """Return one value, or several, as a list."""
     is_one = isinstance(one_or_several, str) or not hasattr(one_or_several, "__iter__")
     return [one_or_several] if is_one else list(one_or_several)

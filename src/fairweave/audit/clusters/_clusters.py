@@ -10,6 +10,7 @@ import numpy as np
 from fairweave import metrics
 from fairweave._inputs.alignment import align_rows
 from fairweave._inputs.groups import encode_groups
+from fairweave._inputs.people import person_codes
 from fairweave._inputs.points import as_points
 from fairweave.audit._coverage import Coverage
 from fairweave.audit._findings import Findings
@@ -80,6 +81,8 @@ def audit_clusters(
     noise: int | str | None = None,
     table: Any = None,
     features: Collection[str] | None = None,
+    people: Any = None,
+    encoder: Any = None,
 ) -> ClusterAudit:
     """Measure how closely the clusters mirror the population.
 
@@ -105,6 +108,11 @@ def audit_clusters(
         The columns in their own units, without the id, for profiles and proxies.
     features : collection of str, optional
         The columns of `table` that shaped the clusters. Profiles use only these; by default, all.
+    people : array-like of shape (n_rows,), optional
+        Each row's person, if some have several rows. Profiles then describe five people or more.
+        By default a column of `table` that names people, such as e-mail addresses, serves for it.
+    encoder : TableEncoder, optional
+        The one that encoded `table`. Profiles then follow its categories and missing codes.
 
     Returns
     -------
@@ -130,8 +138,13 @@ def audit_clusters(
     >>> audit.counts, audit.balance
     (((2, 1), (1, 1)), 0.5)
     """
-    graph, X, table, labels, sensitive_features = align_rows(
-        graph=graph, X=X, table=table, labels=labels, sensitive_features=sensitive_features
+    graph, X, table, labels, sensitive_features, people = align_rows(
+        graph=graph,
+        X=X,
+        table=table,
+        labels=labels,
+        sensitive_features=sensitive_features,
+        people=people,
     )
     clusters, is_clustered = metrics.without_noise(labels, noise=noise)
     n_rows = len(is_clustered)
@@ -145,7 +158,8 @@ def audit_clusters(
     silhouette = profiles = proxies = None
     if table is not None:
         table = _clustered_table(table, is_clustered)
-        profiles, proxies = describe_columns(table, clusters, groups, features)
+        people = _clustered_people(people, is_clustered)
+        profiles, proxies = describe_columns(table, clusters, groups, features, people, encoder)
     # The metrics would take -1 for noise, so they get it for exactly the rows that are.
     numbers = np.full(n_rows, -1)
     numbers[is_clustered] = clusters.codes
@@ -171,6 +185,15 @@ def audit_clusters(
         profiles=profiles,
         proxies=proxies,
     )
+
+
+def _clustered_people(people: Any, is_clustered: np.ndarray) -> np.ndarray | None:
+    if people is None:
+        return None
+    if len(people) != len(is_clustered):
+        raise InputError(Option("people"), f" must have {len(is_clustered):,} rows, one per label.")
+    codes = person_codes(people)
+    return None if codes is None else codes[is_clustered]
 
 
 def _clustered_table(table: Any, is_clustered: np.ndarray) -> nw.DataFrame:

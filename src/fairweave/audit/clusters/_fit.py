@@ -66,6 +66,8 @@ def audit_fit(
     sensitive_features: Any,
     columns: Sequence[str] = (),
     table: Any = None,
+    people: Any = None,
+    encoder: Any = None,
 ) -> FitAudit:
     """Compare a model's clusters with those that its method finds without fairness.
 
@@ -82,13 +84,15 @@ def audit_fit(
         The user's column behind each feature, as from `TableEncoder.source_columns`.
     table : data frame, optional
         As for `audit_clusters`. Profiles use those of its columns that `columns` names.
+    people, encoder : optional
+        As for `audit_clusters`.
 
     Returns
     -------
     FitAudit
     """
-    X, table, sensitive_features = align_rows(
-        X=X, table=table, sensitive_features=sensitive_features
+    X, table, sensitive_features, people = align_rows(
+        X=X, table=table, sensitive_features=sensitive_features, people=people
     )
     X = None if X is None else as_points(X)
     audit = partial(
@@ -102,7 +106,9 @@ def audit_fit(
     moved_share = clustering_error(ordinary_labels, model.labels_)
     return FitAudit(
         n_neighbors=model.n_neighbors_,
-        fair=audit(model.labels_, table=table, features=set(columns)),
+        fair=audit(
+            model.labels_, table=table, features=set(columns), people=people, encoder=encoder
+        ),
         ordinary=audit(ordinary_labels),
         health=_describe_health(model.health_, X, columns),
         radius=model.radius_,

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from fairweave._inputs.groups import Groups
+from fairweave._inputs.people import MIN_PEOPLE, count_people
 from fairweave.audit._findings import MIN_ROWS
 
 MAX_CATEGORIES = 20
@@ -29,12 +30,16 @@ class Proxy:
     is_feature: bool | None
 
 
-def proxy_strength(codes: np.ndarray, groups: Groups) -> float | None:
+def proxy_strength(
+    codes: np.ndarray, groups: Groups, people: np.ndarray | None = None
+) -> float | None:
     """Return `cramers_v` of a column's categories and the groups, among rows of known group."""
     is_known = ~groups.unknown[groups.codes]
     codes = codes[is_known]
     # Pooling rare values keeps a column of names from seeming to reveal every group.
     is_rare = np.bincount(codes)[codes] < MIN_ROWS
+    if people is not None:
+        is_rare |= count_people(codes, people[is_known])[codes] < MIN_PEOPLE
     strength = cramers_v(np.where(is_rare, -1, codes), groups.codes[is_known])
     return None if strength is None else round(strength, 4)
 

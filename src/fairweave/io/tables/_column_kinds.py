@@ -8,18 +8,18 @@ from datetime import date
 
 import polars as pl
 
-from fairweave._inputs.wording import listed
+from fairweave._inputs.dates import DAYS, parse_datetimes
+from fairweave._inputs.group_labels import MISSING
+from fairweave._inputs.numbers import DistinctValues
+from fairweave._inputs.wording import counted, listed
 from fairweave.errors import InputError
-from fairweave.io.tables._dates import DAYS, parse_datetimes
-from fairweave.io.tables._missing import MISSING
-from fairweave.io.tables._numbers import DistinctValues
 
 FLAGS = {"0": "false", "0.0": "false", "1": "true", "1.0": "true"}
 
 
 def kind_of(column: pl.Series, cells: pl.Series) -> str:
     """Return the kind of a table's `column`. Its `cells`, as typed, show the format of dates."""
-    if column.dtype == pl.String:
+    if column.dtype in (pl.String, pl.Categorical, pl.Enum):
         return "text"
     if column.dtype not in (pl.Date, pl.Datetime):
         return "number" if column.dtype.is_numeric() else "any"
@@ -62,6 +62,7 @@ def as_kind(column: pl.Series, kind: str, notes: list[str]) -> pl.Series:
             f"The model knows {column.name!r} as {wanted}, but it holds {listed(strays)}. "
             "Correct or empty those cells."
         )
-    missing = f", with {listed(strays)} as missing" if strays else ""
+    n_cells = int(texts.is_in(strays).sum()) if strays else 0
+    missing = f", with the other text in {counted(n_cells, 'cell')} as missing" if strays else ""
     notes.append(f"Read {column.name!r} as {wanted}, as the model knows it{missing}.")
     return texts.replace_strict(values.texts, parsed, default=None, return_dtype=parsed.dtype)

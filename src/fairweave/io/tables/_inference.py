@@ -6,11 +6,18 @@ from collections.abc import Collection
 import polars as pl
 
 from fairweave._compute.threads import each, use_threads
-from fairweave._inputs.wording import listed
+from fairweave._inputs.dates import without_midnights
+from fairweave._inputs.group_labels import MISSING
+from fairweave._inputs.numbers import DistinctValues, plain_numbers
+from fairweave._inputs.spelling import infer_spelling, parse_spelled
+from fairweave._inputs.wording import counted, listed
 from fairweave.errors import InputError, Option
-from fairweave.io.tables._dates import date_readings, without_midnights
-from fairweave.io.tables._missing import MISSING
-from fairweave.io.tables._numbers import CODE, DistinctValues, plain_numbers
+
+REMARKS = {
+    "codes": "Kept as text, as they hold codes, with leading zeros, many digits or letters",
+    "ambiguous dates": "Kept as text, as either the day or the month could come first",
+    "short years": "Kept as text, as the years of their dates have only two digits",
+}
 
 
 def infer_types(
@@ -42,7 +49,7 @@ def infer_types(
     names_by_remark = defaultdict(list)
     for name, values in undecided.items():
         texts = columns[name]
-        parsed, remark = _parse(values, decimal)
+        parsed, remark = _parse(texts, values, decimal)
         if parsed is None:
             columns[name] = texts.replace(MISSING, None)
         else:
@@ -55,24 +62,27 @@ def infer_types(
     return pl.DataFrame(columns)
 
 
-def _parse(values: DistinctValues, decimal: str) -> tuple[pl.Series | None, str | None]:
+def _parse(
+    cells: pl.Series, values: DistinctValues, decimal: str
+) -> tuple[pl.Series | None, str | None]:
     """Return the values as numbers or dates, or None if they stay text, and any remark on that."""
-    if values.decimal_marks:
-        if values.texts.str.contains(CODE).any():
-            return None, "Kept as text, for leading zeros or many digits"
-        mark = decimal if decimal in values.decimal_marks else values.decimal_marks[0]
-        return values.to_numbers(mark), "Read with a decimal comma" if mark == "," else None
-
-    readings = date_readings(values.texts)
-    if not all(readings[0].equals(other) for other in readings):
-        return None, "Kept as text, as either the day or the month could come first"
-    if readings:
-        return without_midnights(readings[0]), None
-
-    strays = values.non_numbers(decimal)
-    if 0 < len(strays) < len(values.texts) / 4:
-        return None, f"Kept as text, as {listed([strays[0]])} is not a number"
-    return None, None
+    spelling = infer_spelling(
+        values, lambda texts: int(cells.is_in(texts.implode()).sum()), decimal
+    )
+    if spelling.notation is None:
+        return None, REMARKS.get(spelling.kind)
+    if spelling.has_strays:
+        # The column may be an id or a group, in which no cell may be lost.
+        is_stray = parse_spelled(cells, spelling.notation).is_null()
+        rows = (is_stray & cells.is_in(values.texts.implode())).arg_true()
+        return None, (
+            f"Holds {spelling.kind}s, and in {counted(len(rows), 'cell')} other text, which a "
+            f"feature counts as missing (first in row {rows[0] + 1:,} of the data)"
+        )
+    if spelling.parsed_dates is not None:
+        return without_midnights(spelling.parsed_dates), None
+    remark = "Read with a decimal comma" if spelling.notation == "," else None
+    return values.to_numbers(spelling.notation), remark
 
 
 def _find_decimal_mark(

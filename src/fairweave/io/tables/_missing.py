@@ -1,11 +1,4 @@
-"""The texts that stand for a missing cell."""
+"""Moved."""
 
-# In a column of any type.
-MISSING = ["?", "nan", "NaN", "#N/A"]
-
-# Only among numbers and dates, in any case. Among words they may be real: NA is Namibia.
-NO_VALUE = [
-    *("?", "-", "--", ".", "\N{EN DASH}", "\N{EM DASH}"),
-    *("na", "n/a", "n.a.", "<na>", "nan", "nat", "null", "none", "missing", "\\n"),
-    *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#null!"),
-]
+from fairweave._inputs.group_labels import MISSING as MISSING
+from fairweave._inputs.missing import NO_VALUE as NO_VALUE
