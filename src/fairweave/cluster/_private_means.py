@@ -16,9 +16,9 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from fairweave._inputs.people import MIN_PEOPLE
 from fairweave._inputs.points import Points
 
-MIN_PEOPLE = 5
 _MAX_PEOPLE = 32  # A larger set is represented by a random sample of its people.
 _COMMON_ROWS = 50  # A row or a value that occurs this often is taken to be many people's.
 _COMMON_SHARE = 0.1  # So is a value in this share of a small table.

@@ -51,6 +51,7 @@ class ClusterResult(PagedResult):
     labels : polars.DataFrame
         Each row's id and cluster, in the input's order.
     model : fitted clusterer
+        It knows no ids, so hand on `bundle` instead if a person can have several rows.
     bundle : fairweave.io.Bundle or None
         What `assign` and `fairweave.save` take. A network has none, nor has a table whose only
         features are ids and groups, or that has under about five people for each cluster.

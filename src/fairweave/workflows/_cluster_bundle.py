@@ -23,7 +23,8 @@ def bundle_clustering(
     """Return what `assign` needs of a model that was fitted on `encoded`, and notes on it.
 
     Ids and groups that served as features stay out: the bundled model places new rows by the
-    other features. If there are no others, there is no bundle.
+    other features. If there are no others, there is no bundle. A person with several rows
+    counts once in the means that the model stores.
     """
     table = encoded.table
     encoder = encoded.encoder
@@ -35,8 +36,11 @@ def bundle_clustering(
         return None, (f"No model is saved: it would hold people's {listed(private)}.",)
     if private:
         encoder = encoder.restricted_to(kept)
-        model = model.assigning_by(encoded.X[:, np.isin(sources, kept)], encoded.groups)
+        X = encoded.X[:, np.isin(sources, kept)]
+        model = model.assigning_by(X, encoded.groups, encoded.people)
         notes = (f"The model holds no id or group, so it assigns without {listed(private)}.",)
+    elif encoded.people is not None:
+        model = model.assigning_by(encoded.X, encoded.groups, encoded.people)
     model = copy(model).set_params(n_jobs=-1)  # The file is the same whatever the threads were.
     if model.assigner_ is None or model.assigner_.is_too_coarse:
         return None, (TOO_FEW_PEOPLE,)

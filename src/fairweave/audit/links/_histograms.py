@@ -93,7 +93,8 @@ class Binning(NamedTuple):
             step = Decimal(10) ** ((highest - lowest).adjusted() - 2)
             lowest = math.floor(lowest / step) * step
             highest = math.ceil(highest / step) * step
-        return np.linspace(*np.nan_to_num([float(lowest), float(highest)]), N_PLOT_BINS + 1)
+        start, stop = np.nan_to_num([float(lowest), float(highest)])
+        return np.linspace(start, stop, N_PLOT_BINS + 1)
 
 
 class CoarseHistograms(NamedTuple):

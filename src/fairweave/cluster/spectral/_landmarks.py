@@ -12,9 +12,10 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.preprocessing import normalize
 
 from fairweave._compute.workers import on_workers
+from fairweave._inputs.people import MIN_PEOPLE
 from fairweave._inputs.points import Points, stacked
 from fairweave._inputs.state import TEXT, Array, CsrMatrix
-from fairweave.cluster._private_means import MIN_PEOPLE, PrivateMeans
+from fairweave.cluster._private_means import PrivateMeans
 from fairweave.cluster.balance._assigner import Assigner
 from fairweave.cluster.spectral._multilevel import merge_nodes
 from fairweave.cluster.spectral._ncut import links_to_clusters
