@@ -27,7 +27,10 @@ _RULES = {
 
 
 class FairNeighborsTransformer(
-    ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+    BaseEstimator,
+    auto_wrap_output_keys=None,  # type: ignore[call-arg]
 ):
     """Turn rows into a fair graph, for estimators that take a precomputed one.
 
