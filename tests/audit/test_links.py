@@ -170,7 +170,7 @@ def test_intervals_cover_the_truth_when_pairs_share_nodes(gap):
         ({"scores": [np.nan]}, "NaN"),
         ({"y_true": [2]}, "0 or 1"),
         ({"target": 2}, "target must be"),
-        ({"sensitive_features": np.arange(1001)}, "1,001 groups"),
+        ({"sensitive_features": np.arange(2002) // 2}, "1,001 groups"),
     ],
 )
 def test_bad_input(change, message):

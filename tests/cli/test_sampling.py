@@ -89,7 +89,7 @@ def test_assign_reads_in_blocks_what_it_would_read_whole(run, monkeypatch, way):
     monkeypatch.setitem(_limits.LIMITS, "cells", 3 * N)
     shown = run(f"assign out/model.fairweave new.parquet --out new.csv {way}").out
     assert pl.read_csv("new.csv")["cluster"].to_list() == wanted.tolist()
-    assert "'never seen' (3 rows)" in " ".join(shown.split())
+    assert "categories: 3 rows" in " ".join(shown.split())
 
 
 def test_dask_gives_the_local_results(run, dask_cluster):

@@ -174,7 +174,7 @@ def test_too_many_clusters_or_groups_are_explained():
     with pytest.raises(InputError, match="cannot fill"):
         fit(X, groups, 31)
     with pytest.raises(InputError, match="Merge small groups"):
-        fit(X, np.arange(30))
+        fit(X, np.c_[np.arange(30) % 5, np.arange(30) % 6])
 
 
 def test_the_first_copies_of_a_common_row_are_no_clump():

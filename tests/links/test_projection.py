@@ -60,11 +60,11 @@ def test_leaves_unknown_nodes_and_fair_embeddings_alone():
     same = project_embedding(z, sensitive_features=groups, epsilon=4)
     assert same.tolist() == z.tolist()
     assert same is not z
-    assert project_embedding(z, sensitive_features=[None] * 3).tolist() == z.tolist()
+    assert project_embedding(z, sensitive_features=["a", None, None]).tolist() == z.tolist()
 
 
 def test_bad_input():
     with pytest.raises(InputError, match="epsilon must be"):
         project_embedding([[0], [1]], sensitive_features=[0, 1], epsilon=-1)
     with pytest.raises(InputError, match="501 groups"):
-        project_embedding(np.zeros((501, 1)), sensitive_features=np.arange(501))
+        project_embedding(np.zeros((1002, 1)), sensitive_features=np.arange(1002) // 2)

@@ -169,7 +169,7 @@ def _check_one_order(labelled: dict[str, Any], unlabelled: str) -> None:
         if not index.equals(first_index):
             both = f"The columns of {name}" if name == first else f"{first} and {name}"
             raise InputError(
-                f"{both} have other labels or another order, and {unlabelled} has no labels. "
+                f"{both} have other indexes or another order, and {unlabelled} has no labels. "
                 f"Put them in the order of {unlabelled}."
             )
 
