@@ -52,7 +52,7 @@ def test_components_clumps_and_unknown_rows_are_pointed_out():
     ("typed", "shown"),
     [
         ("[/red] :smile:", "[/red] :smile:"),
-        ("\x1b[2J\x9b\n", r"\x1b[2J\x9b\n"),
+        ("\x1b[2J\n\x9b", r"\x1b[2J\n\x9b"),
         ("\u202eé", r"\u202eé"),
     ],
 )

@@ -25,3 +25,4 @@ def test_embeddings_find_their_rows():
     shuffled = VECTORS.sample(frac=1, random_state=0)
     expected = result.bundle.predict(TABLE, embeddings=VECTORS)
     assert_array_equal(result.bundle.predict(TABLE, embeddings=shuffled), expected)
+    assert workflows.cluster(TABLE, embeddings=shuffled, **options).labels.equals(result.labels)
