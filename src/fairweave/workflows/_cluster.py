@@ -54,7 +54,7 @@ class ClusterResult(PagedResult):
         It knows no ids, so hand on `bundle` instead if a person can have several rows.
     bundle : fairweave.io.Bundle or None
         What `assign` and `fairweave.save` take. A network has none, nor has a table whose only
-        features are ids and groups, or that has under about five people for each cluster.
+        features are ids and groups, or that has too few people for each cluster.
     """
 
     labels: pl.DataFrame
