@@ -112,7 +112,8 @@ def test_a_row_alone_gets_the_cluster_that_it_gets_in_a_batch(assign):
 def test_a_stray_word_spoils_only_its_own_cell(assign):
     income = NEW["income"].cast(pl.String).str.replace(".", ",", literal=True).scatter(0, "ask")
     labels, out = assign(NEW.with_columns(income))
-    assert "'ask' as missing" in out
+    assert "the other text in 1 cell as missing" in out
+    assert "'ask'" not in out
     assert (labels == assign()[0])[1:].all()
 
 

@@ -7,10 +7,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
+from fairweave._inputs.dates import DAYS
 from fairweave._inputs.options import integer
 from fairweave.errors import InputError
 from fairweave.io.points._steps import SavedModel, Steps
-from fairweave.io.tables import DAYS, Grouping
+from fairweave.io.tables import Grouping
 
 PointSource = Literal["columns", "images", "embeddings"]
 KINDS = ("text", "number", "any", *DAYS)

@@ -12,7 +12,6 @@ from ._column_kinds import kind_of as kind_of
 from ._csv import csv_bytes as csv_bytes
 from ._csv import escape_formulas as escape_formulas
 from ._csv import write_csv as write_csv
-from ._dates import DAYS as DAYS
 from ._embeddings import read_embeddings as read_embeddings
 from ._errors import CellError as CellError
 from ._errors import reading as reading

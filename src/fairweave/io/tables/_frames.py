@@ -12,10 +12,10 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 
+from fairweave._inputs.group_labels import MISSING
 from fairweave._inputs.wording import find_name, listed
 from fairweave.errors import InputError
 from fairweave.io.tables._arrow_types import as_categories, to_plain_type
-from fairweave.io.tables._missing import MISSING
 
 TableLike: TypeAlias = Any  # A path, or a data frame of any library that narwhals knows.
 

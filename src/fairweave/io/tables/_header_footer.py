@@ -7,12 +7,12 @@ from statistics import mean, median_low
 
 import polars as pl
 
+from fairweave._inputs.missing import NO_VALUE
 from fairweave._inputs.wording import counted, fold, listed
 from fairweave.errors import InputError
 from fairweave.io.tables._csv import unescape_formulas
 from fairweave.io.tables._errors import NO_ROWS
 from fairweave.io.tables._footer import count_footer_rows
-from fairweave.io.tables._missing import NO_VALUE
 from fairweave.io.tables._surveys import Row, survey_header
 
 FIGURE = re.compile(r"\W*\d[\d\W]*(?:[eET][\d\W]+Z?)?")  # a number or date, in any spelling

@@ -9,11 +9,11 @@ import narwhals as nw
 import polars as pl
 
 from fairweave._inputs.groups import Attribute, Groups, check_groups, encode_attribute
+from fairweave._inputs.numbers import DistinctValues
 from fairweave._inputs.row_counters import counts_up
 from fairweave._inputs.wording import find_name, fold, listed
 from fairweave.errors import InputError, Option
 from fairweave.io.tables._inference import infer_types
-from fairweave.io.tables._numbers import DistinctValues
 from fairweave.io.tables._pattern_names import escape_names
 
 

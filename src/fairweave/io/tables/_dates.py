@@ -1,3 +1,0 @@
-"""Moved to `fairweave._inputs.dates`."""
-
-from fairweave._inputs.dates import *  # noqa: F403
