@@ -75,6 +75,7 @@ def test_a_key_that_appears_late_is_a_column(read):
         ('{"a": 1}\n[1]\n', "Line 2 is not one JSON object"),
         ('{"a": 1}\n{"a": {"b": 1}}\n', "'a' holds values of types that do not mix"),
         (ARFF + "Łódź,1\n", "a row lacks cells"),
+        (ARFF + "Łódź,1,2,3,4\n", "Data row 4 has more cells"),
         (ARFF + "Paris,1,2,3\n", "not valid ARFF"),
         (ARFF + "{0 Łódź}\n", "sparse ARFF"),
         (ARFF.replace("real", "string"), "string attributes"),

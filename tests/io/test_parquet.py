@@ -180,3 +180,14 @@ def test_declared_categories_stay_categories(tmp_path):
     assert in_memory.frame.dtypes == [pl.Categorical, pl.Enum(["small", "medium", "large"])]
     assert on_disk.frame.dtypes == [pl.Categorical, pl.Categorical]
     assert "The order of the categories in 'size'" in on_disk.notes[0]
+
+
+def test_an_index_without_a_name_is_never_the_scores_or_the_clusters(tmp_path):
+    frame = pd.DataFrame({"u": list("abc"), "v": list("bcd"), "p": [7, 7, 9]}, index=[0, 4, 5])
+    path = tmp_path / "t.parquet"
+    frame.to_parquet(path)
+    assert read_scores(path, PEOPLE, sensitive=["g"]).scores.tolist() == [7, 7, 9]
+    assert read_labels(path, sensitive=["u", "v"])[0].to_list() == [7, 7, 9]
+    frame[["u", "v"]].to_parquet(path)
+    with pytest.raises(InputError, match="Name the column of scores"):
+        read_scores(path, PEOPLE, sensitive=["g"])

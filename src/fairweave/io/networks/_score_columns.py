@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from fairweave._inputs.row_counters import index_columns
 from fairweave._inputs.wording import fold, listed
 from fairweave.errors import InputError
 from fairweave.io.networks._cells import check_cells, check_no_empty_id, numbers_in
@@ -59,9 +60,11 @@ def find_score_columns(table: Table, named: NamedColumns, notes: list[str]) -> S
     ends = find_ends(table, named.source, named.target, [score, label], notes)
     others = [name for name in names if name not in (*ends, score, label)]
     if score is None:
-        if len(others) != 1:
+        candidates = set(others) - index_columns(names)
+        if len(candidates) != 1:
             raise InputError(f"Name the column of scores among {listed(names, 20)}.")
-        score = others.pop()
+        score = candidates.pop()
+        others.remove(score)
     notes.append(f"The scores are in {score!r}" + (f", the labels in {label!r}." if label else "."))
     if others:
         notes.append(f"Not used: {listed(others)}.")

@@ -8,12 +8,14 @@ import numpy as np
 import polars as pl
 
 from fairweave.errors import InputError
+from fairweave.io.tables._errors import CellError
 
 _OPENING = re.compile(r"(?:\s|%[^\n]*\n)*+@relation\s", re.IGNORECASE)
 _SPARSE_ROW = re.compile(r"^[ \t]*\{", re.MULTILINE)
 _ATTRIBUTE = re.compile(r"^@attribute", re.IGNORECASE | re.MULTILINE)
 _DATA = re.compile(r"^@data.*", re.IGNORECASE | re.MULTILINE)
 _FIRST_QUOTE = re.compile(r"""^[^%'"\n]*(['"])""", re.MULTILINE)
+_RELATIONAL = re.compile(r"^[ \t]*@attribute\s.*\srelational\s*$", re.IGNORECASE | re.MULTILINE)
 _SAVE_AS_CSV = "Save it as CSV."
 
 
@@ -28,10 +30,13 @@ def read_arff(text: str, notes: list[str]) -> pl.DataFrame:
 
     if _SPARSE_ROW.search(text):
         raise InputError(f"It is sparse ARFF, which is not read. {_SAVE_AS_CSV}")
+    if _RELATIONAL.search(text):
+        raise InputError(f"ARFF with relational attributes is not read. {_SAVE_AS_CSV}")
     lines = "\n".join(line.strip() for line in _escape(text).splitlines())
-    lines = _with_sample_row(lines)
     try:
-        rows, attributes = arff.loadarff(StringIO(lines))
+        rows, attributes = arff.loadarff(StringIO(_with_sample_row(lines)))
+    except InputError:
+        raise
     except NotImplementedError as error:
         raise InputError(f"ARFF with string attributes is not read. {_SAVE_AS_CSV}") from error
     except (IndexError, StopIteration) as error:
@@ -39,8 +44,6 @@ def read_arff(text: str, notes: list[str]) -> pl.DataFrame:
     except (arff.ArffError, csv.Error, ValueError) as error:
         cause = " ".join(str(error).split())[:200]
         raise InputError(f"It is not valid ARFF ({cause}). Correct it.") from error
-    if "relational" in attributes.types():
-        raise InputError(f"ARFF with relational attributes is not read. {_SAVE_AS_CSV}")
     notes.append("Read as ARFF.")
     return pl.DataFrame({_unescape(name): _column(rows[name][1:]) for name in attributes.names()})
 
@@ -54,8 +57,19 @@ def _with_sample_row(text: str) -> str:
     first_quote = _FIRST_QUOTE.search(body)
     quote = "'" if first_quote is None else first_quote[1]
     separator = ", " if "," in body else "\t"
-    row = separator.join(f"{quote}?{quote}" for _ in _ATTRIBUTE.finditer(header))
+    n_attributes = len(_ATTRIBUTE.findall(header))
+    _refuse_extra_cells(body, separator[0], quote, n_attributes)
+    row = separator.join([f"{quote}?{quote}"] * n_attributes)
     return f"{header}\n{row}{body}"
+
+
+def _refuse_extra_cells(body: str, separator: str, quote: str, n_attributes: int) -> None:
+    """Refuse a row with more cells than attributes, which SciPy would drop in silence."""
+    lines = (line for line in body.split("\n") if line and not line.startswith("%"))
+    rows = csv.reader(lines, delimiter=separator, quotechar=quote, skipinitialspace=True)
+    for position, cells in enumerate(rows):
+        if any(cells[n_attributes:]):
+            raise CellError(position, "has more cells than there are attributes. Correct it.")
 
 
 def _column(cells: np.ndarray) -> pl.Series:

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 
+from fairweave._inputs.row_counters import INDEX_NAME
 from fairweave._inputs.wording import counted, find_name, fold, listed
 from fairweave.errors import InputError
 from fairweave.io._ids import ID_NAMES, check_ids, join_ids
@@ -17,7 +18,7 @@ from fairweave.io.tables._limits import check_size
 from fairweave.io.tables._parquet_dataset import ParquetDataset, is_parquet
 from fairweave.io.tables._table import as_text
 
-PANDAS_INDEX = cs.matches(r"^__(index_level_\d+|null_dask_index)__$")  # An index without a name.
+PANDAS_INDEX = cs.matches(f"^(?:{INDEX_NAME.pattern})$")
 
 
 def read_embeddings(

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from fairweave._inputs.alignment import align_rows, row_index
+from fairweave._inputs.row_counters import index_columns
 from fairweave._inputs.wording import counted, fold, listed
 from fairweave.errors import InputError, Option
 from fairweave.io._ids import MIN_MATCH_SHARE, check_ids, join_ids
@@ -143,7 +144,8 @@ def _type_clusters(texts: pl.Series) -> pl.Series:
 def _cluster_column(table: Table, cluster: str | None, sensitive: Sequence[str]) -> str:
     """Return the column that was asked for, or one with a usual name, or the only free one."""
     column = table.column(cluster) if cluster else table.named_like(LABEL_NAMES)
-    free = [name for name in table.frame.columns if name not in (table.row_labels, *sensitive)]
+    taken = {table.row_labels, *index_columns(table.frame.columns), *sensitive}
+    free = [name for name in table.frame.columns if name not in taken]
     if column is None and len(free) != 1:
         raise InputError(
             "Name the column of clusters with ", Option("cluster"), f", among {listed(free, 20)}."
