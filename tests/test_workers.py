@@ -72,6 +72,15 @@ def small_parts(tmp_path, monkeypatch):
     pl.DataFrame({"id": range(600), "group": rng.choice(["a", "b"], 600)}).write_csv("nodes.csv")
 
 
+@pytest.fixture(autouse=True)
+def patient_cluster():
+    """15 s after a death, LocalCluster would drop a worker that the next test has just killed."""
+    import dask.config
+
+    with dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}):
+        yield
+
+
 def die_once(folder, run, *arguments):
     """Of all the parts that start, the second ends its own process without a word."""
     for name in "started", "killed":
