@@ -47,6 +47,9 @@ def test_cluster_saves_the_declarations_and_assign_applies_them(table, tmp_path)
     assert spend["weight"] == 2
     assigned = workflows.assign(out / "model.fairweave", table).labels["cluster"]
     assert adjusted_rand_score(assigned, KIND) > 0.95
+    larger = TABLE.with_columns(pl.col("size").replace("S", "XL"))
+    notes = workflows.assign(out / "model.fairweave", larger).report.table.notes
+    assert any("New or rare in 'size'" in note for note in notes)
 
 
 def test_profiles_follow_the_declarations():

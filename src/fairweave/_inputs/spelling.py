@@ -70,7 +70,7 @@ def infer_spelling(
         if not fits.any():
             return False
         strays = texts.filter(is_known & ~fits)
-        if len(strays) <= MAX_STRAY_SHARE * is_known.sum():
+        if len(strays) <= MAX_STRAY_SHARE * int(is_known.sum()):
             return True
         return count_cells(strays) <= MAX_STRAY_SHARE * count_cells(texts.filter(is_known))
 

@@ -92,7 +92,7 @@ def _scale(values: np.ndarray, recipe: Recipe) -> np.ndarray:
     values -= recipe["center"]
     values /= recipe["scale"]
     if "lowest" in recipe or "highest" in recipe:
-        values.clip(recipe.get("lowest"), recipe.get("highest"), out=values)
+        values.clip(recipe.get("lowest", -np.inf), recipe.get("highest", np.inf), out=values)
     return values
 
 

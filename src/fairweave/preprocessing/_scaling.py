@@ -92,9 +92,8 @@ def _median(ordered: np.ndarray) -> float:
 
 def _rests_on_few(is_chosen: np.ndarray, people: np.ndarray | None) -> bool:
     """Tell whether the chosen rows belong to fewer than `MIN_PEOPLE` people."""
-    if people is None:
-        return np.count_nonzero(is_chosen) < MIN_PEOPLE
-    return np.count_nonzero(np.bincount(people[is_chosen])) < MIN_PEOPLE
+    is_holder = is_chosen if people is None else np.bincount(people[is_chosen])
+    return bool(np.count_nonzero(is_holder) < MIN_PEOPLE)
 
 
 def _round_to_two_digits(values: np.ndarray) -> np.ndarray:

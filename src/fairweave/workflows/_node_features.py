@@ -11,6 +11,7 @@ from scipy import sparse
 from fairweave._inputs.columns import fold_text, read_texts, spell
 from fairweave._inputs.people import names_people
 from fairweave._inputs.points import transformed
+from fairweave._inputs.row_counters import MANY_ROWS
 from fairweave.errors import InputError
 from fairweave.io.networks import Nodes
 from fairweave.preprocessing import Decision, NoFeaturesError
@@ -96,6 +97,8 @@ def _holds(column: pl.Series, missing: Any) -> bool:
 def _holds_codes(name: str, column: pl.Series) -> bool:
     if column.dtype != pl.Categorical:
         return False
+    if column.count() >= MANY_ROWS and column.drop_nulls().n_unique() == column.count():
+        return False  # An id.
     return not names_people(name, nw.from_native(column, series_only=True))
 
 

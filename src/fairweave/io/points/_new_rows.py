@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from fairweave._inputs.alignment import align_rows
-from fairweave._inputs.groups import Groups, group_name
+from fairweave._inputs.groups import UNKNOWN, Groups, group_name
 from fairweave._inputs.points import as_points, transformed
 from fairweave._inputs.wording import counted, fold, fold_label, listed
 from fairweave.errors import InputError, Option
@@ -186,7 +186,7 @@ def _feature_chunks(
         source = InMemoryTable(Table.of(frame))
         table_names = {name: name for name in kinds}
     for recipe in recipes:
-        if "categories" in recipe:
+        if "categories" in recipe or "levels" in recipe:
             name = table_names[recipe["column"]]
             column = as_kind(source.read([name]).frame[name], kinds[recipe["column"]], [])
             notes += _notes_on_new_categories(column, recipe, steps.encoder)
@@ -225,6 +225,8 @@ def _transform(
 
 
 def _notes_on_new_categories(column: pl.Series, recipe: dict, encoder: Any) -> Iterator[str]:
+    if "levels" in recipe:
+        recipe = {**recipe, "categories": [*recipe["levels"], UNKNOWN]}
     column_encoder = copy(encoder)
     column_encoder.recipes_ = [recipe]
     values = column.unique(maintain_order=True)
