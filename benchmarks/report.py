@@ -35,7 +35,9 @@ def measure(name: str) -> list[float]:
     model = timed(lambda: FairSpectralClustering(5, random_state=0).fit(**data))
     columns = {"columns": rows.source_columns(), "table": rows.table.frame}
     findings = timed(
-        lambda: audit_fit(model, **data, **columns, ordinary_labels=model.unfair_labels())
+        lambda: audit_fit(
+            model, **data, **columns, ordinary_labels=model.refit_labels(data["X"], None)
+        )
     )
     result = report.ClusterReport(rows.summary, {}, findings, ())
     timed(lambda: (report.to_html(result), report.to_json(result)))

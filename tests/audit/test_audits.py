@@ -75,7 +75,7 @@ def test_a_fit_is_compared_with_ordinary_clusters():
     audit = audit_fit(
         model,
         X,
-        ordinary_labels=model.unfair_labels(),
+        ordinary_labels=model.refit_labels(X, None),
         sensitive_features=groups,
         columns=["x", "y"],
     )

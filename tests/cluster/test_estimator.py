@@ -103,7 +103,7 @@ def test_the_ordinary_clustering_ignores_groups():
     X, groups = biased_blobs()
     model = fit(X, groups)
     plain = fit(X, groups, affinity="knn", fair_embedding=False, tolerance=None)
-    assert adjusted_rand_score(model.unfair_labels(), plain.labels_) > 0.98
+    assert adjusted_rand_score(model.refit_labels(X, None), plain.labels_) > 0.98
     assert balance(plain.labels_, sensitive_features=groups) < 0.3
     assert (model.plain_graph_ != plain_graph(X)).nnz == 0
 

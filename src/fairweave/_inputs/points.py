@@ -27,7 +27,7 @@ def as_points(X: Any, *, min_rows: int = 1) -> Points:
     columns = frame.columns if isinstance(frame, nw.DataFrame) else None
     if columns is not None:
         for name, dtype in frame.schema.items():
-            if not (dtype.is_numeric() or dtype in (nw.Boolean, nw.Object, nw.Unknown)):
+            if not may_hold_numbers(dtype):
                 raise InputError(f"Column {name!r} holds {dtype}, not numbers. Encode it first.")
     try:
         X = check_array(
@@ -45,6 +45,11 @@ def as_points(X: Any, *, min_rows: int = 1) -> Points:
         X.sum_duplicates()
     _check_finite(X, columns)
     return X
+
+
+def may_hold_numbers(dtype: Any) -> bool:
+    """Say whether a column of this narwhals type can serve as a feature as it is."""
+    return dtype.is_numeric() or dtype in (nw.Boolean, nw.Object, nw.Unknown)
 
 
 def _without_data(message: str) -> str:

@@ -4,6 +4,9 @@ from ._sampling import draw_sample as draw_sample
 from ._sampling import label_all as label_all
 from ._sampling import sample_size as sample_size
 from .balance._assigner import Assigner as Assigner
+from .communities._estimator import FairCommunities as FairCommunities
+from .kmeans._estimator import FairKMeans as FairKMeans
+from .kmeans._silhouettes import SilhouetteSuggestion as SilhouetteSuggestion
 from .spectral._clumps import Clump as Clump
 from .spectral._eigengap import Suggestion as Suggestion
 from .spectral._embedding import spectral_embedding as spectral_embedding

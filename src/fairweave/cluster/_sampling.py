@@ -15,7 +15,7 @@ from fairweave._inputs.options import Seed, check_options, generator, integer, o
 from fairweave._inputs.points import as_points, in_column_order
 from fairweave.cluster._base import FairClusterer
 from fairweave.cluster.balance._assigner import Assigner
-from fairweave.cluster.balance._sizes import apportion, smallest_size, with_minimum
+from fairweave.cluster.balance._sizes import apportion, with_minimum
 from fairweave.errors import InputError
 
 MOST_FITTED = 2_000_000  # "auto" fits this many rows whole.
@@ -131,7 +131,7 @@ def label_all(
         return model.assigner_.assign(costs, groups)
     _log.info("Balancing all rows")
     sizes = apportion(np.bincount(model.labels_), n_rows)
-    sizes = with_minimum(sizes, smallest_size(n_rows, n_clusters))
+    sizes = with_minimum(sizes, model.smallest_size(n_rows, n_clusters))
     return model.assigner_.assign_balanced(costs, groups, model.tolerance, np.sort(sizes)[::-1])
 
 
@@ -151,6 +151,8 @@ def costs_in_blocks(
     """Return each row's cost for each cluster. The arguments are as for `label_all`."""
     assert model.assigner_ is not None
     names = getattr(model, "feature_names_in_", None)
+    if encode is None and model.encoder_ is not None:
+        encode = model.encoder_.transform
     scoring = _Scoring(model.assigner_, encode, model.n_features_in_, names)
     costs = np.empty((n_rows, model.n_clusters_))
     end = 0

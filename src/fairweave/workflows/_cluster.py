@@ -189,6 +189,7 @@ def _cluster_table(
     # The bundled model may assign by fewer features, and the report describes that one.
     findings = compare_with_unfair(
         model if bundle is None else bundle.model,
+        model.refit_labels(encoded.X, None),
         encoded.groups,
         X=encoded.X,
         columns=encoded.source_columns(),
@@ -223,7 +224,7 @@ def _cluster_network(
     nodes = network.nodes
     groups, _, summary = reader.group_nodes(nodes, grouping, edges=edges)
     model.fit(network.adjacency, sensitive_features=groups)
-    findings = compare_with_unfair(model, groups)
+    findings = compare_with_unfair(model, model.refit_labels(network.adjacency, None), groups)
     ids = nodes.ids.alias(nodes.id_column or "node")
     kept = nodes.columns(groups.columns) if keep_sensitive else []
     return ClusterResult(
@@ -235,10 +236,10 @@ def _cluster_network(
     )
 
 
-def compare_with_unfair(model: FairClusterer, groups: Groups, **data: Any) -> "audit.FitAudit":
-    """Cluster the same rows without fairness, and audit both. `data` goes to `audit_fit`."""
-    _log.info("Clustering the ordinary way, to compare")
-    ordinary_labels = model.unfair_labels()
+def compare_with_unfair(
+    model: FairClusterer, ordinary_labels: np.ndarray, groups: Groups, **data: Any
+) -> "audit.FitAudit":
+    """Audit the model's clusters and those without fairness. `data` goes to `audit_fit`."""
     _log.info("Measuring both clusterings")
     return audit.audit_fit(
         model, ordinary_labels=ordinary_labels, sensitive_features=groups, **data

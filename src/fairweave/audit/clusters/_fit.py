@@ -78,7 +78,7 @@ def audit_fit(
     X : array-like or sparse array of shape (n_rows, n_features), optional
         A network has none.
     ordinary_labels : ndarray of shape (n_rows,)
-        The clusters without fairness, as from the model's `unfair_labels`.
+        The clusters without fairness, as from the model's `refit_labels`.
     sensitive_features : array-like of shape (n_rows,) or (n_rows, n_columns)
     columns : sequence of str, of length n_features, optional
         The user's column behind each feature, as from `TableEncoder.source_columns`.

@@ -94,18 +94,23 @@ def balanced_assignment(
     sizes: np.ndarray,
     tolerance: float = 0.0,
     prices: np.ndarray | None = None,
+    settled: np.ndarray | None = None,
 ) -> Assignment:
     """Minimise the total of ``cost[row, label]``, with these cluster sizes and `cell_bounds`.
 
-    `codes` are the rows' groups. `prices`, from a similar problem, make it quicker.
+    `codes` are the rows' groups. `prices`, from a similar problem, make it quicker. `settled`
+    counts, for each (group, cluster), other rows that stay where they are.
     """
     n_rows, n_clusters = cost.shape
-    group_sizes = np.bincount(codes)
+    if settled is None:
+        settled = np.zeros((codes.max() + 1, n_clusters), np.int64)
+    group_sizes = np.bincount(codes, minlength=len(settled)) + settled.sum(axis=1)
     shape = len(group_sizes), n_clusters
     prices = np.zeros((len(group_sizes) + 1, n_clusters)) if prices is None else prices.copy()
     labels = cheapest(cost, codes, prices)
     low, high = cell_bounds(group_sizes, sizes, tolerance)
-    network = _initial_network(count_cells(labels, codes, shape), low, high, sizes, prices)
+    counts = count_cells(labels, codes, shape) + settled
+    network = _initial_network(counts, np.maximum(low, settled), high, sizes, prices)
     search = _empty_search(prices.size, n_clusters)
     while n_to_move := network.surplus[network.surplus > 0].sum():
         room = min(n_to_move, n_rows // low.size + _SPARE_ROOM)

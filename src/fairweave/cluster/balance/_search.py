@@ -26,7 +26,12 @@ class Constraints(NamedTuple):
 
     codes: np.ndarray  # Each row's group.
     tolerance: float
-    size_min: int
+    size_min: Any  # One number of rows, or one for each cluster.
+
+    def for_sample(self, rows: np.ndarray) -> "Constraints":
+        """Return the like for a sample of the rows."""
+        size_min = max(self.size_min * len(rows) // len(self.codes), 1)
+        return self._replace(codes=self.codes[rows], size_min=size_min)
 
 
 class Round(NamedTuple):

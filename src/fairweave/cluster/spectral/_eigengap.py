@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fairweave._inputs.state import BOOLEAN, INTEGER, NUMBER, ListOf, Record
+from fairweave.cluster.balance._sizes import MOST_SUGGESTED
 
-MOST_SUGGESTED = 12
 _CLEAR_GAP = 0.25
 
 

@@ -1,5 +1,6 @@
 """The spectral clustering estimator."""
 
+import logging
 import warnings
 from typing import ClassVar
 
@@ -8,14 +9,16 @@ from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
 from fairweave._compute import graphs
-from fairweave._compute.threads import use_threads
 from fairweave._inputs.groups import Groups
 from fairweave._inputs.options import BOOLEAN, Rule, Seed, generator, one_of
 from fairweave._inputs.points import Points
 from fairweave._inputs.state import INTEGER, NUMBER, Nullable
 from fairweave.cluster._base import FairClusterer, clusterer_state
-from fairweave.cluster.balance._sizes import numbered_by_size, smallest_size
-from fairweave.cluster.spectral._eigengap import MOST_SUGGESTED, SAVED_SUGGESTION
+from fairweave.cluster.balance._search import Constraints
+from fairweave.cluster.balance._sizes import MOST_SUGGESTED, numbered_by_size
+from fairweave.cluster.communities._search import best_communities
+from fairweave.cluster.kmeans._search import least_squares_labels
+from fairweave.cluster.spectral._eigengap import SAVED_SUGGESTION
 from fairweave.cluster.spectral._embedding import UNCONVERGED
 from fairweave.cluster.spectral._graphs import (
     Graphs,
@@ -25,9 +28,10 @@ from fairweave.cluster.spectral._graphs import (
     with_radius_graph,
 )
 from fairweave.cluster.spectral._landmarks import SAVED_LANDMARKS, fit_landmarks
-from fairweave.cluster.spectral._rounding import kmeans_labels
-from fairweave.cluster.spectral._stages import cluster_graphs
-from fairweave.errors import FairweaveWarning
+from fairweave.cluster.spectral._refinement import refined_labels
+from fairweave.cluster.spectral._rounding import balanced_labels, kmeans_labels
+from fairweave.cluster.spectral._stages import embed_graphs
+from fairweave.errors import FairweaveWarning, Option, OptionError
 from fairweave.neighbors import (
     GRAPH_RULES,
     Space,
@@ -38,6 +42,8 @@ from fairweave.neighbors import (
 )
 
 _SLACK = 0.01  # For clustering, a neighbor this much farther than the true ones is as good.
+
+_log = logging.getLogger("fairweave")
 
 
 class FairSpectralClustering(FairClusterer):
@@ -66,9 +72,11 @@ class FairSpectralClustering(FairClusterer):
         Whether to use the normalised Laplacian.
     tolerance : float or None, default=0.0
         Each group's count in each cluster is less than ``1 + tolerance x target`` rows from its
-        target, which is the group's share times the cluster's size. No cluster has under 1% of
-        the rows (a fifth of an even split, in networks or beyond 20 clusters). None drops
-        both promises and runs k-means on the embedding, as the paper does.
+        target, which is the group's share times the cluster's size. None drops this promise and
+        `size_min`, and runs k-means on the embedding, as the paper does.
+    size_min : int, optional
+        The fewest rows in a cluster. By default 1% of the rows, or in networks and beyond 20
+        clusters a fifth of an even split.
     n_jobs : int, default=-1
         The number of threads; -1 means all cores. The result does not depend on it.
     random_state : int, generator or None, default=None
@@ -89,6 +97,8 @@ class FairSpectralClustering(FairClusterer):
     suggestion_ : Suggestion or None
         The evidence for ``n_clusters="auto"``.
     health_ : Health
+    encoder_ : TableEncoder or None
+        If `X` was a mixed data frame, what turned it into the features.
     assigner_ : Assigner or None
         What `predict` uses. It holds no row of the data.
     predict_balance_ : dict
@@ -146,6 +156,7 @@ class FairSpectralClustering(FairClusterer):
         fair_embedding: bool = True,
         normalized: bool = True,
         tolerance: float | None = 0.0,
+        size_min: int | None = None,
         n_jobs: int | None = -1,
         random_state: Seed = None,
     ) -> None:
@@ -163,6 +174,7 @@ class FairSpectralClustering(FairClusterer):
         self.fair_embedding = fair_embedding
         self.normalized = normalized
         self.tolerance = tolerance
+        self.size_min = size_min
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -174,13 +186,6 @@ class FairSpectralClustering(FairClusterer):
     def plain_graph_(self) -> sparse.csr_array:
         return self._in_row_order(self._fitted_graphs().plain)
 
-    def unfair_labels(self) -> np.ndarray:
-        """Return the clusters of ordinary spectral clustering, which ignores groups."""
-        check_is_fitted(self)
-        with use_threads(self.n_jobs):
-            labels = kmeans_labels(self._plain_embedding, generator(self.random_state))
-        return numbered_by_size(labels)
-
     @property
     def _takes_network(self) -> bool:
         return self.affinity == "precomputed"
@@ -191,28 +196,76 @@ class FairSpectralClustering(FairClusterer):
         self.n_neighbors_: int | None = None
         self.radius_: float | None = None
         self.n_completed_ = 0
-        size_min = smallest_size(len(groups), n_clusters or MOST_SUGGESTED, self._takes_network)
+        if self.tolerance is None and self.size_min is not None:
+            raise OptionError(Option("size_min"), " needs a ", Option("tolerance"), ".")
+        size_min = self.smallest_size(len(groups), n_clusters or MOST_SUGGESTED)
         if self._takes_network:
             self._graphs = from_network(data, size_min)
         else:
             self._graphs = self._build_graphs(Space(data, self.metric), groups, size_min, rng)
-        result = cluster_graphs(
+        self._embeddings = embeddings = embed_graphs(
             self._graphs,
             groups.codes,
             n_clusters,
+            size_min,
             fair_embedding=self.fair_embedding,
             normalized=self.normalized,
             tolerance=self.tolerance,
             rng=rng,
         )
-        self.embedding_ = result.embedding
-        self._plain_embedding = result.plain_embedding
-        self.health_ = result.health
-        self.suggestion_ = result.suggestion
-        if not result.health.converged:
-            message = UNCONVERGED.format(result.health.residual)
+        self.embedding_ = embeddings.affinity[graphs.inverse(self._graphs.order)]
+        self.health_ = embeddings.health
+        self.suggestion_ = embeddings.suggestion
+        if not self.health_.converged:
+            message = UNCONVERGED.format(self.health_.residual)
             warnings.warn(message, FairweaveWarning, stacklevel=3)
-        return result.labels
+        _log.info("Assigning rows to clusters")
+        return self._round(data, groups, rng, is_fair=True)
+
+    def _find_labels_again(
+        self, data: Points, groups: Groups, rng: np.random.Generator
+    ) -> np.ndarray:
+        return self._round(data, groups, rng, is_fair=len(groups.sizes) > 1)
+
+    def _round(
+        self, data: Points, groups: Groups, rng: np.random.Generator, *, is_fair: bool
+    ) -> np.ndarray:
+        """Turn the embeddings into labels. Unless `is_fair`, only the plain graph's counts."""
+        order, embeddings = self._graphs.order, self._embeddings
+        node_of_row = graphs.inverse(order)
+        if self.tolerance is None:
+            labels = kmeans_labels(embeddings.affinity if is_fair else embeddings.plain, rng)
+            return numbered_by_size(labels[node_of_row])
+
+        n_clusters = embeddings.affinity.shape[1]
+        starts = [embeddings.affinity_without_clumps] if is_fair else []
+        starts = [part for part in starts if part.shape[1] >= n_clusters]
+        starts.append(embeddings.plain_without_clumps)
+        by_row = self._constraints(groups, n_clusters)
+        constraints = by_row._replace(codes=by_row.codes[order])
+        graph = self._graphs.plain
+        labels = balanced_labels(graph, starts, n_clusters, constraints, rng)
+        if n_clusters > 1:
+            rival = self._rival_labels(data, n_clusters, by_row)
+            rivals = [] if self._gives_clumps_a_cluster(rival) else [rival[order]]
+            n_cycles = 3 if self._takes_network else 1
+            labels = refined_labels(graph, labels, rivals, constraints, n_cycles, rng)
+        return numbered_by_size(labels[node_of_row])
+
+    def _gives_clumps_a_cluster(self, labels: np.ndarray) -> bool:
+        """Say whether far clumps of points fill a quarter of a cluster: a low cut, but no use."""
+        if self._takes_network or not self.health_.clumps:
+            return False
+        rows = np.concatenate([clump.rows for clump in self.health_.clumps])
+        sizes = np.bincount(labels)
+        return bool((4 * np.bincount(labels[rows], minlength=len(sizes)) >= sizes).any())
+
+    def _rival_labels(self, data: Points, n_clusters: int, constraints: Constraints) -> np.ndarray:
+        """Return what `FairCommunities` or `FairKMeans` finds with the same seed."""
+        rng = generator(self.random_state)
+        if self._takes_network:
+            return best_communities(data, n_clusters, 1.0, lambda _: constraints, None, rng)[1]
+        return least_squares_labels(data, n_clusters, constraints, None, rng)
 
     def _build_graphs(
         self, space: Space, groups: Groups, size_min: int, rng: np.random.Generator
@@ -259,7 +312,7 @@ class FairSpectralClustering(FairClusterer):
     ) -> None:
         order = self._graphs.order
         points, labels, groups = points[order], self.labels_[order], groups.take(order)
-        embedding = self._plain_embedding[order]
+        embedding = self._embeddings.plain
         people = None if people is None else people[order]
         graph = self._graphs.plain
         assigner = fit_landmarks(points, graph, labels, embedding, self.metric, people, rng)

@@ -23,7 +23,6 @@ class Graphs(NamedTuple):
     component_sizes: np.ndarray
     cut_off: list[np.ndarray]  # The clumps that show without an embedding.
     n_unmet: int = 0  # Rows whose neighborhood could not be made fair.
-    is_network: bool = False
     # If some nodes are left out of the embedding: the node whose vector each one takes, or -1.
     representatives: np.ndarray | None = None
 
@@ -52,7 +51,6 @@ def from_network(graph: sparse.csr_array, size_min: int) -> Graphs:
         affinity=graph,
         component_sizes=np.bincount(component),
         cut_off=cut_off_sets(graph, graph, component, size_min),
-        is_network=True,
     )
 
 

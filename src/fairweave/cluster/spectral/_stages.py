@@ -1,4 +1,4 @@
-"""The stages from graphs to labels: embed, set clumps aside, and round."""
+"""From graphs to embeddings, with the clumps set aside."""
 
 import logging
 from collections.abc import Callable
@@ -8,20 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairweave._compute import graphs
 from fairweave._compute.threads import each
-from fairweave.cluster.balance._search import Constraints
-from fairweave.cluster.balance._sizes import numbered_by_size, smallest_size
+from fairweave.cluster.balance._sizes import MOST_SUGGESTED
 from fairweave.cluster.spectral._clumps import (
     Clump,
     embed_without_clumps,
     is_rest_enough,
     lies_outside_clumps,
 )
-from fairweave.cluster.spectral._eigengap import MOST_SUGGESTED, Suggestion, suggest
+from fairweave.cluster.spectral._eigengap import Suggestion, suggest
 from fairweave.cluster.spectral._embedding import Spectrum, spectrum
 from fairweave.cluster.spectral._graphs import Graphs
-from fairweave.cluster.spectral._rounding import balanced_labels, kmeans_labels
 
 _log = logging.getLogger("fairweave")
 
@@ -50,27 +47,29 @@ class Health:
     converged: bool
 
 
-class SpectralResult(NamedTuple):
-    """A clustering, in the order of the rows."""
+class Embeddings(NamedTuple):
+    """Eigenvectors, in the order of the graphs' nodes, and what they showed."""
 
-    labels: np.ndarray
-    embedding: np.ndarray
-    plain_embedding: np.ndarray  # Of the plain graph, without the fairness constraint.
+    affinity: np.ndarray  # Of the graph that was asked for, with a column for each cluster.
+    plain: np.ndarray  # The same of the plain graph, without the fairness constraint.
+    affinity_without_clumps: np.ndarray  # These two have spare columns.
+    plain_without_clumps: np.ndarray
     health: Health
     suggestion: Suggestion | None
 
 
-def cluster_graphs(
+def embed_graphs(
     given: Graphs,
     codes: np.ndarray,
     n_clusters: int | None,
+    size_min: int,
     *,
     fair_embedding: bool,
     normalized: bool,
     tolerance: float | None,
     rng: np.random.Generator,
-) -> SpectralResult:
-    """Cluster the rows, whose groups are `codes`. The options are the estimator's."""
+) -> Embeddings:
+    """Embed both graphs. `codes` are the rows' groups, and the options are the estimator's."""
     _log.info("Embedding the graph")
     codes = codes[given.order]
     n_nodes = len(codes)
@@ -87,7 +86,6 @@ def cluster_graphs(
     jobs = partial(embed_affinity, given), partial(embed_plain, given.plain)
     affinity, plain = each(lambda job: job(), jobs)
 
-    size_min = smallest_size(n_nodes, n_clusters or MOST_SUGGESTED, given.is_network)
     clumps, plain_vectors = embed_without_clumps(
         given.plain, plain, given.cut_off, n_vectors, size_min, embed_plain
     )
@@ -107,22 +105,11 @@ def cluster_graphs(
         suggestion = suggest(useful.values)
         n_clusters = suggestion.n_clusters
 
-    _log.info("Assigning rows to clusters")
-    if tolerance is None:
-        labels = kmeans_labels(affinity.vectors[:, :n_clusters], rng)
-    else:
-        embeddings = [
-            vectors for vectors in (useful.vectors, plain_vectors) if vectors.shape[1] >= n_clusters
-        ]
-        size_min = smallest_size(n_nodes, n_clusters, given.is_network)
-        constraints = Constraints(codes, tolerance, size_min)
-        labels = balanced_labels(given.plain, embeddings, n_clusters, constraints, rng)
-
-    node_of_row = graphs.inverse(given.order)
-    return SpectralResult(
-        labels=numbered_by_size(labels[node_of_row]),
-        embedding=affinity.vectors[:, :n_clusters][node_of_row],
-        plain_embedding=plain.vectors[:, :n_clusters][node_of_row],
+    return Embeddings(
+        affinity=affinity.vectors[:, :n_clusters],
+        plain=plain.vectors[:, :n_clusters],
+        affinity_without_clumps=useful.vectors,
+        plain_without_clumps=plain_vectors,
         health=_health(given, clumps, affinity),
         suggestion=suggestion,
     )

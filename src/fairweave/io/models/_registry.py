@@ -6,6 +6,8 @@ A file holds a key of `CLASSES`, and never the name of a module.
 from pkgutil import resolve_name
 
 CLASSES = {
+    "FairKMeans": "fairweave.cluster:FairKMeans",
+    "FairCommunities": "fairweave.cluster:FairCommunities",
     "FairSpectralClustering": "fairweave.cluster:FairSpectralClustering",
     "TableEncoder": "fairweave.preprocessing:TableEncoder",
     "ImageEncoder": "fairweave.preprocessing:ImageEncoder",

@@ -1,0 +1,1 @@
+"""Fair communities: the highest modularity under the guarantee."""

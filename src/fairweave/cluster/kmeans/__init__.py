@@ -1,0 +1,1 @@
+"""Fair k-means: the least sum of squares under the guarantee."""

@@ -1,0 +1,178 @@
+"""The fair k-means estimator."""
+
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.metrics.pairwise import euclidean_distances
+
+from fairweave._compute.threads import use_threads
+from fairweave._inputs.groups import Groups
+from fairweave._inputs.options import Rule, Seed, integer, one_of
+from fairweave._inputs.points import Points
+from fairweave._inputs.state import NUMBER, Nullable
+from fairweave.cluster._base import FairClusterer, clusterer_state
+from fairweave.cluster.balance._sizes import numbered_by_size
+from fairweave.cluster.kmeans._centres import (
+    SAVED_CENTRES,
+    CentreAssigner,
+    cluster_means,
+    private_centres,
+    sum_of_squares,
+)
+from fairweave.cluster.kmeans._search import least_squares_labels
+from fairweave.cluster.kmeans._silhouettes import SAVED_SUGGESTION, SilhouetteSuggestion, suggest
+
+
+class FairKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FairClusterer):
+    """K-means in which every cluster mirrors the population.
+
+    It looks for the least sum of squared distances from the rows to their clusters' centres,
+    among the labels that keep each group's share in each cluster.
+
+    Parameters
+    ----------
+    n_clusters : int or "auto", default=8
+        "auto" chooses from 2 to 12 by the silhouette; see `suggestion_`.
+    n_init : int or "auto", default="auto"
+        The number of k-means++ starts. They run on a sample, and the best go on to all rows.
+        "auto" takes up to 64, and stops early if most of them agree.
+    tolerance : float or None, default=0.0
+        Each group's count in each cluster is less than ``1 + tolerance x target`` rows from its
+        target, which is the group's share times the cluster's size. None ignores the groups.
+    size_min : int, optional
+        The fewest rows in a cluster. By default 1% of the rows, or beyond 20 clusters a fifth of
+        an even split. With ``tolerance=None`` the default is 1.
+    n_jobs : int, default=-1
+        The number of threads; -1 means all cores. The result does not depend on it.
+    random_state : int, generator or None, default=None
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_rows,)
+        Cluster 0 is the largest.
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
+        The mean of each cluster. For a cluster of under 50 rows, a saved model holds a mean
+        without each column's extremes, so that it gives nobody away.
+    inertia_ : float
+        The sum of squared distances from the rows to their clusters' means.
+    n_clusters_ : int
+    suggestion_ : SilhouetteSuggestion or None
+        The evidence for ``n_clusters="auto"``.
+    encoder_ : TableEncoder or None
+        If `X` was a mixed data frame, what turned it into the features.
+    assigner_ : Assigner
+        What `predict` uses: the centres, and a price for each group and cluster.
+    predict_balance_ : dict
+        The Balance of `predict` on the fitted rows, "with_groups" and "without_groups".
+
+    See Also
+    --------
+    fairweave.FairSpectralClustering : For clusters of any shape, as in images and embeddings.
+    fairweave.FairCommunities : For networks.
+
+    References
+    ----------
+    .. [1] Arthur and Vassilvitskii, "k-means++: The Advantages of Careful Seeding", SODA 2007.
+
+    Examples
+    --------
+    >>> X = [[0.0], [0.1], [0.2], [0.3], [9.0], [9.1], [9.2], [9.3]]
+    >>> model = FairKMeans(2, random_state=0)
+    >>> model.fit_predict(X, sensitive_features=list("abababab")).tolist()
+    [0, 0, 0, 0, 1, 1, 1, 1]
+    >>> model.cluster_centers_.round(2).tolist()
+    [[0.15], [9.15]]
+    """
+
+    _option_rules: ClassVar[dict[str, Rule]] = {
+        **FairClusterer._option_rules,
+        "n_init": integer(1) | one_of("auto"),
+    }
+    _saved_state = clusterer_state(
+        SAVED_CENTRES, inertia=NUMBER, suggestion=Nullable(SAVED_SUGGESTION)
+    )
+
+    def __init__(
+        self,
+        n_clusters: int | str = 8,
+        *,
+        n_init: int | str = "auto",
+        tolerance: float | None = 0.0,
+        size_min: int | None = None,
+        n_jobs: int | None = -1,
+        random_state: Seed = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.n_init = n_init
+        self.tolerance = tolerance
+        self.size_min = size_min
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    @property
+    def cluster_centers_(self) -> np.ndarray:
+        if hasattr(self, "_means"):
+            return self._means
+        assert isinstance(self.assigner_, CentreAssigner)
+        return self.assigner_.centres
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Return the distance from each row to each centre.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (n_rows, n_columns)
+
+        Returns
+        -------
+        distances : ndarray of shape (n_rows, n_clusters)
+        """
+        return euclidean_distances(self._new_points(X), self.cluster_centers_)
+
+    def score(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> float:
+        """Return minus the sum of squared distances to the centres that `predict` chooses.
+
+        Parameters
+        ----------
+        X, sensitive_features
+            As for `predict`.
+        y : ignored
+
+        Returns
+        -------
+        float
+        """
+        labels = self.predict(X, sensitive_features=sensitive_features)
+        with use_threads(self.n_jobs):
+            return -sum_of_squares(self._new_points(X), labels, self.cluster_centers_)
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_clusters_
+
+    def _find_labels(
+        self, data: Points, groups: Groups, n_clusters: int | None, rng: np.random.Generator
+    ) -> np.ndarray:
+        constraints_for = partial(self._constraints, groups)
+        self.suggestion_: SilhouetteSuggestion | None = None
+        if n_clusters is None:
+            self.suggestion_ = suggest(data, constraints_for, rng)
+            n_clusters = self.suggestion_.n_clusters
+        n_init = None if self.n_init == "auto" else int(self.n_init)
+        constraints = constraints_for(n_clusters)
+        labels = least_squares_labels(data, n_clusters, constraints, n_init, rng)
+        return numbered_by_size(labels)
+
+    def _learn_to_assign(
+        self,
+        points: Points,
+        groups: Groups,
+        rng: np.random.Generator,
+        people: np.ndarray | None = None,
+    ) -> None:
+        self._means = cluster_means(points, self.labels_, self.n_clusters_)
+        self.inertia_ = sum_of_squares(points, self.labels_, self._means)
+        centres = private_centres(points, self.labels_, self._means, people, rng)
+        self._set_assigner(CentreAssigner(centres=centres), points, self.labels_, groups, rng)

@@ -1,0 +1,314 @@
+"""The compiled loops of fair k-means.
+
+Points come as three arrays. Dense ones are flat `values`, with None for `indptr` and `indices`;
+sparse ones are CSR. numba compiles each form apart, and drops the branch of the other.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fairweave._compute.kernels import hot_step, kernel, signed, unsigned
+from fairweave._compute.simd import LANES, count, load16, multiply_add, select, spread16, store
+from fairweave.cluster.balance._penalty import Penalty, update_multipliers, update_surcharges
+
+BATCH = 16  # rows whose costs are worked out together
+_NEGLIGIBLE = 2.0  # rows off balance, which are left to the flow
+_GROUPS_PER_MOVE = 2  # The most surcharges that are updated in full, on average, for each move.
+
+
+class Centres(NamedTuple):
+    """The centres, in the forms that the loops need. Columns are padded to whole vectors."""
+
+    means: np.ndarray  # (cluster, feature)
+    sums: np.ndarray  # (cluster, feature), of each cluster's rows
+    weights: np.ndarray  # (feature, column): -2 x means
+    offsets: np.ndarray  # (column,): the means' squared norms, and infinity as padding
+
+
+@hot_step
+def _batch_costs(
+    values: np.ndarray, indptr: Any, indices: Any, first: int, centres: Centres, out: np.ndarray
+) -> None:
+    """Write the squared distances from a batch of rows to the centres, less the rows' own norms."""
+    weights, offsets = centres.weights, centres.offsets
+    n_features = unsigned(len(weights))
+    for column in range(0, len(offsets), LANES):
+        if indices is None:
+            for row in range(0, BATCH, 4):  # Four sums, so that no addition waits for the last.
+                a = b = c = d = load16(offsets, column)
+                start = unsigned(first + row) * n_features
+                for feature in range(n_features):
+                    weight = load16(weights, (feature, column))
+                    at = start + feature
+                    a = multiply_add(weight, values[at], a)
+                    b = multiply_add(weight, values[at + n_features], b)
+                    c = multiply_add(weight, values[at + unsigned(2) * n_features], c)
+                    d = multiply_add(weight, values[at + unsigned(3) * n_features], d)
+                store(out, (row, column), a)
+                store(out, (row + 1, column), b)
+                store(out, (row + 2, column), c)
+                store(out, (row + 3, column), d)
+        else:
+            for row in range(BATCH):
+                a = load16(offsets, column)
+                for at in range(unsigned(indptr[first + row]), unsigned(indptr[first + row + 1])):
+                    a = multiply_add(load16(weights, (indices[at], column)), values[at], a)
+                store(out, (row, column), a)
+
+
+@hot_step
+def _add_row(
+    values: np.ndarray, indptr: Any, indices: Any, row: int, sign: float, total: np.ndarray
+) -> None:
+    if indices is None:
+        point = values[row * len(total) :]
+        for feature in range(len(total)):
+            total[feature] += sign * point[feature]
+    else:
+        for at in range(indptr[row], indptr[row + 1]):
+            total[indices[at]] += sign * values[at]
+
+
+@hot_step
+def _cheapest(costs: np.ndarray, row: int, surcharges: np.ndarray, group: int, n: int) -> int:
+    best = 0
+    least = costs[row, 0] + surcharges[group, 0]
+    for cluster in range(1, n):
+        net = costs[row, cluster] + surcharges[group, cluster]
+        best = cluster if net < least else best
+        least = min(net, least)
+    return best
+
+
+@kernel
+def load_means(centres: Centres) -> None:
+    """Work out the weights and offsets from the means."""
+    means, _, weights, offsets = centres
+    for cluster in range(len(means)):
+        norm = 0.0
+        for feature in range(means.shape[1]):
+            weights[feature, cluster] = -2 * means[cluster, feature]
+            norm += means[cluster, feature] ** 2
+        offsets[cluster] = norm
+
+
+@kernel
+def sweep(
+    values: np.ndarray,
+    indptr: Any,
+    indices: Any,
+    codes: np.ndarray,
+    start: int,
+    stop: int,
+    centres: Centres,
+    penalty: Penalty,
+    n_shards: int,
+    labels: np.ndarray,
+) -> int:
+    """Move each row to its cheapest cluster, and return how many moved. A label of -1 means none.
+
+    Updates the centres' sums and the penalty. When `n_shards` sweeps run side by side, each on its
+    own copy of those, a move counts that many times, as if the others had made it too.
+    """
+    counts, surcharges, stiffness = penalty.counts, penalty.surcharges, penalty.stiffness
+    sums = centres.sums
+    n_clusters = len(sums)
+    n_estimated = np.zeros(n_clusters, np.int64)
+    costs = np.empty((BATCH, len(centres.offsets)), values.dtype)
+    n_moved = 0
+    for first in range(start, stop, BATCH):
+        _batch_costs(values, indptr, indices, first, centres, costs)
+        for at in range(unsigned(min(BATCH, stop - first))):
+            row = unsigned(first) + at
+            group = unsigned(codes[row])
+            old = labels[row]
+            if old >= 0:
+                own = costs[at, unsigned(old)] + surcharges[group, unsigned(old)]
+                n_cheaper = 0
+                for column in range(0, n_clusters, LANES):
+                    net = load16(costs, (at, column)) + load16(surcharges, (group, column))
+                    n_cheaper += count(spread16(own) > net)
+                if not n_cheaper:
+                    continue
+            new = _cheapest(costs, at, surcharges, group, n_clusters)
+            labels[row] = new
+            n_moved += 1
+            _add_row(values, indptr, indices, signed(row), 1.0, sums[new])
+            counts[group, new] += n_shards
+            counts[-1, new] += n_shards
+            if old < 0:
+                continue
+            _add_row(values, indptr, indices, signed(row), -1.0, sums[old])
+            counts[group, old] -= n_shards
+            counts[-1, old] -= n_shards
+            for cluster, change in ((signed(old), -n_shards), (new, n_shards)):
+                # A full update takes a step for each group, so most moves make do with an estimate.
+                surcharges[group, cluster] += change * stiffness[group, cluster]
+                n_estimated[cluster] += 1
+                if _GROUPS_PER_MOVE * n_estimated[cluster] >= len(surcharges):
+                    update_surcharges(penalty, cluster)
+                    n_estimated[cluster] = 0
+    return n_moved
+
+
+@kernel
+def end_sweep(centres: Centres, penalty: Penalty) -> float:
+    """Move the centres to their rows' means, and update the multipliers.
+
+    Returns the sum of squares that balanced clusters would have, less the rows' own norms.
+    """
+    means, sums, _, offsets = centres
+    sizes = penalty.counts[-1]
+    value = 0.0
+    for cluster in range(len(means)):
+        if sizes[cluster] > 0:
+            for feature in range(means.shape[1]):
+                means[cluster, feature] = sums[cluster, feature] / sizes[cluster]
+                value -= means[cluster, feature] * sums[cluster, feature]
+    load_means(centres)
+    gaps = np.empty_like(offsets)
+    for cluster in range(len(means)):
+        value += update_multipliers(
+            penalty, cluster, _nearest_gap(centres, cluster, gaps), _NEGLIGIBLE
+        )
+    return value
+
+
+@hot_step
+def _nearest_gap(centres: Centres, cluster: int, gaps: np.ndarray) -> float:
+    """Return the squared distance from a centre to the nearest one that lies elsewhere, or 1."""
+    weights = centres.weights
+    for column in range(0, len(gaps), LANES):
+        squared = spread16(gaps.dtype.type(0))
+        for feature in range(len(weights)):
+            difference = load16(weights, (feature, column)) - weights[feature, cluster]
+            squared = multiply_add(difference, difference, squared)
+        store(gaps, column, squared)
+    nearest = np.inf
+    for other in range(len(centres.means)):
+        if gaps[other] > 0:
+            nearest = min(nearest, gaps[other] / 4)  # The weights are twice the means.
+    return nearest if nearest < np.inf else 1.0
+
+
+@kernel
+def margins(
+    values: np.ndarray,
+    indptr: Any,
+    indices: Any,
+    codes: np.ndarray,
+    start: int,
+    stop: int,
+    centres: Centres,
+    surcharges: np.ndarray,
+    labels: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Write what each row would lose, surcharges included, in the best cluster but its own."""
+    costs = np.empty((BATCH, len(centres.offsets)), values.dtype)
+    n_clusters = len(centres.means)
+    for first in range(start, stop, BATCH):
+        _batch_costs(values, indptr, indices, first, centres, costs)
+        for at in range(unsigned(min(BATCH, stop - first))):
+            row = unsigned(first) + at
+            group = unsigned(codes[row])
+            own = costs[at, labels[row]] + surcharges[group, labels[row]]
+            costs[at, labels[row]] = np.inf
+            other = _cheapest(costs, at, surcharges, group, n_clusters)
+            out[row] = costs[at, other] + surcharges[group, other] - own
+
+
+@kernel
+def move_rows(
+    values: np.ndarray,
+    indptr: Any,
+    indices: Any,
+    old: np.ndarray,
+    new: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Update the clusters' sums for the rows whose label differs."""
+    for row in range(len(new)):
+        if old[row] != new[row]:
+            _add_row(values, indptr, indices, row, -1.0, sums[old[row]])
+            _add_row(values, indptr, indices, row, 1.0, sums[new[row]])
+
+
+@kernel
+def lloyd(
+    values: np.ndarray,
+    indptr: Any,
+    indices: Any,
+    codes: np.ndarray,
+    centres: Centres,
+    penalty: Penalty,
+    labels: np.ndarray,
+    max_iter: int,
+    total: float,
+    tol: float,
+) -> float:
+    """Repeat `sweep` and `end_sweep` on the first rows, as many as there are `labels`.
+
+    Returns the sum of squares, given the `total` of those rows' squared norms.
+    """
+    zero, one = signed(0), signed(1)  # Literals would compile `sweep` once more.
+    value = np.inf
+    gain = 0.0
+    n_idle = 0
+    for _ in range(max_iter):
+        sweep(values, indptr, indices, codes, zero, len(labels), centres, penalty, one, labels)
+        previous = value
+        value = total + end_sweep(centres, penalty)
+        has_turned = gain > 0 and previous < value
+        gain = previous - value
+        n_idle += abs(gain) <= tol * value or (has_turned and gain > -30 * tol * value)
+        if n_idle == 2:
+            break
+    return value
+
+
+@kernel
+def seed_centres(
+    values: np.ndarray,
+    indptr: Any,
+    indices: Any,
+    norms: np.ndarray,
+    draws: np.ndarray,
+    trials: Centres,
+    means: np.ndarray,
+) -> None:
+    """Choose `means` among the rows that have `norms`, by greedy k-means++.
+
+    `draws` holds uniform numbers, of shape (cluster, trial). `trials` is room for their centres.
+    """
+    n_rows = len(norms)
+    n_trials = draws.shape[1]
+    nearest = np.full(n_rows, np.inf, values.dtype)
+    squared = np.empty((n_rows + BATCH, LANES), values.dtype)
+    totals = np.empty(LANES, values.dtype)
+    cumulative = np.arange(1.0, n_rows + 1)
+    for cluster in range(len(means)):
+        trials.means[:] = 0
+        for trial in range(n_trials):
+            row = min(
+                np.searchsorted(cumulative, draws[cluster, trial] * cumulative[-1]), n_rows - 1
+            )
+            _add_row(values, indptr, indices, row, 1.0, trials.means[trial])
+        load_means(trials)
+        for first in range(0, n_rows, BATCH):
+            _batch_costs(values, indptr, indices, first, trials, squared[first:])
+        total = spread16(values.dtype.type(0))
+        for row in range(n_rows):
+            distance = load16(squared, (row, 0)) + norms[row]
+            distance = select(distance > nearest[row], spread16(nearest[row]), distance)
+            store(squared, (row, 0), distance)
+            total += distance
+        store(totals, 0, total)
+        best = totals[:n_trials].argmin() if cluster else 0
+        means[cluster] = trials.means[best]
+        running = 0.0
+        for row in range(n_rows):
+            nearest[row] = max(squared[row, best], 0)
+            running += nearest[row]
+            cumulative[row] = running
