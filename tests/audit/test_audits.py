@@ -9,7 +9,8 @@ from sklearn.neighbors import kneighbors_graph
 
 from fairweave.audit import audit_clusters, audit_fit, audit_graph
 from fairweave.audit.clusters._fit import describe_clump
-from fairweave.cluster import FairSpectralClustering
+from fairweave.cluster import FairCommunities, FairKMeans, FairSpectralClustering
+from fairweave.datasets import make_biased_graph
 from fairweave.errors import InputError
 from fairweave.metrics import normalized_cut
 
@@ -81,3 +82,24 @@ def test_a_fit_is_compared_with_ordinary_clusters():
     )
     assert audit.fair.proportionality_gap < 1 < 40 < audit.ordinary.proportionality_gap
     assert audit.to_dict()["health"]["component_sizes"] == [200]
+
+
+def test_kmeans_is_audited_without_a_graph():
+    groups = np.arange(200) % 2
+    X = np.random.default_rng(0).normal(size=(200, 2)) + np.outer(groups, [6, 0])
+    model = FairKMeans("auto", random_state=0).fit(X, sensitive_features=groups)
+    ordinary = model.refit_labels(X, None)
+    audit = audit_fit(model, X, ordinary_labels=ordinary, sensitive_features=groups)
+    assert (audit.fair.ncut, audit.health, audit.map) == (None, None, None)
+    assert audit.fair.silhouette < audit.ordinary.silhouette
+    assert audit.to_dict()["suggestion"]["n_clusters"] == model.n_clusters_
+    assert "iframe" in audit._repr_html_()
+
+
+def test_communities_are_audited_on_their_network():
+    graph, groups, *_ = make_biased_graph(200, random_state=0)
+    model = FairCommunities(3, random_state=0).fit(graph, sensitive_features=groups)
+    ordinary = model.refit_labels(graph, None)
+    audit = audit_fit(model, ordinary_labels=ordinary, sensitive_features=groups, graph=graph)
+    assert audit.ordinary.ncut < audit.fair.ncut
+    assert "iframe" in audit._repr_html_()

@@ -12,6 +12,8 @@ from ._filters import contraction as contraction
 from ._filters import graph_filter as graph_filter
 from ._filters import node_features as node_features
 from ._graphs import fair_neighborhood_share as fair_neighborhood_share
+from ._graphs import inside_shares as inside_shares
+from ._graphs import modularity as modularity
 from ._graphs import normalized_cut as normalized_cut
 from ._labels import encode_labels as encode_labels
 from ._noise import without_noise as without_noise
@@ -27,3 +29,4 @@ from ._ranking import rank_weights as rank_weights
 from ._scorer import balance_scorer as balance_scorer
 from ._undefined import defined as defined
 from ._undefined import ratio as ratio
+from ._variance import explained_variance as explained_variance

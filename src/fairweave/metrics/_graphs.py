@@ -42,6 +42,71 @@ def normalized_cut(graph: Any, labels: Any) -> float | None:
     >>> normalized_cut([[0, 3, 0], [3, 0, 2], [0, 2, 0]], [0, 0, 1])
     1.25
     """
+    cut, volume = _cuts_and_volumes(graph, labels)
+    return float((cut / volume).sum()) if volume.size and volume.all() else None
+
+
+def modularity(graph: Any, labels: Any, *, resolution: float = 1.0) -> float | None:
+    """Return the share of edge weight inside clusters, less that of random edges of equal degree.
+
+    Parameters
+    ----------
+    graph : sparse array of shape (n_rows, n_rows)
+        An undirected graph: symmetric, with weights of 0 or more.
+    labels : array-like of shape (n_rows,)
+        Each row's cluster. Rows with -1 (noise) or with no label are left out, with their edges.
+    resolution : float, default=1.0
+        The weight of the random graph's share. Above 1 favors smaller clusters.
+
+    Returns
+    -------
+    float or None
+        At most 1; higher is better, and 0 is no better than chance. None without edges.
+
+    See Also
+    --------
+    fairweave.FairCommunities : Looks for the highest modularity among fair clusters.
+
+    Examples
+    --------
+    >>> modularity([[0, 1, 0, 0], [1, 0, 0, 0], [0, 0, 0, 1], [0, 0, 1, 0]], [0, 0, 1, 1])
+    0.5
+    """
+    check_options({"resolution": number(0)}, resolution=resolution)
+    cut, volume = _cuts_and_volumes(graph, labels)
+    total = volume.sum()
+    if not total:
+        return None
+    return float(1 - cut.sum() / total - resolution * ((volume / total) ** 2).sum())
+
+
+def inside_shares(graph: Any, labels: Any) -> tuple[float | None, ...]:
+    """Return, for each cluster, the share of its members' edge weight that stays inside it.
+
+    Parameters
+    ----------
+    graph, labels
+        As for `normalized_cut`.
+
+    Returns
+    -------
+    tuple of float or None
+        In the order of the sorted labels. None for a cluster that has no edge.
+
+    Examples
+    --------
+    >>> inside_shares([[0, 3, 0], [3, 0, 2], [0, 2, 0]], [0, 0, 1])
+    (0.75, 0.0)
+    """
+    cuts, volumes = _cuts_and_volumes(graph, labels)
+    return tuple(
+        float(1 - cut / volume) if volume else None
+        for cut, volume in zip(cuts, volumes, strict=True)
+    )
+
+
+def _cuts_and_volumes(graph: Any, labels: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Return the edge weight that leaves each cluster, and all edge weight of its rows."""
     graph, labels = align_rows(graph=graph, labels=labels)
     graph = as_square(graph)
     clustered = without_noise(labels, n_rows=graph.shape[0])
@@ -51,7 +116,7 @@ def normalized_cut(graph: Any, labels: Any) -> float | None:
     cut = np.zeros(len(clusters.names))
     volume = np.zeros_like(cut)
     _add_cuts(graph.indptr, graph.indices, graph.data, clusters.codes, cut, volume)
-    return float((cut / volume).sum()) if volume.size and volume.all() else None
+    return cut, volume
 
 
 @kernel

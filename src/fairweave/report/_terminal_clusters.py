@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rich.console import RenderableType
 from rich.table import Table
@@ -15,7 +15,7 @@ from fairweave.report._terminal_parts import figure_table, plain
 
 if TYPE_CHECKING:
     from fairweave.audit import AssignAudit, ClusterAudit, FitAudit, GraphAudit, GraphHealth
-    from fairweave.cluster import Suggestion
+    from fairweave.cluster import SilhouetteSuggestion, Suggestion
 
 MAX_GROUPS = 4
 MAX_LINES = 12
@@ -47,7 +47,8 @@ def cluster_findings(audit: FitAudit) -> Iterator[RenderableType]:
             f"Balance of assigning one by one: {figure(balance['with_groups'])} "
             f"with the group, {figure(balance['without_groups'])} without it."
         )
-    yield from map(plain, (*_radius_lines(audit), *_health_lines(audit.health)))
+    if audit.health is not None:
+        yield from map(plain, (*_radius_lines(audit), *_health_lines(audit.health)))
 
 
 def labels_findings(audit: ClusterAudit) -> Iterator[RenderableType]:
@@ -132,7 +133,25 @@ def _radius_lines(audit: FitAudit | GraphAudit) -> Iterator[str]:
         yield f"Rows completed from beyond reach: {audit.n_completed:,}."
 
 
-def _suggestion(suggestion: Suggestion) -> Iterator[RenderableType]:
+def _suggestion(suggestion: Any) -> Iterator[RenderableType]:
+    by_silhouette = hasattr(suggestion, "silhouettes")
+    yield from _silhouettes(suggestion) if by_silhouette else _eigengaps(suggestion)
+    yield Text()
+
+
+def _silhouettes(suggestion: SilhouetteSuggestion) -> Iterator[RenderableType]:
+    verdict = (
+        "Its silhouette stands out."
+        if suggestion.is_clear
+        else "No silhouette stands out, so other numbers may serve as well."
+    )
+    yield plain(f"Suggested number of clusters: {suggestion.n_clusters}. {verdict}", "bold")
+    pairs = zip(suggestion.candidates, suggestion.silhouettes, strict=True)
+    by_number = ", ".join(f"{value:.2f} for {number}" for number, value in pairs)
+    yield plain(f"Silhouettes: {by_number}.")
+
+
+def _eigengaps(suggestion: Suggestion) -> Iterator[RenderableType]:
     verdict = (
         "The gap after that many eigenvalues stands out."
         if suggestion.is_clear
@@ -146,7 +165,6 @@ def _suggestion(suggestion: Suggestion) -> Iterator[RenderableType]:
         style = "bold" if number == suggestion.n_clusters else ""
         table.add_row(str(number), f"{value:.4f}", f"{gap:.3f}", style=style)
     yield table
-    yield Text()
 
 
 def assign_findings(audit: AssignAudit) -> Iterator[RenderableType]:

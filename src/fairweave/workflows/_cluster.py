@@ -224,7 +224,8 @@ def _cluster_network(
     nodes = network.nodes
     groups, _, summary = reader.group_nodes(nodes, grouping, edges=edges)
     model.fit(network.adjacency, sensitive_features=groups)
-    findings = compare_with_unfair(model, model.refit_labels(network.adjacency, None), groups)
+    ordinary = model.refit_labels(network.adjacency, None)
+    findings = compare_with_unfair(model, ordinary, groups, graph=network.adjacency)
     ids = nodes.ids.alias(nodes.id_column or "node")
     kept = nodes.columns(groups.columns) if keep_sensitive else []
     return ClusterResult(

@@ -2,20 +2,19 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from fairweave import metrics
 from fairweave._inputs.alignment import align_rows
 from fairweave._inputs.groups import encode_groups
 from fairweave._inputs.points import Points, as_points
 from fairweave.audit._findings import Findings
 from fairweave.audit.clusters._clusters import ClusterAudit, audit_clusters
 from fairweave.audit.clusters._embedding_map import EmbeddingMap, map_embedding
-from fairweave.cluster import Health, Suggestion
-from fairweave.metrics import clustering_error
+from fairweave.cluster import Health, SilhouetteSuggestion, Suggestion
 
 
 @dataclass(frozen=True)
@@ -49,10 +48,10 @@ class FitAudit(Findings):
     n_neighbors: int | None
     fair: ClusterAudit
     ordinary: ClusterAudit
-    health: GraphHealth
+    health: GraphHealth | None
     radius: float | None = None
     n_completed: int = 0
-    suggestion: Suggestion | None = None
+    suggestion: Suggestion | SilhouetteSuggestion | None = None
     predict_balance: dict[str, float | None] | None = None
     n_moved: int | None = None
     map: EmbeddingMap | None = None
@@ -68,6 +67,7 @@ def audit_fit(
     table: Any = None,
     people: Any = None,
     encoder: Any = None,
+    graph: Any = None,
 ) -> FitAudit:
     """Compare a model's clusters with those that its method finds without fairness.
 
@@ -86,6 +86,8 @@ def audit_fit(
         As for `audit_clusters`. Profiles use those of its columns that `columns` names.
     people, encoder : optional
         As for `audit_clusters`.
+    graph : sparse array of shape (n_rows, n_rows), optional
+        The network that was clustered. By default the model's plain kNN graph, if it has one.
 
     Returns
     -------
@@ -95,27 +97,44 @@ def audit_fit(
         X=X, table=table, sensitive_features=sensitive_features, people=people
     )
     X = None if X is None else as_points(X)
-    audit = partial(
-        audit_clusters,
-        sensitive_features=sensitive_features,
-        X=X,
-        graph=model.plain_graph_,
-        metric=model.metric,
-        n_clusters=model.n_clusters_,
-    )
-    moved_share = clustering_error(ordinary_labels, model.labels_)
-    return FitAudit(
-        n_neighbors=model.n_neighbors_,
+    is_spectral = hasattr(model, "embedding_")
+    if is_spectral and graph is None:
+        graph = model.plain_graph_
+
+    def audit(labels: np.ndarray, **columns: Any) -> ClusterAudit:
+        # `audit_clusters` would build a kNN graph for points that come without one.
+        found = audit_clusters(
+            labels,
+            sensitive_features=sensitive_features,
+            graph=graph,
+            n_clusters=model.n_clusters_,
+            **columns,
+        )
+        if X is None:
+            return found
+        metric = getattr(model, "metric", "euclidean")
+        return replace(found, silhouette=metrics.silhouette(X, labels, metric=metric))
+
+    moved_share = metrics.clustering_error(ordinary_labels, model.labels_)
+    findings = FitAudit(
+        n_neighbors=None,
         fair=audit(
             model.labels_, table=table, features=set(columns), people=people, encoder=encoder
         ),
         ordinary=audit(ordinary_labels),
+        health=None,
+        suggestion=getattr(model, "suggestion_", None),
+        predict_balance=model.predict_balance_ or None,
+        n_moved=None if moved_share is None else round(moved_share * len(ordinary_labels)),
+    )
+    if not is_spectral:
+        return findings
+    return replace(
+        findings,
+        n_neighbors=model.n_neighbors_,
         health=_describe_health(model.health_, X, columns),
         radius=model.radius_,
         n_completed=model.n_completed_,
-        suggestion=model.suggestion_,
-        predict_balance=model.predict_balance_ or None,
-        n_moved=None if moved_share is None else round(moved_share * len(ordinary_labels)),
         map=map_embedding(model.embedding_, model.labels_, encode_groups(sensitive_features)),
     )
 
