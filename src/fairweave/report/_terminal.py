@@ -21,8 +21,8 @@ from fairweave.report._contents import (
     TableSummary,
 )
 from fairweave.report._formatting import join_first, shortened
+from fairweave.report._terminal_assign import assign_findings
 from fairweave.report._terminal_clusters import (
-    assign_findings,
     cluster_findings,
     graph_findings,
     labels_findings,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from rich.console import RenderableType
 from rich.table import Table
@@ -14,27 +14,11 @@ from fairweave.report._formatting import figure, join_first, shortened
 from fairweave.report._terminal_parts import figure_table, plain
 
 if TYPE_CHECKING:
-    from fairweave.audit import AssignAudit, ClusterAudit, FitAudit, GraphAudit, GraphHealth
+    from fairweave.audit import ClusterAudit, FitAudit, GraphAudit, GraphHealth
     from fairweave.cluster import SilhouetteSuggestion, Suggestion
 
 MAX_GROUPS = 4
 MAX_LINES = 12
-
-
-class _Wording(NamedTuple):
-    """A rule for assigning new rows, as a row's title and as the end of "Rows were assigned"."""
-
-    title: str
-    phrase: str
-
-
-RULES = {
-    "with_groups": _Wording("With the group", "by their features and their group"),
-    "without_groups": _Wording("Without the group", "by their features alone, without the group"),
-    "balanced": _Wording(
-        "As a balanced batch", "together, so that each cluster mirrors this batch"
-    ),
-}
 
 
 def cluster_findings(audit: FitAudit) -> Iterator[RenderableType]:
@@ -165,28 +149,3 @@ def _eigengaps(suggestion: Suggestion) -> Iterator[RenderableType]:
         style = "bold" if number == suggestion.n_clusters else ""
         table.add_row(str(number), f"{value:.4f}", f"{gap:.3f}", style=style)
     yield table
-
-
-def assign_findings(audit: AssignAudit) -> Iterator[RenderableType]:
-    """Draw how new rows were assigned, and the Balance that each rule gives."""
-    used = audit.rule
-    yield plain(f"Rows were assigned {RULES[used].phrase}.", "bold")
-    if audit.new_groups:
-        new_groups = [f"{shortened(name)} ({size:,})" for name, size in audit.new_groups.items()]
-        remark = ", whose rows go by their features alone" if used == "with_groups" else ""
-        yield plain(f"Groups that are new to the model{remark}: {join_first(new_groups)}.")
-    sizes = [f"{size:,} in cluster {cluster}" for cluster, size in enumerate(audit.sizes) if size]
-    yield plain(f"Rows: {join_first(sizes, '; ')}.")
-    if audit.balance:
-        balance_heading = f"Balance (ceiling: {figure(audit.balance_ceiling)})"
-        table = figure_table("Assigning", balance_heading, "Largest gap, in rows")
-        for rule, wording in RULES.items():
-            if rule in audit.balance:
-                title = f"{wording.title} (used)" if rule == used else wording.title
-                gap = figure(audit.proportionality_gap[rule], ",.2f")
-                table.add_row(title, figure(audit.balance[rule]), gap)
-        yield Text()
-        yield table
-    if audit.coverage is not None and audit.coverage.is_partial:
-        known = covered(audit.coverage, "rows")
-        yield plain(f"Balance covers {known}. The group of the rest is unknown.")
