@@ -191,3 +191,13 @@ def test_an_index_without_a_name_is_never_the_scores_or_the_clusters(tmp_path):
     frame[["u", "v"]].to_parquet(path)
     with pytest.raises(InputError, match="Name the column of scores"):
         read_scores(path, PEOPLE, sensitive=["g"])
+
+
+def test_sparks_times_keep_the_years_1_and_9999(tmp_path):
+    times = [datetime(1, 1, 1), datetime(2020, 1, 2, 3, 4, 5, 6), None, datetime(9999, 12, 31)]
+    table = pa.table({"until": pa.array(times, pa.timestamp("us")), "x": [1, 2, 3, 4]})
+    path = tmp_path / "part-0.parquet"
+    pq.write_table(table, path, use_deprecated_int96_timestamps=True, store_schema=False)
+    for source in (path, tmp_path):
+        assert read_table(source).frame["until"].to_list() == times
+        assert open_table(source, []).read(["until"]).frame["until"].to_list() == times

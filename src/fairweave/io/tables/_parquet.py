@@ -48,6 +48,7 @@ class ParquetFile:
     schema: dict[str, pl.DataType] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     _has_zone_with_minutes: bool = False
+    _stored_types: dict[str, pl.DataType] | None = None
     _categories: list[str] = field(default_factory=list)
     _ranges: dict[str, range] = field(default_factory=dict)
 
@@ -63,6 +64,8 @@ class ParquetFile:
         with file._scan() as scan:
             file.n_rows = scan.select(pl.len()).collect().item()
             stored = scan.collect_schema()
+        if not arrow_schema:
+            file._stored_types = _in_microseconds(stored)
         if unreadable := [name for name, dtype in stored.items() if not can_read(dtype)]:
             file.notes.append(f"Left out, as their type cannot be read: {listed(unreadable)}.")
         file._use_pandas_metadata(pandas_metadata, stored)
@@ -119,7 +122,13 @@ class ParquetFile:
         """Yield a lazy frame of the file. Collect it inside the block."""
         zones = _accepting_any_zone() if self._has_zone_with_minutes else nullcontext()
         with _reporting_damage(), zones:
-            yield pl.scan_parquet(self._stream(), glob=False, hive_partitioning=False)
+            yield pl.scan_parquet(
+                self._stream(),
+                glob=False,
+                hive_partitioning=False,
+                schema=self._stored_types,
+                cast_options=pl.ScanCastOptions(datetime_cast="nanosecond-downcast"),
+            )
 
 
 def read_parquet(content: bytes, notes: list[str]) -> pl.DataFrame:
@@ -134,6 +143,19 @@ def has_parquet_signature(path: Path) -> bool:
     """Tell whether a regular file begins as Parquet does."""
     with path.open("rb") as file:
         return file.read(len(PARQUET_SIGNATURE)) == PARQUET_SIGNATURE
+
+
+def _in_microseconds(schema: pl.Schema) -> dict[str, pl.DataType] | None:
+    """Return the schema with its times in microseconds, or None if none is in nanoseconds.
+
+    polars reads Spark's INT96 times as nanoseconds, which reach only from 1677 to 2262.
+    """
+    changed = {
+        name: pl.Datetime("us", dtype.time_zone)
+        for name, dtype in schema.items()
+        if isinstance(dtype, pl.Datetime) and dtype.time_unit == "ns"
+    }
+    return {**schema, **changed} if changed else None
 
 
 @contextmanager
