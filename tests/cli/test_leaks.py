@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+import xlsxwriter
 from PIL import Image
 
 import fairweave
@@ -46,6 +47,11 @@ def repeated(with_id):
     if with_id:
         return table.drop("email", "name").with_columns(visit=np.arange(len(rows)) % 7)
     return table.drop("name").with_columns(id=pl.format(MARKER + "{}", pl.int_range(len(rows))))
+
+
+def repeated_names():
+    table = people()[np.random.default_rng(0).permutation(np.repeat(np.arange(25), 12))]
+    return table.rename({"name": "who"}).with_columns(id=pl.int_range(len(table)))
 
 
 def text_of(table, above="", below=""):
@@ -147,6 +153,46 @@ def test_tables(case):
     if result.bundle is not None:
         save_report(workflows.assign(result.bundle, "table.csv"), "assign")
     assert_nothing_leaks()
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "parquet"])
+@pytest.mark.parametrize(
+    "case", ["stray word", "stray group", "stray date", "outlier", "repeated email"]
+)
+def test_workbooks_and_parquet(case, suffix):
+    Path("table.csv").write_text(TABLES[case])
+    table = pl.read_csv("table.csv", infer_schema_length=None)
+    path = f"table.{suffix}"
+    if suffix == "parquet":
+        table.write_parquet(path, metadata={"author": MARKER})
+    else:
+        with xlsxwriter.Workbook(path) as book:
+            book.set_properties({"author": MARKER})
+            sheet = book.add_worksheet()
+            rows = [[f"Exported by {MARKER}"], [], table.columns, *table.rows(), [], [MARKER]]
+            for row, cells in enumerate(rows):
+                sheet.write_row(row, 0, cells)
+            sheet.write_comment("D5", f"Ask {MARKER}")
+    options = {"sensitive": "sex", "id": "id"}
+    result = workflows.cluster(path, n_clusters=2, out="out", **options)
+    save_report(workflows.audit_clusters(path, cluster="team", **options), "audit")
+    if result.bundle is not None:
+        save_report(workflows.assign(result.bundle, path), "assign")
+    assert_nothing_leaks()
+
+
+def test_repeated_names_under_any_heading():
+    repeated_names().write_csv("table.csv")
+    workflows.cluster("table.csv", sensitive="sex", n_clusters=2, out="out")
+    assert_nothing_leaks()
+
+
+def test_places_that_look_like_names_stay_a_feature():
+    towns = [f"New Town{row % 20}" for row in range(N)]
+    result = workflows.cluster(
+        PEOPLE.with_columns(at=pl.Series(towns)), sensitive="sex", n_clusters=2
+    )
+    assert "at=new town7" in result.bundle.encoder.get_feature_names_out()
 
 
 @pytest.mark.parametrize(

@@ -12,17 +12,20 @@ import narwhals as nw
 import numpy as np
 
 from fairweave._inputs.columns import Texts, holds_single_values, read_texts, stored_quantity
-from fairweave._inputs.groups import UNKNOWN, encode_attribute
+from fairweave._inputs.groups import UNKNOWN, Groups, encode_attribute
 
 MIN_PEOPLE = 5  # What fewer people share is neither kept in a model nor named in a report.
 MIN_KEYS = 4  # A column with fewer values, such as "email" with yes and no, names nobody.
 MIN_FOUND_PEOPLE = 20  # A column with fewer keys names the staff, not those whom the rows describe.
 N_SAMPLED_CELLS = 100
+MAX_MIXED_SHARE = 0.1  # Of the repeated names, namesakes and slips may put this many in two groups.
 
 PERSON_WORDS = {
     *("account", "applicant", "author", "borrower", "card", "client", "contact", "cust"),
     *("customer", "doctor", "driver", "employee", "member", "owner", "participant", "passport"),
     *("patient", "person", "respondent", "student", "subject", "teacher", "user"),
+    *("buyer", "candidate", "donor", "guest", "passenger", "pupil", "shopper", "subscriber"),
+    *("visitor", "volunteer", "voter", "worker"),
 }
 KEY_SUFFIXES = {"code", "id", "key", "name", "nbr", "no", "nr", "num", "number", "uuid"}
 # Whole names of columns, without the gaps between their words.
@@ -30,6 +33,7 @@ NAME_COLUMNS = {
     *("name", "firstname", "lastname", "fullname", "givenname", "familyname", "middlename"),
     *("surname", "forename", "nickname", "username", "login", "userid", "ssn", "mrn", "iban"),
     *("address", "streetaddress", "homeaddress"),
+    *("apellido", "apellidos", "cognome", "nachname", "nazwisko", "sobrenome", "vorname"),
 }
 # Alone, these head a column of people if it holds text, but may also head a count.
 PERSON_COLUMNS = PERSON_WORDS - {"account", "card", "contact", "subject"}
@@ -107,14 +111,44 @@ def person_codes(keys: Any) -> np.ndarray | None:
     return codes if len(distinct) < len(codes) else None
 
 
-def find_people(columns: Mapping[str, nw.Series]) -> tuple[str, np.ndarray] | None:
-    """Return the column that best tells people apart, and `person_codes` of it, if any repeats."""
-    n_keys = {name: each.n_unique() for name, each in columns.items() if names_people(name, each)}
+def find_people(
+    columns: Mapping[str, nw.Series], groups: Groups | None = None
+) -> tuple[str, np.ndarray] | None:
+    """Return the column that best tells people apart, and `person_codes` of it, if any repeats.
+
+    With the rows' `groups`, full names are found under any heading.
+    """
+    n_keys = {
+        name: column.n_unique()
+        for name, column in columns.items()
+        if names_people(name, column) or (groups and _holds_full_names(name, column, groups))
+    }
     best = max(n_keys, key=n_keys.__getitem__, default=None)
     if best is None or n_keys[best] < MIN_FOUND_PEOPLE:
         return None
     people = person_codes(columns[best])
     return None if people is None else (best, people)
+
+
+def _holds_full_names(name: str, column: nw.Series, groups: Groups) -> bool:
+    """Tell whether the cells look like "Ann Lee", and each keeps to one group.
+
+    Places and job titles look like that too, but their rows are of mixed groups.
+    """
+    is_text = column.dtype in (nw.String, nw.Categorical, nw.Enum, nw.Object)
+    if not is_text or name in groups.columns:
+        return False
+    sampled = read_texts(column.drop_nulls().head(N_SAMPLED_CELLS)).spellings
+    if 2 * sum(map(_is_full_name, sampled)) <= len(sampled) or not groups.can_compare:
+        return False
+    texts = read_texts(column)
+    n_groups = count_people(texts.codes, groups.codes)
+    return bool(np.count_nonzero(n_groups > 1) < MAX_MIXED_SHARE * np.sum(texts.sizes > 1))
+
+
+def _is_full_name(text: str) -> bool:
+    words = text.split()
+    return 2 <= len(words) <= 4 and words[0][0].isupper() and words[-1][0].isupper()
 
 
 def count_people(codes: np.ndarray, people: np.ndarray | None, n_codes: int = 0) -> np.ndarray:

@@ -153,7 +153,8 @@ def encode_table(
         fitted_rows = draw_sample(all_groups, sample, random_state=random_state)
         fitted = source.take(fitted_rows)
 
-    people = _people_of(fitted, id, notes)
+    groups = all_groups.take(fitted_rows)
+    people = _people_of(fitted, groups, id, notes)
 
     chunks: list[Any]
     if features.source == "columns":
@@ -175,13 +176,12 @@ def encode_table(
     summary = TableSummary(
         table_name(table), all_rows.n_rows, all_groups.columns, id, tuple(notes), decisions
     )
-    groups = all_groups.take(fitted_rows)
     return EncodedTable(
         X, groups, fitted, all_rows, features.source, encoder, grouping, summary, people
     )
 
 
-def _people_of(table: Table, id: str | None, notes: list[str]) -> np.ndarray | None:
+def _people_of(table: Table, groups: Groups, id: str | None, notes: list[str]) -> np.ndarray | None:
     """Return each row's person, by an id that repeats, or else by a column that names people."""
     if id is not None and (people := person_codes(table.cells[id])) is not None:
         return people
@@ -190,7 +190,7 @@ def _people_of(table: Table, id: str | None, notes: list[str]) -> np.ndarray | N
         for column in table.frame
         if column.name != id
     }
-    if (found := find_people(columns)) is None:
+    if (found := find_people(columns, groups)) is None:
         return None
     name, people = found
     notes.append(f"Rows with the same {name!r} count as one person, where privacy is concerned.")
