@@ -59,9 +59,9 @@ class DistinctValues:
         """Tell for each value whether it is a number with this decimal mark."""
         return self.bare.str.contains(NUMBER[decimal])
 
-    def best_decimal_mark(self) -> str:
-        """Return the decimal mark with which the most values are numbers. A tie gives the point."""
-        return max(NUMBER, key=lambda mark: self.are_numbers(mark).sum())
+    def best_decimal_mark(self, if_tied: str = ".") -> str:
+        """Return the decimal mark with which the most values are numbers."""
+        return max(NUMBER, key=lambda mark: (self.are_numbers(mark).sum(), mark == if_tied))
 
     def non_numbers(self, decimal: str) -> pl.Series:
         """Return the texts that are no numbers with this decimal mark."""

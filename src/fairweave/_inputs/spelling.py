@@ -74,7 +74,7 @@ def infer_spelling(
             return True
         return count_cells(strays) <= MAX_STRAY_SHARE * count_cells(texts.filter(is_known))
 
-    mark = max(NUMBER, key=lambda mark: (values.are_numbers(mark).sum(), mark == decimal))
+    mark = values.best_decimal_mark(decimal)
     if nearly_all(values.are_numbers(mark)):
         lettered = texts.filter(texts.str.contains(LETTERED_CODE) & ~values.are_numbers(mark))
         has_lettered = len(lettered) and count_cells(lettered) >= MIN_CODE_SHARE * count_cells(

@@ -11,6 +11,7 @@ import polars as pl
 
 from fairweave._inputs.alignment import align_rows
 from fairweave._inputs.groups import UNKNOWN, Groups, group_name
+from fairweave._inputs.numbers import NUMBER
 from fairweave._inputs.points import as_points, transformed
 from fairweave._inputs.wording import counted, fold, fold_label, listed
 from fairweave.errors import InputError, Option
@@ -102,6 +103,8 @@ def read_new_rows(
     if schema.unnamed_columns and options.get("header") is None:
         options["header"] = False
     file = file or schema.file
+    spelled = dict.fromkeys(_spelled_numbers(steps), "number" if options.get("decimal") else "any")
+    schema = replace(schema, kinds={**schema.kinds, **spelled})
     texts = [name for name, kind in schema.kinds.items() if kind == "text"]
     source = open_table(path, [*texts, *sensitive, *filter(None, [id, file])], **options)
 
@@ -129,6 +132,12 @@ def read_new_rows(
         groups = _respelled(groups, steps.model.assigner_.group_labels, notes)
         check_id_is_not_sensitive(id, groups)
     return TablePoints(chunks, encode, groups, table, id, file, tuple(notes))
+
+
+def _spelled_numbers(steps: Steps) -> list[str]:
+    """Return the columns whose numbers the model got as text. New rows may spell them otherwise."""
+    recipes = getattr(steps.encoder, "recipes_", [])
+    return [recipe["column"] for recipe in recipes if recipe.get("notation") in NUMBER]
 
 
 def _check_width(table: Table, n_unnamed: int | None) -> None:
@@ -182,7 +191,7 @@ def _feature_chunks(
     if not all(is_kind(first_row.frame[table_names[name]], kinds[name]) for name in kinds):
         # Only a whole column shows how its values are spelled.
         frame = source.read(list(table_names.values())).frame
-        frame = pl.DataFrame(_as_kinds(frame, table_names, kinds, notes))
+        frame = pl.DataFrame(_as_kinds(frame, table_names, kinds, notes, first_row.decimal))
         source = InMemoryTable(Table.of(frame))
         table_names = {name: name for name in kinds}
     for recipe in recipes:
@@ -209,10 +218,17 @@ def _match_columns(table: Table, names: Sequence[str], notes: list[str]) -> dict
 
 
 def _as_kinds(
-    frame: pl.DataFrame, table_names: Mapping[str, str], kinds: Mapping[str, str], notes: list[str]
+    frame: pl.DataFrame,
+    table_names: Mapping[str, str],
+    kinds: Mapping[str, str],
+    notes: list[str],
+    decimal: str | None = None,
 ) -> dict[str, pl.Series]:
     """Return the feature columns with the names and the types that the model knows."""
-    return {name: as_kind(frame[table_names[name]], kind, notes) for name, kind in kinds.items()}
+    return {
+        name: as_kind(frame[table_names[name]], kind, notes, decimal)
+        for name, kind in kinds.items()
+    }
 
 
 def _transform(

@@ -36,10 +36,13 @@ def is_kind(column: pl.Series, kind: str) -> bool:
     return column.dtype.is_numeric() if kind == "number" else column.dtype.is_temporal()
 
 
-def as_kind(column: pl.Series, kind: str, notes: list[str]) -> pl.Series:
+def as_kind(
+    column: pl.Series, kind: str, notes: list[str], decimal: str | None = None
+) -> pl.Series:
     """Convert a column to a kind that its own cells may not have shown.
 
     Values that do not fit become null, and are added to `notes`. If most do not, that is an error.
+    `decimal` is the mark for numbers that could have either.
     """
     if kind in ("text", "flag"):
         texts = column.cast(pl.String).replace(MISSING, None)
@@ -50,7 +53,7 @@ def as_kind(column: pl.Series, kind: str, notes: list[str]) -> pl.Series:
     texts = column.cast(pl.String)
     values = DistinctValues.of(texts)
     if kind == "number":
-        mark = values.best_decimal_mark()
+        mark = values.best_decimal_mark(decimal or ".")
         parsed = values.to_numbers(mark).set(~values.are_numbers(mark), None)
         wanted = "numbers"
     else:

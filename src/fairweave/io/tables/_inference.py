@@ -72,13 +72,16 @@ def _parse(
     if spelling.notation is None:
         return None, REMARKS.get(spelling.kind)
     if spelling.has_strays:
-        # The column may be an id or a group, in which no cell may be lost.
         is_stray = parse_spelled(cells, spelling.notation).is_null()
         rows = (is_stray & cells.is_in(values.texts.implode())).arg_true()
-        return None, (
+        remark = (
             f"Holds {spelling.kind}s, and in {counted(len(rows), 'cell')} other text, which a "
             f"feature counts as missing (first in row {rows[0] + 1:,} of the data)"
         )
+        if spelling.notation == "," and len(_doubtful_numbers(values, "[.,]")):
+            # Only the file shows the decimal mark, so an encoder could not tell it from the text.
+            return parse_spelled(values.texts, ","), remark
+        return None, remark  # The column may be an id or a group, in which no cell may be lost.
     if spelling.parsed_dates is not None:
         return without_midnights(spelling.parsed_dates), None
     remark = "Read with a decimal comma" if spelling.notation == "," else None
@@ -102,8 +105,8 @@ def _find_decimal_mark(
     # Programs that write 1.234 for a thousand and more also separate with semicolons.
     doubtful_mark = "[.,]" if separator == ";" else ","
     for name, values in columns.items():
-        doubtful = values.texts.filter(values.texts.str.contains(doubtful_mark))
-        if len(values.decimal_marks) == 2 and len(doubtful):
+        doubtful = _doubtful_numbers(values, doubtful_mark)
+        if len(doubtful) and 2 * values.are_numbers(".").sum() > len(values.texts):
             raise InputError(
                 f"{doubtful[0]!r} in the column {name!r} could hold decimals or thousands. "
                 "Give the decimal mark with ",
@@ -111,3 +114,11 @@ def _find_decimal_mark(
                 ": '.' or ','.",
             )
     return "."
+
+
+def _doubtful_numbers(values: DistinctValues, mark: str) -> pl.Series:
+    """Return the numbers that hold the pattern `mark`, unless another one settles what it means."""
+    are_numbers = values.are_numbers(".")
+    if not are_numbers.any() or not are_numbers.equals(values.are_numbers(",")):
+        return values.texts.clear()
+    return values.texts.filter(are_numbers & values.texts.str.contains(mark))
