@@ -139,6 +139,11 @@ class Groups:
         return np.bincount(self.codes, minlength=len(self.label_codes))
 
     @property
+    def can_compare(self) -> bool:
+        """Whether at least two known groups have a member."""
+        return bool(np.count_nonzero(self.sizes[~self.unknown]) >= 2)
+
+    @property
     def attributes(self) -> tuple[Attribute, ...]:
         """Each attribute on its own."""
         names = self.columns or (None,) * len(self.labels)

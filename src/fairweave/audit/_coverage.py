@@ -45,8 +45,3 @@ class Coverage:
     def is_partial(self) -> bool:
         """Whether anything is left out."""
         return self.n_covered < self.n_total
-
-
-def can_compare(groups: Groups) -> bool:
-    """Tell whether at least two known groups have a member."""
-    return bool(np.count_nonzero(groups.sizes[~groups.unknown]) >= 2)

@@ -52,7 +52,8 @@ class LinkModel(BaseEstimator):
             X = as_points(X)
             if X.shape[0] != len(groups):
                 raise InputError(f"X has {X.shape[0]:,} rows, but the graph {len(groups):,} nodes.")
-        self.graph_, self.groups_ = graph, groups
+        self.graph_ = graph
+        self.groups_ = groups
         return X
 
     def decision_function(self, pairs: Any) -> np.ndarray:

@@ -149,7 +149,7 @@ def proportionality_gap(labels: Any, *, sensitive_features: Any) -> float | None
     """
     clusters, groups = _clusters_and_groups(labels, sensitive_features)
     counts = cross_counts(clusters, groups)
-    if len(counts) < 2 or np.count_nonzero(groups.sizes[~groups.unknown]) < 2:
+    if len(counts) < 2 or not groups.can_compare:
         return None
     # Whole numbers until the last step, so that a gap of exactly one row never reads as less.
     n_rows = counts.sum()

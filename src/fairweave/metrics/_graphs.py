@@ -184,7 +184,7 @@ def fair_neighborhood_share(
     seen_by = np.full_like(same, -1)
     _count_neighbors(graph.indptr, graph.indices, groups.codes, seen_by, same, other)
     has_neighbor = same + other > 0
-    if np.count_nonzero(~groups.unknown) < 2 or not has_neighbor.any():
+    if not groups.can_compare or not has_neighbor.any():
         return None
     # In floating point 0.28 * 25 exceeds 7.
     return float(np.mean(other[has_neighbor] >= alpha * same[has_neighbor] * (1 - 1e-12)))

@@ -12,7 +12,7 @@ from fairweave._inputs.adjacency import graph_with_groups
 from fairweave._inputs.groups import Groups
 from fairweave._inputs.options import check_options, integer
 from fairweave._inputs.pairs import CROSS, NEITHER, pair_types
-from fairweave.audit._coverage import Coverage, can_compare
+from fairweave.audit._coverage import Coverage
 from fairweave.audit._findings import Findings
 
 RULES = {"n_layers": integer(1), "max_groups": integer(1)}
@@ -186,7 +186,7 @@ def diagnose_graph(
         groups=groups.names,
         group_sizes=tuple(groups.sizes.tolist()),
         is_row_stochastic=is_filter,
-        edge_cross_share=metrics.defined(cross_share) if can_compare(groups) else None,
+        edge_cross_share=metrics.defined(cross_share) if groups.can_compare else None,
         edge_coverage=Coverage.of(n_known_ends // 2, graph.nnz // 2),
         node_coverage=Coverage.of_known_rows(groups),
         contrasts=tuple(contrasts),
@@ -195,7 +195,7 @@ def diagnose_graph(
 
 def _groups_to_contrast(groups: Groups, max_groups: int) -> list[int]:
     """Return the codes of the largest known groups, in their own order."""
-    if not can_compare(groups):
+    if not groups.can_compare:
         return []
     by_size = np.argsort(-groups.sizes, kind="stable")
     known = by_size[~groups.unknown[by_size]].tolist()

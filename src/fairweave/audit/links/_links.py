@@ -13,7 +13,7 @@ from fairweave._inputs.groups import Groups, encode_groups
 from fairweave._inputs.options import Rule, Seed, check_options, generator, integer, number, one_of
 from fairweave._inputs.pairs import CROSS, NEITHER, SAME, as_outcomes, as_pairs, as_scores
 from fairweave._inputs.scored_pairs import ScoredParts
-from fairweave.audit._coverage import Coverage, can_compare
+from fairweave.audit._coverage import Coverage
 from fairweave.audit._findings import MIN_ROWS, Findings
 from fairweave.audit.links._breakdowns import (
     GroupRates,
@@ -279,7 +279,7 @@ def audit_link_parts(
     # For NDKL: the cross-group share of the top 1, 2, ..., k pairs of known groups.
     cross = by_level.counts[CROSS].sum(axis=0)
     known = by_level.counts[SAME].sum(axis=0) + cross
-    cross_share = defined(ratio(cross.sum(), known.sum())) if can_compare(groups) else None
+    cross_share = defined(ratio(cross.sum(), known.sum())) if groups.can_compare else None
     target = cross_share if target is None else float(target)
     # With pairs of one type only, every ranking would meet their own share.
     has_ndkl = cross_share is not None and not (target == cross_share and target in (0, 1))
@@ -333,7 +333,7 @@ def _absent_groups(groups: Groups, exposure: tuple[Exposure, ...]) -> tuple[str,
 
 def _cross_share_of_all_pairs(groups: Groups) -> float | None:
     """Return the share of cross-group pairs among all pairs of distinct nodes of known group."""
-    if not can_compare(groups):
+    if not groups.can_compare:
         return None
     sizes = groups.sizes[~groups.unknown]
     n_known = sizes.sum()

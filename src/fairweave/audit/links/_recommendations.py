@@ -10,7 +10,7 @@ from fairweave._inputs.alignment import align_rows, by_node_number
 from fairweave._inputs.groups import Groups, encode_groups
 from fairweave._inputs.options import check_options
 from fairweave._inputs.pairs import CROSS, NEITHER, SAME, PairTyping, as_pairs
-from fairweave.audit._coverage import Coverage, can_compare
+from fairweave.audit._coverage import Coverage
 from fairweave.audit._findings import Findings
 from fairweave.audit.links._exposure import Exposure, exposure_by_group
 from fairweave.audit.links._links import RULES
@@ -175,7 +175,7 @@ def audit_recommendations(
     coverage = Coverage.of(in_lists.known.sum(), len(pairs))
     edge_coverage = Coverage.of(in_graph.known.sum() // 2, len(edges) // 2)
     by_rank = _shares_by_rank(ranks, types)
-    if not can_compare(groups):  # Nothing could cross groups, so a share of 0 would mislead.
+    if not groups.can_compare:  # Nothing could cross groups, so a share of 0 would mislead.
         in_lists = in_graph = by_chance = _SourceCounts(np.zeros(n_nodes), np.zeros(n_nodes))
         by_rank = ()
     target = by_chance.cross_share() if target is None else float(target)

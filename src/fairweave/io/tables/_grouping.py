@@ -74,7 +74,8 @@ class Grouping:
         for name, codes in unknown.items():
             columns[name] = _without_codes(columns[name], codes, notes)
 
-        edges, banded = {}, {}
+        edges = {}
+        banded = {}
         for name, cut in bands.items():
             values = table.as_numbers(columns[name])
             edges[name] = _quantile_edges(values, cut) if isinstance(cut, int) else sorted(set(cut))

@@ -39,7 +39,8 @@ def find_table(
     if survey is None:
         start, n_header_rows = _find_start(rows, header, expected)
     else:
-        start, n_header_rows = 0, survey[1]
+        start = 0
+        n_header_rows = survey[1]
     if not n_header_rows:
         start = _count_titles_above_data(rows, grid[ROW], start, notes)
     _note_skipped(grid[ROW].head(start), "above the table", notes)

@@ -82,7 +82,8 @@ class DescentSearch:
 
     def nearest(self, queries: np.ndarray, among: np.ndarray, k: int) -> NeighborLists:
         """Return the k nearest found `among` all rows, or among the rows that fill a quota."""
-        queues, space = self._queues, self._exact.space
+        queues = self._queues
+        space = self._exact.space
         nodes = self._node_of_row[queries]
         queue = PLAIN
         is_quota = len(among) < len(self.order)
@@ -136,11 +137,14 @@ class _Descent:
         last two left less than a set share of the neighbors that were missing before them.
         """
         if self._space.is_sparse:
-            leaf_size, max_share_left = 128, 0.62
+            leaf_size = 128
+            max_share_left = 0.62
         elif self._space.n_terms > _MANY_COLUMNS:
-            leaf_size, max_share_left = 512, 0.62  # An iteration costs only a few such trees.
+            leaf_size = 512
+            max_share_left = 0.62  # An iteration costs only a few such trees.
         else:
-            leaf_size, max_share_left = 2048, 0.86
+            leaf_size = 2048
+            max_share_left = 0.86
 
         missing = [1.0]  # After 0, 1, 2, ... trees.
         while missing[-1] > 1 - self._target:
