@@ -265,20 +265,6 @@ def _attributes(labels: Any) -> list[Attribute]:
     return [encode_attribute(*column) for column in zip_longest(columns, names)]
 
 
-def check_same_order(labels: Any, data: Any) -> None:
-    """Refuse two pandas objects that hold one index in different orders."""
-    labels, data = (nw.to_native(side, pass_through=True) for side in (labels, data))
-    pandas_like = (nw.dependencies.is_pandas_like_dataframe, nw.dependencies.is_pandas_like_series)
-    if not all(any(test(side) for test in pandas_like) for side in (labels, data)):
-        return
-    ours, theirs = labels.index, data.index
-    if len(ours) == len(theirs) and not ours.equals(theirs) and ours.isin(theirs).all():
-        raise InputError(
-            "sensitive_features has the data's index in another order. Rows pair by position: "
-            "align them first, as in groups.loc[X.index]."
-        )
-
-
 def _split_columns(labels: Any) -> tuple[list[Any], tuple[str, ...]]:
     """Return the one-dimensional columns of `labels`, and their names if they have any."""
     labels = nw.from_native(labels, eager_only=True, allow_series=True, pass_through=True)

@@ -10,8 +10,9 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from fairweave._compute.threads import use_threads
-from fairweave._inputs.adjacency import graph_with_groups
-from fairweave._inputs.groups import Groups, check_same_order
+from fairweave._inputs.adjacency import graph_with_groups, node_labels
+from fairweave._inputs.alignment import align_nodes
+from fairweave._inputs.groups import Groups
 from fairweave._inputs.options import BOOLEAN, check_options, integer
 from fairweave._inputs.pairs import PairTyping, as_nodes, as_pairs
 from fairweave._inputs.points import Points, as_points
@@ -48,7 +49,7 @@ class LinkModel(BaseEstimator):
         if graph.nnz == 0:
             raise InputError("The graph has no edges to learn from.")
         if X is not None:
-            check_same_order(sensitive_features, X)
+            X, _ = align_nodes(node_labels(adjacency), X=X, sensitive_features=sensitive_features)
             X = as_points(X)
             if X.shape[0] != len(groups):
                 raise InputError(f"X has {X.shape[0]:,} rows, but the graph {len(groups):,} nodes.")
@@ -62,7 +63,7 @@ class LinkModel(BaseEstimator):
         Parameters
         ----------
         pairs : array-like of shape (m, 2)
-            Node numbers: a source, then a target.
+            Row numbers from 0, not ids: a source, then a target.
 
         Returns
         -------
@@ -95,7 +96,8 @@ class LinkModel(BaseEstimator):
         Parameters
         ----------
         nodes : array-like of int, optional
-            By default all. A node's list does not depend on the others asked for.
+            Row numbers from 0, not ids: `fairweave.io.Bundle.recommend` takes those. By default
+            all. A node's list does not depend on the others asked for.
         k : int, default=10
         exhaustive : bool, default=False
             Score all pairs even beyond 4,096 nodes, where the default scores shortlists.
@@ -103,6 +105,7 @@ class LinkModel(BaseEstimator):
         Returns
         -------
         Recommendations
+            With row numbers too.
         """
         check_is_fitted(self)
         check_options({"k": integer(1), "exhaustive": BOOLEAN}, k=k, exhaustive=exhaustive)

@@ -10,8 +10,10 @@ from fairweave._inputs.adjacency import (
     distinct_edges,
     from_edges,
     list_edges,
+    node_labels,
     pair_keys,
 )
+from fairweave._inputs.alignment import align_rows, align_to_nodes, row_index
 from fairweave._inputs.options import RANDOM_STATE, Rule, Seed, check_options, generator, number
 from fairweave.errors import InputError, Option
 
@@ -125,7 +127,11 @@ def _time_ranks(time: Any, adjacency: Any, ends: np.ndarray) -> np.ndarray:
     if isinstance(time, str) and hasattr(adjacency, "edges"):
         time = [value for *_, value in adjacency.edges(data=time)]
     elif np.ndim(time) == 2:
+        if (nodes := node_labels(adjacency)) is not None and row_index(time) is not None:
+            time = align_to_nodes(align_to_nodes(time, nodes, "time").T, nodes, "time").T
         time = sparse.csr_array(time)[ends[:, 0], ends[:, 1]]
+    else:
+        _, time = align_rows(adjacency=adjacency, time=time)
     time = np.asarray(time)
     if time.shape != (len(ends),):
         raise InputError(

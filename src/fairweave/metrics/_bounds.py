@@ -12,6 +12,8 @@ import numpy as np
 from scipy import sparse
 from scipy.stats import wasserstein_distance
 
+from fairweave._inputs.adjacency import node_labels
+from fairweave._inputs.alignment import align_nodes, align_rows
 from fairweave._inputs.options import check_options, one_of
 from fairweave._inputs.points import Points, as_points
 from fairweave.errors import InputError, Option
@@ -93,6 +95,7 @@ def score_bound(Z: Any, in_group: Any, *, B: Any = None) -> ScoreBound:
     >>> score_bound([[1.0], [-1.0]], [True, False])
     ScoreBound(exact=2.0, upper=2.0)
     """
+    Z, in_group = align_rows(Z=Z, in_group=in_group)
     Z = as_points(Z)
     means = mean_weights(in_group, Z.shape[0]) @ Z
     B, B_norm = _as_matrix(B, Z.shape[1], "B", is_symmetric=True)
@@ -134,6 +137,7 @@ def averaging_bounds(weights: Any, X: Any, in_group: Any) -> AveragingBounds:
     >>> bounds.before, bounds.exact, bounds.beta
     (1.0, 0.5, 0.5)
     """
+    X, in_group = align_nodes(node_labels(weights), X=X, in_group=in_group)
     weights = as_square(weights)
     P = graph_filter(weights)
     X = node_features(X, weights.shape[0])
@@ -222,6 +226,7 @@ def layer_bound(
     ScoreBound(exact=0.5, upper=1.0)
     """
     check_options({"activation": one_of("linear", "relu", "tanh")}, activation=activation)
+    X, in_group = align_nodes(node_labels(weights), X=X, in_group=in_group)
     P = graph_filter(weights)
     X = node_features(X, P.shape[0])
     averages = mean_weights(in_group, X.shape[0])

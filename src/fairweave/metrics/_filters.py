@@ -7,6 +7,8 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from fairweave._compute.matmul import entry_products
+from fairweave._inputs.adjacency import node_labels
+from fairweave._inputs.alignment import align_nodes
 from fairweave._inputs.options import check_options, integer, one_of
 from fairweave._inputs.points import Points, as_points
 from fairweave.errors import InputError, Option
@@ -46,6 +48,7 @@ def graph_filter(weights: Any, kind: str = "mean", X: Any = None) -> sparse.csr_
     [[0.25, 0.75], [0.75, 0.25]]
     """
     check_options({"kind": one_of(*FILTERS)}, kind=kind)
+    (X,) = align_nodes(node_labels(weights), X=X)
     matrix = as_square(weights).astype(np.float64)
     check_weights(matrix)
     n_nodes = matrix.shape[0]
@@ -96,6 +99,7 @@ def contraction(matrix: Any, X: Any, in_group: Any, n_layers: int = 1) -> tuple[
     (0.5, 0.25)
     """
     check_options({"n_layers": integer(1)}, n_layers=n_layers)
+    X, in_group = align_nodes(node_labels(matrix), X=X, in_group=in_group)
     matrix = as_square(matrix)
     X = node_features(X, matrix.shape[0])
     # Filtering the contrast, not the features, keeps sparse features sparse.

@@ -8,8 +8,9 @@ from sklearn.base import BaseEstimator
 
 from fairweave._compute.matmul import entry_products, product
 from fairweave._compute.threads import use_threads
-from fairweave._inputs.adjacency import graph_with_groups
-from fairweave._inputs.groups import Groups, check_same_order, encode_values
+from fairweave._inputs.adjacency import graph_with_groups, node_labels
+from fairweave._inputs.alignment import align_nodes
+from fairweave._inputs.groups import Groups, encode_values
 from fairweave._inputs.options import N_JOBS, check_options, integer, number
 from fairweave._inputs.state import OBJECT, Array, CsrMatrix, LabelList, SavedState
 from fairweave.errors import InputError
@@ -105,7 +106,7 @@ class FairLabelPropagation(BaseEstimator):
         """
         check_options(_RULES, **self.get_params())
         graph, groups = graph_with_groups(adjacency, sensitive_features)
-        check_same_order(sensitive_features, y)
+        y, _ = align_nodes(node_labels(adjacency), y=y, sensitive_features=sensitive_features)
         classes, start, is_unlabelled = _read_labels(y, len(groups))
         matrix = mean_filter(graph)
         propagation = _Propagation(matrix, start, is_unlabelled, self.n_hops)
