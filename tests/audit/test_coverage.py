@@ -256,3 +256,8 @@ def test_labelled_inputs_are_matched_by_label():
     assert audit_recommendations(pairs, ranks, sensitive_features=SEX) == audit_recommendations(
         pairs, shuffled(ranks), sensitive_features=SEX
     )
+
+    graph = nx.relabel_nodes(nx.gnm_random_graph(N_NODES, 300, seed=0), "n{}".format)
+    assert diagnose_graph(graph, X.to_numpy(), sensitive_features=SEX) == diagnose_graph(
+        graph, shuffled(X), sensitive_features=shuffled(sex)
+    )

@@ -25,7 +25,7 @@ def edge_set(pairs):
         nx.MultiDiGraph([(2, 3), (1, 0), (1, 2), (1, 2)]),
         nx.path_graph("wxyz"),
         np.eye(4, k=1),
-        sparse.coo_matrix((np.ones(4), tuple(np.r_[PATH, PATH[:1]].T)), (4, 4)),
+        sparse.coo_matrix(([0.5, 1, 1, 0.5], tuple(np.r_[PATH, PATH[:1]].T)), (4, 4)),
     ],
 )
 def test_every_form_gives_the_same_graph(graph):

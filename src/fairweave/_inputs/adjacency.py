@@ -1,27 +1,28 @@
 """One reading of a user's graph for every entrance."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from fairweave._compute.kernels import kernel
+from fairweave._inputs.alignment import align_nodes, align_rows, row_index
+from fairweave._inputs.graph_containers import (
+    Edges,
+    edges_in,
+    has_attributes,
+    is_networkx,
+    node_attribute,
+    node_labels,
+)
 from fairweave._inputs.groups import Groups, encode_groups
 from fairweave.errors import InputError
 
-AMBIGUOUS_ORDER = (
+_AMBIGUOUS_ORDER = (
     "The graph's nodes are 0 to n - 1 in another order, so a plain list of groups could mean "
-    "either. Pass the name of a node attribute, or a dict from node to group."
+    "either. Pass a dict from node to group, or the name of a node attribute."
 )
-
-
-class Edges(NamedTuple):
-    """The edges as the user listed them, with repeats and self-loops."""
-
-    ends: np.ndarray  # (m, 2), int64
-    weights: np.ndarray
-    n_nodes: int
 
 
 def as_adjacency(graph: Any, n_nodes: int | None = None) -> sparse.csr_array:
@@ -29,9 +30,10 @@ def as_adjacency(graph: Any, n_nodes: int | None = None) -> sparse.csr_array:
 
     Parameters
     ----------
-    graph : sparse or dense matrix, NetworkX graph, edge array, or PyG data
+    graph : matrix, frame, tensor, NetworkX or igraph graph, edge array, or PyG data
         An edge array holds node numbers, with shape (m, 2) or, as in PyG, (2, m). NetworkX nodes
         are numbered in the graph's order, unless they are the numbers 0 to n - 1 themselves.
+        A labelled frame's columns are matched to its rows.
         An edge that is listed twice, in either direction, keeps its largest weight.
     n_nodes : int, optional
         The number of nodes. An edge array does not show those after its highest.
@@ -50,31 +52,37 @@ def as_adjacency(graph: Any, n_nodes: int | None = None) -> sparse.csr_array:
 def graph_with_groups(graph: Any, sensitive_features: Any) -> tuple[sparse.csr_array, Groups]:
     """Return `as_adjacency` of the graph, and the group of each node.
 
-    With a NetworkX graph, `sensitive_features` may name a node attribute or map nodes to groups.
+    Where the graph labels its nodes, a pandas object or a mapping is matched to them by label.
+    With NetworkX and igraph, `sensitive_features` may also name a node attribute.
     """
-    if _is_networkx(graph):
-        nodes = _node_order(graph)
-        if isinstance(sensitive_features, str):
-            name = sensitive_features
-            sensitive_features = dict(graph.nodes(name))
-            if all(value is None for value in sensitive_features.values()):
-                raise InputError(f"No node has the attribute {name!r}.")
-        if isinstance(sensitive_features, Mapping) and any(v in sensitive_features for v in nodes):
-            sensitive_features = [sensitive_features.get(node) for node in nodes]
-        elif nodes != list(graph):
-            raise InputError(AMBIGUOUS_ORDER)
+    if has_attributes(graph) and isinstance(sensitive_features, str):
+        name = sensitive_features
+        sensitive_features = node_attribute(graph, name)
+        if all(value is None for value in sensitive_features):
+            raise InputError(f"No node has the attribute {name!r}.")
+    else:
+        _check_order_is_clear(graph, sensitive_features)
+        (sensitive_features,) = align_nodes(
+            node_labels(graph), sensitive_features=sensitive_features
+        )
     groups = encode_groups(sensitive_features)
     return as_adjacency(graph, len(groups)), groups
 
 
+def align_with_graph(graph: Any, **inputs: Any) -> tuple[Any, ...]:
+    """Return the graph and inputs with a row for each node, matched by any labels they have."""
+    nodes = node_labels(graph)
+    if nodes is None:
+        return align_rows(graph=graph, **inputs)
+    for values in inputs.values():
+        if values is not None:
+            _check_order_is_clear(graph, values)
+    return graph, *align_nodes(nodes, **inputs)
+
+
 def list_edges(graph: Any, n_nodes: int | None = None) -> Edges:
     """Return the edges of any form that `as_adjacency` takes, checked but not yet merged."""
-    if _is_networkx(graph):
-        edges = _from_networkx(graph)
-    elif hasattr(graph, "edge_index"):
-        edges = _from_pyg(graph)
-    else:
-        edges = _from_matrix_or_array(graph, n_nodes)
+    edges = edges_in(graph, n_nodes)
     if n_nodes is not None and edges.n_nodes != n_nodes:
         raise InputError(f"The graph has {edges.n_nodes:,} nodes, but there are {n_nodes:,} rows.")
     is_valid = np.isfinite(edges.weights) & (edges.weights >= 0)
@@ -86,6 +94,20 @@ def list_edges(graph: Any, n_nodes: int | None = None) -> Edges:
             "Weights must be finite and not negative."
         )
     return edges
+
+
+def as_weight_matrix(graph: Any) -> sparse.csr_array:
+    """Return the weights as given: directed edges stay one-way, and self-loops stay."""
+    if sparse.issparse(graph) or isinstance(graph, np.ndarray | list | tuple):
+        return sparse.csr_array(graph)
+    ends, weights, n_nodes = list_edges(graph)
+    if has_attributes(graph) and not graph.is_directed():
+        ends = np.vstack([ends, ends[:, ::-1]])
+        weights = np.tile(weights, 2)
+    heaviest_first = np.argsort(-weights)
+    _, firsts = np.unique((ends @ [n_nodes, 1])[heaviest_first], return_index=True)
+    kept = heaviest_first[firsts]
+    return sparse.csr_array((weights[kept], tuple(ends[kept].T)), shape=(n_nodes, n_nodes))
 
 
 def pair_keys(pairs: np.ndarray, n_nodes: int) -> np.ndarray:
@@ -130,55 +152,14 @@ def _is_adjacency(
     return True
 
 
-def _from_networkx(graph: Any) -> Edges:
-    number = {node: at for at, node in enumerate(_node_order(graph))}
-    listed = [(number[u], number[v], w) for u, v, w in graph.edges(data="weight", default=1)]
-    table = np.array(listed, np.float64).reshape(-1, 3)
-    return Edges(table[:, :2].astype(np.int64), table[:, 2], len(number))
+def _check_order_is_clear(graph: Any, values: Any) -> None:
+    if is_networkx(graph) and node_labels(graph) != list(graph) and not _has_labels(values):
+        raise InputError(_AMBIGUOUS_ORDER)
 
 
-def _from_pyg(data: Any) -> Edges:
-    edges = _from_array(data.edge_index.cpu().numpy().T, data.num_nodes)
-    if getattr(data, "edge_weight", None) is None:
-        return edges
-    return edges._replace(weights=data.edge_weight.detach().cpu().double().numpy())
-
-
-def _from_matrix_or_array(graph: Any, n_nodes: int | None) -> Edges:
-    is_tensor = hasattr(graph, "cpu")
-    is_sparse = sparse.issparse(graph)
-    array = graph if is_sparse else np.asarray(graph.cpu() if is_tensor else graph)
-    shape = array.shape
-    is_square = len(shape) == 2 and shape[0] == shape[1]
-    if is_square and (is_sparse or shape[0] != 2 or _is_two_nodes(array, n_nodes)):
-        matrix = sparse.coo_array(array, dtype=np.float64)
-        return Edges(np.c_[matrix.coords].astype(np.int64), matrix.data, shape[0])
-    if len(shape) == 2 and 2 in shape and not is_sparse:
-        by_column = shape[0] == 2 and (is_tensor or not is_square)
-        return _from_array(array.T if by_column else array, n_nodes)
-    raise InputError(f"A graph is a square matrix or (m, 2) edges, not of shape {shape}.")
-
-
-def _from_array(ends: np.ndarray, n_nodes: int | None) -> Edges:
-    if ends.size and (ends.dtype.kind not in "iu" or ends.min() < 0):
-        raise InputError(
-            "An edge array must hold node numbers from 0. fairweave.io.read_graph takes any ids."
-        )
-    n_nodes = max(int(ends.max(initial=-1)) + 1, n_nodes or 0)
-    if n_nodes >= 2**31:
-        raise InputError(f"Node {n_nodes - 1:,} is past the limit. Number the nodes from 0.")
-    return Edges(ends.astype(np.int64), np.ones(len(ends)), n_nodes)
-
-
-def _is_two_nodes(array: np.ndarray, n_nodes: int | None) -> bool:
-    """Tell a 2 x 2 matrix from two edges."""
-    return n_nodes == 2 or array.dtype.kind not in "iu" or (n_nodes is None and array.max() < 2)
-
-
-def _is_networkx(graph: Any) -> bool:
-    return hasattr(graph, "is_multigraph")
-
-
-def _node_order(graph: Any) -> list[Any]:
-    numbers = list(range(len(graph)))
-    return numbers if set(graph) == set(numbers) else list(graph)
+def _has_labels(values: Any) -> bool:
+    """Say whether `values` are keyed by node. pandas' default index may be mere positions."""
+    if isinstance(values, Mapping):
+        return not any(isinstance(key, str) for key in values)
+    index = row_index(values)
+    return index is not None and index.tolist() != list(range(len(index)))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fairweave._compute.kernels import kernel
-from fairweave._inputs.alignment import align_rows
+from fairweave._inputs.adjacency import align_with_graph
 from fairweave._inputs.groups import encode_groups
 from fairweave._inputs.options import check_options, number
 from fairweave.metrics._noise import without_noise
@@ -107,7 +107,7 @@ def inside_shares(graph: Any, labels: Any) -> tuple[float | None, ...]:
 
 def _cuts_and_volumes(graph: Any, labels: Any) -> tuple[np.ndarray, np.ndarray]:
     """Return the edge weight that leaves each cluster, and all edge weight of its rows."""
-    graph, labels = align_rows(graph=graph, labels=labels)
+    graph, labels = align_with_graph(graph, labels=labels)
     graph = as_square(graph)
     clustered = without_noise(labels, n_rows=graph.shape[0])
     check_weights(graph)
@@ -176,7 +176,7 @@ def fair_neighborhood_share(
     0.5
     """
     check_options({"alpha": number(0)}, alpha=alpha)
-    graph, sensitive_features = align_rows(graph=graph, sensitive_features=sensitive_features)
+    graph, sensitive_features = align_with_graph(graph, sensitive_features=sensitive_features)
     graph = as_square(graph)
     groups = encode_groups(sensitive_features, n_rows=graph.shape[0])
     same = np.zeros(len(groups), np.int64)

@@ -5,17 +5,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fairweave._inputs.adjacency import list_edges, node_labels
-from fairweave._inputs.alignment import row_index
+from fairweave._inputs.adjacency import as_weight_matrix
 from fairweave.errors import InputError
 
 
 def as_square(graph: Any) -> sparse.csr_array:
     """Return the graph as a square CSR array."""
-    if row_index(graph) is not None and node_labels(graph) is not None:
-        ends, weights, n_nodes = list_edges(graph)  # It matches the columns to the rows.
-        graph = sparse.coo_array((weights, tuple(ends.T)), (n_nodes, n_nodes))
-    graph = sparse.csr_array(graph)
+    graph = as_weight_matrix(graph)
     if graph.ndim != 2 or graph.shape[0] != graph.shape[1]:
         raise InputError(f"A graph must be a square matrix, not one of shape {graph.shape}.")
     return graph

@@ -9,7 +9,8 @@ from scipy.special import expit
 from sklearn.base import clone
 
 from fairweave import audit
-from fairweave._inputs.adjacency import graph_with_groups
+from fairweave._inputs.adjacency import graph_with_groups, node_labels
+from fairweave._inputs.alignment import align_nodes
 from fairweave._inputs.options import Seed, generator
 from fairweave.links import LinkModel, Recommendations, split_edges
 
@@ -32,6 +33,7 @@ def evaluate_held_out(
 
     `time` and `random_state` are as for `split_edges`.
     """
+    X, _ = align_nodes(node_labels(adjacency), X=X, sensitive_features=sensitive_features)
     _, groups = graph_with_groups(adjacency, sensitive_features)
     train, pairs, y_true = split_edges(
         adjacency, test_size=0.1, time=time, n_nodes=len(groups), random_state=random_state

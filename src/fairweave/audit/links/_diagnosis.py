@@ -8,7 +8,9 @@ from scipy import sparse
 
 from fairweave import metrics
 from fairweave._compute.threads import each, use_threads
-from fairweave._inputs.adjacency import graph_with_groups
+from fairweave._inputs.adjacency import as_weight_matrix, graph_with_groups
+from fairweave._inputs.alignment import align_nodes
+from fairweave._inputs.graph_containers import node_labels
 from fairweave._inputs.groups import Groups
 from fairweave._inputs.options import check_options, integer
 from fairweave._inputs.pairs import CROSS, NEITHER, pair_types
@@ -140,6 +142,9 @@ def diagnose_graph(
     0.667
     """
     check_options(RULES, n_layers=n_layers, max_groups=max_groups)
+    X, embedding, sensitive_features = align_nodes(
+        node_labels(adjacency), X=X, embedding=embedding, sensitive_features=sensitive_features
+    )
     graph, groups = graph_with_groups(adjacency, sensitive_features)
     n_nodes = len(groups)
     if X is not None:
@@ -148,7 +153,7 @@ def diagnose_graph(
         embedding = metrics.node_features(embedding, n_nodes)
 
     is_filter = _is_filter(adjacency, n_nodes)
-    weights = sparse.csr_array(adjacency) if is_filter else graph + sparse.eye_array(n_nodes)
+    weights = as_weight_matrix(adjacency) if is_filter else graph + sparse.eye_array(n_nodes)
     kinds = ("mean", "attention") if is_filter else metrics.FILTERS
     # Without features, attention goes by membership of the group, so each contrast has its own.
     shared_kinds = [kind for kind in kinds if X is not None or kind != "attention"]
@@ -206,10 +211,12 @@ def _groups_to_contrast(groups: Groups, max_groups: int) -> list[int]:
 
 def _is_filter(adjacency: Any, n_nodes: int) -> bool:
     """Tell whether the rows sum to 1 in a matrix that is asymmetric or has self-loops."""
-    if getattr(adjacency, "shape", None) != (n_nodes, n_nodes):
+    is_edge_array = getattr(adjacency, "shape", (n_nodes, n_nodes)) != (n_nodes, n_nodes)
+    if is_edge_array or isinstance(adjacency, list | tuple):
         return False
-    matrix = sparse.csr_array(adjacency)
+    matrix = as_weight_matrix(adjacency)
     is_symmetric = (matrix != matrix.T).nnz == 0
-    if matrix.dtype.kind != "f" or (is_symmetric and not matrix.diagonal().any()):
+    is_unweighted = (matrix.data == 1).all() and not hasattr(adjacency, "shape")
+    if is_unweighted or matrix.dtype.kind != "f" or (is_symmetric and not matrix.diagonal().any()):
         return False
     return np.allclose(matrix.sum(axis=1), 1, atol=1e-4)

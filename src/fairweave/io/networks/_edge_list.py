@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import polars as pl
 
-from fairweave._inputs.adjacency import Edges
+from fairweave._inputs.graph_containers import Edges
 from fairweave._inputs.wording import counted, listed
 from fairweave.errors import InputError, Option
 from fairweave.io.networks._cells import (

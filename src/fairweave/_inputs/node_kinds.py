@@ -1,0 +1,77 @@
+"""Tell from two columns' names that they hold two kinds of id, such as users and items."""
+
+import re
+
+from fairweave.errors import InputError, Option
+
+DISTINCT_IDS = (
+    "Give users and items distinct ids, such as u3 and i3, and list both with their groups"
+)
+
+_PERSON = "person"
+_PEOPLE = """
+    actor applicant author buyer client customer cust employee investor learner listener member
+    owner patient people person player reader reviewer seeker student subscriber uid user usr
+    viewer visitor voter worker
+"""
+_THINGS = """
+    ad advert album anime app article artist asin beer book brand business category channel class
+    club community company content course disease doc document drug employer event film game gene
+    genre group hashtag hotel iid isbn item job joke listing location merchant movie news offer
+    order organization page paper place playlist podcast poi post posting product project question
+    recipe repo restaurant school service shop show site sku song store story tag team thread title
+    topic track tweet url vacancy venue video website
+"""
+_KIND_OF_WORD = dict.fromkeys(_PEOPLE.split(), _PERSON) | {word: word for word in _THINGS.split()}
+
+# Words for a node's part in a pair, which say nothing of its kind: friend, followee, mentor.
+_ROLE = re.compile(
+    r".{0,2}|.*(er|ee|or|our|ed|ing|ent|ant|mate|friend)"
+    r"|account|alter|buddy|candidate|child|colleague|connection|contact|dest|destination|dst|ego"
+    r"|follow|follows|from|link|match|nbr|node|pair|profile|rec|recommendation|referral|relative"
+    r"|source|spouse|src|suggestion|target|tgt|trust"
+)
+
+
+def are_two_kinds(first: str, second: str) -> bool:
+    """Say whether two columns are named for different kinds of thing.
+
+    Examples
+    --------
+    >>> are_two_kinds("userId", "movieId"), are_two_kinds("user_id", "friend_id")
+    (True, False)
+    """
+    kinds = {_kind(first), _kind(second)}
+    if kinds == {_PERSON, None}:
+        return _is_id_of_a_thing(second if _kind(first) else first)
+    return None not in kinds and len(kinds) == 2
+
+
+def two_kinds_error(first: str, second: str, n_shared: int, *override: str | Option) -> InputError:
+    """Return the error for columns that share ids. `override` says how to go on all the same."""
+    return InputError(
+        f"{first!r} and {second!r} name two kinds of id, and {n_shared:,} of the ids occur in "
+        f"both, so each would merge two nodes into one. {DISTINCT_IDS} in the node table. "
+        "If an id is the same node in both, ",
+        *override,
+        ".",
+    )
+
+
+def _words(name: str) -> list[str]:
+    """Split a name such as "movieId", "MOVIE_ID" or "movieid" into ["movie", "id"]."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
+    return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z]{2})id\b", " id", spaced))
+
+
+def _kind(name: str) -> str | None:
+    """Return the kind of the last known noun, so that "item_owner" is a person."""
+    singulars = (form for word in reversed(_words(name)) for form in (word, word.removesuffix("s")))
+    return next((_KIND_OF_WORD[word] for word in singulars if word in _KIND_OF_WORD), None)
+
+
+def _is_id_of_a_thing(name: str) -> bool:
+    """Say whether a name is like "widget_id", and unlike "mentor_id"."""
+    words = _words(name)
+    nouns = words[:-1]
+    return bool(nouns) and words[-1] == "id" and not any(map(_ROLE.fullmatch, nouns))
