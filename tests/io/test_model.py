@@ -164,6 +164,18 @@ def test_options_of_any_container_are_kept(reloaded):
     assert clone(again).fit(EDGES, sensitive_features=SIDES).typing_.source_groups[3] == -1
 
 
+def test_a_repair_of_the_first_release_still_tells_spellings_apart(reloaded):
+    def repaired(model, groups):
+        return model.transform(
+            [np.median(model.pooled_.scores)], [(0, 1)], sensitive_features=groups
+        )
+
+    old = reloaded(fairweave.load(SAVED / "repair.safetensors"))
+    assert repaired(old, ["a", "A"]) == repaired(old, ["a", "b"]) != repaired(old, ["a", "a"])
+    new = reloaded(fitted("repair"))
+    assert repaired(new, ["a", "A"]) == repaired(new, ["a", "a"]) != repaired(new, ["a", "b"])
+
+
 def test_a_bundle_keeps_its_names(reloaded):
     ids, extras = pl.Series([f"é{i:03}" for i in range(14)]), {"k": [1, None], "by": "é"}
     again = reloaded(Bundle(predictor(), None, "side", "user", ids, extras))

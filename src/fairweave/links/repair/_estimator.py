@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from fairweave._inputs.alignment import align_rows, by_node_number
-from fairweave._inputs.groups import Groups, encode_groups, encode_new_groups
+from fairweave._inputs.groups import Groups, encode_groups, encode_new_groups, encode_values
 from fairweave._inputs.options import check_options, number, one_of
 from fairweave._inputs.pairs import (
     COMPARED_TYPES,
@@ -21,7 +21,7 @@ from fairweave._inputs.pairs import (
     pair_types,
 )
 from fairweave._inputs.scored_pairs import ScoredBlock, ScoredParts, uniform_hash
-from fairweave._inputs.state import Array, Record, SavedState
+from fairweave._inputs.state import BOOLEAN, Array, Nullable, Record, SavedState
 from fairweave.errors import InputError
 from fairweave.links.repair._distribution import Distribution
 from fairweave.links.repair._interleaving import LabelCurves, Ranking, best_path, levels_on
@@ -64,6 +64,8 @@ class ScoreRepair(BaseEstimator):
         The scores of each type of pair, and of both together.
     path_ : ndarray of shape (3, n_points)
         Quantile levels in those three distributions. The levels in one column get one new score.
+    merges_spellings_ : bool or None
+        Whether "Male" and "male" are one group. None in a repair that the first release saved.
 
     References
     ----------
@@ -83,6 +85,7 @@ class ScoreRepair(BaseEstimator):
             "same": _distribution_field("same"),
             "cross": _distribution_field("cross"),
             "path": Array("float64", 3, "steps"),
+            "merges_spellings": Nullable(BOOLEAN),
         },
         allows_node_ids=True,
     )
@@ -129,7 +132,10 @@ class ScoreRepair(BaseEstimator):
         """
         check_is_fitted(self)
         scores, pairs = align_rows(scores=scores, pairs=pairs)
-        groups = encode_new_groups(by_node_number(sensitive_features, "sensitive_features"))
+        labels = by_node_number(sensitive_features, "sensitive_features")
+        groups = encode_new_groups(labels)
+        if not self.merges_spellings_:  # The first release learned "Male" and "male" as two groups.
+            groups = encode_values(labels)
         return self.transform_typed(*_read(scores, pairs, groups))
 
     def fit_transform(
@@ -208,6 +214,7 @@ class ScoreRepair(BaseEstimator):
         same_share = population.same_share
         pooled_levels = same_share * same_levels + (1 - same_share) * cross_levels
         self.path_ = np.array([same_levels, cross_levels, pooled_levels])
+        self.merges_spellings_ = True
         return self
 
 
