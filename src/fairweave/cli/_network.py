@@ -21,6 +21,9 @@ _network = under("A network, with TABLE as its edges")
 NodesSheet = Annotated[str | None, reading("As --sheet, for the nodes.")]
 NodesSeparator = Annotated[str | None, reading("As --separator, for the nodes.")]
 NodesHeader = Annotated[bool | None, reading("As --header, for the nodes.")]
+SameNodes = Annotated[
+    bool, reading("An id is one node in both columns, whatever their names.", "--same-nodes")
+]
 WEIGHT_HELP = "The edges' weights, where 0 means no edge."
 
 
@@ -32,6 +35,7 @@ class NetworkOptions:
     source: Annotated[str | None, _network("The column of first ends.", metavar="COL")] = None
     target: Annotated[str | None, _network("The column of second ends.", metavar="COL")] = None
     weight: Annotated[str | None, _network(WEIGHT_HELP, metavar="COL|none")] = None
+    same_nodes: SameNodes = False
     nodes_sheet: NodesSheet = None
     nodes_separator: NodesSeparator = None
     nodes_header: NodesHeader = None
@@ -52,6 +56,7 @@ class PairOptions:
     sheet: Annotated[str | None, reading("The workbook's sheet of pairs.")] = None
     separator: Annotated[str | None, reading("The character between the pairs' cells.")] = None
     header: Annotated[bool | None, reading("Whether the pairs' columns have names.")] = None
+    same_nodes: SameNodes = False
     nodes_sheet: NodesSheet = None
     nodes_separator: NodesSeparator = None
     nodes_header: NodesHeader = None

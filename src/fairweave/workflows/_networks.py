@@ -2,7 +2,6 @@
 
 import logging
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
 from fairweave._inputs.groups import Groups
@@ -13,16 +12,14 @@ from fairweave.report import PairsSummary, TableSummary
 from fairweave.workflows._files import is_path
 from fairweave.workflows._options import Names, ReadOptions, pop_options, sensitive_columns
 
-MATRIX_SUFFIXES = (".mat", ".npz")
-
 Weight = str | Literal[False] | None
 
 _log = logging.getLogger("fairweave")
 
 
 def is_network(table: TableLike, nodes: TableLike | None) -> bool:
-    """Tell whether `cluster` takes `table` for edges: it has `nodes`, or is a matrix file."""
-    return nodes is not None or (is_path(table) and Path(table).suffix.lower() in MATRIX_SUFFIXES)
+    """Tell whether `cluster` takes `table` for edges: it has `nodes`, or is a graph file."""
+    return nodes is not None or (is_path(table) and networks.is_graph_file(table))
 
 
 @dataclass(frozen=True)
@@ -31,6 +28,7 @@ class PairOptions:
 
     source: str | None = None
     target: str | None = None
+    same_nodes: bool = False
     nodes_sheet: str | None = None
     nodes_separator: str | None = None
     nodes_header: bool | None = None
@@ -116,6 +114,7 @@ class PairReader:
             "sensitive": self.sensitive,
             "source": self.pair_options.source,
             "target": self.pair_options.target,
+            "same_nodes": self.pair_options.same_nodes,
             "edge_options": vars(self.read_options),
             "node_options": vars(node_options),
         }

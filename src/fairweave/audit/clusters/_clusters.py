@@ -8,7 +8,7 @@ import narwhals as nw
 import numpy as np
 
 from fairweave import metrics
-from fairweave._inputs.alignment import align_rows
+from fairweave._inputs.adjacency import align_with_graph
 from fairweave._inputs.groups import encode_groups
 from fairweave._inputs.people import person_codes
 from fairweave._inputs.points import as_points
@@ -138,8 +138,8 @@ def audit_clusters(
     >>> audit.counts, audit.balance
     (((2, 1), (1, 1)), 0.5)
     """
-    graph, X, table, labels, sensitive_features, people = align_rows(
-        graph=graph,
+    graph, X, table, labels, sensitive_features, people = align_with_graph(
+        graph,
         X=X,
         table=table,
         labels=labels,

@@ -1,3 +1,4 @@
+from ._graph_formats import is_graph_file as is_graph_file
 from ._group_columns import columns_with_groups as columns_with_groups
 from ._lists import lists_frame as lists_frame
 from ._nodes import Nodes as Nodes

@@ -9,6 +9,7 @@ import polars as pl
 from fairweave._inputs.graph_containers import Edges
 from fairweave._inputs.wording import counted, listed
 from fairweave.errors import InputError, Option
+from fairweave.io.networks._adjacency_lists import check_no_further_targets, check_no_lists_in_cells
 from fairweave.io.networks._cells import (
     YES_NO_AS_DIGITS,
     check_cells,
@@ -16,10 +17,11 @@ from fairweave.io.networks._cells import (
     numbers_in,
 )
 from fairweave.io.networks._nodes import Nodes, NodeTable
-from fairweave.io.networks._pair_table import find_ends, with_ends_as_text
+from fairweave.io.networks._pair_table import check_one_kind, find_ends, with_ends_as_text
 from fairweave.io.tables import Table, TableLike
 
 _COMMENT = r"^[#%]+\s"  # A comment that holds the separator, and so has several cells.
+_SAVETXT_NUMBER = r"^\d\.\d{18}e\+(?:0\d|1[0-4])$"  # Small enough to be exact.
 _NO = ["0", "0.0", "-1"]
 _YES = ["1", "1.0", "+1"]
 
@@ -31,6 +33,18 @@ class EdgeColumns(NamedTuple):
     target: str | None
     weight: str | Literal[False] | None
     time: str | None
+    same_nodes: bool
+
+    def names_any(self) -> bool:
+        """Say whether a column was named."""
+        return any((self.source, self.target, self.weight, self.time))
+
+    def find_values(self, table: Table) -> tuple[str | None, str | None]:
+        """Return the columns of weights and of times, where there are any."""
+        weight = table.column(self.weight) if self.weight else None
+        if self.weight is None:
+            weight = table.named_like(["weight", "weights"])
+        return weight, table.column(self.time) if self.time else None
 
 
 class ListedEdges(NamedTuple):
@@ -50,27 +64,54 @@ def edges_of_list(
     notes: list[str],
 ) -> ListedEdges:
     """Return an edge for each row of `table`, which was read from `file` with these `options`."""
-    weight = table.column(named.weight) if named.weight else None
-    if named.weight is None:
-        weight = table.named_like(["weight", "weights"])
-    time = table.column(named.time) if named.time else None
+    weight, time = named.find_values(table)
     ends = find_ends(table, named.source, named.target, [weight, time], notes)
     table = _drop_comments(with_ends_as_text(file, table, ends, options), ends[0], notes)
 
     if unused := [name for name in table.frame.columns if name not in (*ends, weight, time)]:
+        if table.has_header and named.target is None:
+            check_no_further_targets(ends[1], unused)
         if named.weight is None:
             for column in unused:
                 _check_not_yes_no(table, column)
         notes.append(f"Not used, as weights or otherwise: {listed(unused)}.")
-    weights = np.ones(len(table.frame)) if weight is None else _weights(table, weight, notes)
-    times = None if time is None else _time_ranks(table, time)
+    weights = np.ones(len(table.frame)) if weight is None else read_weights(table, weight, notes)
+    times = None if time is None else time_ranks(table, time)
 
     for end in ends:
         check_no_empty_id(table, end)
-    ids = pl.concat(table.text(end).alias("id") for end in ends)
-    nodes = node_table.join_by_id(ids.unique(maintain_order=True), notes)
+    end_ids = [table.text(end).alias("id") for end in ends]
+    if not named.same_nodes:
+        check_one_kind(ends, end_ids)
+    ids = _whole_if_from_savetxt(pl.concat(end_ids), node_table)
+    distinct_ids = ids.unique(maintain_order=True)
+    if named.target is None:
+        check_no_lists_in_cells(distinct_ids)
+    nodes = node_table.join_by_id(distinct_ids, notes)
     pairs = np.column_stack(np.split(nodes.numbers(ids), 2))
     return ListedEdges(Edges(pairs, weights, len(nodes.ids)), nodes, times)
+
+
+def edges_in_columns(table: Table) -> pl.DataFrame | None:
+    """Return an edge list if the table is two long rows of whole numbers, like an edge_index."""
+    if table.frame.height != 2 or table.frame.width <= 3:
+        return None
+    cells = table.cells.drop(table.row_labels or [])
+    if table.has_header and not all(name.split("_")[-1].isdigit() for name in cells.columns):
+        return None
+    numbers = cells.cast(pl.Float64, strict=False).to_numpy()
+    if not ((numbers == numbers.round()) & (numbers >= 0) & (numbers < 2**53)).all():
+        return None
+    return pl.DataFrame(numbers.astype(np.int64), ["source", "target"], orient="col")
+
+
+def _whole_if_from_savetxt(ids: pl.Series, node_table: NodeTable) -> pl.Series:
+    """Return ids such as ``numpy.savetxt``'s 7.000000000000000000e+00 as 7."""
+    is_savetxt = all(part.str.contains(_SAVETXT_NUMBER).all() for part in (ids.head(1), ids))
+    if not is_savetxt or node_table.has_any_id(ids.head(1).to_list()):
+        return ids
+    numbers = ids.cast(pl.Float64)
+    return numbers.cast(pl.Int64).cast(pl.String) if (numbers % 1 == 0).all() else ids
 
 
 def _drop_comments(table: Table, source: str, notes: list[str]) -> Table:
@@ -96,14 +137,15 @@ def _check_not_yes_no(table: Table, column: str) -> None:
         )
 
 
-def _weights(table: Table, column: str, notes: list[str]) -> np.ndarray:
+def read_weights(table: Table, column: str, notes: list[str]) -> np.ndarray:
+    """Return a column of numbers that are 0 or more."""
     weights = numbers_in(table, column, "weights")
     check_cells(table, column, weights >= 0, "weights of 0 or more")
     notes.append(f"The weights are in {column!r}.")
     return weights
 
 
-def _time_ranks(table: Table, column: str) -> np.ndarray:
+def time_ranks(table: Table, column: str) -> np.ndarray:
     """Return the rank from 1 of each row's number or date. Equal times share a rank."""
     times = table.frame[column]
     expected = "numbers, or dates that can be read in one way only, such as 2024-01-31"

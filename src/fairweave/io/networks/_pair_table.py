@@ -3,8 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import polars as pl
+
+from fairweave._inputs.node_kinds import are_two_kinds, two_kinds_error
 from fairweave._inputs.wording import listed
-from fairweave.errors import InputError
+from fairweave.errors import InputError, Option
 from fairweave.io.networks._nodes import NodeTable
 from fairweave.io.tables import Table, TableLike, read_table
 
@@ -34,10 +37,22 @@ def read_pair_table(
     text_columns = [0 if source is None else source, 1 if target is None else target]
     options = {**(options or {}), "text_columns": text_columns}
     table = read_table(pairs, **options).escaped()
+    if options.get("header") is None and _opens_with_column_numbers(table):
+        text_columns = list(range(min(3, table.frame.width)))
+        return read_table(
+            pairs, **{**options, "header": True, "text_columns": text_columns}
+        ).escaped()
     is_header_guessed = table.has_header and options.get("header") is None
     if is_header_guessed and not (source or target) and _header_names_nodes(table, node_table):
         return read_table(pairs, **{**options, "header": False}).escaped()
     return table
+
+
+def _opens_with_column_numbers(table: Table) -> bool:
+    """Say whether the first row is ",0,1", as pandas writes it for columns without names."""
+    if table.has_header or table.frame.width < 3:
+        return False
+    return table.cells.row(0) == (None, *map(str, range(table.frame.width - 1)))
 
 
 def _header_names_nodes(table: Table, node_table: NodeTable) -> bool:
@@ -73,6 +88,8 @@ def find_ends(
     is_doubtful = not all(named) and table.has_header and len(free) > 2
     if not any(named) and (usual := _usual_ends(table)):
         free = usual
+    elif not any(named) and free[:3] == [table.row_labels, "0", "1"]:  # pandas' index.
+        free = free[1:]
     elif is_doubtful and table.is_row_counter(free[0]):
         raise InputError(f"{free[0]!r} may number the rows. Name the source and target columns.")
     is_named_twice = named[0] is not None and named[0] == named[1]
@@ -84,6 +101,14 @@ def find_ends(
     ends = [name or free.pop(0) for name in named]
     notes.append(f"Each row pairs {ends[0]!r} with {ends[1]!r}.")
     return ends
+
+
+def check_one_kind(ends: Sequence[str], ids: Sequence[pl.Series]) -> None:
+    """Refuse `ends` that are named for two kinds of node, if their `ids`, as text, overlap."""
+    if are_two_kinds(*ends):
+        sources, targets = ids
+        if n_shared := int(sources.unique().is_in(targets.implode()).sum()):
+            raise two_kinds_error(ends[0], ends[1], n_shared, "give ", Option("same_nodes"))
 
 
 def _usual_ends(table: Table) -> list[str] | None:

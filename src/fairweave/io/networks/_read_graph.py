@@ -2,22 +2,28 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Literal
 
 import narwhals as nw
 import numpy as np
 from scipy import sparse
 
-from fairweave._inputs.adjacency import Edges, distinct_edges, from_edges
+from fairweave._inputs.adjacency import distinct_edges, from_edges
+from fairweave._inputs.graph_containers import Edges
 from fairweave._inputs.wording import counted
 from fairweave.errors import InputError
-from fairweave.io.networks._edge_list import EdgeColumns, ListedEdges, edges_of_list
+from fairweave.io.networks._attributed import AttributedGraph, edges_of_attributed
+from fairweave.io.networks._edge_list import (
+    EdgeColumns,
+    ListedEdges,
+    edges_in_columns,
+    edges_of_list,
+)
 from fairweave.io.networks._graph_formats import read_graph_format
-from fairweave.io.networks._matrix import edges_of_matrix, is_square, matrix_in_table
+from fairweave.io.networks._matrix import Matrix, edges_of_matrix, is_square, matrix_in_table
 from fairweave.io.networks._nodes import Nodes, NodeTable
 from fairweave.io.networks._pair_table import read_pair_table, with_ends_as_text
-from fairweave.io.tables import TableLike, is_frame
+from fairweave.io.tables import TableLike, remembering_pipes
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +48,7 @@ class Network:
     notes: tuple[str, ...]
 
 
+@remembering_pipes()
 def read_graph(
     edges: TableLike,
     nodes: TableLike | None = None,
@@ -52,17 +59,19 @@ def read_graph(
     target: str | None = None,
     weight: str | Literal[False] | None = None,
     time: str | None = None,
+    same_nodes: bool = False,
     edge_options: Mapping[str, Any] | None = None,
     node_options: Mapping[str, Any] | None = None,
 ) -> Network:
-    """Read an edge list or an adjacency matrix, and join a table of nodes to it.
+    """Read an edge list, an adjacency matrix or a graph file, and join a table of nodes to it.
 
     Parameters
     ----------
     edges : path-like or data frame
-        An edge list or square matrix in any form that `read_table` takes, or a .npz or .mat file.
+        An edge list or square matrix in any form that `read_table` takes, or a file of GML,
+        GraphML, GEXF, Pajek, adjacency lists, Matrix Market, SciPy (.npz) or Matlab (.mat).
     nodes : path-like or data frame, optional
-        A table with a row for each node. Facebook100's .mat files bring their own.
+        A table with a row for each node. By default, the node attributes in the graph's file.
     id : str, optional
         The node table's id column. By default, the one that holds the ids of the edges.
     sensitive : sequence of str
@@ -74,6 +83,9 @@ def read_graph(
         With False, every row is an edge of weight 1.
     time : str, optional
         A column of numbers or dates.
+    same_nodes : bool, default=False
+        Whether an id is the same node in both columns, although they are named for two kinds of
+        node, like "user_id" and "item_id". If not, an id in both is an error.
     edge_options, node_options : mapping, optional
         Options of `read_table` for each file, such as ``{"header": False}``.
 
@@ -100,7 +112,7 @@ def read_graph(
     """
     notes: list[str] = []
     node_table = NodeTable.read(nodes, id, sensitive, node_options)
-    named = EdgeColumns(source, target, weight, time)
+    named = EdgeColumns(source, target, weight, time, same_nodes)
     found = _read_edges(edges, named, node_table, edge_options, notes)
 
     pairs, weights, n_nodes = found.edges
@@ -122,17 +134,26 @@ def _read_edges(
     notes: list[str],
 ) -> ListedEdges:
     """Read `file` as a graph format, or else as a square table, or else as an edge list."""
-    matrix = None if is_frame(file) else read_graph_format(Path(file))
-    if matrix is not None:
-        if any(named):
+    encoding = (options or {}).get("encoding")
+    parsed = read_graph_format(file, encoding, bool(named.source or named.target), notes)
+    if isinstance(parsed, AttributedGraph):
+        return edges_of_attributed(parsed, named, node_table, notes)
+    if isinstance(parsed, Matrix):
+        if named.names_any():
             raise InputError(
                 "A matrix has no source, target, weight or time column. Leave them out."
             )
-        return edges_of_matrix(matrix, node_table, notes)
+        return edges_of_matrix(parsed, node_table, notes)
+
+    if parsed is not None:
+        return _read_edges(parsed, named, node_table, None, notes)
 
     table = read_pair_table(file, named.source, named.target, node_table, options)
     notes += table.notes
-    if is_square(table) and not any(named):
+    if not named.names_any() and (pairs := edges_in_columns(table)) is not None:
+        notes.append("Read two rows of node numbers as an edge in each column, as in PyG.")
+        return _read_edges(pairs, named, node_table, None, notes)
+    if is_square(table) and not named.names_any():
         index = file.index if nw.dependencies.is_pandas_dataframe(file) else None
         matrix = matrix_in_table(with_ends_as_text(file, table, [], options), index)
         if matrix is not None:

@@ -13,7 +13,7 @@ from fairweave._inputs.scored_pairs import ScoredBlock, ScoredParts
 from fairweave._inputs.wording import listed
 from fairweave.io._output import FilePath
 from fairweave.io.networks._nodes import Nodes, NodeTable
-from fairweave.io.networks._pair_table import read_pair_table, with_ends_as_text
+from fairweave.io.networks._pair_table import check_one_kind, read_pair_table, with_ends_as_text
 from fairweave.io.networks._score_chunks import (
     BlockReader,
     ScoreChunk,
@@ -29,6 +29,7 @@ from fairweave.io.tables import (
     as_text,
     is_frame,
     is_typed,
+    remembering_pipes,
     split_into_chunks,
 )
 from fairweave.io.tables._limits import check_shape
@@ -67,6 +68,7 @@ class ScoredPairs:
     notes: tuple[str, ...]
 
 
+@remembering_pipes()
 def open_scores(
     scores: TableLike,
     nodes: TableLike,
@@ -78,6 +80,7 @@ def open_scores(
     score: str | None = None,
     label: str | None = None,
     needs_label: bool = True,
+    same_nodes: bool = False,
     edge_options: Mapping[str, Any] | None = None,
     node_options: Mapping[str, Any] | None = None,
 ) -> ScoreFile:
@@ -88,7 +91,7 @@ def open_scores(
     Parameters
     ----------
     scores, nodes : path-like or data frame
-    id, sensitive, source, target, edge_options, node_options
+    id, sensitive, source, target, same_nodes, edge_options, node_options
         As for `read_graph`.
     score : str, optional
         By default the column named "score", or else the only one that is left.
@@ -125,7 +128,10 @@ def open_scores(
         ends = merge_distinct_ids(on_workers(distinct_ids, columns, chunks))
     else:
         ends = merge_distinct_ids(map(partial(distinct_ids, columns), chunks))
-    ids = pl.concat(map(as_text, ends)).unique(maintain_order=True)
+    end_ids = list(map(as_text, ends))
+    if not same_nodes:
+        check_one_kind(columns.ends, end_ids)
+    ids = pl.concat(end_ids).unique(maintain_order=True)
     joined = node_table.join_by_id(ids, notes)
 
     read_block = BlockReader(columns, ends, joined)
@@ -146,7 +152,7 @@ def read_scores(scores: TableLike, nodes: TableLike, **options: Any) -> ScoredPa
     scores, nodes : path-like or data frame
     **options
         As for `open_scores`: `id`, `sensitive`, `source`, `target`, `score`, `label`,
-        `needs_label`, `edge_options` and `node_options`.
+        `needs_label`, `same_nodes`, `edge_options` and `node_options`.
 
     Returns
     -------

@@ -28,5 +28,6 @@ from ._pattern_names import unescape_names as unescape_names
 from ._read import read_table as read_table
 from ._table import Table as Table
 from ._table import as_text as as_text
+from ._unpack import read_bytes as read_bytes
 from ._unpack import remembering_pipes as remembering_pipes
 from ._unpack import unpack as unpack

@@ -43,7 +43,7 @@ _BINARY = [
 ]
 _TEXT = [
     (r"<.*<graphml\b", "a graph in GraphML", _GRAPH),
-    (r"<.*<gexf\b", "a graph in GEXF", "Save it as GraphML, and give it as the graph."),
+    (r"<.*<gexf\b", "a graph in GEXF", _GRAPH),
     (r"(?:(?:Creator|Version|#)[^\n]*\n\s*)*graph\s*\[\s", "a graph in GML", _GRAPH),
     (r"(?:(?:\*network|%)[^\n]*\n\s*)*\*vertices\s+\d", "a graph in Pajek's format", _GRAPH),
     (r"%%MatrixMarket", "a Matrix Market file", _GRAPH),

@@ -46,10 +46,7 @@ def remembering_pipes() -> Iterator[None]:
 
 def unpack(path: Path, notes: list[str]) -> bytes:
     """Return the file's content. Its first bytes tell the compression, whatever its name."""
-    try:
-        data = _read_file(path) if path != STANDARD_INPUT and path.is_file() else _read_pipe(path)
-    except OSError as error:
-        raise InputError(f"{error.strerror}. Check the path.") from error
+    data = read_bytes(path)
     try:
         for signature, opener in OPENERS.items():
             if data.startswith(signature):
@@ -57,6 +54,14 @@ def unpack(path: Path, notes: list[str]) -> bytes:
         return _unzip(data, notes) if data.startswith(ZIP) else data
     except DAMAGED as error:
         raise InputError(f"The file cannot be unpacked ({error}). Get a new copy.") from error
+
+
+def read_bytes(path: Path) -> bytes:
+    """Return a file, a pipe or standard input as it is."""
+    try:
+        return _read_file(path) if path != STANDARD_INPUT and path.is_file() else _read_pipe(path)
+    except OSError as error:
+        raise InputError(f"{error.strerror}. Check the path.") from error
 
 
 def _read_file(path: Path) -> bytes:
