@@ -3,11 +3,12 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import BadParameter, Option
+from typer import BadParameter, Context, Option
 
 from fairweave import workflows
 from fairweave.cli._columns import ColumnOptions
 from fairweave.cli._console import folder_line, progress, show
+from fairweave.cli._flags import only_typed
 from fairweave.cli._graph_options import GraphOptions
 from fairweave.cli._groups import GroupOptions, KeepSensitive
 from fairweave.cli._help import under
@@ -16,13 +17,29 @@ from fairweave.cli._options import Jobs, Scheduler, Seed, number_or
 from fairweave.cli._table import RowOptions, TablePath
 
 _clustering = under("The clustering")
+_embedding = under("The spectral embedding")
 
 Clusters = Annotated[
     Any,
     Option(
         parser=number_or("auto", "auto", int, 2),
         metavar="N|auto",
-        help="The number of clusters. auto suggests one, and shows why.",
+        help="The number of clusters. auto chooses one.",
+    ),
+]
+Method = Annotated[
+    Literal["auto", "kmeans", "spectral", "communities"],
+    _clustering(
+        "auto is kmeans for a table and communities for a network. It is spectral for images "
+        "and embeddings, with --tolerance none, and with any option of the graph or the "
+        "spectral embedding.",
+        metavar="auto|kmeans|spectral|communities",
+    ),
+]
+Resolution = Annotated[
+    float | None,
+    _clustering(
+        "Above 1, the default, favors smaller communities, and below 1 larger ones.", metavar="R"
     ),
 ]
 Tolerance = Annotated[
@@ -47,26 +64,30 @@ def _sample(typed: Any) -> int | str:
 Sample = Annotated[
     Any,
     _clustering(
-        "Fit on this many rows, and then balance all. auto takes 500,000 of over 2,000,000.",
+        "Fit on this many rows, and then balance all. auto takes 500,000 of over 2,000,000, "
+        "unless kmeans can fit them all in memory.",
         parser=_sample,
         metavar="N|auto|all",
     ),
 ]
 Spectral = Annotated[
-    Literal["fsc", "sc"], _clustering("Embed with equal group means, or the ordinary way.")
+    Literal["fsc", "sc"], _embedding("Embed with equal group means, or the ordinary way.")
 ]
 Weights = Annotated[Literal["connectivity", "gaussian"], under("The graph")("An edge's weight.")]
 
 
 def cluster(
     *,
-    clusters: Clusters,
+    context: Context,
+    clusters: Clusters = "auto",
     out: Annotated[Path, Option(metavar="DIR", help="The folder for labels, report and model.")],
+    method: Method = "auto",
     tolerance: Tolerance = 0.0,
+    resolution: Resolution = None,
     spectral: Spectral = "fsc",
-    normalized: Annotated[bool, _clustering("Use the normalized Laplacian.")] = True,
+    normalized: Annotated[bool, _embedding("Use the normalized Laplacian.")] = True,
     sample: Sample = "auto",
-    method: GraphOptions,
+    graph: GraphOptions,
     weights: Weights = "connectivity",
     network: NetworkOptions,
     table: TablePath,
@@ -81,20 +102,25 @@ def cluster(
     """Split a table, or a network, into clusters that each mirror the population."""
     if scheduler and workflows.is_network(table, network.nodes):
         raise BadParameter("--scheduler is for a table of features, not for a network.")
+    spectral_options = {
+        "fair_embedding": spectral == "fsc",
+        "normalized": normalized,
+        "mode": weights,
+        **graph.keywords(),
+    }
     with progress(scheduler):
         result = workflows.cluster(
             table,
             n_clusters=clusters,
+            method=method,
             out=out,
             tolerance=tolerance,
-            fair_embedding=spectral == "fsc",
-            normalized=normalized,
+            resolution=resolution,
             sample=sample,
-            mode=weights,
             keep_sensitive=keep_sensitive,
             random_state=seed,
             n_jobs=jobs,
-            **method.keywords(),
+            **only_typed(context, spectral_options),
             **network.keywords(),
             **groups.keywords(),
             **columns.keywords(),

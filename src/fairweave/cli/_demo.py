@@ -11,7 +11,7 @@ from fairweave.cli._console import folder_line, progress, say, show
 
 NEXT = (
     "Now on your own data:",
-    "  fairweave cluster TABLE --sensitive COL --clusters 3 --out DIR",
+    "  fairweave cluster TABLE --sensitive COL --out DIR",
     "  fairweave links EDGES --nodes TABLE --sensitive COL --out DIR",
 )
 
@@ -34,7 +34,7 @@ def _show_clusters(scratch: Path, out: Path | None) -> None:
     path = scratch / "customers.csv"
     make_biased_table(random_state=0).write_csv(path)
     with progress():
-        result = workflows.cluster(path, sensitive="gender", id="customer", n_clusters=3, out=out)
+        result = workflows.cluster(path, sensitive="gender", id="customer", out=out)
     show(result, folder_line(result, out))
 
 

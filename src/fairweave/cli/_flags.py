@@ -1,6 +1,9 @@
 """How the command line spells the options that the library's messages name."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from typer import Context
 
 from fairweave.errors import Option
 
@@ -8,6 +11,7 @@ from fairweave.errors import Option
 _FLAG_NAMES = {
     "exempt_groups": "exempt-group",
     "exempt_nodes": "exempt-node",
+    "fair_embedding": "spectral",
     "mode": "weights",
     "n_clusters": "clusters",
     "n_components": "clusters",
@@ -25,6 +29,20 @@ def declare_flags(parameters: Iterable[str]) -> None:
     _declared.update(name.replace("_", "-") for name in parameters)
 
 
+def only_typed(context: Context, keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the keywords whose flags the user typed, even if with their default values."""
+    typed = {}
+    for name, value in keywords.items():
+        source = context.get_parameter_source(_flag_name(name).replace("-", "_"))
+        if source is not None and source.name == "COMMANDLINE":
+            typed[name] = value
+    return typed
+
+
+def _flag_name(python_name: str) -> str:
+    return _FLAG_NAMES.get(python_name, python_name.replace("_", "-"))
+
+
 def as_flag(option: Option) -> str:
     """Return an option, with its value if it has one, as a user would type it.
 
@@ -39,7 +57,7 @@ def as_flag(option: Option) -> str:
     >>> as_flag(Option("learning_rate"))
     'learning_rate'
     """
-    name = _FLAG_NAMES.get(option.name, option.name.replace("_", "-"))
+    name = _flag_name(option.name)
     if name not in _declared:
         return str(option)
     if option.value in (None, "True"):

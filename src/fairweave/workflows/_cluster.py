@@ -17,7 +17,7 @@ from fairweave.io import FilePath
 from fairweave.io.models import Bundle, model_bytes
 from fairweave.io.tables import Grouping, TableLike, labels_frame, write_csv
 from fairweave.workflows._cluster_bundle import bundle_clustering
-from fairweave.workflows._clusterers import NOT_FOR_NETWORKS, make_clusterer
+from fairweave.workflows._clusterers import NOT_FOR_NETWORKS, is_limited_by_memory, make_clusterer
 from fairweave.workflows._encoding import EncodedTable, FeatureOptions, encode_table
 from fairweave.workflows._files import check_out_folder, write_folder
 from fairweave.workflows._networks import PairReader, Weight, is_network
@@ -66,7 +66,8 @@ def cluster(
     table: TableLike,
     *,
     sensitive: Names,
-    n_clusters: int | str,
+    n_clusters: int | str = "auto",
+    method: str = "auto",
     id: str | None = None,
     out: FilePath | None = None,
     tolerance: float | None = 0.0,
@@ -86,7 +87,10 @@ def cluster(
         A row for each person. With `nodes`, or as a .mat or .npz file, a network's edges.
     sensitive : str or list of str
         The group columns. Several mean their intersections.
-    n_clusters : int or "auto"
+    n_clusters : int or "auto", default="auto"
+    method : {"auto", "kmeans", "spectral", "communities"}, default="auto"
+        "auto" is k-means for a table's columns and communities for a network. It is spectral for
+        images and embeddings, with ``tolerance=None``, and with any option of that method.
     id : str, optional
         The column that names the rows in the output.
     out : path-like, optional
@@ -94,7 +98,8 @@ def cluster(
     tolerance : float or None, default=0.0
         How far a group's count in a cluster may stray from proportional, as a share of it.
     sample : int, "auto" or "all", default="auto"
-        Fit on this many rows, and then balance all. "auto" takes 500,000 of over 2,000,000.
+        Fit on this many rows, and then balance all. "auto" takes 500,000 of over 2,000,000,
+        unless the method is k-means and they all fit in memory.
     nodes : path-like or data frame, optional
         A row for each node of a network.
     weight : str or False, optional
@@ -104,8 +109,9 @@ def cluster(
     random_state : int, generator or None, default=0
     n_jobs : int, default=-1
     **options
-        `fair_embedding` and `normalized`, as in `FairSpectralClustering`, and those for groups,
-        features, the graph, pairs and reading, in docs/workflows.md.
+        `resolution`, as in `FairCommunities`; `fair_embedding` and `normalized`, as in
+        `FairSpectralClustering`; and those for groups, features, the graph,
+        pairs and reading, in docs/workflows.md.
 
     Returns
     -------
@@ -126,8 +132,10 @@ def cluster(
     features = pop_options(options, FeatureOptions)
     reader = PairReader.from_keywords(nodes, sensitive, id, options)
     model = make_clusterer(
+        method,
         options,
         is_network=has_edges,
+        source=features.source,
         n_clusters=n_clusters,
         tolerance=tolerance,
         random_state=random_state,
@@ -154,6 +162,7 @@ def cluster(
                 features=features,
                 reading=reader.read_options,
                 sample=sample,
+                whole_if_it_fits=is_limited_by_memory(model),
                 random_state=random_state,
             )
             result = _cluster_table(model, encoded, keep_sensitive)

@@ -10,6 +10,7 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
+from fairweave._compute.memory import available_memory
 from fairweave._inputs.alignment import align_rows
 from fairweave._inputs.groups import Groups
 from fairweave._inputs.options import Seed
@@ -35,6 +36,11 @@ from fairweave.preprocessing import ImageEncoder, TableEncoder
 from fairweave.report import TableSummary
 from fairweave.workflows._column_options import ColumnOptions
 from fairweave.workflows._options import ReadOptions, as_texts, refuse_changed
+
+# What reading, encoding, fitting and the report together hold of a table that is fitted whole.
+_BYTES_PER_FEATURE = 40
+_BYTES_PER_ROW = 400
+_MOST_FEATURES_OF_TEXT = 22  # The commonest values, the pooled ones and "unknown".
 
 _log = logging.getLogger("fairweave")
 
@@ -128,18 +134,22 @@ def encode_table(
     features: FeatureOptions | None = None,
     reading: ReadOptions | None = None,
     sample: int | str = "all",
+    whole_if_it_fits: bool = False,
     random_state: Seed = None,
 ) -> EncodedTable:
     """Read a table, and learn to turn its rows into points.
 
     `sample` is as for `fairweave.cluster.draw_sample`. If it leaves rows out, the features of a
-    Parquet file stay on disk, except for the sample's.
+    Parquet file stay on disk, except for the sample's. With `whole_if_it_fits`, "auto" samples
+    a table's columns only if memory is short.
     """
     features = features or FeatureOptions()
     _log.info("Reading %s", table_name(table))
     keys = [*sensitive, *filter(None, [id, features.file])]
     source = open_table(table, keys, **vars(reading or ReadOptions()))
     is_sample = sample_size(len(source), sample) < len(source)
+    if is_sample and sample == "auto" and whole_if_it_fits and features.source == "columns":
+        is_sample = _bytes_to_fit_whole(source) > available_memory()
     all_keys = source.read(keys if is_sample else None)
     notes = list(all_keys.notes)
     all_groups, grouping = (grouping or Grouping()).learn(all_keys, sensitive, notes)
@@ -179,6 +189,13 @@ def encode_table(
     return EncodedTable(
         X, groups, fitted, all_rows, features.source, encoder, grouping, summary, people
     )
+
+
+def _bytes_to_fit_whole(source: ChunkedTable) -> int:
+    """Estimate the memory of a run on all rows, from the types of the columns."""
+    types = source.take(np.array([0])).frame.dtypes
+    n_features = sum(1 if each.is_numeric() else _MOST_FEATURES_OF_TEXT for each in types)
+    return len(source) * (_BYTES_PER_ROW + _BYTES_PER_FEATURE * n_features)
 
 
 def _people_of(table: Table, groups: Groups, id: str | None, notes: list[str]) -> np.ndarray | None:
