@@ -10,6 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from fairweave import FairSpectralClustering, InputError
 from fairweave.cli import main
 from fairweave.experiments import _clustering_tables, reproduce
+from fairweave.experiments._clustering_cases import clustering_case, sample_rows
 from fairweave.experiments._plan import Request
 
 SMALL = "200 nodes with 2000 features"
@@ -37,7 +38,10 @@ def test_the_command_adds_a_method_by_import_path(tmp_path, monkeypatch, capsys)
         0.75,
     )  # Two clusters stay empty.
     assert means["fairweave default", "Balance"] > 0.9
-    assert len({method for method, _ in means}) == 16
+    assert means["fairweave k-means", "Balance"] > 0.9
+    # Only the graph itself shows the clusters this clearly.
+    assert means["fairweave communities", "error"] < 0.1
+    assert len({method for method, _ in means}) == 18
     assert "| Mine | 4 | undefined | 0.750 |" in capsys.readouterr().out
 
 
@@ -65,18 +69,35 @@ def test_each_of_the_papers_methods_has_its_values(experiment, dataset, method, 
         next(c for c in cases if (c.dataset, c.method) == (dataset, method)).published == published
     )
     assert {c.method for c in cases if not c.published and c.dataset != SMALL} == {
-        "fairweave default"
+        "fairweave default",
+        "fairweave k-means",
+        *(["fairweave communities"] if experiment == "sbm" else []),
     }
 
 
 def test_the_table_and_radius_sweep_run_on_real_data(shared_data, tmp_path, monkeypatch):
     monkeypatch.setenv("FAIRWEAVE_DATA", str(shared_data))
     rows = reproduce("tables", tmp_path, quick=True, datasets=["student"]).rows
-    assert len(rows) == 30
+    assert len(rows) == 32
     assert all(row.figures["Balance"].mean <= row.figures["ceiling"].mean for row in rows)
     rows = reproduce("sweeps", tmp_path, quick=True, datasets=["student"]).rows
     cuts = [row.figures["NCut"].mean for row in rows if "radius" in row.method and row.figures]
     assert len(np.unique(cuts)) > 2
+    kmeans = [row.figures["variance explained"].mean for row in rows if "k-means" in row.method]
+    assert len(kmeans) == 5
+    assert (np.diff(kmeans) > 0).all()
+    assert (tmp_path / "clusters-variance.svg").exists()
+
+
+def test_variance_explained_agrees_with_kmeans_inertia():
+    X = np.random.default_rng(0).normal(size=(60, 3))
+    data = sample_rows(X, np.arange(60) % 2, None)
+    peer = KMeans(3, random_state=0, tol=0).fit(X)
+    case = clustering_case(
+        peer, 3, ("variance explained",), seed=0, dataset="", method="", load=None
+    )
+    wanted = 1 - peer.inertia_ / np.square(X - X.mean(axis=0)).sum()
+    assert case.score(data, peer.labels_)["variance explained"] == pytest.approx(wanted)
 
 
 @pytest.mark.parametrize(

@@ -11,14 +11,15 @@ from sklearn.utils.validation import has_fit_parameter
 
 from fairweave import metrics
 from fairweave.baselines import CDC, RGC, SFC, SGL
-from fairweave.cluster import FairSpectralClustering
+from fairweave.cluster import FairCommunities, FairKMeans, FairSpectralClustering
 from fairweave.datasets import load_table, make_block_model
 from fairweave.errors import InputError
 from fairweave.experiments._estimators import describe, seeded
 from fairweave.experiments._plan import Case
 from fairweave.neighbors import plain_graph
 
-DEFAULT = "fairweave default"
+DEFAULT = "fairweave default"  # The spectral method, at its default options.
+KMEANS = "fairweave k-means"
 VARIANTS = {
     f"{graph}-{step}": FairSpectralClustering(
         affinity=graph.lower().replace(" ", "_"), fair_embedding=step == "FSC", tolerance=None
@@ -33,7 +34,9 @@ METHODS = {
     "CDC": CDC(2),
     **{f"SFC ({cost})": SFC(2, cost=cost) for cost in ("kmeans", "kmedian", "ncut")},
     DEFAULT: FairSpectralClustering(),
+    KMEANS: FairKMeans(),
 }
+NETWORK_METHODS = {"fairweave communities": FairCommunities()}
 
 
 class BlockModel(NamedTuple):
@@ -56,21 +59,30 @@ N_BLOCK_CLUSTERS = 4
 
 
 class Sample(NamedTuple):
-    """Points, and the plain kNN graph on which every method is scored."""
+    """Points, and the plain kNN graph on which every method is scored.
+
+    A block model also has the `network` from which its points were drawn.
+    """
 
     X: np.ndarray
     groups: np.ndarray
     classes: np.ndarray | None
     graph: sparse.csr_array
+    network: sparse.csr_array | None = None
 
 
 def sample_rows(
-    X: np.ndarray, groups: np.ndarray, classes: Any, max_rows: int | None = None
+    X: np.ndarray,
+    groups: np.ndarray,
+    classes: Any,
+    max_rows: int | None = None,
+    network: Any = None,
 ) -> Sample:
     """Keep a fixed random choice of at most `max_rows` rows."""
     rows = np.sort(np.random.default_rng(0).permutation(len(X))[:max_rows])
     kept_classes = None if classes is None else classes[rows]
-    return Sample(X[rows], groups[rows], kept_classes, plain_graph(X[rows]))
+    kept_network = None if network is None else network[rows][:, rows]
+    return Sample(X[rows], groups[rows], kept_classes, plain_graph(X[rows]), kept_network)
 
 
 def table_sample(name: str, max_rows: int | None) -> Sample:
@@ -82,16 +94,26 @@ def table_sample(name: str, max_rows: int | None) -> Sample:
 def block_model_sample(name: str, seed: int) -> Sample:
     """Draw one of `BLOCK_MODELS`, with its clusters as the classes."""
     n_nodes, n_features, noise = BLOCK_MODELS[name]
-    _, groups, clusters, X = make_block_model(
+    network, groups, clusters, X = make_block_model(
         n_nodes, n_clusters=N_BLOCK_CLUSTERS, n_features=n_features, noise=noise, random_state=seed
     )
-    return sample_rows(np.asarray(X), groups, clusters)
+    return sample_rows(np.asarray(X), groups, clusters, network=network)
+
+
+def _variance_explained(data: Sample, labels: np.ndarray) -> float:
+    """Return the share of the total sum of squares that lies between the clusters."""
+    within = sum(
+        data.X[labels == label].var(axis=0).sum() * size
+        for label, size in zip(*np.unique_counts(labels), strict=True)
+    )
+    return float(1 - within / (data.X.var(axis=0).sum() * len(labels)))
 
 
 _FIGURES: Mapping[str, Callable[[Sample, np.ndarray], float | None]] = {
     "ceiling": lambda data, _: metrics.balance_ceiling(data.groups),
     "NCut": lambda data, labels: metrics.normalized_cut(data.graph, labels),
     "silhouette": lambda data, labels: metrics.silhouette(data.X, labels, sample_size=2000),
+    "variance explained": _variance_explained,
     "smallest": lambda _, labels: np.unique_counts(labels).counts.min() / len(labels),
     "error": lambda data, labels: metrics.clustering_error(data.classes, labels),
     "accuracy": lambda data, labels: metrics.matched_accuracy(data.classes, labels),
@@ -134,4 +156,7 @@ def _fit_predict(model: Any, data: Sample) -> np.ndarray:
         for prefix, step in steps.items()
         if hasattr(step, "fit") and has_fit_parameter(step, "sensitive_features")
     }
-    return np.asarray(model.fit_predict(data.X.copy(), **groups))
+    given = data.network if isinstance(model, FairCommunities) else data.X
+    if given is None:
+        raise InputError("FairCommunities needs a network, which only the block models have.")
+    return np.asarray(model.fit_predict(given.copy(), **groups))

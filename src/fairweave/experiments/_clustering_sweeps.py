@@ -1,4 +1,7 @@
-"""The clustering paper's Figures 4 and 5: Balance against alpha, k and the radius."""
+"""The clustering paper's Figures 4 and 5: Balance against alpha, k and the radius.
+
+A sweep of the number of clusters is our addition.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -9,6 +12,7 @@ from fairweave.datasets import TABLES
 from fairweave.experiments._clustering_cases import (
     BLOCK_MODELS,
     DEFAULT,
+    KMEANS,
     METHODS,
     N_BLOCK_CLUSTERS,
     Sample,
@@ -25,7 +29,7 @@ _N_TABLE_CLUSTERS = 5
 
 
 class _Sweep(NamedTuple):
-    """One of the paper's plots."""
+    """One plot."""
 
     plot: str
     setting: str  # The label of the x axis.
@@ -55,10 +59,18 @@ _RADIUS = _Sweep(
     values=(0.5, 0.75, 1.0, 1.5, 2.0),
     methods=("fair radius-SC",),
 )
+_CLUSTERS = _Sweep(
+    plot="clusters-balance",
+    setting="clusters",
+    option="n_clusters",
+    values=(2, 3, 5, 8, 12),
+    methods=("fair kNN-SC", DEFAULT, KMEANS),
+)
+_TABLE_SWEEPS = (_K, _RADIUS, _CLUSTERS)
 
 
 def plan_sweeps(request: Request) -> Plan:
-    """Plan Figure 4, on two of the block models, and Figure 5, on the tables."""
+    """Plan Figure 4, on two of the block models, and the other sweeps on the tables."""
     first, *_, last = BLOCK_MODELS
     cases: list[Case] = []
     max_rows = QUICK_ROWS if request.quick else _MAX_ROWS
@@ -66,16 +78,17 @@ def plan_sweeps(request: Request) -> Plan:
         load_table = partial(table_sample, name, max_rows)  # The seeds share one call.
         for seed in request.seeds:
             if name in TABLES:
-                cases += _cases(request, (_K, _RADIUS), _N_TABLE_CLUSTERS, name, load_table, seed)
+                cases += _cases(request, _TABLE_SWEEPS, _N_TABLE_CLUSTERS, name, load_table, seed)
             else:
                 draw_graph = partial(block_model_sample, name, seed)
                 cases += _cases(request, (_ALPHA,), N_BLOCK_CLUSTERS, name, draw_graph, seed)
     curves = [
-        Curve(sweep.plot, sweep.setting, "Balance", "ceiling") for sweep in (_ALPHA, _K, _RADIUS)
+        Curve(sweep.plot, sweep.setting, "Balance", "ceiling") for sweep in (_ALPHA, *_TABLE_SWEEPS)
     ]
+    curves.append(Curve("clusters-variance", _CLUSTERS.setting, "variance explained"))
     note = (
         f"Each table is cut to at most {max_rows:,} random rows, "
-        f"and has {_N_TABLE_CLUSTERS} clusters."
+        f"and has {_N_TABLE_CLUSTERS} clusters unless their number is swept."
     )
     return Plan("Figures 4 and 5, the effect of the settings", cases, curves, [note])
 
@@ -90,13 +103,13 @@ def _cases(
 ) -> Iterator[Case]:
     """Yield a case for each sweep, method and value."""
     for sweep in sweeps:
-        papers_methods = [(name, METHODS[name]) for name in sweep.methods]
-        for name, estimator in [*papers_methods, *request.methods.items()]:
+        own_methods = [(name, METHODS[name]) for name in sweep.methods]
+        for name, estimator in [*own_methods, *request.methods.items()]:
             for value in sweep.values:
                 yield clustering_case(
                     estimator,
-                    n_clusters,
-                    ("ceiling", "NCut"),
+                    int(value) if sweep is _CLUSTERS else n_clusters,
+                    ("ceiling", "NCut", "variance explained"),
                     options=partial(_options, sweep.option, value),
                     dataset=dataset,
                     method=name,

@@ -1,15 +1,17 @@
 """The clustering paper's Tables II, III and IV."""
 
 import csv
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache, partial
 from importlib.resources import files
+from typing import Any
 
 from fairweave.datasets import IMAGES, TABLES, load_images
 from fairweave.experiments._clustering_cases import (
     BLOCK_MODELS,
     METHODS,
     N_BLOCK_CLUSTERS,
+    NETWORK_METHODS,
     Sample,
     block_model_sample,
     clustering_case,
@@ -22,6 +24,8 @@ from fairweave.preprocessing import ImageEncoder
 QUICK_ROWS = 1000
 _QUICK_NOTE = f"A quick run: each data set is cut to at most {QUICK_ROWS:,} random rows."
 _SFC_NOTE = "The paper does not name SFC's cost, so its values stand beside all three."
+_OWN_NOTE = "fairweave default is FairSpectralClustering at its default options."
+_NETWORK_NOTE = "fairweave communities gets the graph itself, and every other method the features."
 
 
 def plan_sbm(request: Request) -> Plan:
@@ -31,15 +35,22 @@ def plan_sbm(request: Request) -> Plan:
     for name in request.choose(list(BLOCK_MODELS), quick):
         for seed in request.seeds:
             load = partial(block_model_sample, name, seed)
-            cases += _cases_of_every_method(request, name, load, seed, N_BLOCK_CLUSTERS, ("error",))
-    notes = ["Each seed draws a new graph. Error is after matching, so at most 0.75.", _SFC_NOTE]
+            cases += _cases_of_every_method(
+                request, name, load, seed, N_BLOCK_CLUSTERS, ("error",), METHODS | NETWORK_METHODS
+            )
+    notes = [
+        "Each seed draws a new graph. Error is after matching, so at most 0.75.",
+        _SFC_NOTE,
+        _OWN_NOTE,
+        _NETWORK_NOTE,
+    ]
     return Plan("Table II, the stochastic block model", cases, notes=notes)
 
 
 def plan_tables(request: Request) -> Plan:
     """Plan Table III, on public tables."""
     cases = []
-    figures = ("ceiling", "NCut", "silhouette", "smallest")
+    figures = ("ceiling", "NCut", "silhouette", "variance explained", "smallest")
     for name in request.choose(TABLES):
         load = partial(table_sample, name, QUICK_ROWS if request.quick else None)
         for n_clusters in (2, 5):
@@ -50,6 +61,7 @@ def plan_tables(request: Request) -> Plan:
         "Smallest is the smallest cluster's share of the rows.",
         "The paper does not give its number of clusters, so its values stand beside both.",
         _SFC_NOTE,
+        _OWN_NOTE,
     ]
     if request.quick:
         notes.append(_QUICK_NOTE)
@@ -66,7 +78,11 @@ def plan_images(request: Request) -> Plan:
             cases += _cases_of_every_method(
                 request, name, load, seed, n_classes, ("ceiling", "accuracy")
             )
-    notes = ["Each seed draws new images. All methods get ImageEncoder's features.", _SFC_NOTE]
+    notes = [
+        "Each seed draws new images. All methods get ImageEncoder's features.",
+        _SFC_NOTE,
+        _OWN_NOTE,
+    ]
     if request.quick:
         notes.append(_QUICK_NOTE)
     return Plan("Table IV, images", cases, notes=notes)
@@ -86,8 +102,9 @@ def _cases_of_every_method(
     seed: int,
     n_clusters: int,
     figures: tuple[str, ...],
+    methods: Mapping[str, Any] = METHODS,
 ) -> list[Case]:
-    """Return a case for each of the paper's methods, then for each of the user's."""
+    """Return a case for each of `methods`, then for each of the user's."""
     make_case = partial(
         clustering_case,
         n_clusters=n_clusters,
@@ -98,7 +115,7 @@ def _cases_of_every_method(
         settings={"clusters": n_clusters},
     )
     cases = []
-    for name, estimator in METHODS.items():
+    for name, estimator in methods.items():
         name_in_paper = name.partition(" (")[0]  # "SFC (ncut)" is the paper's "SFC".
         published = _published().get((dataset, name_in_paper), {})
         cases.append(make_case(estimator, method=name, published=published))
