@@ -139,7 +139,7 @@ def test_ids_and_groups_stay_out_of_the_model_even_as_features(run, assign):
     assert "assigns without" in run(CLUSTER + " --features customer,gender,age,income").out
     bundle = load("out/model.fairweave")
     assert bundle.encoder.source_columns() == ["age", "income"]
-    assert bundle.model.assigner_.landmarks.shape[1] == 2
+    assert bundle.model.cluster_centers_.shape[1] == 2
     saved = Path("out/model.fairweave").read_bytes().lower()
     assert not any(name.lower().encode() in saved for name in OLD["customer"])
     report = json.loads(Path("out/report.json").read_text())

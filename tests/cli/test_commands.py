@@ -70,7 +70,7 @@ def test_an_id_column_named_cluster_is_kept(run):
 
 def test_warnings_are_shown_and_kept(run, written):
     TABLE.with_columns(gender=pl.Series(["x"] + ["y"] * 299)).write_csv("people.csv")
-    _, err = run(CLUSTER)
+    _, err = run(CLUSTER + " --method spectral")
     warnings = json.loads(written()["report.json"])["warnings"]
     assert warnings
     assert all(f"Warning: {warning}\n" in err for warning in warnings)
@@ -126,7 +126,7 @@ def test_the_demo_shows_a_bias_and_removes_it(run, tmp_path):
         json.loads((tmp_path / "out" / job / "report.json").read_text())["findings"]
         for job in ("clusters", "links")
     )
-    assert clusters["ordinary"]["balance"] < 0.2 < 0.6 < clusters["fair"]["balance"]
+    assert clusters["ordinary"]["balance"] < 0.3 < 0.7 < clusters["fair"]["balance"]
     held_out = links["held_out"]
     assert held_out["fair"]["ks"]["value"] < 0.1 < 0.2 < held_out["unrepaired"]["ks"]["value"]
 

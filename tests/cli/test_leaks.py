@@ -98,12 +98,17 @@ def texts_and_numbers(path):
     text = path.read_bytes().decode(errors="replace")
     numbers = [float(each) for each in re.findall(r"\d+\.\d+", text.replace(",", ""))]
     if path.name == "model.fairweave" and (bundle := fairweave.load(path)).encoder is not None:
-        numbers += amounts_that_landmarks_hold(bundle)
+        numbers += amounts_that_the_model_holds(bundle)
     return text, np.array(numbers)
 
 
-def amounts_that_landmarks_hold(bundle):
-    """Encode each secret amount as the model would, and look for it among the landmarks."""
+def stored_points(model):
+    assigner = model.assigner_
+    return assigner.centres if isinstance(model, fairweave.FairKMeans) else assigner.landmarks
+
+
+def amounts_that_the_model_holds(bundle):
+    """Encode each secret amount as the model would, and look for it among the stored points."""
     if not hasattr(bundle.encoder, "recipes_"):
         return []
     names = bundle.encoder.get_feature_names_out().tolist()
@@ -117,7 +122,7 @@ def amounts_that_landmarks_hold(bundle):
     for column in {"income", "bonus"} & set(names):
         encoded = bundle.encoder.transform(rows.with_columns(pl.Series(column, AMOUNTS)))
         values = encoded[:, names.index(column)]
-        stored = bundle.model.assigner_.landmarks[:, names.index(column)]
+        stored = stored_points(bundle.model)[:, names.index(column)]
         found += AMOUNTS[np.abs(values[:, None] - stored).min(axis=1) < 1e-12].tolist()
     return found
 
@@ -142,12 +147,13 @@ def save_report(result, name):
     Path("out", f"{name}.json").write_text(result.to_json())
 
 
+@pytest.mark.parametrize("method", ["kmeans", "spectral"])
 @pytest.mark.parametrize("case", TABLES)
-def test_tables(case):
+def test_tables(case, method):
     Path("table.csv").write_text(TABLES[case])
     id = None if case == "repeated id" else "id"  # A graph needs distinct ids.
     options = {"sensitive": "sex", "id": "id"}
-    result = workflows.cluster("table.csv", n_clusters=2, out="out", **options)
+    result = workflows.cluster("table.csv", n_clusters=2, method=method, out="out", **options)
     save_report(workflows.audit_clusters("table.csv", cluster="team", **options), "audit")
     save_report(workflows.graph("table.csv", sensitive="sex", id=id), "graph")
     if result.bundle is not None:
@@ -202,6 +208,7 @@ def test_places_that_look_like_names_stay_a_feature():
         "--sensitive sex --features name --features income",
         "--sensitive sex --id id --features id --features income",
         "--sensitive sex --sample 100",
+        "--sensitive sex --sample 100 --method spectral",
         "--sensitive sex --radius auto",
     ],
 )
@@ -216,7 +223,9 @@ def test_a_person_with_many_differing_rows_counts_once():
     person = np.repeat(np.arange(20), 15)
     readings = {"x": person + rng.normal(0, 0.01, 300), "y": person % 7 + rng.normal(0, 0.01, 300)}
     table = pl.DataFrame({"id": person, "sex": rng.choice(["f", "m"], 300), **readings})
-    bundle = workflows.cluster(table, sensitive="sex", id="id", n_clusters=2).bundle
+    bundle = workflows.cluster(
+        table, sensitive="sex", id="id", n_clusters=2, method="spectral"
+    ).bundle
     assert len(bundle.model.assigner_.landmarks) <= 20 // 5 + 1
 
 

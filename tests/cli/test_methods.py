@@ -42,6 +42,66 @@ def test_the_eight_variants(run, affinity, spectral):
     assert (f"reach: {findings['n_completed']}." in out) == affinity.endswith("radius")
 
 
+@pytest.mark.parametrize(
+    ("command", "method"),
+    [
+        (CLUSTER, "kmeans"),
+        (CLUSTER + " --tolerance 0.1", "kmeans"),
+        (CLUSTER + " --tolerance none", "spectral"),
+        (CLUSTER + " --alpha 0.8", "spectral"),
+        (CLUSTER + " --neighbors auto", "spectral"),
+        (CLUSTER + " --spectral fsc", "spectral"),
+        (CLUSTER + " --weights connectivity", "spectral"),
+        (CLUSTER + " --embeddings vectors.npy", "spectral"),
+        (NETWORK, "communities"),
+        (NETWORK + " --normalized", "spectral"),
+        (NETWORK + " --tolerance none", "spectral"),
+        (NETWORK + " --tolerance none --resolution 2", "communities"),
+    ],
+)
+def test_auto_chooses_the_method(run, command, method):
+    np.save("vectors", np.random.default_rng(0).normal(size=(300, 2)))
+    run(command)
+    chosen = report()
+    run(f"{command} --method {method}")
+    assert chosen == report()
+    own_option = {"kmeans": "n_init", "communities": "resolution", "spectral": "affinity"}[method]
+    assert own_option in chosen["settings"]
+
+
+@pytest.mark.parametrize(
+    ("command", "method"),
+    [(CLUSTER, "kmeans"), (CLUSTER, "spectral"), (NETWORK, "communities"), (NETWORK, "spectral")],
+)
+def test_each_method_finds_a_number_of_clusters(run, command, method):
+    run(command.replace("--clusters 3", f"--method {method}"))
+    assert report()["settings"]["n_clusters"] == "auto"
+    assert pl.read_csv("out/labels.csv")["cluster"].n_unique() >= 2
+    assert report()["findings"]["fair"]["proportionality_gap"] < 1
+
+
+def test_a_higher_resolution_gives_more_communities(run):
+    counts = []
+    for resolution in (0.3, 3):
+        run(f"{NETWORK} --clusters auto --resolution {resolution}")
+        counts.append(pl.read_csv("out/labels.csv")["cluster"].n_unique())
+    assert counts[0] < counts[1]
+
+
+@pytest.mark.parametrize("method", ["kmeans", "spectral"])
+def test_the_saved_bundle_predicts_from_a_mixed_frame(run, method):
+    table = TABLE.with_columns(plan=pl.Series(["gold", "silver", "basic"] * 100))
+    table.write_csv("people.csv")
+    run(f"{CLUSTER} --id customer --method {method}")
+    bundle = load("out/model.fairweave")
+    assert "plan" in bundle.encoder.source_columns()
+    for flag in ("", "--no-groups"):
+        run(f"assign out/model.fairweave people.csv --out new.csv {flag}")
+        wanted = pl.read_csv("new.csv")["cluster"].to_list()
+        for frame in (table, table[table.columns[::-1]].to_pandas()):
+            assert bundle.predict(frame, use_groups=not flag).tolist() == wanted
+
+
 def test_auto_shows_its_evidence(run):
     vectors = np.random.default_rng(0).normal(size=(300, 4)) + 30 * np.eye(4)[np.arange(300) % 4]
     np.save("vectors", vectors)
@@ -77,6 +137,13 @@ def test_graph_methods(run):
         (CLUSTER + " --embeddings x.npy --features age", 2, "--features"),
         (GRAPH + " --radius 1 --neighbors 5", 2, "--neighbors"),
         (NETWORK + " --alpha 1", 2, "not for a network"),
+        (CLUSTER + " --method kmeans --alpha 0.8", 2, "--alpha is only for --method spectral."),
+        (CLUSTER + " --method kmeans --spectral sc", 2, "--spectral is only for --method"),
+        (CLUSTER + " --resolution 2", 2, "--resolution is only for --method communities"),
+        (CLUSTER + " --method communities", 2, "use --method kmeans or --method spectral."),
+        (NETWORK + " --method kmeans", 2, "Use --method communities or --method spectral."),
+        (NETWORK + " --resolution 2 --no-normalized", 2, "only for --method spectral"),
+        (NETWORK + " --resolution 0", 1, "--resolution"),
     ],
 )
 def test_errors_name_flags(run, command, status, message):

@@ -24,6 +24,7 @@ def files(tmp_path, monkeypatch):
     monkeypatch.setattr("fairweave.io.tables._chunked_table.CHUNK_ROWS", 700)
     monkeypatch.setattr("fairweave.cluster._sampling.MOST_FITTED", 2000)
     monkeypatch.setattr("fairweave.cluster._sampling.SAMPLE", 400)
+    monkeypatch.setattr("fairweave.workflows._encoding.available_memory", lambda: 10**6)
     TABLE.write_parquet("t.parquet", row_group_size=500)
 
 
@@ -31,9 +32,10 @@ def content(path):
     return Path(path).read_bytes()
 
 
-def test_the_counts_are_exact_over_all_rows(run, monkeypatch):
+@pytest.mark.parametrize("method", ["kmeans", "spectral"])
+def test_the_counts_are_exact_over_all_rows(run, monkeypatch, method):
     monkeypatch.setitem(_limits.LIMITS, "bytes", 100)
-    shown = run(f"cluster t.parquet {OPTIONS} --keep-sensitive --out out").out
+    shown = run(f"cluster t.parquet {OPTIONS} --method {method} --keep-sensitive --out out").out
     labels, report = pl.read_csv("out/labels.csv"), json.loads(content("out/report.json"))
     assert labels.drop("cluster").equals(TABLE["customer", "gender"])
     counts = np.zeros((3, 3), int)
@@ -69,6 +71,16 @@ def test_all_rows_can_be_fitted(run):
     assert "sample" not in run(f"cluster t.parquet {OPTIONS} --sample ALL --out out").out
 
 
+@pytest.mark.parametrize(
+    ("options", "n_fitted"), [("", N), ("--sample 500", 500), ("--method spectral", 400)]
+)
+def test_kmeans_fits_all_rows_if_memory_allows(run, monkeypatch, options, n_fitted):
+    monkeypatch.setattr("fairweave.workflows._encoding.available_memory", lambda: 10**9)
+    run(f"cluster t.parquet {OPTIONS} {options} --out out")
+    findings = json.loads(content("out/report.json"))["findings"]
+    assert np.sum(findings["ordinary"]["counts"]) == n_fitted
+
+
 def test_a_bad_sample_is_refused(run):
     command = f"cluster t.parquet {OPTIONS} --out out --sample"
     assert "cannot hold 3 groups" in run(f"{command} 2", 1).err
@@ -92,9 +104,10 @@ def test_assign_reads_in_blocks_what_it_would_read_whole(run, monkeypatch, way):
     assert "categories: 3 rows" in " ".join(shown.split())
 
 
-def test_dask_gives_the_local_results(run, dask_cluster):
+@pytest.mark.parametrize("method", ["kmeans", "spectral"])
+def test_dask_gives_the_local_results(run, dask_cluster, method):
     for out, where in (("here", ""), ("there", f"--scheduler {dask_cluster}")):
-        run(f"cluster t.parquet {OPTIONS} --out {out} {where}")
+        run(f"cluster t.parquet {OPTIONS} --method {method} --out {out} {where}")
         run(f"assign here/model.fairweave t.parquet --out {out}/new.csv {where}")
         run(f"graph t.parquet --sensitive gender --neighbors 5 --out {out}/graph.csv {where}")
     for name in ("labels.csv", "report.json", "model.fairweave", "new.csv", "graph.csv"):

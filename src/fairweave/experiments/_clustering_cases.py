@@ -100,20 +100,11 @@ def block_model_sample(name: str, seed: int) -> Sample:
     return sample_rows(np.asarray(X), groups, clusters, network=network)
 
 
-def _variance_explained(data: Sample, labels: np.ndarray) -> float:
-    """Return the share of the total sum of squares that lies between the clusters."""
-    within = sum(
-        data.X[labels == label].var(axis=0).sum() * size
-        for label, size in zip(*np.unique_counts(labels), strict=True)
-    )
-    return float(1 - within / (data.X.var(axis=0).sum() * len(labels)))
-
-
 _FIGURES: Mapping[str, Callable[[Sample, np.ndarray], float | None]] = {
     "ceiling": lambda data, _: metrics.balance_ceiling(data.groups),
     "NCut": lambda data, labels: metrics.normalized_cut(data.graph, labels),
     "silhouette": lambda data, labels: metrics.silhouette(data.X, labels, sample_size=2000),
-    "variance explained": _variance_explained,
+    "variance explained": lambda data, labels: metrics.explained_variance(data.X, labels),
     "smallest": lambda _, labels: np.unique_counts(labels).counts.min() / len(labels),
     "error": lambda data, labels: metrics.clustering_error(data.classes, labels),
     "accuracy": lambda data, labels: metrics.matched_accuracy(data.classes, labels),
