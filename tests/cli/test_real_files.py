@@ -101,5 +101,10 @@ def test_an_interrupt_leaves_earlier_results(run, monkeypatch):
     run(CLUSTER)
     before = written()
     monkeypatch.setattr(os, "fsync", lambda file: signal.raise_signal(signal.SIGINT))
-    run(CLUSTER + " --id customer", 130)
+    # A shell starts a background job with SIGINT ignored.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        run(CLUSTER + " --id customer", 130)
+    finally:
+        signal.signal(signal.SIGINT, inherited)
     assert written() == before

@@ -90,6 +90,7 @@ def test_a_full_disk_gets_one_line_and_leaves_nothing(tmp_path, method):
 SIGNAL_WHILE_WRITING = """
 import os, signal, sys
 from fairweave import cli, io
+signal.signal(signal.{name}, signal.SIG_DFL)  # Under nohup it would be ignored.
 os.fsync = lambda file: signal.raise_signal(signal.{name})
 {call}
 """

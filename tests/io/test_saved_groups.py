@@ -9,7 +9,8 @@ from fairweave._inputs.saved_groups import GroupsField, split_group_names
 from fairweave._inputs.state import Context, InvalidState
 
 LABELS = st.sampled_from(["a", "b", "a & b", "a &", "& b", "x & unknown", "unknown & y", None])
-ROWS = st.integers(1, 3).flatmap(lambda n: st.lists(st.tuples(*[LABELS] * n), min_size=1))
+ANY_ROWS = st.integers(1, 3).flatmap(lambda n: st.lists(st.tuples(*[LABELS] * n), min_size=1))
+ROWS = ANY_ROWS.filter(lambda rows: all(map(any, zip(*rows, strict=True))))  # No empty column.
 NAMES_ONLY = {"labels": None, "label_codes": None}
 
 

@@ -17,6 +17,7 @@ from fairweave.links.reweighting import mean_filter
 torch = pytest.importorskip("torch")
 fairadj = pytest.importorskip("fairweave.links.fairadj")
 loss_terms = pytest.importorskip("fairweave.links.fairadj._loss")
+sparse_ops = pytest.importorskip("fairweave.links.fairadj._sparse")
 softplus = torch.nn.functional.softplus
 CPU = torch.device("cpu")
 QUICK = {"n_rounds": 2, "n_epochs": 4, "n_fair_steps": 3, "device": "cpu", "random_state": 0}
@@ -26,7 +27,7 @@ QUICK = {"n_rounds": 2, "n_epochs": 4, "n_fair_steps": 3, "device": "cpu", "rand
 def path(request, monkeypatch):
     """Run a test with the CPU's kernels, and again with the code that a GPU runs."""
     if request.param == "plain torch":
-        monkeypatch.setattr("fairweave.links.fairadj._sparse.has_kernels", lambda device: False)
+        monkeypatch.setattr(sparse_ops, "has_kernels", lambda device: False)
     with fairadj.torch_threads(1):
         yield
 
