@@ -32,6 +32,15 @@ def test_a_hand_worked_audit():
         "silhouette": None,
         "profiles": None,
         "proxies": None,
+        "columns": [],
+        "described": [],
+        "widest_departure": {
+            "cluster": "y",
+            "group": "unknown",
+            "share": 1 / 3,
+            "overall": 1 / 6,
+            "size": 1 / 6,
+        },
     }
     with pytest.raises(dataclasses.FrozenInstanceError):
         audit.balance = 1

@@ -80,6 +80,7 @@ TABLES = {
         )
     ),
     "repeated email": text_of(repeated(with_id=False)),
+    "repeated name": text_of(repeated_names()),
     "repeated id": text_of(repeated(with_id=True)),
     "tiny": text_of(PEOPLE[:9]),
     "small": text_of(PEOPLE[:21]),

@@ -57,7 +57,7 @@ def test_components_clumps_and_unknown_rows_are_pointed_out():
     ],
 )
 def test_users_text_stays_text(typed, shown):
-    assert drawn(cluster_report([typed, "b", "b"] * 20, typed)).count(shown) == 6
+    assert drawn(cluster_report([typed, "b"] * 30, typed)).count(shown) == 8
 
 
 def test_many_groups_keep_the_table_short():

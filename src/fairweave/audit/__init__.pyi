@@ -5,6 +5,8 @@ from ._findings import Findings as Findings
 from ._findings import notebook_html as notebook_html
 from .clusters._clusters import ClusterAudit as ClusterAudit
 from .clusters._clusters import audit_clusters as audit_clusters
+from .clusters._column_profiles import ColumnProfile as ColumnProfile
+from .clusters._departures import Departure as Departure
 from .clusters._embedding_map import EmbeddingMap as EmbeddingMap
 from .clusters._embedding_map import MapCell as MapCell
 from .clusters._graph import GraphAudit as GraphAudit
@@ -39,6 +41,10 @@ from .clusters._fit import ClumpSummary as ClumpSummary
 from .clusters._fit import FitAudit as FitAudit
 from .clusters._fit import GraphHealth as GraphHealth
 from .clusters._fit import audit_fit as audit_fit
+from .clusters._price import Price as Price
+from .clusters._price import PricePoint as PricePoint
+from .clusters._price import Refits as Refits
+from .clusters._stability import Stability as Stability
 from .links._link_fit import CurvePoint as CurvePoint
 from .links._link_fit import HeldOutAudit as HeldOutAudit
 from .links._link_fit import ListsAudit as ListsAudit

@@ -14,19 +14,6 @@ MAX_SHOWN = 20
 HEAT_EDGES = (-0.6, -0.2, 0.2, 0.6)
 
 
-class Departure(NamedTuple):
-    """A group's `share` of a cluster, and its `overall` share."""
-
-    cluster: str
-    group: str
-    share: float
-    overall: float
-
-    @property
-    def size(self) -> float:
-        return abs(self.share - self.overall)
-
-
 class Segment(NamedTuple):
     """One part of a stacked bar. The group None stands for all that have no color of their own."""
 
@@ -46,22 +33,6 @@ def largest(sizes: Sequence[int], most: int = MAX_SHOWN) -> list[int]:
     """Return the positions of the largest sizes, in their given order."""
     by_size = sorted(range(len(sizes)), key=lambda position: -sizes[position])
     return sorted(by_size[:most])
-
-
-def widest_departure(audit: ClusterAudit) -> Departure:
-    """Find the cluster and the group whose share lies furthest from the group's overall share."""
-    counts = np.array(audit.counts)
-    shares = counts / counts.sum(axis=1, keepdims=True)
-    overall = counts.sum(axis=0) / counts.sum()
-    # With two groups, an excess ties with a shortfall. The excess reads more easily.
-    departures = np.abs(shares - overall) + 1e-12 * (shares > overall)
-    cluster, group = np.unravel_index(departures.argmax(), departures.shape)
-    return Departure(
-        cluster=audit.clusters[cluster],
-        group=audit.groups[group],
-        share=float(shares[cluster, group]),
-        overall=float(overall[group]),
-    )
 
 
 def segments(audit: ClusterAudit, counts: Sequence[int]) -> list[Segment]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from datetime import date, timedelta
 
 MAX_LISTED = 40
 MAX_NAME = 40
@@ -17,6 +18,20 @@ def printable(text: str) -> str:
 def figure(value: float | None, spec: str = ".3f") -> str:
     """Format a measure that may be undefined."""
     return "undefined" if value is None else format(value, spec)
+
+
+def amount(value: float) -> str:
+    """Format a number in the user's units, with the digits that it has."""
+    return f"{value:,.12g}"
+
+
+def month(days: float) -> str:
+    """Return the year and month of a day, counted from 1970 and kept within the calendar."""
+    epoch = date(1970, 1, 1)
+    earliest = (date.min - epoch).days
+    latest = (date.max - epoch).days
+    day = epoch + timedelta(min(max(days, earliest), latest))
+    return f"{day.year:04}-{day.month:02}"
 
 
 def shortened(name: str) -> str:

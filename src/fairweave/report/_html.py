@@ -1,6 +1,5 @@
 """A report as one web page, with no script and no need of a network."""
 
-from datetime import date, timedelta
 from functools import cache
 from html import escape
 from typing import Any
@@ -10,9 +9,9 @@ from markupsafe import Markup
 
 from fairweave import __version__, audit
 from fairweave.audit import MIN_ROWS, ClusterAudit, Findings, LinkAudit
-from fairweave.report import _chart_data, _colors, _coverage
+from fairweave.report import _chart_data, _cluster_wording, _colors, _coverage
 from fairweave.report._contents import CRITERION_GAPS, LinkFindings, PagedReport
-from fairweave.report._formatting import figure, printable
+from fairweave.report._formatting import amount, figure, printable
 
 MAX_NAME = 60
 
@@ -76,6 +75,7 @@ def _environment() -> Environment:
         colors=_colors,
         coverage=_coverage,
         plots=_plots,
+        wording=_cluster_wording,
     )
     environment.filters.update(
         text=_text,
@@ -84,8 +84,7 @@ def _environment() -> Environment:
         count=lambda value: figure(value, ",.0f"),
         percent=lambda value: figure(value, ".1%"),
         points=lambda value: figure(value and 100 * value, ".1f"),
-        amount=lambda value: f"{value:,.12g}",
-        month=_month,
+        amount=amount,
     )
     return environment
 
@@ -99,12 +98,3 @@ def _name(name: str) -> Markup:
     """Shorten a long name in the middle, as such names often differ only at the end."""
     half = MAX_NAME // 2
     return _text(name if len(name) <= MAX_NAME else f"{name[:half]}…{name[-half:]}")
-
-
-def _month(days: float) -> str:
-    """Return the year and month of a day, counted from 1970 and kept within the calendar."""
-    epoch = date(1970, 1, 1)
-    earliest = (date.min - epoch).days
-    latest = (date.max - epoch).days
-    day = epoch + timedelta(min(max(days, earliest), latest))
-    return f"{day.year:04}-{day.month:02}"

@@ -9,22 +9,40 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from fairweave.report import _cluster_wording as wording
 from fairweave.report._coverage import cluster_coverage, covered
 from fairweave.report._formatting import figure, join_first, shortened
 from fairweave.report._terminal_parts import figure_table, plain
 
 if TYPE_CHECKING:
-    from fairweave.audit import ClusterAudit, FitAudit, GraphAudit, GraphHealth
+    from fairweave.audit import ClusterAudit, Departure, FitAudit, GraphAudit, GraphHealth
     from fairweave.cluster import SilhouetteSuggestion, Suggestion
 
 MAX_GROUPS = 4
 MAX_LINES = 12
+MAX_PROFILED = 8
+MAX_PROFILE_ROWS = 6
 
 
 def cluster_findings(audit: FitAudit) -> Iterator[RenderableType]:
-    """Draw the fair clusters beside the ordinary ones."""
-    if audit.suggestion is not None:
-        yield from _suggestion(audit.suggestion)
+    """Draw what the clusters are, then how fair they are, and what that cost."""
+    noun = wording.noun(audit)
+    yield from _overview(audit.fair, audit)
+    yield from _profile_table(audit.fair, noun)
+    yield from _fairness(audit.fair, noun)
+    if wording.no_comparison(audit.fair) is None and (other := audit.ordinary.widest_departure):
+        yield plain(f"Without fairness, {_example(other, f'one {noun.one}')}.")
+    yield from (plain(line) for line in (wording.price(audit), wording.stability(audit)) if line)
+    if audit.price is not None and audit.price.curve:
+        title = wording.MEASURES[audit.price.measure].title
+        curve = figure_table("Tolerance", "Groups within", title, "Cost")
+        for row in wording.curve(audit.price):
+            curve.add_row(*row)
+        yield Text()
+        yield curve
+        if audit.price.n_sampled:
+            yield plain(f"These runs are on a sample of {audit.price.n_sampled:,} rows.")
+    yield Text()
     yield from _comparison({"Fair": audit.fair, "Ordinary": audit.ordinary})
     if balance := audit.predict_balance:
         yield plain(
@@ -33,11 +51,78 @@ def cluster_findings(audit: FitAudit) -> Iterator[RenderableType]:
         )
     if audit.health is not None:
         yield from map(plain, (*_radius_lines(audit), *_health_lines(audit.health)))
+    if audit.suggestion is not None:
+        yield Text()
+        yield from _suggestion(audit.suggestion)
 
 
 def labels_findings(audit: ClusterAudit) -> Iterator[RenderableType]:
     """Draw another tool's clusters."""
-    return _comparison({"Given": audit})
+    yield from _fairness(audit, wording.noun(None))
+    yield Text()
+    yield from _comparison({"Given": audit})
+
+
+def _overview(audit: ClusterAudit, fit: FitAudit) -> Iterator[RenderableType]:
+    """Tabulate each cluster's name, size, ties inside and stability."""
+    one, _, members = wording.noun(fit)
+    sizes = [sum(counts) for counts in audit.counts]
+    figures = {
+        members.capitalize(): [f"{size:,}" for size in sizes],
+        "Share": [f"{size / sum(sizes):.1%}" for size in sizes],
+    }
+    if fit.inside_shares is not None:
+        figures["Ties inside"] = [figure(share, ".1%") for share in fit.inside_shares]
+    if fit.stability is not None:
+        figures["Other seeds"] = list(map(wording.firmness, fit.stability.overlaps))
+    table = figure_table(one.capitalize(), *figures)
+    table.columns[0].overflow = "fold"
+    for at, cluster in enumerate(audit.clusters[:MAX_LINES]):
+        name = audit.profiles and audit.profiles[at].name
+        title = plain(f"{cluster}  {name or ''}".rstrip())
+        table.add_row(title, *(column[at] for column in figures.values()))
+    yield table
+    yield Text()
+
+
+def _profile_table(audit: ClusterAudit, noun: wording.Noun) -> Iterator[RenderableType]:
+    """Tabulate the described columns, and the features in which the clusters differ most."""
+    described = wording.shown_rows(audit.described, MAX_GROUPS)
+    features = wording.shown_rows(audit.columns, 1)
+    telling = sorted(features, key=lambda row: -wording.largest_difference(row))[:MAX_PROFILE_ROWS]
+    if not (described or telling):
+        return
+    clusters = audit.clusters[:MAX_PROFILED]
+    table = figure_table(f"By {noun.one}", "All", *clusters)
+    table.columns[0].overflow = "fold"
+    for rows, style in ((described, "bold"), (telling, "")):
+        for row in rows:
+            title = ": ".join(shortened(part) for part in (row.column, row.category) if part)
+            cells = [
+                wording.value(row, row.values[at], row.bounds[at]) for at in range(len(clusters))
+            ]
+            table.add_row(plain(title), wording.value(row, row.overall), *cells, style=style)
+    yield table
+    if len(telling) < len(features) or len(clusters) < len(audit.clusters):
+        yield plain("The HTML and JSON reports have the full profile.", "dim")
+    yield Text()
+
+
+def _fairness(audit: ClusterAudit, noun: wording.Noun) -> Iterator[RenderableType]:
+    widest = audit.widest_departure
+    if reason := wording.no_comparison(audit):
+        yield plain(reason, "bold")
+    elif widest is not None and widest.size < wording.CLOSE:
+        within = f"within {wording.points(widest.size)} points of its share"
+        yield plain(f"In each {noun.one}, every group is {within}.", "bold")
+    elif widest is not None:
+        example = _example(widest, f"{noun.one} {shortened(widest.cluster)}")
+        yield plain(f"The mix of groups differs. At the widest, {example}.", "bold")
+
+
+def _example(found: Departure, where: str) -> str:
+    group = shortened(found.group)
+    return f"“{group}” makes up {found.share:.1%} of {where}, against {found.overall:.1%} overall"
 
 
 def _comparison(audits: Mapping[str, ClusterAudit]) -> Iterator[RenderableType]:
@@ -57,7 +142,9 @@ def _comparison(audits: Mapping[str, ClusterAudit]) -> Iterator[RenderableType]:
         ("Normalized cut (lower is better)", "ncut", ".3f"),
         ("Silhouette (higher is better)", "silhouette", ".3f"),
     ):
-        scores.add_row(title, *(figure(getattr(audit, field), spec) for audit in audits.values()))
+        values = [getattr(audit, field) for audit in audits.values()]
+        if field in ("balance", "proportionality_gap") or any(each is not None for each in values):
+            scores.add_row(title, *(figure(value, spec) for value in values))
     yield scores
     yield from map(plain, cluster_coverage(first))
 
@@ -120,7 +207,6 @@ def _radius_lines(audit: FitAudit | GraphAudit) -> Iterator[str]:
 def _suggestion(suggestion: Any) -> Iterator[RenderableType]:
     by_silhouette = hasattr(suggestion, "silhouettes")
     yield from _silhouettes(suggestion) if by_silhouette else _eigengaps(suggestion)
-    yield Text()
 
 
 def _silhouettes(suggestion: SilhouetteSuggestion) -> Iterator[RenderableType]:

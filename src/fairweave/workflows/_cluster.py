@@ -18,16 +18,24 @@ from fairweave.io.models import Bundle, model_bytes
 from fairweave.io.tables import Grouping, TableLike, labels_frame, write_csv
 from fairweave.workflows._cluster_bundle import bundle_clustering
 from fairweave.workflows._clusterers import NOT_FOR_NETWORKS, is_limited_by_memory, make_clusterer
+from fairweave.workflows._described import (
+    described_columns,
+    node_columns,
+    with_described,
+    without_described,
+)
 from fairweave.workflows._encoding import EncodedTable, FeatureOptions, encode_table
 from fairweave.workflows._files import check_out_folder, write_folder
 from fairweave.workflows._networks import PairReader, Weight, is_network
 from fairweave.workflows._options import (
     GroupOptions,
     Names,
+    as_texts,
     pop_options,
     refuse_changed,
     refuse_unknown,
 )
+from fairweave.workflows._refits import refit
 from fairweave.workflows._results import PagedResult, reported_settings
 from fairweave.workflows._warnings import recorded_warnings
 
@@ -69,6 +77,7 @@ def cluster(
     n_clusters: int | str = "auto",
     method: str = "auto",
     id: str | None = None,
+    describe: Names | None = None,
     out: FilePath | None = None,
     tolerance: float | None = 0.0,
     sample: int | str = "auto",
@@ -93,6 +102,8 @@ def cluster(
         images and embeddings, with ``tolerance=None``, and with any option of that method.
     id : str, optional
         The column that names the rows in the output.
+    describe : str or list of str, optional
+        Columns, such as a response, that the report gives for each cluster. They are no features.
     out : path-like, optional
         A folder for ``labels.csv``, ``model.fairweave``, ``report.html`` and ``report.json``.
     tolerance : float or None, default=0.0
@@ -148,11 +159,14 @@ def cluster(
     else:
         _refuse_network_options(reader, weight)
         features.check()
+        features = without_described(features, as_texts(describe))
     check_out_folder(out, [table, nodes, features.embeddings], [LABELS_FILE, MODEL_FILE])
 
     with recorded_warnings() as warnings:
         if has_edges:
-            result = _cluster_network(model, table, reader, weight, grouping, keep_sensitive)
+            result = _cluster_network(
+                model, table, reader, weight, grouping, as_texts(describe), keep_sensitive
+            )
         else:
             encoded = encode_table(
                 table,
@@ -165,7 +179,7 @@ def cluster(
                 whole_if_it_fits=is_limited_by_memory(model),
                 random_state=random_state,
             )
-            result = _cluster_table(model, encoded, keep_sensitive)
+            result = _cluster_table(model, encoded, as_texts(describe), keep_sensitive)
 
     result = replace(result, report=replace(result.report, warnings=tuple(warnings)))
     if out is None:
@@ -190,28 +204,34 @@ def _refuse_network_options(reader: PairReader, weight: Weight) -> None:
 
 
 def _cluster_table(
-    model: FairClusterer, encoded: EncodedTable, keep_sensitive: bool
+    model: FairClusterer, encoded: EncodedTable, describe: list[str], keep_sensitive: bool
 ) -> ClusterResult:
     rows = encoded.all_rows
+    keys = [*encoded.groups.columns, rows.id_column, rows.file_column]
+    described = described_columns(encoded.table, describe, keys)
     model.fit(encoded.X, sensitive_features=encoded.groups)
     bundle, notes = bundle_clustering(model, encoded)
-    # The bundled model may assign by fewer features, and the report describes that one.
-    findings = compare_with_unfair(
-        model if bundle is None else bundle.model,
-        model.refit_labels(encoded.X, None),
+    findings = _compare_with_unfair(
+        model,
+        encoded.X,
         encoded.groups,
+        describe=described,
         X=encoded.X,
         columns=encoded.source_columns(),
         people=encoded.people,
         encoder=encoded.encoder if encoded.source == "columns" else None,
         table=encoded.table.frame.drop(filter(None, [rows.id_column, rows.file_column])),
     )
+    # The bundled model may assign by fewer features, and the report describes that one.
+    predict_balance = None if bundle is None else bundle.model.predict_balance_
+    findings = replace(findings, predict_balance=predict_balance)
     labels = model.labels_
     if encoded.is_sample:
         labels = label_all(model, rows.chunks, sensitive_features=rows.groups, encode=rows.encode)
         findings = _with_counts_of(labels, rows.groups, findings)
         notes += (SAMPLE_NOTE.format(len(encoded.X), rows.n_rows),)
     summary = replace(encoded.summary, notes=encoded.summary.notes + notes)
+    summary = with_described(summary, described, findings.fair)
     kept = rows.sensitive_columns() if keep_sensitive else []
     return ClusterResult(
         report=report.ClusterReport(summary, reported_settings(model), findings, warnings=()),
@@ -227,14 +247,22 @@ def _cluster_network(
     reader: PairReader,
     weight: Weight,
     grouping: Grouping,
+    describe: list[str],
     keep_sensitive: bool,
 ) -> ClusterResult:
     network, pairs = reader.read_graph(edges, weight=weight)
     nodes = network.nodes
     groups, _, summary = reader.group_nodes(nodes, grouping, edges=edges)
-    model.fit(network.adjacency, sensitive_features=groups)
-    ordinary = model.refit_labels(network.adjacency, None)
-    findings = compare_with_unfair(model, ordinary, groups, graph=network.adjacency)
+    assert nodes.table is not None  # The groups came from it.
+    described = described_columns(nodes.table, describe, [*groups.columns, nodes.id_column])
+    columns, notes = node_columns(nodes.table, nodes.id_column, described)
+    graph = network.adjacency
+    model.fit(graph, sensitive_features=groups)
+    findings = _compare_with_unfair(
+        model, graph, groups, graph=graph, table=columns, describe=described
+    )
+    summary = replace(summary, notes=summary.notes + notes)
+    summary = with_described(summary, described, findings.fair)
     ids = nodes.ids.alias(nodes.id_column or "node")
     kept = nodes.columns(groups.columns) if keep_sensitive else []
     return ClusterResult(
@@ -246,13 +274,16 @@ def _cluster_network(
     )
 
 
-def compare_with_unfair(
-    model: FairClusterer, ordinary_labels: np.ndarray, groups: Groups, **data: Any
+def _compare_with_unfair(
+    model: FairClusterer, data: Any, groups: Groups, **details: Any
 ) -> "audit.FitAudit":
-    """Audit the model's clusters and those without fairness. `data` goes to `audit_fit`."""
-    _log.info("Measuring both clusterings")
+    """Audit the model that was fitted on `data`, beside other runs. `details` go to `audit_fit`."""
+    _log.info("Clustering without fairness")
+    ordinary = model.refit_labels(data, None)
+    refits = refit(model, data, groups, ordinary)
+    _log.info("Measuring the clusters")
     return audit.audit_fit(
-        model, ordinary_labels=ordinary_labels, sensitive_features=groups, **data
+        model, ordinary_labels=ordinary, sensitive_features=groups, refits=refits, **details
     )
 
 
@@ -265,6 +296,8 @@ def _with_counts_of(
         ncut=findings.fair.ncut,
         silhouette=findings.fair.silhouette,
         profiles=findings.fair.profiles,
+        columns=findings.fair.columns,
+        described=findings.fair.described,
         proxies=findings.fair.proxies,
     )
     return replace(findings, fair=fair, n_moved=None)

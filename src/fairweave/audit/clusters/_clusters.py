@@ -12,9 +12,12 @@ from fairweave._inputs.adjacency import align_with_graph
 from fairweave._inputs.groups import encode_groups
 from fairweave._inputs.people import person_codes
 from fairweave._inputs.points import as_points
+from fairweave._inputs.wording import find_name
 from fairweave.audit._coverage import Coverage
 from fairweave.audit._findings import Findings
+from fairweave.audit.clusters._column_profiles import ColumnProfile
 from fairweave.audit.clusters._columns import describe_columns
+from fairweave.audit.clusters._departures import Departure, widest_departure
 from fairweave.audit.clusters._profiles import Profile
 from fairweave.audit.clusters._proxies import Proxy
 from fairweave.errors import InputError, Option
@@ -48,6 +51,10 @@ class ClusterAudit(Findings):
         What sets each cluster apart, in the table's own units. None without a table.
     proxies : tuple of Proxy or None
         How closely each column tracks the group, strongest first. None without a table.
+    columns, described : tuple of ColumnProfile
+        The full profile: every feature by cluster, and the columns of `describe`.
+    widest_departure : Departure or None
+        The group and cluster whose share lies furthest from the group's share of all rows.
     """
 
     clusters: tuple[str, ...]
@@ -63,6 +70,9 @@ class ClusterAudit(Findings):
     silhouette: float | None
     profiles: tuple[Profile, ...] | None = None
     proxies: tuple[Proxy, ...] | None = None
+    columns: tuple[ColumnProfile, ...] = ()
+    described: tuple[ColumnProfile, ...] = ()
+    widest_departure: Departure | None = None
 
     @property
     def group_sizes(self) -> tuple[int, ...]:
@@ -81,6 +91,7 @@ def audit_clusters(
     noise: int | str | None = None,
     table: Any = None,
     features: Collection[str] | None = None,
+    describe: Collection[str] = (),
     people: Any = None,
     encoder: Any = None,
 ) -> ClusterAudit:
@@ -107,7 +118,10 @@ def audit_clusters(
     table : data frame of n_rows, optional
         The columns in their own units, without the id, for profiles and proxies.
     features : collection of str, optional
-        The columns of `table` that shaped the clusters. Profiles use only these; by default, all.
+        The columns of `table` that shaped the clusters. Profiles use only these. If none did, or
+        by default, they use all.
+    describe : collection of str, optional
+        Columns of `table`, such as an outcome, to profile apart. They give no trait or name.
     people : array-like of shape (n_rows,), optional
         Each row's person, if some have several rows. Profiles then describe five people or more.
         By default a column of `table` that names people, such as e-mail addresses, serves for it.
@@ -155,11 +169,22 @@ def audit_clusters(
     counts = metrics.group_counts(clusters, sensitive_features=groups)
     n_unknown = int(groups.sizes[groups.unknown].sum())
 
-    silhouette = profiles = proxies = None
+    silhouette = None
+    from_table = {}
     if table is not None:
         table = _clustered_table(table, is_clustered)
         people = _clustered_people(people, is_clustered)
-        profiles, proxies = describe_columns(table, clusters, groups, features, people, encoder)
+        describe = [describe] if isinstance(describe, str) else describe
+        describe = [find_name(name, list(map(str, table.columns)), "column") for name in describe]
+        from_table = describe_columns(
+            table,
+            clusters,
+            groups,
+            features=features,
+            describe=describe,
+            people=people,
+            encoder=encoder,
+        )._asdict()
     # The metrics would take -1 for noise, so they get it for exactly the rows that are.
     numbers = np.full(n_rows, -1)
     numbers[is_clustered] = clusters.codes
@@ -182,8 +207,8 @@ def audit_clusters(
         proportionality_gap=metrics.proportionality_gap(clusters, sensitive_features=groups),
         ncut=None if graph is None else metrics.normalized_cut(graph, numbers),
         silhouette=silhouette,
-        profiles=profiles,
-        proxies=proxies,
+        widest_departure=widest_departure(clusters, groups),
+        **from_table,
     )
 
 

@@ -1,76 +1,113 @@
 """One pass over the user's own columns, for the clusters' profiles and the group's proxies."""
 
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
 
 import narwhals as nw
 import numpy as np
 
 from fairweave._inputs.columns import Texts, read_texts
-from fairweave._inputs.groups import Groups
-from fairweave._inputs.people import MIN_PEOPLE, count_people, find_people
+from fairweave._inputs.groups import UNKNOWN, Groups
+from fairweave._inputs.people import find_people
 from fairweave._inputs.row_counters import index_columns
-from fairweave.audit.clusters._profiles import (
-    Profile,
-    Trait,
-    category_traits,
-    make_profile,
-    mean_traits,
+from fairweave.audit.clusters._column_profiles import (
+    ColumnProfile,
+    category_profiles,
+    mean_profiles,
 )
+from fairweave.audit.clusters._profiles import Profile, make_profiles
 from fairweave.audit.clusters._proxies import MAX_CATEGORIES, Proxy, decile_codes, proxy_strength
 from fairweave.preprocessing import plan_column
+
+
+class ColumnFindings(NamedTuple):
+    """The fields of `ClusterAudit` that come from a table."""
+
+    profiles: tuple[Profile, ...]
+    columns: tuple[ColumnProfile, ...]
+    described: tuple[ColumnProfile, ...]
+    proxies: tuple[Proxy, ...]
 
 
 def describe_columns(
     frame: nw.DataFrame,
     clusters: Groups,
     groups: Groups,
+    *,
     features: Collection[str] | None,
+    describe: Collection[str],
     people: np.ndarray | None,
     encoder: Any,
-) -> tuple[tuple[Profile, ...], tuple[Proxy, ...]]:
-    """Return each cluster's profile in `features`, and all columns as proxies, strongest first.
+) -> ColumnFindings:
+    """Profile the clusters, and measure all columns as proxies.
 
-    `people` is each row's person, as a code. Any `encoder` says how to read the columns.
+    The arguments are as for `audit_clusters`, but `people` is each row's person as a code.
     """
     columns = {str(column.name): column.alias("") for column in frame.iter_columns()}
-    if people is None and (found := find_people(columns)):
+    if people is None and (found := find_people(columns, groups)):
         _, people = found
     recipes = {} if encoder is None else {each["column"]: each for each in encoder.recipes_}
-    skipped = {*groups.columns, *(index_columns(list(columns)) - set(recipes))}
+    skipped = {*groups.columns, *(index_columns(list(columns)) - {*recipes, *describe})}
 
-    traits_by_cluster: list[list[Trait]] = [[] for _ in clusters.names]
+    profiled: list[ColumnProfile] = []
+    described: list[ColumnProfile] = []
     proxies = []
     for name, column in columns.items():
         if name in skipped:
             continue
         rules = _rules_of(recipes[name], encoder.robust) if name in recipes else {}
+        if name in describe:
+            rules = _rules_of_described(name, encoder)
         plan = plan_column(name, column, max_categories=MAX_CATEGORIES, people=people, **rules)
         if plan.cause == "nested":
             continue
-        is_feature = None if features is None else name in features
-        is_profiled = plan.recipe and "personal" not in plan.recipe and is_feature is not False
-        traits = {}
+        is_wanted = not features or name in features or name in describe
+        is_profiled = is_wanted and plan.recipe and "personal" not in plan.recipe
+        profiles = []
         if plan.kind in ("number", "date"):
             assert plan.amounts is not None
             codes = decile_codes(plan.amounts)
             if is_profiled:
-                traits = mean_traits(name, plan.kind, plan.amounts, clusters, people)
+                profiles = _amount_profiles(name, plan.kind, plan.amounts, clusters, people)
         else:
             texts = read_texts(column, rules.get("missing", ()))
             _, codes = texts.categories()
             if is_profiled:
-                traits = category_traits(name, _commonest_spellings(texts), codes, clusters, people)
-        for cluster, trait in traits.items():
-            traits_by_cluster[cluster].append(trait)
+                spellings = _commonest_spellings(texts)
+                profiles = category_profiles(name, spellings, codes, clusters, people)
+        (described if name in describe else profiled).extend(profiles)
         strength = proxy_strength(codes, groups, people)
         if strength is not None:
-            proxies.append(Proxy(name, strength, is_feature))
+            proxies.append(Proxy(name, strength, None if features is None else name in features))
 
-    has_enough = count_people(clusters.codes, people, len(clusters.names)) >= MIN_PEOPLE
-    sizes = clusters.sizes.tolist()
-    profiles = map(make_profile, clusters.names, sizes, traits_by_cluster, has_enough)
-    return tuple(profiles), tuple(sorted(proxies, key=lambda proxy: -proxy.strength))
+    return ColumnFindings(
+        profiles=make_profiles(profiled, clusters, people),
+        columns=tuple(profiled),
+        described=tuple(described),
+        proxies=tuple(sorted(proxies, key=lambda proxy: -proxy.strength)),
+    )
+
+
+def _amount_profiles(
+    name: str, kind: str, amounts: np.ndarray, clusters: Groups, people: np.ndarray | None
+) -> list[ColumnProfile]:
+    """Profile numbers or dates by their mean, but a column of 0 and 1 by its shares."""
+    is_missing = np.isnan(amounts)
+    if kind == "number" and (is_missing | (amounts == 0) | (amounts == 1)).all():
+        codes = np.where(is_missing, 2, amounts).astype(np.intp)
+        return category_profiles(name, ["0", "1", UNKNOWN], codes, clusters, people)
+    return mean_profiles(name, kind, amounts, clusters, people)
+
+
+def _rules_of_described(name: str, encoder: Any) -> dict[str, Any]:
+    """Return the keywords of `plan_column` for a column that the `encoder`, if any, left out."""
+    missing = getattr(encoder, "missing", None) or ()
+    return {
+        "forced": True,
+        "categorical": name in (getattr(encoder, "categorical", None) or ()),
+        "missing": list(missing.get(name, ()) if isinstance(missing, Mapping) else missing),
+        "robust": False,
+    }
 
 
 def _rules_of(recipe: dict[str, Any], robust: bool) -> dict[str, Any]:

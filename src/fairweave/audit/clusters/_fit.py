@@ -1,7 +1,7 @@
 """The audit of a fitted clustering model, beside the ordinary clustering of the same points."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,6 +14,8 @@ from fairweave._inputs.points import Points, as_points
 from fairweave.audit._findings import Findings
 from fairweave.audit.clusters._clusters import ClusterAudit, audit_clusters
 from fairweave.audit.clusters._embedding_map import EmbeddingMap, map_embedding
+from fairweave.audit.clusters._price import Price, Refits, measure_price
+from fairweave.audit.clusters._stability import Stability, measure_stability
 from fairweave.cluster import Health, SilhouetteSuggestion, Suggestion
 
 
@@ -38,11 +40,12 @@ class GraphHealth(Findings):
 
 @dataclass(frozen=True)
 class FitAudit(Findings):
-    """The fair and the ordinary clusters, both scored on the plain kNN graph, or the network.
+    """The fair clusters, and the ordinary ones that the same method finds without fairness.
 
     `n_moved` rows lie in another cluster than the ordinary one, after the best matching of the
-    two. `map` is a coarse picture of the embedding.
-    The other fields are the model's attributes of the same names.
+    two. `map` is a coarse picture of the embedding. In a network, `inside_shares` is the share of
+    each cluster's edges that stay inside it. The other fields are the model's attributes of the
+    same names, and None for a method that has no such attribute.
     """
 
     n_neighbors: int | None
@@ -55,6 +58,9 @@ class FitAudit(Findings):
     predict_balance: dict[str, float | None] | None = None
     n_moved: int | None = None
     map: EmbeddingMap | None = None
+    price: Price | None = None
+    stability: Stability | None = None
+    inside_shares: tuple[float | None, ...] | None = None
 
 
 def audit_fit(
@@ -68,6 +74,8 @@ def audit_fit(
     people: Any = None,
     encoder: Any = None,
     graph: Any = None,
+    describe: Collection[str] = (),
+    refits: Refits | None = None,
 ) -> FitAudit:
     """Compare a model's clusters with those that its method finds without fairness.
 
@@ -84,10 +92,12 @@ def audit_fit(
         The user's column behind each feature, as from `TableEncoder.source_columns`.
     table : data frame, optional
         As for `audit_clusters`. Profiles use those of its columns that `columns` names.
-    people, encoder : optional
+    people, encoder, describe : optional
         As for `audit_clusters`.
     graph : sparse array of shape (n_rows, n_rows), optional
         The network that was clustered. By default the model's plain kNN graph, if it has one.
+    refits : Refits, optional
+        Labels under other tolerances and seeds, for the price's curve and the stability.
 
     Returns
     -------
@@ -100,6 +110,7 @@ def audit_fit(
     is_spectral = hasattr(model, "embedding_")
     if is_spectral and graph is None:
         graph = model.plain_graph_
+    is_network = X is None and graph is not None
 
     def audit(labels: np.ndarray, **columns: Any) -> ClusterAudit:
         # `audit_clusters` would build a kNN graph for points that come without one.
@@ -115,17 +126,26 @@ def audit_fit(
         metric = getattr(model, "metric", "euclidean")
         return replace(found, silhouette=metrics.silhouette(X, labels, metric=metric))
 
+    groups = encode_groups(sensitive_features)
     moved_share = metrics.clustering_error(ordinary_labels, model.labels_)
     findings = FitAudit(
         n_neighbors=None,
         fair=audit(
-            model.labels_, table=table, features=set(columns), people=people, encoder=encoder
+            model.labels_,
+            table=table,
+            features=set(columns),
+            people=people,
+            encoder=encoder,
+            describe=describe,
         ),
         ordinary=audit(ordinary_labels),
         health=None,
         suggestion=getattr(model, "suggestion_", None),
         predict_balance=model.predict_balance_ or None,
         n_moved=None if moved_share is None else round(moved_share * len(ordinary_labels)),
+        price=measure_price(model, X, graph, groups, ordinary_labels, refits),
+        stability=measure_stability(model.labels_, refits),
+        inside_shares=metrics.inside_shares(graph, model.labels_) if is_network else None,
     )
     if not is_spectral:
         return findings
@@ -135,7 +155,7 @@ def audit_fit(
         health=_describe_health(model.health_, X, columns),
         radius=model.radius_,
         n_completed=model.n_completed_,
-        map=map_embedding(model.embedding_, model.labels_, encode_groups(sensitive_features)),
+        map=map_embedding(model.embedding_, model.labels_, groups),
     )
 
 

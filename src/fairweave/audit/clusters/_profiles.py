@@ -1,17 +1,20 @@
-"""The traits that set each cluster apart, in figures that reveal no single person's value."""
+"""The traits that set each cluster apart, and a name made of them."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from fairweave._inputs.groups import Groups
+from fairweave._inputs.groups import UNKNOWN, Groups
 from fairweave._inputs.people import MIN_PEOPLE, count_people
 from fairweave.audit._findings import MIN_ROWS
-from fairweave.audit.clusters._proxies import contingency_table
-from fairweave.metrics import ratio
+from fairweave.audit.clusters._column_profiles import Bound, ColumnProfile
 
 MAX_TRAITS = 3
 MIN_DIFFERENCE = 0.2  # in standard deviations
+TRAITS_IN_NAME = 2
+AVERAGE = "Close to the average"
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class Trait:
         days from 1970.
     difference : float
         `value` minus `overall`, in standard deviations.
+    bound : {"under", "over", None}
+        As in `ColumnProfile`.
     """
 
     column: str
@@ -36,120 +41,90 @@ class Trait:
     value: float
     overall: float
     difference: float
+    bound: Bound = None
 
 
 @dataclass(frozen=True)
 class Profile:
-    """A cluster's strongest traits. A cluster of under 10 rows, or 5 people, has None."""
+    """A cluster's strongest traits, and a `name` made of them that no other cluster has.
+
+    A cluster of under 10 rows, or 5 people, has None for both. Without columns it has no name.
+    """
 
     cluster: str
     size: int
     traits: tuple[Trait, ...] | None
+    name: str | None = None
 
 
-def make_profile(cluster: str, size: int, traits: list[Trait], has_enough_people: bool) -> Profile:
-    """Keep the traits in which a cluster differs most, and none if it is too small to describe."""
-    if size < MIN_ROWS or not has_enough_people:
-        return Profile(cluster, size, traits=None)
-    clear = [trait for trait in traits if abs(trait.difference) >= MIN_DIFFERENCE]
-    clear.sort(key=lambda trait: -abs(trait.difference))
-    return Profile(cluster, size, tuple(clear[:MAX_TRAITS]))
-
-
-def category_traits(
-    column: str,
-    categories: list[str],
-    codes: np.ndarray,
-    clusters: Groups,
-    people: np.ndarray | None,
-) -> dict[int, Trait]:
-    """Return, by cluster, its most over-represented category among those that many hold."""
-    table = contingency_table(clusters.codes, codes)
-    shares = table.data / clusters.sizes[table.row]
-    overall = np.bincount(codes)[table.col] / len(codes)
-    differences = (shares - overall) / np.sqrt(overall * (1 - overall))
-    is_eligible = (table.data >= MIN_ROWS) & (differences > 0)
-    if people is not None:
-        cells, cell_of_row = np.unique(
-            clusters.codes.astype(np.int64) * len(categories) + codes, return_inverse=True
+def make_profiles(
+    columns: Sequence[ColumnProfile], clusters: Groups, people: np.ndarray | None
+) -> tuple[Profile, ...]:
+    """Keep the traits in which each cluster differs most, and none if it is too small for that."""
+    n_people = count_people(clusters.codes, people, len(clusters.names))
+    is_described = (clusters.sizes >= MIN_ROWS) & (n_people >= MIN_PEOPLE)
+    traits = {at: _traits(columns, at) for at in np.flatnonzero(is_described).tolist()}
+    names = _distinct_names(traits, clusters.names) if columns else {}
+    return tuple(
+        Profile(cluster, size, tuple(traits[at][:MAX_TRAITS]), names.get(at))
+        if at in traits
+        else Profile(cluster, size, traits=None)
+        for at, (cluster, size) in enumerate(
+            zip(clusters.names, clusters.sizes.tolist(), strict=True)
         )
-        positions = np.searchsorted(cells, table.row.astype(np.int64) * len(categories) + table.col)
-        is_eligible &= count_people(cell_of_row, people)[positions] >= MIN_PEOPLE
-    # In rising order, so that each cluster's largest difference is written last and stays.
-    return {
-        int(table.row[cell]): Trait(
-            column=column,
-            kind="category",
-            category=categories[table.col[cell]],
-            value=round(float(shares[cell]), 3),
-            overall=round(float(overall[cell]), 3),
-            difference=round(float(differences[cell]), 3),
-        )
-        for cell in np.argsort(differences, stable=True)
-        if is_eligible[cell]
-    }
-
-
-def mean_traits(
-    column: str, kind: str, values: np.ndarray, clusters: Groups, people: np.ndarray | None
-) -> dict[int, Trait]:
-    """Return, by cluster, its mean, rounded at the second digit of the standard deviation."""
-    n_clusters = len(clusters.names)
-    is_known = ~np.isnan(values)
-    unit = float(np.abs(values[is_known]).max()) or 1.0  # Sums of the values may overflow.
-    people = None if people is None else people[is_known]
-    values, codes = _without_revealing_values(
-        values[is_known] / unit, clusters.codes[is_known], people
     )
-    if not len(values) or values.min() == values.max():
-        return {}
-    deviation = values.std()
-    if not deviation:  # It can underflow.
-        return {}
-    sizes = np.bincount(codes, minlength=n_clusters)
-    means = ratio(np.bincount(codes, values, n_clusters), sizes)
-    overall = values.mean()
-    digits = 1 - int(np.floor(np.log10(deviation) + np.log10(unit)))
-
-    def in_own_units(mean: float) -> float:
-        return round(float(mean) * unit, digits) + 0.0  # Adding 0 turns -0.0 into 0.0.
-
-    return {
-        int(cluster): Trait(
-            column=column,
-            kind=kind,
-            category=None,
-            value=in_own_units(means[cluster]),
-            overall=in_own_units(overall),
-            difference=round(float((means[cluster] - overall) / deviation), 2),
-        )
-        for cluster in np.flatnonzero(sizes)
-    }
 
 
-def _without_revealing_values(
-    values: np.ndarray, codes: np.ndarray, people: np.ndarray | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Drop the values that their cluster's mean would reveal. Return the rest, and their clusters.
+def _traits(columns: Sequence[ColumnProfile], cluster: int) -> list[Trait]:
+    """Return the clear differences, largest first: a column's mean, or its category in excess."""
+    found = []
+    for each in columns:
+        value = each.values[cluster]
+        difference = each.differences[cluster]
+        if value is None or difference is None:
+            continue
+        if (difference if each.kind == "category" else abs(difference)) >= MIN_DIFFERENCE:
+            bound = each.bounds[cluster]
+            found.append(
+                Trait(each.column, each.kind, each.category, value, each.overall, difference, bound)
+            )
+    by_column: dict[str, Trait] = {}
+    for trait in sorted(found, key=lambda trait: -abs(trait.difference)):
+        by_column.setdefault(trait.column, trait)
+    return list(by_column.values())
 
-    A mean reveals a person's values if it rests on too few rows or people, or if those values lie
-    further from the column's median than all the cluster's others together. Each drop can expose
-    another person.
-    """
-    offsets = np.abs(values - np.median(values))
-    own_offsets = offsets
-    if people is not None:
-        pairs = people * (int(codes.max()) + 1) + codes
-        _, member = np.unique(pairs, return_inverse=True)  # A person within a cluster.
-        own_offsets = np.bincount(member, offsets)[member]
-    while True:
-        cluster_sizes = np.bincount(codes)[codes]
-        cluster_offsets = np.bincount(codes, offsets)[codes]
-        is_safe = (cluster_sizes >= MIN_ROWS) & (2 * own_offsets <= cluster_offsets)
-        if people is not None:
-            is_safe &= count_people(codes, people)[codes] >= MIN_PEOPLE
-            people = people[is_safe]
-        if is_safe.all():
-            return values, codes
-        values, codes = values[is_safe], codes[is_safe]
-        offsets, own_offsets = offsets[is_safe], own_offsets[is_safe]
+
+def _distinct_names(traits: dict[int, list[Trait]], clusters: Sequence[str]) -> dict[int, str]:
+    """Name each cluster by two traits. Equal names get a third, and then the cluster's label."""
+    phrases = {at: _phrases(found) for at, found in traits.items()}
+    names = {at: ", ".join(each[:TRAITS_IN_NAME]) or AVERAGE for at, each in phrases.items()}
+    for at in _repeated(names):
+        names[at] = ", ".join(phrases[at][: TRAITS_IN_NAME + 1]) or AVERAGE
+    for at in _repeated(names):
+        names[at] += f" ({clusters[at]})"
+    return names
+
+
+def _repeated(names: dict[int, str]) -> list[int]:
+    """Return the clusters whose name another has too, in whichever order of its parts."""
+    parts = {at: frozenset(name.split(", ")) for at, name in names.items()}
+    counts = Counter(parts.values())
+    return [at for at, each in parts.items() if counts[each] > 1]
+
+
+def _phrases(traits: list[Trait]) -> list[str]:
+    """Put traits into a few words each. A category that only a minority holds comes last."""
+    typical = []
+    of_a_minority = []
+    for trait in traits:
+        is_above = trait.difference > 0
+        category = f"{trait.column}: {trait.category}"
+        if trait.kind == "number":
+            typical.append(f"{'High' if is_above else 'Low'} {trait.column}")
+        elif trait.kind == "date":
+            typical.append(f"{'Late' if is_above else 'Early'} {trait.column}")
+        elif trait.value >= 0.5:
+            typical.append(category)
+        elif trait.category != UNKNOWN:
+            of_a_minority.append(f"More often {category}")
+    return typical + of_a_minority

@@ -1,0 +1,168 @@
+"""Each column's mean or shares in each cluster, in figures that reveal no single person's value."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from fairweave._inputs.groups import Groups
+from fairweave._inputs.people import MIN_PEOPLE, count_people
+from fairweave.audit._findings import MIN_ROWS
+from fairweave.metrics import ratio
+
+MOST_CATEGORIES = 100
+
+Bound = Literal["under", "over"] | None
+
+
+@dataclass(frozen=True)
+class ColumnProfile:
+    """A column's mean, or the share of one of its categories, in the table and in each cluster.
+
+    Attributes
+    ----------
+    column : str
+    kind : {"number", "date", "category"}
+    category : str or None
+    overall : float
+        Dates are days from 1970.
+    values : tuple of float or None
+        For each cluster. None where it would rest on too few rows or people.
+    differences : tuple of float or None
+        Each value minus `overall`, in standard deviations.
+    bounds : tuple of {"under", "over", None}
+        Where 1 to 9 rows of a cluster hold the category, the value is the share of 10 rows, and
+        the true one is "under" it. Where as few lack the category, it is "over" the value.
+    """
+
+    column: str
+    kind: str
+    category: str | None
+    overall: float
+    values: tuple[float | None, ...]
+    differences: tuple[float | None, ...]
+    bounds: tuple[Bound, ...]
+
+
+def category_profiles(
+    column: str,
+    categories: list[str],
+    codes: np.ndarray,
+    clusters: Groups,
+    people: np.ndarray | None,
+) -> list[ColumnProfile]:
+    """Return the shares of the commonest categories, among those that many people hold."""
+    totals = np.bincount(codes)
+    is_common = (totals >= MIN_ROWS) & (count_people(codes, people) >= MIN_PEOPLE)
+    is_common &= totals <= len(codes) - MIN_ROWS
+    commonest = np.argsort(-totals, stable=True)
+    shown = commonest[is_common[commonest]][:MOST_CATEGORIES]
+    if not len(shown):
+        return []
+    position = np.full(len(totals), len(shown))  # The last position pools all other categories.
+    position[shown] = np.arange(len(shown))
+    shape = len(clusters.names), len(shown) + 1
+    cells = clusters.codes.astype(np.int64) * shape[1] + position[codes]
+    holding = np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
+    sizes = clusters.sizes[:, None]
+    lacking = sizes - holding
+
+    is_under = (holding > 0) & (holding < MIN_ROWS)
+    is_over = (lacking > 0) & (lacking < MIN_ROWS)
+    is_hidden = (is_under & is_over) | (sizes < MIN_ROWS)
+    if people is not None:
+        n_people = count_people(cells, people, holding.size).reshape(shape)
+        all_people = count_people(clusters.codes, people, shape[0])[:, None]
+        is_many = n_people >= MIN_PEOPLE
+        many_lack = (all_people - n_people >= MIN_PEOPLE) | (is_many.sum(1)[:, None] > is_many)
+        is_hidden |= (holding >= MIN_ROWS) & ~is_many
+        is_hidden |= (lacking >= MIN_ROWS) & ~many_lack
+        is_hidden |= all_people < MIN_PEOPLE
+    counts = np.select([is_under, is_over], [MIN_ROWS, sizes - MIN_ROWS], holding)
+    shares = np.where(is_hidden, np.nan, ratio(counts, sizes))
+    bounds = np.where(is_under & ~is_hidden, "under", np.where(is_over & ~is_hidden, "over", ""))
+
+    profiles = []
+    for at, code in enumerate(shown):
+        overall = totals[code] / len(codes)
+        differences = (shares[:, at] - overall) / np.sqrt(overall * (1 - overall))
+        # A bound shows a difference only on its own side.
+        differences[is_under[:, at] & (differences > 0)] = 0
+        differences[is_over[:, at] & (differences < 0)] = 0
+        profiles.append(
+            ColumnProfile(
+                column=column,
+                kind="category",
+                category=categories[code],
+                overall=round(float(overall), 3),
+                values=_rounded(shares[:, at], 3),
+                differences=_rounded(differences, 3),
+                bounds=tuple(bound or None for bound in bounds[:, at].tolist()),
+            )
+        )
+    return profiles
+
+
+def mean_profiles(
+    column: str, kind: str, values: np.ndarray, clusters: Groups, people: np.ndarray | None
+) -> list[ColumnProfile]:
+    """Return the means, rounded at the second digit of the standard deviation, if they vary."""
+    n_clusters = len(clusters.names)
+    is_known = ~np.isnan(values)
+    unit = float(np.abs(values[is_known]).max()) or 1.0  # Sums of the values may overflow.
+    people = None if people is None else people[is_known]
+    values, codes = _without_revealing_values(
+        values[is_known] / unit, clusters.codes[is_known], people
+    )
+    if not len(values) or values.min() == values.max():
+        return []
+    deviation = values.std()
+    if not deviation:  # It can underflow.
+        return []
+    sizes = np.bincount(codes, minlength=n_clusters)
+    means = np.where(sizes > 0, ratio(np.bincount(codes, values, n_clusters), sizes), np.nan)
+    overall = values.mean()
+    digits = 1 - int(np.floor(np.log10(deviation) + np.log10(unit)))
+    profile = ColumnProfile(
+        column=column,
+        kind=kind,
+        category=None,
+        overall=round(float(overall) * unit, digits) + 0.0,
+        values=_rounded(means * unit, digits),
+        differences=_rounded((means - overall) / deviation, 2),
+        bounds=(None,) * n_clusters,
+    )
+    return [profile]
+
+
+def _rounded(values: np.ndarray, digits: int) -> tuple[float | None, ...]:
+    """Round each value, with None for NaN. Adding 0 turns -0.0 into 0.0."""
+    return tuple(None if np.isnan(each) else round(each, digits) + 0.0 for each in values.tolist())
+
+
+def _without_revealing_values(
+    values: np.ndarray, codes: np.ndarray, people: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Drop the values that their cluster's mean would reveal. Return the rest, and their clusters.
+
+    A mean reveals a person's values if it rests on too few rows or people, or if those values lie
+    further from the column's median than all the cluster's others together. Each drop can expose
+    another person.
+    """
+    offsets = np.abs(values - np.median(values))
+    own_offsets = offsets
+    if people is not None:
+        pairs = people * (int(codes.max()) + 1) + codes
+        _, member = np.unique(pairs, return_inverse=True)  # A person within a cluster.
+        own_offsets = np.bincount(member, offsets)[member]
+    while True:
+        cluster_sizes = np.bincount(codes)[codes]
+        cluster_offsets = np.bincount(codes, offsets)[codes]
+        is_safe = (cluster_sizes >= MIN_ROWS) & (2 * own_offsets <= cluster_offsets)
+        if people is not None:
+            is_safe &= count_people(codes, people)[codes] >= MIN_PEOPLE
+            people = people[is_safe]
+        if is_safe.all():
+            return values, codes
+        values, codes = values[is_safe], codes[is_safe]
+        offsets, own_offsets = offsets[is_safe], own_offsets[is_safe]

@@ -1,0 +1,36 @@
+"""How far a group's share of a cluster strays from its share of all rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairweave import metrics
+from fairweave._inputs.groups import Groups
+
+
+@dataclass(frozen=True)
+class Departure:
+    """A group's `share` of a cluster, its `overall` share, and the `size` of their difference."""
+
+    cluster: str
+    group: str
+    share: float
+    overall: float
+    size: float
+
+
+def widest_departure(clusters: Groups, groups: Groups) -> Departure:
+    """Find the cluster and the group whose share lies furthest from the group's overall share."""
+    counts = metrics.group_counts(clusters, sensitive_features=groups)
+    shares = counts / counts.sum(axis=1, keepdims=True)
+    overall = counts.sum(axis=0) / counts.sum()
+    sizes = np.abs(shares - overall)
+    # With two groups, an excess ties with a shortfall. The excess reads more easily.
+    cluster, group = np.unravel_index((sizes + 1e-12 * (shares > overall)).argmax(), sizes.shape)
+    return Departure(
+        cluster=clusters.names[cluster],
+        group=groups.names[group],
+        share=float(shares[cluster, group]),
+        overall=float(overall[group]),
+        size=float(sizes[cluster, group]),
+    )

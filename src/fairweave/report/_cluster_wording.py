@@ -1,0 +1,185 @@
+"""The findings on clusters in plain words, for both the terminal and the page."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from itertools import groupby
+from typing import TYPE_CHECKING, NamedTuple
+
+from fairweave.report._formatting import amount, figure, month
+
+if TYPE_CHECKING:
+    from fairweave.audit import ClusterAudit, ColumnProfile, FitAudit, Price, Trait
+
+# The mean overlaps from which a cluster holds firmly, and mostly.
+FIRM = 0.85
+MOSTLY = 0.6
+# The largest departure of a share that still reads as mirroring the population.
+CLOSE = 0.05
+NO_COST = "none found"
+YES = ("yes", "true", "1", "y")
+
+
+class Noun(NamedTuple):
+    """What a report calls a cluster, and what lies in it."""
+
+    one: str
+    many: str
+    members: str
+
+
+class MeasureWords(NamedTuple):
+    """A method's own measure: its title, its meaning, its format, and a sentence on a value."""
+
+    title: str
+    meaning: str
+    spec: str
+    sentence: str
+
+
+MEASURES = {
+    "explained_variance": MeasureWords(
+        "Variance explained",
+        "How much of the differences between rows the segments capture. Higher is better.",
+        ".1%",
+        "The {many} explain {value} of the variance between rows",
+    ),
+    "modularity": MeasureWords(
+        "Modularity",
+        "The share of ties inside communities, beyond what chance would give. Higher is better.",
+        ".3f",
+        "The {many} have a modularity of {value}, where higher is better",
+    ),
+    "ncut": MeasureWords(
+        "Normalized cut",
+        "How many ties cross from one cluster to another. Lower is better.",
+        ".3f",
+        "The {many} have a normalized cut of {value}, where lower is better",
+    ),
+}
+
+
+def noun(fit: FitAudit | None) -> Noun:
+    """Call our clusters of a table segments, and of a network communities."""
+    if fit is None:
+        return Noun("cluster", "clusters", "rows")
+    if fit.inside_shares is None:
+        return Noun("segment", "segments", "rows")
+    return Noun("community", "communities", "members")
+
+
+def points(share: float) -> str:
+    """Return a difference of shares in percentage points, rounded up so that it is a bound."""
+    return f"{max(math.ceil(share * 1000 - 1e-9), 1) / 10:.1f}"
+
+
+def no_comparison(audit: ClusterAudit) -> str | None:
+    """Say why the groups cannot be compared, if they cannot."""
+    if min(len(audit.clusters), len(audit.groups)) < 2:
+        lone = "group" if len(audit.groups) < 2 else "cluster"
+        return f"There is only one {lone}, so there is nothing to compare."
+    if audit.proportionality_gap is None:
+        return "The clusters hold under two known groups, so there is nothing to compare."
+    return None
+
+
+def price(fit: FitAudit) -> str | None:
+    """Say what fairness costs. It is never a gain, whatever the run without it scored."""
+    found = fit.price
+    if found is None or found.fair is None or found.ordinary is None or found.cost is None:
+        return None
+    words = MEASURES[found.measure]
+    fair = format(found.fair, words.spec)
+    ordinary = format(found.ordinary, words.spec)
+    start = words.sentence.format(many=noun(fit).many, value=fair)
+    loss = found.fair - found.ordinary if found.measure == "ncut" else found.ordinary - found.fair
+    if cost(found, found.cost) == NO_COST:
+        return f"{start}. The same method without fairness did no better, so no cost was found."
+    if found.cost > loss:
+        return (
+            f"{start}. A run with less fairness did better by {cost(found, found.cost)}, "
+            "so that is what fairness costs."
+        )
+    return (
+        f"{start}. The same method without fairness reaches {ordinary}, "
+        f"so fairness costs {cost(found, found.cost)}."
+    )
+
+
+def cost(found: Price, value: float | None) -> str:
+    """Return a cost in the unit of the measure."""
+    if value is None:
+        return figure(value)
+    if round(value, 3) == 0:
+        return NO_COST
+    return f"{100 * value:.1f} points" if found.measure == "explained_variance" else f"{value:.3f}"
+
+
+def curve(found: Price) -> list[tuple[str, str, str, str]]:
+    """Return each tolerance's title, widest departure, value and cost."""
+    rows = []
+    for point in found.curve:
+        title = "No fairness" if point.tolerance is None else f"{point.tolerance:g}"
+        used = " (used)" if point.tolerance == found.tolerance else ""
+        value = figure(point.value, MEASURES[found.measure].spec)
+        departure = f"{points(point.departure)} points"
+        rows.append((title + used, departure, value, cost(found, point.cost)))
+    return rows
+
+
+def firmness(overlap: float | None) -> str:
+    """Say in a word or two how a cluster holds across seeds."""
+    if overlap is None:
+        return "undefined"
+    word = "firm" if overlap >= FIRM else "mostly holds" if overlap >= MOSTLY else "shifts"
+    return f"{word}, {math.floor(100 * overlap + 1e-9)}%"
+
+
+def stability(fit: FitAudit) -> str | None:
+    """Say how many clusters come back from other seeds, and which do not."""
+    found = fit.stability
+    if found is None:
+        return None
+    one, many, _ = noun(fit)
+    runs = f"In {found.n_seeds} runs from other random starts"
+    overlaps = [overlap or 0 for overlap in found.overlaps]
+    n_firm = sum(overlap >= FIRM for overlap in overlaps)
+    if n_firm == len(overlaps):
+        return f"{runs}, every {one} came back nearly unchanged."
+    sentence = (
+        f"{runs}, {n_firm or 'none'} of the {len(overlaps)} {many} came back nearly unchanged."
+    )
+    shifting = [str(at) for at, overlap in enumerate(overlaps) if overlap < MOSTLY]
+    if len(shifting) == len(overlaps):
+        return f"{sentence} Take them as one of many ways to divide this data."
+    if shifting:
+        which = f"{one if len(shifting) == 1 else many} {', '.join(shifting)}"
+        return f"{sentence} Do not build on the exact membership of {which}."
+    return f"{sentence} The rest mostly held."
+
+
+def value(of: ColumnProfile | Trait, number: float | None, bound: str | None = None) -> str:
+    """Return a share, a mean or a month. A dash stands for a figure that is withheld."""
+    if number is None:
+        return "\N{EN DASH}"
+    if of.kind == "category":
+        return {None: "", "under": "<", "over": ">"}[bound] + f"{number:.1%}"
+    return month(number) if of.kind == "date" else amount(number)
+
+
+def shown_rows(profiles: Sequence[ColumnProfile], most_per_column: int) -> list[ColumnProfile]:
+    """Keep each column's most telling categories, and one of two that make up all rows."""
+    shown = []
+    for _, rows in groupby(profiles, lambda profile: profile.column):
+        found = list(rows)
+        if len(found) == 2 and found[0].overall + found[1].overall > 0.9985:
+            found = [found[0] if str(found[0].category).lower() in YES else found[1]]
+        telling = sorted(found, key=lambda row: -largest_difference(row))[:most_per_column]
+        shown += [row for row in found if row in telling]
+    return shown
+
+
+def largest_difference(profile: ColumnProfile) -> float:
+    """Return the most standard deviations by which a cluster differs from the table."""
+    return max(abs(difference or 0) for difference in profile.differences)

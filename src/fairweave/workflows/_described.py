@@ -1,0 +1,70 @@
+"""The columns that describe the clusters in a report, and never shape them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from fairweave import audit
+from fairweave._inputs.wording import fold, listed
+from fairweave.errors import Option, OptionError
+from fairweave.io.tables import Table
+from fairweave.report import TableSummary
+from fairweave.workflows._encoding import FeatureOptions
+from fairweave.workflows._options import as_texts
+
+MOST_NODE_COLUMNS = 100
+
+
+def without_described(features: FeatureOptions, describe: Sequence[str]) -> FeatureOptions:
+    """Return the options that keep the columns of `describe` out of the features."""
+    if not describe or features.source != "columns":
+        return features
+    named = set(map(fold, ",".join(as_texts(features.features)).split(",")))
+    if both := [name for name in ",".join(describe).split(",") if name and fold(name) in named]:
+        raise OptionError(
+            f"Name {both[0]!r} in ",
+            Option("features"),
+            " or in ",
+            Option("describe"),
+            ", not both.",
+        )
+    return replace(features, exclude=[*as_texts(features.exclude), *describe])
+
+
+def described_columns(table: Table, describe: Sequence[str], keys: Sequence[Any]) -> list[str]:
+    """Return the table's own names for `describe`. `keys` are its groups and ids."""
+    names = list(dict.fromkeys(table.columns(describe)))
+    if refused := [name for name in names if name in keys]:
+        raise OptionError(Option("describe"), f" names {refused[0]!r}, which is a group or an id.")
+    return names
+
+
+def node_columns(
+    table: Table, id_column: str | None, described: Sequence[str]
+) -> tuple[pl.DataFrame | None, tuple[str, ...]]:
+    """Return the columns of a node table that the report profiles, and a note on any others."""
+    names = [name for name in table.frame.columns if name != id_column]
+    kept = list(dict.fromkeys([*names[:MOST_NODE_COLUMNS], *described]))
+    note = f"Profiles and proxies cover the first {MOST_NODE_COLUMNS} of {len(names):,} columns."
+    return table.frame[kept] if kept else None, (note,) if len(kept) < len(names) else ()
+
+
+def with_described(
+    summary: TableSummary, described: Sequence[str], findings: "audit.ClusterAudit"
+) -> TableSummary:
+    """Say in the summary which columns only describe, and which of them could not."""
+    change: Any = {"action": "described only", "reason": "it does not shape the clusters"}
+    columns = tuple(
+        decision | change if decision["column"] in described else decision
+        for decision in summary.columns
+    )
+    notes = summary.notes
+    profiled = {profile.column for profile in findings.described}
+    if missing := [name for name in described if name not in profiled]:
+        notes += (
+            f"The report cannot describe by {listed(missing)}: that needs values that vary, "
+            f"and figures that rest on at least {audit.MIN_ROWS} rows.",
+        )
+    return replace(summary, columns=columns, notes=notes)

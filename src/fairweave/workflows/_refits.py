@@ -1,0 +1,76 @@
+"""The few further fits behind a report's price of fairness and its stability."""
+
+import logging
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from fairweave import audit, cluster
+from fairweave._inputs.groups import Groups
+from fairweave._inputs.options import generator
+
+TOLERANCES = (0.0, 0.05, 0.2, 0.5)
+N_SEEDS = 3
+MOST_CLUSTERS = 32
+# Beyond these, k-means is fitted again on a sample, and the other methods are not fitted again.
+MOST_KMEANS_ROWS = 50_000
+MOST_KMEANS_CELLS = 5_000_000
+FEWEST_SAMPLED_ROWS = 2_000
+MOST_SPECTRAL_ROWS = 3_000
+MOST_SPECTRAL_CELLS = 300_000
+MOST_EDGES = 100_000
+
+_log = logging.getLogger("fairweave")
+
+
+def refit(
+    model: cluster.FairClusterer, data: Any, groups: Groups, ordinary_labels: np.ndarray
+) -> "audit.Refits | None":
+    """Fit again under other tolerances and seeds, unless that would take long.
+
+    `data` is the points or the graph that `model` was fitted on.
+    """
+    if not 1 < model.n_clusters_ <= MOST_CLUSTERS or _is_too_large(model, data):
+        return None
+    _log.info("Trying other tolerances and seeds")
+    rng = generator(model.random_state)
+    seeds = rng.integers(2**31, size=N_SEEDS).tolist()
+    rows = _sample(model, data, rng)
+    if rows is not None:
+        data = data[rows]
+        groups = groups.take(rows)
+        model = clone(model).set_params(n_clusters=model.n_clusters_)
+        model.fit(data, sensitive_features=groups)
+        ordinary_labels = model.refit_labels(data, None)
+
+    by_tolerance: dict[float | None, np.ndarray] = {}
+    if model.tolerance is not None:
+        for tolerance in sorted({*TOLERANCES, float(model.tolerance)}):
+            is_own = tolerance == model.tolerance
+            by_tolerance[tolerance] = (
+                model.labels_ if is_own else model.refit_labels(data, groups, tolerance=tolerance)
+            )
+        by_tolerance[None] = ordinary_labels
+    by_seed = [model.refit_labels(data, groups, random_state=seed) for seed in seeds]
+    return audit.Refits(by_tolerance, by_seed, rows)
+
+
+def _is_too_large(model: cluster.FairClusterer, data: Any) -> bool:
+    if isinstance(model, cluster.FairKMeans):
+        return False
+    is_network = not isinstance(data, np.ndarray)
+    if is_network and data.nnz // 2 > MOST_EDGES:
+        return True
+    if isinstance(model, cluster.FairCommunities):
+        return False
+    return data.shape[0] > MOST_SPECTRAL_ROWS or data.size > MOST_SPECTRAL_CELLS
+
+
+def _sample(model: cluster.FairClusterer, data: Any, rng: np.random.Generator) -> np.ndarray | None:
+    """Return the rows to fit again, or None for all."""
+    if not isinstance(model, cluster.FairKMeans):
+        return None
+    n_rows, n_features = data.shape
+    most = np.clip(MOST_KMEANS_CELLS // n_features, FEWEST_SAMPLED_ROWS, MOST_KMEANS_ROWS)
+    return np.sort(rng.choice(n_rows, most, replace=False)) if n_rows > most else None
