@@ -37,6 +37,9 @@ from .links._recommendations import audit_recommendations as audit_recommendatio
 # Findings on what a fitted model gave.
 from .clusters._assign import AssignAudit as AssignAudit
 from .clusters._assign import audit_assignment as audit_assignment
+from .clusters._drift import Drift as Drift
+from .clusters._drift import Shift as Shift
+from .clusters._drift import audit_drift as audit_drift
 from .clusters._fit import ClumpSummary as ClumpSummary
 from .clusters._fit import FitAudit as FitAudit
 from .clusters._fit import GraphHealth as GraphHealth
@@ -44,6 +47,9 @@ from .clusters._fit import audit_fit as audit_fit
 from .clusters._price import Price as Price
 from .clusters._price import PricePoint as PricePoint
 from .clusters._price import Refits as Refits
+from .clusters._reference import ComparedRows as ComparedRows
+from .clusters._reference import Reference as Reference
+from .clusters._reference import compared_rows as compared_rows
 from .clusters._stability import Stability as Stability
 from .links._link_fit import CurvePoint as CurvePoint
 from .links._link_fit import HeldOutAudit as HeldOutAudit

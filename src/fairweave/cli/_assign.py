@@ -30,7 +30,7 @@ def assign(
     options: RowOptions,
     scheduler: Scheduler = None,
 ) -> None:
-    """Put new rows into the clusters of a saved model."""
+    """Put new rows into the clusters of a saved model, and report drift."""
     with progress(scheduler):
         result = workflows.assign(
             model,

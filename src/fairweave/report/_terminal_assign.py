@@ -10,6 +10,7 @@ from rich.text import Text
 
 from fairweave.report._coverage import covered
 from fairweave.report._formatting import figure, join_first, shortened
+from fairweave.report._terminal_drift import drift_findings
 from fairweave.report._terminal_parts import figure_table, plain
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ RULES = {
 
 
 def assign_findings(audit: AssignAudit) -> Iterator[RenderableType]:
-    """Draw how new rows were assigned, and the Balance that each rule gives."""
+    """Draw how new rows were assigned, the Balance that each rule gives, and any drift."""
     used = audit.rule
     yield plain(f"Rows were assigned {RULES[used].phrase}.", "bold")
     if audit.new_groups:
@@ -55,3 +56,5 @@ def assign_findings(audit: AssignAudit) -> Iterator[RenderableType]:
     if audit.coverage is not None and audit.coverage.is_partial:
         known = covered(audit.coverage, "rows")
         yield plain(f"Balance covers {known}. The group of the rest is unknown.")
+    yield Text()
+    yield from drift_findings(audit.drift)

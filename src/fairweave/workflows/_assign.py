@@ -11,12 +11,13 @@ import polars as pl
 
 from fairweave import audit, io, report
 from fairweave._inputs.groups import Groups
-from fairweave.cluster import FairClusterer, costs_in_blocks
+from fairweave.cluster import FairClusterer
 from fairweave.errors import InputError, Option, OptionError
 from fairweave.io import FilePath
 from fairweave.io.points import Steps
 from fairweave.io.tables import TableLike, labels_frame, table_name, without_lone_labels, write_csv
 from fairweave.workflows._bundles import open_bundle
+from fairweave.workflows._drift import batch_drift, costs_and_sample, saved_reference
 from fairweave.workflows._encoding import PointOptions
 from fairweave.workflows._files import check_out_file, is_path
 from fairweave.workflows._options import Names, ReadOptions, as_texts, pop_options, refuse_unknown
@@ -50,7 +51,7 @@ def assign(
     keep_sensitive: bool = False,
     **options: Any,
 ) -> AssignResult:
-    """Put new rows into the clusters of a model.
+    """Put new rows into the clusters of a model, and compare them with the fitted rows.
 
     Parameters
     ----------
@@ -76,6 +77,7 @@ def assign(
     Returns
     -------
     AssignResult
+        Its ``report.findings.drift`` says how the rows differ from the fitted ones.
 
     Examples
     --------
@@ -100,9 +102,11 @@ def assign(
     model_name = Path(model).name if is_path(model) else "the model"
     _log.info("Reading %s and %s", model_name, table_name(table))
     bundle = open_bundle(model, FairClusterer, "cluster")
-    clusterer = Steps.of(bundle).model
+    steps = Steps.of(bundle)
+    clusterer = steps.model
     if getattr(clusterer, "assigner_", None) is None:
         raise InputError("The model cannot place new rows. Fit it on a table of features.")
+    reference = saved_reference(bundle)
     rows = io.read_new_rows(
         table, bundle, sensitive=as_texts(sensitive), id=id, **vars(points), **vars(reading)
     )
@@ -118,7 +122,8 @@ def assign(
         advice = "Add it, or give its name with ", Option("sensitive"), "."
         raise InputError(Option("balanced"), f" needs the groups, and {lack}. ", *advice)
 
-    costs = costs_in_blocks(clusterer, rows.chunks, rows.n_rows, rows.encode)
+    _log.info("Placing all %s rows", f"{rows.n_rows:,}")
+    costs, sample = costs_and_sample(clusterer, rows)
     new_groups = _unseen_groups(clusterer, rows.groups)
     labels_by_rule = _assign_by_each_rule(clusterer, costs, rows.groups, new_groups, balanced)
     if balanced:
@@ -138,6 +143,7 @@ def assign(
         groups=shown,
         n_clusters=costs.shape[1],
         new_groups=_unseen_groups(clusterer, shown),
+        drift=batch_drift(reference, steps.encoder, rows, sample, labels_by_rule, rule),
     )
 
     kept = rows.sensitive_columns() if keep_sensitive else []

@@ -9,6 +9,7 @@ from fairweave.cluster import FairClusterer
 from fairweave.io.models import Bundle
 from fairweave.io.points import TableSchema
 from fairweave.io.tables import kind_of
+from fairweave.workflows._drift import reference_extras
 from fairweave.workflows._encoding import EncodedTable
 
 TOO_FEW_PEOPLE = (
@@ -28,6 +29,7 @@ def bundle_clustering(
     """
     table = encoded.table
     encoder = encoded.encoder
+    X = encoded.X
     sources = encoded.source_columns()
     private = [name for name in dict.fromkeys(sources) if _is_private(name, encoded)]
     kept = [name for name in dict.fromkeys(sources) if name not in private]
@@ -36,12 +38,11 @@ def bundle_clustering(
         return None, (f"No model is saved: it would hold people's {listed(private)}.",)
     if private:
         encoder = encoder.restricted_to(kept)
-        X = encoded.X[:, np.isin(sources, kept)]
+        X = X[:, np.isin(sources, kept)]
         model = model.assigning_by(X, encoded.groups, encoded.people)
         notes = (f"The model holds no id or group, so it assigns without {listed(private)}.",)
     elif encoded.people is not None:
-        model = model.assigning_by(encoded.X, encoded.groups, encoded.people)
-    model = copy(model).set_params(n_jobs=-1)  # The file is the same whatever the threads were.
+        model = model.assigning_by(X, encoded.groups, encoded.people)
     if model.assigner_ is None or model.assigner_.is_too_coarse:
         return None, (TOO_FEW_PEOPLE,)
     schema = TableSchema(
@@ -52,8 +53,9 @@ def bundle_clustering(
         unnamed_columns=None if table.has_header else table.frame.width,
     )
     id_column = encoded.all_rows.id_column
-    bundle = Bundle(model, encoder, encoded.groups.columns, id_column, extras=schema.to_extras())
-    return bundle, notes
+    extras = schema.to_extras() | reference_extras(model, encoder, X, encoded)
+    model = copy(model).set_params(n_jobs=-1)  # The file is the same whatever the threads were.
+    return Bundle(model, encoder, encoded.groups.columns, id_column, extras=extras), notes
 
 
 def _is_private(name: str, encoded: EncodedTable) -> bool:

@@ -9,6 +9,7 @@ from fairweave import metrics
 from fairweave._inputs.groups import Groups
 from fairweave.audit._coverage import Coverage
 from fairweave.audit._findings import Findings
+from fairweave.audit.clusters._drift import Drift
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class AssignAudit(Findings):
     balance_ceiling : float or None
     new_groups : dict
         The rows of each group that the model has not seen.
+    drift : Drift
+        How the batch differs from the fitted rows.
     coverage : Coverage or None
         The rows of known group, on which Balance rests. None without groups.
     """
@@ -36,6 +39,7 @@ class AssignAudit(Findings):
     proportionality_gap: dict[str, float | None]
     balance_ceiling: float | None
     new_groups: dict[str, int]
+    drift: Drift
     coverage: Coverage | None = None
 
 
@@ -46,11 +50,12 @@ def audit_assignment(
     groups: Groups | None,
     n_clusters: int,
     new_groups: dict[str, int],
+    drift: Drift,
 ) -> AssignAudit:
     """Measure the labels that each rule gave. Those of `rule` are the ones that were used."""
     sizes = tuple(np.bincount(labels_by_rule[rule], minlength=n_clusters).tolist())
     if groups is None:
-        return AssignAudit(rule, sizes, {}, {}, None, new_groups)
+        return AssignAudit(rule, sizes, {}, {}, None, new_groups, drift)
     balance = {}
     gap = {}
     for name, labels in labels_by_rule.items():
@@ -59,4 +64,4 @@ def audit_assignment(
         gap[name] = metrics.proportionality_gap(clusters, sensitive_features=groups)
     ceiling = metrics.balance_ceiling(groups)
     coverage = Coverage.of_known_rows(groups)
-    return AssignAudit(rule, sizes, balance, gap, ceiling, new_groups, coverage)
+    return AssignAudit(rule, sizes, balance, gap, ceiling, new_groups, drift, coverage)

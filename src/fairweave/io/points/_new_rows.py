@@ -114,8 +114,11 @@ def read_new_rows(
     if not id and bundle.id and _has_columns(first_row, [bundle.id], notes):
         id = bundle.id
     file = file and first_row.column(file)
+    encode: Callable[[Any], np.ndarray] = np.asarray
+    encode_with_columns = None
     if schema.source == "columns":
-        chunks, encode = _feature_chunks(source, first_row, steps, schema.kinds, notes)
+        chunks, encode_with_columns = _feature_chunks(source, first_row, steps, schema.kinds, notes)
+        encode = partial(_points_only, encode_with_columns)
     if not sensitive and _has_columns(first_row, bundle.sensitive, notes):
         sensitive = bundle.sensitive
 
@@ -124,14 +127,13 @@ def read_new_rows(
     if schema.source != "columns":
         _, embeddings = align_rows(table=path, embeddings=embeddings)
         chunks = split_points(steps.scale(_points_beside(table, steps, images, file, embeddings)))
-        encode = np.asarray
     id = id and table.column(id)
     groups = None
     if sensitive:
         groups = _read_groups(table, sensitive, bundle.sensitive, schema.grouping, notes)
         groups = _respelled(groups, steps.model.assigner_.group_labels, notes)
         check_id_is_not_sensitive(id, groups)
-    return TablePoints(chunks, encode, groups, table, id, file, tuple(notes))
+    return TablePoints(chunks, encode, groups, table, id, file, tuple(notes), encode_with_columns)
 
 
 def _spelled_numbers(steps: Steps) -> list[str]:
@@ -181,7 +183,7 @@ def _points_beside(
 def _feature_chunks(
     source: ChunkedTable, first_row: Table, steps: Steps, kinds: Mapping[str, str], notes: list[str]
 ) -> tuple[list[Any], Callable]:
-    """Return the table's rows in chunks, and the function that turns a chunk into points."""
+    """Return the table's rows in chunks, and a function from a chunk to its points and columns."""
     table_names = _match_columns(first_row, list(kinds), notes)
     recipes = steps.encoder.recipes_ if steps.encoder else []
     flags = [
@@ -233,11 +235,17 @@ def _as_kinds(
 
 def _transform(
     steps: Steps, table_names: Mapping[str, str], kinds: Mapping[str, str], frame: pl.DataFrame
-) -> np.ndarray:
+) -> tuple[np.ndarray, pl.DataFrame]:
+    """Return a chunk's points, and its columns under the model's names."""
     columns = _as_kinds(frame, table_names, kinds, [])
-    if steps.encoder is None:
-        return steps.scale(as_points(pl.DataFrame(columns)))
-    return steps.scale(transformed(steps.encoder, columns))
+    renamed = pl.DataFrame(columns)
+    X = as_points(renamed) if steps.encoder is None else transformed(steps.encoder, columns)
+    return steps.scale(X), renamed
+
+
+def _points_only(encode_with_columns: Callable, chunk: Any) -> np.ndarray:
+    X, _ = encode_with_columns(chunk)
+    return X
 
 
 def _notes_on_new_categories(column: pl.Series, recipe: dict, encoder: Any) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """The steps from a table to a saved model's input, whether a bundle or a Pipeline holds them."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -45,6 +46,11 @@ class Steps(NamedTuple):
     def of(cls, bundle: SavedModel) -> Self:
         """Return the steps of a bundle."""
         *transformers, model = [*_flatten(bundle.encoder), *_flatten(bundle.model)] or [None]
+        if not transformers and getattr(model, "encoder_", None) is not None:
+            # A clusterer that was fitted on a mixed data frame holds its own encoder.
+            transformers = [model.encoder_]
+            model = copy(model)
+            model.encoder_ = None
         if transformers and not hasattr(transformers[0], "scale_"):
             return cls(transformers[0], transformers[1:], model)
         return cls(None, transformers, model)

@@ -30,6 +30,8 @@ class TablePoints:
         The columns that name each row, and its image.
     notes : tuple of str
         One sentence for each decision taken while reading.
+    encode_with_columns : callable or None
+        For new rows of a table, returns a chunk's points and the columns that they came from.
     """
 
     chunks: list[Any]
@@ -39,6 +41,7 @@ class TablePoints:
     id_column: str | None
     file_column: str | None
     notes: tuple[str, ...]
+    encode_with_columns: Callable[[Any], tuple[np.ndarray, pl.DataFrame]] | None = None
 
     @property
     def n_rows(self) -> int:
