@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from fairweave._inputs.adjacency import as_adjacency, graph_with_groups
-from fairweave.audit import diagnose_graph
+from fairweave.audit import audit_links, diagnose_graph
 from fairweave.cluster import FairSpectralClustering
 from fairweave.errors import InputError
 from fairweave.links import split_edges
@@ -73,6 +73,8 @@ def test_every_container_gives_the_same_matrix_and_groups(n_nodes, seed):
         assert np.array(found.names)[found.codes].tolist() == groups.tolist(), type(graph)
 
 
+PAIRS = np.column_stack(np.triu_indices(20, 1))
+SCORES = np.random.default_rng(0).random(len(PAIRS))
 CALLS = {
     "cluster": lambda graph, groups: (
         FairSpectralClustering(2, affinity="precomputed", random_state=0)
@@ -80,6 +82,9 @@ CALLS = {
         .labels_.tolist()
     ),
     "diagnose": lambda graph, groups: repr(diagnose_graph(graph, sensitive_features=groups)),
+    "audit": lambda graph, groups: repr(
+        audit_links(SCORES, PAIRS, sensitive_features=groups, adjacency=graph, random_state=0)
+    ),
     "split": lambda graph, _: split_edges(graph, random_state=0).train.toarray().tolist(),
 }
 

@@ -133,6 +133,18 @@ def test_refusals_name_the_cause(name, text, cause):
         read_graph(name + ".gz")
 
 
+def test_matrix_market_refuses_its_row_numbers_in_another_order():
+    WRITERS["sparse.mtx"]("a.mtx")
+    with pytest.raises(InputError, match="another order"):
+        read_graph("a.mtx", PEOPLE.with_columns(id=np.arange(N, 0, -1)))
+
+
+def test_ids_that_only_look_alike_are_shown_apart():
+    edges = pl.DataFrame({"u": ["Zoe\u0308"], "v": ["Al"]})
+    with pytest.raises(InputError, match=r"accents stored as 'Zoe\\u0308'"):
+        read_graph(edges, pl.DataFrame({"id": ["Zo\xeb", "Al"]}))
+
+
 UNDER_A_CAP = """
 import resource, psutil
 from fairweave.errors import InputError

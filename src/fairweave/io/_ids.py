@@ -85,6 +85,11 @@ def _check_spelling(missing: pl.Series, known: pl.Series, ids_in: str, known_in:
         if len(near_misses):
             first = near_misses[0]
             meant = known.filter(plain_known == plain_missing[first])
+            if missing[first : first + 1].str.normalize().equals(meant.head(1).str.normalize()):
+                raise InputError(
+                    f"An id in the {ids_in} has its accents stored as {missing[first]!a} where the "
+                    f"{known_in} has {meant[0]!a}. Save both files in Unicode's form NFC."
+                )
             raise InputError(
                 f"An id in the {ids_in} is spelled {listed([missing[first]])} where the {known_in} "
                 f"has {quote_ids(meant)}. Spell ids alike in both files."

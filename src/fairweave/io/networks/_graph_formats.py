@@ -3,6 +3,7 @@
 import re
 import zipfile
 import zlib
+from collections.abc import Iterator
 from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,6 +24,7 @@ from fairweave.io.tables import (
     reading,
     table_name,
     unpack,
+    unpack_start,
 )
 
 
@@ -65,6 +67,7 @@ _REFUSED = (
 )
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zip")
 _OPENING_BYTES = 4096
+_START_BYTES = 2**18  # Enough to show that nearly any edge list is no adjacency list.
 
 # What the libraries raise for a file that is damaged, or of another format.
 _PARSE_ERRORS = (
@@ -101,16 +104,21 @@ def read_graph_format(
             return _parse(named, read_bytes(path), encoding, notes)
         if path.is_dir() or (named is None and is_typed(file)):
             return None
-        read_notes: list[str] = []
-        data = unpack(path, read_notes)
-        found = _by_opening(data) or (None if named is _PAJEK else named)  # .net has other uses.
+        start = unpack_start(path, _START_BYTES)
+        found = _by_opening(start) or (None if named is _PAJEK else named)  # .net has other uses.
         _refuse_if_unread(found)
         if found is not None:
-            notes += read_notes
-            return _parse(found, data, encoding, notes)
-        if not has_named_columns and b"\0" not in data[:_OPENING_BYTES]:
-            check_not_adjacency_list(line.decode(errors="replace") for line in BytesIO(data))
+            return _parse(found, unpack(path, notes), encoding, notes)
+        if not has_named_columns and b"\0" not in start[:_OPENING_BYTES]:
+            check_not_adjacency_list(line.decode(errors="replace") for line in _lines(path, start))
     return None
+
+
+def _lines(path: Path, start: bytes) -> Iterator[bytes]:
+    """Yield a file's lines. It is unpacked only once those in its `start` are used up."""
+    n_bytes = start.rfind(b"\n") + 1
+    yield from BytesIO(start[:n_bytes])
+    yield from BytesIO(unpack(path, [])[n_bytes:])
 
 
 def _by_suffix(path: Path) -> _Format | None:

@@ -22,6 +22,7 @@ class Matrix(NamedTuple):
     entries: Any
     ids: pl.Series | None = None
     table: Table | None = None
+    shows_row_numbers: bool = False  # As text, which a node table may have taken its ids from.
 
 
 def edges_of_matrix(matrix: Matrix, node_table: NodeTable, notes: list[str]) -> ListedEdges:
@@ -32,11 +33,26 @@ def edges_of_matrix(matrix: Matrix, node_table: NodeTable, notes: list[str]) -> 
     pairs, weights, n_rows = edges
     notes.append(f"Read a matrix of {n_rows:,} by {n_rows:,} weights.")
     if matrix.ids is None:
-        return ListedEdges(edges, node_table.join_by_position(n_rows, notes))
+        nodes = node_table.join_by_position(n_rows, notes)
+        if matrix.shows_row_numbers:
+            _check_not_shuffled(nodes.ids)
+        return ListedEdges(edges, nodes)
     if not len(matrix.ids) == matrix.ids.n_unique() == n_rows:
         raise InputError(f"Each of the matrix's {n_rows:,} rows needs an id, and no two the same.")
     nodes = node_table.join_by_id(matrix.ids, notes)
     return ListedEdges(Edges(nodes.numbers(matrix.ids)[pairs], weights, len(nodes.ids)), nodes)
+
+
+def _check_not_shuffled(ids: pl.Series) -> None:
+    """Refuse ids that are the rows' numbers in another order, as they could mean either."""
+    numbers = ids.cast(pl.Int64, strict=False)
+    if numbers.has_nulls() or numbers.is_sorted():
+        return
+    if numbers.min() in (0, 1) and (numbers.sort().diff() == 1).all():
+        raise InputError(
+            "The node table's ids are the matrix's row numbers in another order. If they mean "
+            "those rows, sort the table by them. If not, give it other ids."
+        )
 
 
 def is_square(table: Table) -> bool:
@@ -91,7 +107,7 @@ def _looks_like_weights(frame: pl.DataFrame) -> bool:
     weights = texts.cast(pl.Float64, strict=False).to_numpy()
     if frame.width != frame.height or np.isnan(weights).any():
         return False
-    is_mostly_empty = 2 * np.count_nonzero(weights) < weights.size
+    is_mostly_empty = 2 * int(np.count_nonzero(weights)) < weights.size
     return is_mostly_empty or not weights.diagonal().any() or np.array_equal(weights, weights.T)
 
 

@@ -38,7 +38,7 @@ def read_matrix_market(data: bytes) -> Matrix:
     check_node_count(n_rows)
     if n_entries > len(data):  # SciPy would set aside memory for them all.
         raise InputError(f"It is too short for the {n_entries:,} entries that it declares.")
-    return Matrix(sparse.coo_array(mmread(BytesIO(data))))
+    return Matrix(sparse.coo_array(mmread(BytesIO(data))), shows_row_numbers=True)
 
 
 def read_npy(data: bytes) -> Matrix | pl.DataFrame:

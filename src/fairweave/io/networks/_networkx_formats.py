@@ -106,8 +106,8 @@ def _pajek_edges(keyword: str, lines: list[str]) -> Iterator[str]:
         for source, *targets in map(str.split, lines):
             yield from (f"{source} {target}" for target in targets)
     elif keyword == "matrix":
-        for source, line in enumerate(lines, 1):
+        for row, line in enumerate(lines, 1):
             weights = enumerate(map(float, line.split()), 1)
-            yield from (f"{source} {target} {weight}" for target, weight in weights if weight)
+            yield from (f"{row} {column} {weight}" for column, weight in weights if weight)
     else:
         raise InputError("It is a Pajek project with more than a network. Save the network alone.")

@@ -90,7 +90,7 @@ class NodeTable:
         if table is None or ids.is_empty():
             return 1
         names = table.frame.columns if self.id is None else [table.column(self.id)]
-        return max(ids.is_in(table.text(name).implode()).sum() for name in names) / len(ids)
+        return max(int(ids.is_in(table.text(name).implode()).sum()) for name in names) / len(ids)
 
     def join_by_id(self, graph_ids: pl.Series, notes: list[str]) -> Nodes:
         """Return the table's nodes, and after them the distinct `graph_ids` that it lacks."""

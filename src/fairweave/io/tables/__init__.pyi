@@ -31,3 +31,4 @@ from ._table import as_text as as_text
 from ._unpack import read_bytes as read_bytes
 from ._unpack import remembering_pipes as remembering_pipes
 from ._unpack import unpack as unpack
+from ._unpack import unpack_start as unpack_start

@@ -6,7 +6,7 @@ import lzma
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from io import BytesIO
 from pathlib import Path, PurePosixPath
@@ -54,6 +54,22 @@ def unpack(path: Path, notes: list[str]) -> bytes:
         return _unzip(data, notes) if data.startswith(ZIP) else data
     except DAMAGED as error:
         raise InputError(f"The file cannot be unpacked ({error}). Get a new copy.") from error
+
+
+def unpack_start(path: Path, size: int) -> bytes:
+    """Return the first `size` bytes of what `unpack` would, without decompressing the rest."""
+    data = read_bytes(path)
+    with suppress(*DAMAGED):  # `unpack` words the error.
+        for signature, opener in OPENERS.items():
+            if data.startswith(signature):
+                return opener(BytesIO(data)).read(size)
+        if data.startswith(ZIP):
+            with zipfile.ZipFile(BytesIO(data)) as archive:
+                if len(names := archive.namelist()) == 1:
+                    return archive.open(names[0]).read(size)
+        else:
+            return data[:size]
+    return unpack(path, [])[:size]
 
 
 def read_bytes(path: Path) -> bytes:
