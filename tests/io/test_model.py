@@ -20,7 +20,14 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import fairweave
-from fairweave import FairLinkPredictor, FairSpectralClustering, InputError, ScoreRepair
+from fairweave import (
+    FairKMeans,
+    FairLinkPredictor,
+    FairSpectralClustering,
+    InputError,
+    ScoreRepair,
+    workflows,
+)
 from fairweave.io import Bundle, model_bytes
 from fairweave.links import FairLabelPropagation, LinkModel
 from fairweave.preprocessing import ImageEncoder, TableEncoder
@@ -62,6 +69,11 @@ def bundle():
     return Bundle(clustering(encoder.transform(TABLE)), encoder, ["sex"], "member")
 
 
+def kmeans_bundle():
+    options = {"sensitive": "sex", "id": "member", "n_clusters": 3, "method": "kmeans"}
+    return workflows.cluster(TABLE, **options).bundle
+
+
 def predictor(**options):
     return FairLinkPredictor(random_state=0, **options).fit(EDGES, sensitive_features=SIDES)
 
@@ -78,6 +90,8 @@ KINDS = {
     "image_encoder": lambda: ImageEncoder(3).fit(IMAGES),
     "pipeline": pipeline,
     "bundle": bundle,
+    "kmeans": lambda: FairKMeans("auto", random_state=0).fit(X, sensitive_features=SEX),
+    "kmeans_bundle": kmeans_bundle,
     "predictor": lambda: Bundle(predictor(criterion="separation"), node_ids=list("abcdefghijklmn")),
     "fairadj": fairadj,
     "repair": lambda: ScoreRepair().fit(SCORES, PAIRS, sensitive_features=SIDES),
@@ -101,7 +115,7 @@ def answers(model, points=X):
             return answers(model.model, model.encoder.transform(TABLE))
         case Pipeline():
             return model.predict(TABLE[::4])
-        case FairSpectralClustering():
+        case FairSpectralClustering() | FairKMeans():
             new = points[::4] * 0.7
             return np.r_[model.predict(new), model.predict(new, sensitive_features=SEX[::4])]
         case TableEncoder():
@@ -138,6 +152,15 @@ def test_files_of_format_1_open_and_answer_the_same(kind):
     expected = json.loads((SAVED / "answers.json").read_text())[kind]
     model = fairweave.load(SAVED / f"{kind}.safetensors")
     np.testing.assert_allclose(answers(model), expected, rtol=1e-3, atol=1e-3)
+
+
+def test_a_saved_reference_for_drift_keeps_working():
+    def drift(table, kind="kmeans_bundle"):
+        return workflows.assign(SAVED / f"{kind}.safetensors", table).report.findings.drift
+
+    assert drift(TABLE).verdict == "no_drift"
+    assert drift(TABLE.with_columns(pl.col("age") * 12)).shifts[0].name == "age"
+    assert drift(TABLE, "bundle").verdict == "no_reference"
 
 
 @pytest.mark.parametrize("options", [{}, {"metric": "cosine"}, {"affinity": "fair_radius"}])
