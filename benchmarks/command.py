@@ -22,10 +22,18 @@ if __name__ == "__main__":
         bank = f"{FOLDER}/bank/bank-full.csv.xz", "--sensitive", "marital", "--clusters", "5"
         commands = {
             "`cluster` on Bank's file": ("cluster", *bank, "--out", folder),
+            "The same with `--method spectral`": (
+                "cluster",
+                *bank,
+                "--method",
+                "spectral",
+                "--out",
+                folder,
+            ),
             "`demo`": ("demo",),
         }
-        for name, command in commands.items():
-            job = partial(run, *command, NUMBA_CACHE_DIR=f"{folder}/{command[0]}-cache")
+        for number, (name, command) in enumerate(commands.items()):
+            job = partial(run, *command, NUMBA_CACHE_DIR=f"{folder}/cache-{number}")
             cold = seconds(job, 1)
             warm = seconds(job, 1)
             row(name, warm, cold - warm)

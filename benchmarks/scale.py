@@ -18,7 +18,7 @@ from fairweave.cluster import sample_size
 from fairweave.workflows._encoding import encode_table
 
 SAMPLED = sample_size(10**7) / 10**7
-CLUSTER = "cluster table.parquet --sensitive group --clusters 5 --out ."
+CLUSTER = "cluster table.parquet --sensitive group --method spectral --clusters 5 --out ."
 NODES = "--nodes nodes.parquet --sensitive group"
 
 

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import igraph
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -12,7 +13,7 @@ from sklearn import cluster, neighbors
 from sklearn.metrics import confusion_matrix, silhouette_score
 
 import fairweave as fw
-from benchmarks.inputs import segments
+from benchmarks.inputs import network, segments
 from fairweave import metrics
 from fairweave.cluster import draw_sample, label_all, spectral_embedding
 from fairweave.neighbors import plain_graph
@@ -33,6 +34,8 @@ def jobs(n, folder):
     X, groups = segments(n)
     model = fw.FairSpectralClustering(5, n_neighbors=K, random_state=0)
     model.fit(X, sensitive_features=groups)
+    yield from _kmeans(X, groups)
+    yield from _communities(*network(n))
     yield from _graphs(X, groups, model.plain_graph_)
     yield from _new_rows(X, groups, model)
     yield from _measures(X, groups, model.plain_graph_, model.labels_)
@@ -56,6 +59,36 @@ def _on_shape(shape, X, groups):
             partial(fw.FairSpectralClustering(c, **shared).fit, X, sensitive_features=groups),
             "SpectralClustering",
             partial(cluster.SpectralClustering(c, **shared, **solver).fit, X),
+        )
+        yield (
+            f"`FairKMeans.fit`, {c} clusters, {shape}",
+            partial(fw.FairKMeans(c, random_state=0).fit, X, sensitive_features=groups),
+            "KMeans, 10 starts",
+            partial(cluster.KMeans(c, n_init=10, random_state=0).fit, X),
+        )
+
+
+def _kmeans(X, groups):
+    ours = fw.FairKMeans(5, random_state=0).fit(X, sensitive_features=groups)
+    theirs = cluster.KMeans(5, random_state=0).fit(X)
+    predict = partial(ours.predict, X, sensitive_features=groups)
+    yield "`FairKMeans.predict`", predict, "KMeans", partial(theirs.predict, X)
+    yield (
+        "`FairKMeans.transform`",
+        partial(ours.transform, X),
+        "KMeans",
+        partial(theirs.transform, X),
+    )
+
+
+def _communities(graph, groups):
+    peer = igraph.Graph(graph.shape[0], np.column_stack(sparse.triu(graph).nonzero()))
+    for c in ("auto", 10):
+        yield (
+            f"`FairCommunities.fit`, {c} clusters",
+            partial(fw.FairCommunities(c, random_state=0).fit, graph, sensitive_features=groups),
+            "igraph's Leiden, 2 iterations",
+            partial(peer.community_leiden, "modularity", n_iterations=2),
         )
 
 

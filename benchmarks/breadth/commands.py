@@ -12,7 +12,13 @@ table = pd.read_csv("table.csv")
 X = pd.get_dummies(table.drop(columns="g")).astype(float)
 X = ((X - X.mean()) / X.std()).to_numpy()
 """
-CLUSTER = f"""{ENCODE}
+KMEANS = f"""{ENCODE}
+from sklearn.cluster import KMeans
+model = KMeans(5, n_init=10).fit(X)
+pd.Series(model.labels_).to_csv("peer.csv")
+joblib.dump(model, "peer.model")
+"""
+SPECTRAL = f"""{ENCODE}
 from sklearn.cluster import SpectralClustering
 from sklearn.neighbors import KNeighborsClassifier
 options = dict(affinity="nearest_neighbors", n_neighbors=30, eigen_solver="lobpcg", n_jobs=-1)
@@ -61,7 +67,12 @@ pairs.to_csv("peer.csv")
 ROWS = "table.csv --sensitive g"
 NODES = "--nodes nodes.csv --sensitive g"
 COMMANDS = {
-    "cluster": (f"{ROWS} --neighbors 30 --clusters 5 --out .", "SpectralClustering", CLUSTER),
+    "cluster": (f"{ROWS} --clusters 5 --out .", "KMeans, 10 starts", KMEANS),
+    "cluster --method spectral": (
+        f"{ROWS} --neighbors 30 --clusters 5 --out .",
+        "SpectralClustering",
+        SPECTRAL,
+    ),
     "assign": ("model.fairweave table.csv --out new.csv", "KNeighborsClassifier", ASSIGN),
     "graph": (f"{ROWS} --neighbors 30 --out graph.npz", "cKDTree", GRAPH),
     "audit clusters": (f"{ROWS} --cluster town", "crosstab, groupby", AUDIT_CLUSTERS),
