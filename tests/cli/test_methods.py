@@ -102,6 +102,14 @@ def test_the_saved_bundle_predicts_from_a_mixed_frame(run, method):
             assert bundle.predict(frame, use_groups=not flag).tolist() == wanted
 
 
+def test_described_columns_are_shown_and_shape_nothing(run):
+    run(CLUSTER + " --exclude age,visits")
+    without = Path("out/labels.csv").read_bytes()
+    out, _ = run(CLUSTER + " --describe age,visits")
+    assert Path("out/labels.csv").read_bytes() == without
+    assert f"{TABLE['visits'].mean():.1f}" in out
+
+
 def test_auto_shows_its_evidence(run):
     vectors = np.random.default_rng(0).normal(size=(300, 4)) + 30 * np.eye(4)[np.arange(300) % 4]
     np.save("vectors", vectors)

@@ -70,6 +70,12 @@ Sample = Annotated[
         metavar="N|auto|all",
     ),
 ]
+Describe = Annotated[
+    list[str] | None,
+    under("Columns")(
+        "Report these columns for each cluster, without clustering by them.", metavar="COL,..."
+    ),
+]
 Spectral = Annotated[
     Literal["fsc", "sc"], _embedding("Embed with equal group means, or the ordinary way.")
 ]
@@ -94,6 +100,7 @@ def cluster(
     groups: GroupOptions,
     rows: RowOptions,
     columns: ColumnOptions,
+    describe: Describe = None,
     keep_sensitive: KeepSensitive = False,
     seed: Seed = 0,
     jobs: Jobs = -1,
@@ -113,6 +120,7 @@ def cluster(
             table,
             n_clusters=clusters,
             method=method,
+            describe=describe,
             out=out,
             tolerance=tolerance,
             resolution=resolution,
