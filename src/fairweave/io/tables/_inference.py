@@ -74,14 +74,14 @@ def _parse(
     if spelling.has_strays:
         is_stray = parse_spelled(cells, spelling.notation).is_null()
         rows = (is_stray & cells.is_in(values.texts.implode())).arg_true()
-        remark = (
+        on_strays = (
             f"Holds {spelling.kind}s, and in {counted(len(rows), 'cell')} other text, which a "
             f"feature counts as missing (first in row {rows[0] + 1:,} of the data)"
         )
         if spelling.notation == "," and len(_doubtful_numbers(values, "[.,]")):
             # Only the file shows the decimal mark, so an encoder could not tell it from the text.
-            return parse_spelled(values.texts, ","), remark
-        return None, remark  # The column may be an id or a group, in which no cell may be lost.
+            return parse_spelled(values.texts, ","), on_strays
+        return None, on_strays  # The column may be an id or a group, which must lose no cell.
     if spelling.parsed_dates is not None:
         return without_midnights(spelling.parsed_dates), None
     remark = "Read with a decimal comma" if spelling.notation == "," else None
