@@ -95,7 +95,10 @@ def price(fit: FitAudit) -> str | None:
     start = words.sentence.format(many=noun(fit).many, value=fair)
     loss = found.fair - found.ordinary if found.measure == "ncut" else found.ordinary - found.fair
     if cost(found, found.cost) == NO_COST:
-        return f"{start}. The same method without fairness did no better, so no cost was found."
+        chance = " That it did worse is chance in its search, and no gain from fairness."
+        return f"{start}. The same method without fairness did no better, so no cost was found." + (
+            chance if loss < 0 and fair != ordinary else ""
+        )
     if found.cost > loss:
         return (
             f"{start}. A run with less fairness did better by {cost(found, found.cost)}, "
@@ -124,7 +127,8 @@ def curve(found: Price) -> list[tuple[str, str, str, str]]:
         used = " (used)" if point.tolerance == found.tolerance else ""
         value = figure(point.value, MEASURES[found.measure].spec)
         departure = f"{points(point.departure)} points"
-        rows.append((title + used, departure, value, cost(found, point.cost)))
+        lost = "" if point.tolerance is None else cost(found, point.cost)
+        rows.append((title + used, departure, value, lost))
     return rows
 
 

@@ -31,7 +31,7 @@ def cluster_findings(audit: FitAudit) -> Iterator[RenderableType]:
     yield from _profile_table(audit.fair, noun)
     yield from _fairness(audit.fair, noun)
     if wording.no_comparison(audit.fair) is None and (other := audit.ordinary.widest_departure):
-        yield plain(f"Without fairness, {_example(other, f'one {noun.one}')}.")
+        yield plain(f"Without fairness (“Ordinary” below), {_example(other, f'one {noun.one}')}.")
     yield from (plain(line) for line in (wording.price(audit), wording.stability(audit)) if line)
     if audit.price is not None and audit.price.curve:
         title = wording.MEASURES[audit.price.measure].title
@@ -74,7 +74,7 @@ def _overview(audit: ClusterAudit, fit: FitAudit) -> Iterator[RenderableType]:
     if fit.inside_shares is not None:
         figures["Ties inside"] = [figure(share, ".1%") for share in fit.inside_shares]
     if fit.stability is not None:
-        figures["Other seeds"] = list(map(wording.firmness, fit.stability.overlaps))
+        figures["On reruns"] = list(map(wording.firmness, fit.stability.overlaps))
     table = figure_table(one.capitalize(), *figures)
     table.columns[0].overflow = "fold"
     for at, cluster in enumerate(audit.clusters[:MAX_LINES]):
@@ -97,7 +97,7 @@ def _profile_table(audit: ClusterAudit, noun: wording.Noun) -> Iterator[Renderab
     table.columns[0].overflow = "fold"
     for rows, style in ((described, "bold"), (telling, "")):
         for row in rows:
-            title = ": ".join(shortened(part) for part in (row.column, row.category) if part)
+            title = " = ".join(shortened(part) for part in (row.column, row.category) if part)
             cells = [
                 wording.value(row, row.values[at], row.bounds[at]) for at in range(len(clusters))
             ]

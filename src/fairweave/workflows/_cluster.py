@@ -165,7 +165,14 @@ def cluster(
     with recorded_warnings() as warnings:
         if has_edges:
             result = _cluster_network(
-                model, table, reader, weight, grouping, as_texts(describe), keep_sensitive
+                model,
+                table,
+                reader,
+                weight,
+                grouping,
+                as_texts(describe),
+                as_texts(features.exclude),
+                keep_sensitive,
             )
         else:
             encoded = encode_table(
@@ -191,7 +198,9 @@ def cluster(
 
 
 def _refuse_table_options(features: FeatureOptions, sample: int | str) -> None:
-    refuse_changed(features, list(vars(features)), NOT_FOR_NETWORKS)
+    # `exclude` keeps columns of the node table out of the report.
+    for_tables = [name for name in vars(features) if name != "exclude"]
+    refuse_changed(features, for_tables, NOT_FOR_NETWORKS)
     if sample not in ("auto", "all"):
         raise OptionError(Option("sample"), f" {NOT_FOR_NETWORKS}.")
 
@@ -248,6 +257,7 @@ def _cluster_network(
     weight: Weight,
     grouping: Grouping,
     describe: list[str],
+    exclude: list[str],
     keep_sensitive: bool,
 ) -> ClusterResult:
     network, pairs = reader.read_graph(edges, weight=weight)
@@ -255,7 +265,7 @@ def _cluster_network(
     groups, _, summary = reader.group_nodes(nodes, grouping, edges=edges)
     assert nodes.table is not None  # The groups came from it.
     described = described_columns(nodes.table, describe, [*groups.columns, nodes.id_column])
-    columns, notes = node_columns(nodes.table, nodes.id_column, described)
+    columns, notes = node_columns(nodes.table, nodes.id_column, described, exclude)
     graph = network.adjacency
     model.fit(graph, sensitive_features=groups)
     findings = _compare_with_unfair(

@@ -42,10 +42,11 @@ def described_columns(table: Table, describe: Sequence[str], keys: Sequence[Any]
 
 
 def node_columns(
-    table: Table, id_column: str | None, described: Sequence[str]
+    table: Table, id_column: str | None, described: Sequence[str], exclude: Sequence[str]
 ) -> tuple[pl.DataFrame | None, tuple[str, ...]]:
     """Return the columns of a node table that the report profiles, and a note on any others."""
-    names = [name for name in table.frame.columns if name != id_column]
+    left_out = {id_column, *table.columns(exclude)}
+    names = [name for name in table.frame.columns if name not in left_out]
     kept = list(dict.fromkeys([*names[:MOST_NODE_COLUMNS], *described]))
     note = f"Profiles and proxies cover the first {MOST_NODE_COLUMNS} of {len(names):,} columns."
     return table.frame[kept] if kept else None, (note,) if len(kept) < len(names) else ()

@@ -11,6 +11,7 @@ from fairweave.audit._findings import MIN_ROWS
 from fairweave.metrics import ratio
 
 MOST_CATEGORIES = 100
+MOST_SHARES = 10_000  # For each column. Very many clusters get fewer categories.
 
 Bound = Literal["under", "over"] | None
 
@@ -56,7 +57,8 @@ def category_profiles(
     is_common = (totals >= MIN_ROWS) & (count_people(codes, people) >= MIN_PEOPLE)
     is_common &= totals <= len(codes) - MIN_ROWS
     commonest = np.argsort(-totals, stable=True)
-    shown = commonest[is_common[commonest]][:MOST_CATEGORIES]
+    most = np.clip(MOST_SHARES // len(clusters.names), 5, MOST_CATEGORIES)
+    shown = commonest[is_common[commonest]][:most]
     if not len(shown):
         return []
     position = np.full(len(totals), len(shown))  # The last position pools all other categories.
@@ -80,6 +82,9 @@ def category_profiles(
         is_hidden |= all_people < MIN_PEOPLE
     counts = np.select([is_under, is_over], [MIN_ROWS, sizes - MIN_ROWS], holding)
     shares = np.where(is_hidden, np.nan, ratio(counts, sizes))
+    # Rounding outwards keeps a bound true.
+    shares[is_under] = np.ceil(1000 * shares[is_under] - 1e-9) / 1000
+    shares[is_over] = np.floor(1000 * shares[is_over] + 1e-9) / 1000
     bounds = np.where(is_under & ~is_hidden, "under", np.where(is_over & ~is_hidden, "over", ""))
 
     profiles = []

@@ -1,6 +1,6 @@
 """The traits that set each cluster apart, and a name made of them."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,7 +14,12 @@ from fairweave.audit.clusters._column_profiles import Bound, ColumnProfile
 MAX_TRAITS = 3
 MIN_DIFFERENCE = 0.2  # in standard deviations
 TRAITS_IN_NAME = 2
-AVERAGE = "Close to the average"
+AVERAGE = "close to the average"
+COMPARATIVES = {
+    "number": ("lower", "higher"),
+    "date": ("earlier", "later"),
+    "category": ("less often", "more often"),
+}
 
 
 @dataclass(frozen=True)
@@ -64,7 +69,7 @@ def make_profiles(
     n_people = count_people(clusters.codes, people, len(clusters.names))
     is_described = (clusters.sizes >= MIN_ROWS) & (n_people >= MIN_PEOPLE)
     traits = {at: _traits(columns, at) for at in np.flatnonzero(is_described).tolist()}
-    names = _distinct_names(traits, clusters.names) if columns else {}
+    names = _distinct_names(traits, columns, clusters.names) if columns else {}
     return tuple(
         Profile(cluster, size, tuple(traits[at][:MAX_TRAITS]), names.get(at))
         if at in traits
@@ -94,37 +99,67 @@ def _traits(columns: Sequence[ColumnProfile], cluster: int) -> list[Trait]:
     return list(by_column.values())
 
 
-def _distinct_names(traits: dict[int, list[Trait]], clusters: Sequence[str]) -> dict[int, str]:
-    """Name each cluster by two traits. Equal names get a third, and then the cluster's label."""
-    phrases = {at: _phrases(found) for at, found in traits.items()}
-    names = {at: ", ".join(each[:TRAITS_IN_NAME]) or AVERAGE for at, each in phrases.items()}
-    for at in _repeated(names):
-        names[at] = ", ".join(phrases[at][: TRAITS_IN_NAME + 1]) or AVERAGE
-    for at in _repeated(names):
-        names[at] += f" ({clusters[at]})"
+def _distinct_names(
+    traits: dict[int, list[Trait]], columns: Sequence[ColumnProfile], clusters: Sequence[str]
+) -> dict[int, str]:
+    """Name each cluster by two traits.
+
+    Clusters of the same name add the column that best tells them apart, or else their label.
+    """
+    phrases = {at: _phrases(found)[:TRAITS_IN_NAME] for at, found in traits.items()}
+    for alike in _namesakes(phrases):
+        for at, phrase in _contrast(columns, alike).items():
+            phrases[at].append(phrase)
+    names = {at: ", ".join(each) or AVERAGE for at, each in phrases.items()}
+    for alike in _namesakes(phrases):
+        for at in alike:
+            names[at] += f" ({clusters[at]})"
     return names
 
 
-def _repeated(names: dict[int, str]) -> list[int]:
-    """Return the clusters whose name another has too, in whichever order of its parts."""
-    parts = {at: frozenset(name.split(", ")) for at, name in names.items()}
-    counts = Counter(parts.values())
-    return [at for at, each in parts.items() if counts[each] > 1]
+def _namesakes(phrases: dict[int, list[str]]) -> list[list[int]]:
+    """Return the sets of clusters that have the same phrases, in whichever order."""
+    by_phrases = defaultdict(list)
+    for at, each in phrases.items():
+        by_phrases[frozenset(each)].append(at)
+    return [alike for alike in by_phrases.values() if len(alike) > 1]
+
+
+def _contrast(columns: Sequence[ColumnProfile], alike: list[int]) -> dict[int, str]:
+    """Return a phrase for the two of these clusters that lie furthest apart in any column."""
+    widest = MIN_DIFFERENCE
+    phrases = {}
+    for each in columns:
+        known = {at: value for at in alike if (value := each.differences[at]) is not None}
+        if not known:
+            continue
+        lowest = min(known, key=known.__getitem__)
+        highest = max(known, key=known.__getitem__)
+        if known[highest] - known[lowest] > widest:
+            widest = known[highest] - known[lowest]
+            less, more = COMPARATIVES[each.kind]
+            phrases = {lowest: f"{less} {_subject(each)}", highest: f"{more} {_subject(each)}"}
+    return phrases
 
 
 def _phrases(traits: list[Trait]) -> list[str]:
-    """Put traits into a few words each. A category that only a minority holds comes last."""
-    typical = []
-    of_a_minority = []
+    """Put traits into a few words each. Missing cells, and a minority's category, come last."""
+    telling = []
+    others = []
     for trait in traits:
         is_above = trait.difference > 0
-        category = f"{trait.column}: {trait.category}"
         if trait.kind == "number":
-            typical.append(f"{'High' if is_above else 'Low'} {trait.column}")
+            telling.append(f"{'high' if is_above else 'low'} {trait.column}")
         elif trait.kind == "date":
-            typical.append(f"{'Late' if is_above else 'Early'} {trait.column}")
-        elif trait.value >= 0.5:
-            typical.append(category)
-        elif trait.category != UNKNOWN:
-            of_a_minority.append(f"More often {category}")
-    return typical + of_a_minority
+            telling.append(f"{'late' if is_above else 'early'} {trait.column}")
+        elif trait.value < 0.5:
+            others.append(f"more often {_subject(trait)}")
+        elif str(trait.category).lower() == UNKNOWN:
+            others.append(_subject(trait))
+        else:
+            telling.append(_subject(trait))
+    return telling + others
+
+
+def _subject(of: Trait | ColumnProfile) -> str:
+    return of.column if of.category is None else f"{of.column} = {of.category}"

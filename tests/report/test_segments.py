@@ -1,0 +1,187 @@
+import json
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy import sparse
+
+from fairweave import FairKMeans, audit_clusters, metrics, report, workflows
+from fairweave.audit import Refits, audit_fit
+from fairweave.datasets import make_biased_graph
+from fairweave.errors import InputError
+from fairweave.workflows import _refits
+
+N = 900
+MARKUP = "[/red]<b>"
+
+
+@pytest.fixture(scope="module")
+def customers():
+    rng = np.random.default_rng(0)
+    kind = rng.integers(3, size=N)
+    sex = rng.integers(2, size=N)
+    return pl.DataFrame(
+        {
+            "sex": np.array(["f", "m"])[sex],
+            "age": 25 + 20 * kind + rng.normal(0, 2, N),
+            "pay": 30 + 10 * (kind == 1) + 4 * sex + rng.normal(0, 1, N),
+            "job": np.array(["cook", MARKUP, "vet"])[kind],
+            "bought": (rng.random(N) < 0.2 + 0.25 * kind).astype(int),
+        }
+    )
+
+
+@pytest.fixture(scope="module")
+def result(customers):
+    return workflows.cluster(customers, sensitive="sex", n_clusters=3, describe="Bought")
+
+
+def test_described_columns_are_profiled_and_shape_nothing(customers, result):
+    without = workflows.cluster(customers.drop("bought"), sensitive="sex", n_clusters=3)
+    assert result.labels.equals(without.labels)
+    fair = result.report.findings.fair
+    assert fair.profiles == without.report.findings.fair.profiles
+    means = (
+        customers.group_by(result.labels["cluster"]).agg(pl.mean("age", "bought")).sort("cluster")
+    )
+    (rate,) = [row for row in fair.described if row.category == "1"]
+    assert rate.values == pytest.approx(means["bought"].to_list(), abs=0.0005)
+    (age,) = [row for row in fair.columns if row.column == "age"]
+    assert age.values == pytest.approx(means["age"].to_list(), abs=0.5)
+    assert {row.column for row in fair.columns} == {"age", "pay", "job"}
+
+
+def test_every_form_leads_with_the_segments(result):
+    names = [profile.name for profile in result.report.findings.fair.profiles]
+    assert len(set(names)) == 3
+    text = repr(result)
+    assert max(map(text.index, names)) < text.index("every group is within") < text.index("Balance")
+    assert f"job = {MARKUP}" in text
+    page = result.to_html()
+    assert MARKUP not in page
+    assert page.index("bought") < page.index("every group is within") < page.index("Balance")
+    assert json.loads(result.to_json())["findings"]["fair"]["profiles"][0]["name"] == names[0]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"describe": "sex"}, "a group or an id"),
+        ({"describe": "age", "features": "pay,Age"}, "not both"),
+        ({"describe": "bougth"}, "bought"),
+    ],
+)
+def test_columns_that_cannot_describe_are_refused(customers, options, message):
+    with pytest.raises(InputError, match=message):
+        workflows.cluster(customers, sensitive="sex", n_clusters=3, **options)
+
+
+def test_missing_codes_apply_to_described_columns_and_useless_ones_get_a_note(customers):
+    table = customers.with_columns(spend=np.tile([-99, 10, 20], N // 3), same=1)
+    found = workflows.cluster(
+        table, sensitive="sex", n_clusters=2, describe="spend,same", missing=[-99]
+    ).report
+    assert [(row.column, row.overall) for row in found.findings.fair.described] == [("spend", 15)]
+    assert "cannot describe by 'same'" in found.table.notes[-1]
+
+
+def test_the_price_is_in_the_methods_own_measure(result):
+    price = result.report.findings.price
+    assert price.measure == "explained_variance"
+    assert [point.tolerance for point in price.curve] == [0, 0.05, 0.2, 0.5, None]
+    assert (price.curve[0].value, price.curve[-1].value) == (price.fair, price.ordinary)
+    assert price.cost == max(point.value for point in price.curve) - price.fair
+    assert min(result.report.findings.stability.overlaps) > 0.9
+
+
+def fit_audit(ordinary, refits=None):
+    X = np.repeat([[0.0], [10.0]], 20, axis=0) + np.arange(40)[:, None] / 100
+    groups = np.arange(40) % 2
+    model = FairKMeans(2, random_state=0).fit(X, sensitive_features=groups)
+    data = {"ordinary_labels": ordinary, "sensitive_features": groups, "refits": refits}
+    return model, audit_fit(model, X, **data)
+
+
+def test_a_weak_run_without_fairness_is_no_gain_from_fairness():
+    _, audit = fit_audit(np.arange(40) % 2)
+    assert audit.price.fair > audit.price.ordinary
+    assert audit.price.cost == 0
+    assert "no gain from fairness" in audit._repr_html_()
+
+
+def test_stability_is_the_overlap_with_the_closest_cluster():
+    halves = np.arange(40) // 20
+    model, audit = fit_audit(halves, Refits({}, [1 - halves, (np.arange(40) >= 10).astype(int)]))
+    first, second = model.labels_[[0, -1]]
+    assert audit.stability.overlaps[first] == (1 + 10 / 20) / 2
+    assert audit.stability.overlaps[second] == pytest.approx((1 + 20 / 30) / 2, abs=0.001)
+
+
+def test_large_input_is_fitted_again_on_a_sample_or_not_at_all(customers, monkeypatch):
+    monkeypatch.setattr(_refits, "MOST_KMEANS_ROWS", 300)
+    monkeypatch.setattr(_refits, "MOST_SPECTRAL_ROWS", 300)
+    sampled = workflows.cluster(customers, sensitive="sex", n_clusters=3)
+    findings = sampled.report.findings
+    assert findings.price.n_sampled == findings.stability.n_sampled == 300
+    assert "sample of 300 rows" in sampled.to_html()
+    skipped = workflows.cluster(customers, sensitive="sex", n_clusters=3, method="spectral")
+    findings = skipped.report.findings
+    assert (findings.price.measure, findings.price.curve, findings.stability) == ("ncut", (), None)
+    assert "were not tried" in skipped.to_html()
+
+
+def test_a_network_is_profiled_by_its_node_table():
+    graph, groups, *_ = make_biased_graph(300, random_state=0)
+    source, target = sparse.triu(graph).nonzero()
+    age = np.random.default_rng(0).normal(40, 9, 300)
+    nodes = pl.DataFrame({"id": range(300), "g": groups, "age": age, "tie": groups * 5.0, "x": age})
+    edges = pl.DataFrame({"source": source, "target": target})
+    options = {"sensitive": "g", "n_clusters": 3, "describe": "age", "exclude": "x"}
+    found = workflows.cluster(edges, nodes=nodes, **options)
+    findings = found.report.findings
+    labels = found.labels["cluster"].to_numpy()
+    assert findings.price.fair == pytest.approx(found.model.modularity_)
+    assert findings.inside_shares == pytest.approx(metrics.inside_shares(graph, labels))
+    assert [proxy.column for proxy in findings.fair.proxies] == ["tie", "age"]
+    means = [age[labels == cluster].mean() for cluster in range(3)]
+    assert findings.fair.described[0].values == pytest.approx(means, abs=0.06)
+    assert "Ties inside" in found.to_html()
+
+
+def profiled(labels, people=None, **columns):
+    groups = np.arange(len(labels)) % 2
+    table = pl.DataFrame(columns)
+    return audit_clusters(labels, sensitive_features=groups, table=table, people=people)
+
+
+def test_a_few_rows_never_show_in_a_share():
+    found = []
+    for n_few in (1, 9):
+        job = ["vet"] * n_few + ["cook"] * (100 - n_few) + ["vet"] * 50 + ["cook"] * 50
+        rows = profiled([0] * 100 + [1] * 100, job=job).columns
+        found.append({row.category: (row.bounds[0], row.values[0]) for row in rows})
+    assert found[0] == found[1] == {"vet": ("under", 0.1), "cook": ("over", 0.9)}
+
+
+def test_a_few_people_never_show_in_a_share():
+    job = ["vet"] * 20 + ["cook"] * 80 + ["vet"] * 50 + ["cook"] * 50
+    rows = profiled([0] * 100 + [1] * 100, np.arange(200) // 10, job=job).columns
+    assert [row.values for row in rows] == [(None, 0.5)] * 2
+
+
+def test_clusters_with_the_same_traits_get_different_names():
+    labels = np.repeat(np.arange(5), 40)
+    high = np.array([9, 9, 0, 0, 0])[labels]
+    audit = profiled(labels, a=high, b=high, c=np.array([3, 4, 0, 5, 5])[labels])
+    names = [profile.name for profile in audit.profiles]
+    assert names[:2] == ["high a, high b, lower c", "high a, high b, higher c"]
+    assert len(set(names)) == 5
+
+
+def test_an_unused_label_does_not_break_the_json():
+    labels = pd.Categorical(list("ab") * 10, categories=list("abc"))
+    audit = audit_clusters(labels, sensitive_features=list("xxyy") * 5)
+    summary = report.TableSummary("t", 20, ("g",), None, (), ())
+    document = json.loads(report.to_json(report.ClusterAuditReport(summary, audit)))
+    assert document["findings"]["widest_departure"]["size"] == 0
