@@ -41,7 +41,7 @@ class MeasureWords(NamedTuple):
 MEASURES = {
     "explained_variance": MeasureWords(
         "Variance explained",
-        "How much of the differences between rows the segments capture. Higher is better.",
+        "How much of the variation between rows the segments capture. Higher is better.",
         ".1%",
         "The {many} explain {value} of the variance between rows",
     ),
@@ -99,14 +99,14 @@ def price(fit: FitAudit) -> str | None:
         return f"{start}. The same method without fairness did no better, so no cost was found." + (
             chance if loss < 0 and fair != ordinary else ""
         )
-    if found.cost > loss:
+    if loss <= 0 or found.cost - loss > 0.001:
         return (
             f"{start}. A run with less fairness did better by {cost(found, found.cost)}, "
             "so that is what fairness costs."
         )
     return (
         f"{start}. The same method without fairness reaches {ordinary}, "
-        f"so fairness costs {cost(found, found.cost)}."
+        f"so fairness costs about {cost(found, found.cost)}."
     )
 
 
