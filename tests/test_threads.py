@@ -24,7 +24,9 @@ def test_limits_hold_until_the_last_of_two_overlapping_fits_ends():
     import sklearn.cluster  # noqa: F401 (It brings OpenMP, whose limit is each thread's own.)
 
     def limits():
-        return {library["filepath"]: library["num_threads"] for library in threadpool_info()}
+        # SciPy's Matrix Market reader is listed too, once it is loaded.
+        pools = [each for each in threadpool_info() if each["user_api"] in ("blas", "openmp")]
+        return {pool["filepath"]: pool["num_threads"] for pool in pools}
 
     second = use_threads(1)
     with ThreadPoolExecutor(1) as other_thread:
