@@ -1,4 +1,5 @@
 from ._compute.workers import use_dask as use_dask
+from ._inputs.probabilities import Probabilities as Probabilities
 from .audit import audit_clusters as audit_clusters
 from .audit import audit_links as audit_links
 from .audit import audit_recommendations as audit_recommendations

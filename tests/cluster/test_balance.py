@@ -5,9 +5,10 @@ from hypothesis import strategies as st
 from scipy import sparse
 from scipy.optimize import LinearConstraint, milp
 
+from fairweave.cluster.balance._constraints import Constraints
 from fairweave.cluster.balance._flow import balanced_assignment, cheapest
-from fairweave.cluster.balance._search import Constraints, LocalSearch
-from fairweave.cluster.balance._sizes import with_minimum
+from fairweave.cluster.balance._search import LocalSearch
+from fairweave.cluster.balance._sizes import within_limits
 from fairweave.cluster.spectral._ncut import NormalizedCut
 from fairweave.metrics import normalized_cut
 from fairweave.neighbors import plain_graph
@@ -61,7 +62,7 @@ def test_every_row_can_start_in_the_wrong_cluster():
 @given(st.lists(st.integers(0, 500), min_size=1, max_size=8), st.floats(0, 1))
 def test_the_floor_keeps_the_total(sizes, share):
     floor = int(share * np.mean(sizes))
-    raised = with_minimum(np.array(sizes), floor)
+    raised = within_limits(np.array(sizes), Constraints(np.empty(0), 0, floor, sum(sizes)))
     assert raised.sum() == sum(sizes)
     assert raised.min() >= floor
     assert min(sizes) < floor or raised.tolist() == sizes
@@ -73,7 +74,7 @@ def test_search_lowers_the_true_ncut():
     graph = plain_graph(X, 15)
     search = LocalSearch(
         NormalizedCut(graph, 4),
-        Constraints(codes, 0.0, 6),
+        Constraints(codes, 0.0, 6, 600),
         np.c_[X, -X] + rng.normal(size=(600, 4)),
     )
     first = search.value

@@ -42,7 +42,6 @@ class WithOneGroup(FairSpectralClustering):
 
 @pytest.mark.filterwarnings("ignore:.*fewer neighbors")
 @parametrize_with_checks([WithOneGroup(3, random_state=0)])
-@pytest.mark.filterwarnings("ignore:The model keeps only means")  # Some checks have 10 rows.
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 

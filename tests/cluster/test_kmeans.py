@@ -47,7 +47,6 @@ class WithOneGroup(FairKMeans):
 
 
 @parametrize_with_checks([WithOneGroup(3, random_state=0)])
-@pytest.mark.filterwarnings("ignore:The model keeps only means")  # Some checks have 10 rows.
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 
@@ -155,9 +154,10 @@ def test_auto_finds_the_number_of_blobs(n_blobs):
     assert model.suggestion_.is_clear
 
 
-def test_noise_has_no_clear_number():
-    X = np.random.default_rng(0).normal(size=(1000, 8))
-    assert not fit(X, np.arange(1000) % 2, "auto").suggestion_.is_clear
+def test_without_a_clear_number_auto_takes_the_elbow():
+    X, _ = make_blobs(2000, centers=3.5 * np.eye(12)[:6], random_state=0)
+    suggestion = fit(X, np.arange(2000) % 2, "auto").suggestion_
+    assert (suggestion.n_clusters, suggestion.is_clear) == (6, False)
 
 
 def test_new_rows_with_without_and_balanced_by_groups():
@@ -191,8 +191,29 @@ def test_a_cluster_of_one_person_is_not_saved(tmp_path):
     X[0] = 12345.678
     model = fit(X, groups, tolerance=None)
     assert model.cluster_centers_[-1] == pytest.approx(X[0])
-    fairweave.save(model, tmp_path / "model")
-    assert fairweave.load(tmp_path / "model").cluster_centers_.max() < 20
+    assert np.array_equal(model.predict(X), model.labels_)
+    with pytest.raises(InputError, match="give their values away"):
+        fairweave.save(model, tmp_path / "model")
+
+
+@pytest.mark.parametrize("clusterer", [FairKMeans, FairSpectralClustering])
+def test_a_dozen_rows_still_predict(clusterer):
+    X = np.r_[np.arange(6), 50 + np.arange(6)][:, None] * 1.1
+    model = clusterer(2, random_state=0).fit(X, sensitive_features=np.arange(12) % 2)
+    assert np.array_equal(model.predict(X), model.labels_)
+
+
+@pytest.mark.parametrize("value", [300, 1e5])
+def test_one_outlier_does_not_ruin_the_other_clusters(value):
+    blob = np.arange(3000) % 3
+    X = np.random.default_rng(0).normal(size=(3000, 3)) + 8 * np.eye(3)[blob]
+    X[5] = value
+    assert adjusted_rand_score(blob, fit(X, np.arange(3000) % 2).labels_) > 0.95
+
+
+def test_costs_that_overflow_end_in_an_error():
+    with pytest.raises(InputError, match="Rescale"), np.errstate(all="ignore"):
+        balanced_assignment(np.full((10, 2), np.nan), np.zeros(10, np.int32), np.array([5, 5]))
 
 
 def test_a_sample_labels_all_rows():

@@ -3,9 +3,10 @@ import pytest
 from scipy import sparse
 from scipy.stats import mstats
 
-from fairweave import FairSpectralClustering, FairweaveWarning
+from fairweave import FairSpectralClustering, InputError
 from fairweave._inputs.groups import encode_groups
 from fairweave.cluster._private_means import PrivateMeans
+from fairweave.io import model_bytes
 
 both_forms = pytest.mark.parametrize("wrap", [np.array, sparse.csr_array])
 
@@ -48,11 +49,15 @@ def test_a_person_counts_once():
 
 @both_forms
 @pytest.mark.parametrize(("n_people", "n_copies"), [(3, 1), (4, 9), (8, 12), (30, 14)])
-def test_no_landmark_is_a_copied_row_or_comes_from_a_tiny_table(wrap, n_people, n_copies):
+def test_no_saved_landmark_is_a_copied_row_or_comes_from_a_tiny_table(wrap, n_people, n_copies):
     rows = np.random.default_rng(0).normal(size=(n_people, 3))
     model = fit(wrap(np.tile(rows, (n_copies, 1))), 2)
-    assert len(model.assigner_.costs) <= max(1, n_people // 5)
-    assert not holds_any(model, np.vstack([rows, rows.mean(axis=0)]))
+    if n_people < 10:
+        with pytest.raises(InputError, match="give their values away"):
+            model_bytes(model)
+    else:
+        assert len(model.assigner_.costs) <= n_people // 5
+        assert not holds_any(model, np.vstack([rows, rows.mean(axis=0)]))
 
 
 @both_forms
@@ -79,11 +84,15 @@ def test_a_lone_outlier_or_category_leaves_no_trace(wrap):
 def test_known_people_with_many_close_rows_share_their_landmarks(metric):
     rng = np.random.default_rng(0)
     people = rng.permutation(np.repeat(np.arange(30), 60))
-    X = np.eye(30)[people] + rng.normal(0, 0.01, (1800, 30))
+    # Each person has a column of their own, and belongs to one of three kinds.
+    X = np.c_[np.eye(30), 2 * np.eye(3)[np.arange(30) % 3]][people] + rng.normal(
+        0, 0.01, (1800, 33)
+    )
     model = fit(X, metric=metric)
-    assert model.assigner_.landmarks.max() > 0.9
+    assert model.assigner_.landmarks[:, :30].max() > 0.4
     private = model.assigning_by(X, encode_groups(np.arange(1800) % 2), people)
-    assert private.assigner_.landmarks.max() < 0.1
+    assert private.assigner_.is_private
+    assert private.assigner_.landmarks[:, :30].max() < 0.1
 
 
 def test_many_people_with_equal_categories_are_still_told_apart():
@@ -91,10 +100,3 @@ def test_many_people_with_equal_categories_are_still_told_apart():
     groups = np.arange(80) // 40
     model = FairSpectralClustering(4, random_state=0).fit(X, sensitive_features=groups)
     assert np.array_equal(model.predict(X), model.labels_)
-
-
-def test_predict_says_when_there_were_too_few_people_to_keep():
-    X = np.r_[np.arange(4.0), 90 + np.arange(4.0)][:, None]
-    model = fit(X, 2)
-    with pytest.warns(FairweaveWarning, match="too few"):
-        model.predict(X)

@@ -19,9 +19,14 @@ from fairweave._inputs.group_labels import (
     check_not_probabilities,
     usual_spellings,
 )
+from fairweave._inputs.probabilities import Probabilities
 from fairweave.errors import InputError
 
 NOT_LABELS = "sensitive_features must hold one label, or one row of labels, per row."
+NO_PROBABILITIES = (
+    "This needs each row's group. Only the clusterers and the audits of clusters and scores take "
+    "probabilities."
+)
 NO_GROUPS = (
     "sensitive_features is required: pass it by name, as in fit(X, sensitive_features=groups). "
     "Inside a Pipeline or a search, first call sklearn.set_config(enable_metadata_routing=True)."
@@ -78,12 +83,28 @@ class Groups:
         For each group and attribute, the position of the group's label in `labels`.
     columns : tuple of str
         The names of the attributes. Empty if the input had none.
+    probabilities : ndarray of shape (n_rows, n_groups) or None
+        For groups that are uncertain. There is then one attribute, and `codes` holds each row's
+        likeliest group.
     """
 
     codes: np.ndarray
     labels: tuple[tuple[str, ...], ...]
     label_codes: np.ndarray
     columns: tuple[str, ...] = ()
+    probabilities: np.ndarray | None = None
+
+    @classmethod
+    def from_probabilities(cls, given: Probabilities) -> Self:
+        """Return uncertain groups. Rows without probabilities are certain to be "unknown"."""
+        names, values = given.names, given.values
+        if (is_empty := ~values.any(axis=1)).any():
+            if UNKNOWN not in names:
+                names = (*names, UNKNOWN)
+                values = np.pad(values, ((0, 0), (0, 1)))
+            values = values + np.outer(is_empty, np.array(names) == UNKNOWN)
+        codes = values.argmax(axis=1).astype(np.int32)
+        return cls(codes, (names,), np.arange(len(names))[:, None], probabilities=values)
 
     @classmethod
     def from_attributes(cls, attributes: Sequence[Attribute]) -> Self:
@@ -153,7 +174,12 @@ class Groups:
         )
 
     def membership(self) -> sparse.csr_array:
-        """Return a row of 0s and 1s for each row, with a column for each attribute's labels."""
+        """Return a row of 0s and 1s for each row, with a column for each attribute's labels.
+
+        For uncertain groups, the rows are their probabilities.
+        """
+        if self.probabilities is not None:
+            return sparse.csr_array(self.probabilities)
         first_columns = np.cumsum([0, *map(len, self.labels)])
         columns = (self.label_codes + first_columns[:-1])[self.codes].ravel()
         row_starts = np.arange(len(self) + 1) * len(self.labels)
@@ -162,7 +188,8 @@ class Groups:
 
     def take(self, rows: np.ndarray) -> Self:
         """Return the groups of these rows, under the same names."""
-        return replace(self, codes=self.codes[rows])
+        probabilities = None if self.probabilities is None else self.probabilities[rows]
+        return replace(self, codes=self.codes[rows], probabilities=probabilities)
 
     def codes_in(self, names: Sequence[str]) -> np.ndarray:
         """Return each row's position in another list of names, or -1 where it has none."""
@@ -230,6 +257,22 @@ def encode_new_groups(
     return _with_length(groups, n_rows)
 
 
+def uncertain_groups(
+    sensitive_features: Any, *, n_rows: int | None = None, like: Any = None
+) -> Groups | None:
+    """Return the groups of `Probabilities`, as `encode_groups` would, and None for any labels.
+
+    Only the calls that count expectations ask this first. `encode_groups` refuses probabilities.
+    """
+    if isinstance(sensitive_features, Groups) and sensitive_features.probabilities is not None:
+        return _with_length(sensitive_features, n_rows)
+    if not isinstance(sensitive_features, Probabilities):
+        return None
+    frame = _in_order(sensitive_features.frame, like)
+    given = sensitive_features if frame is sensitive_features.frame else Probabilities(frame)
+    return _with_length(Groups.from_probabilities(given), n_rows)
+
+
 def encode_values(values: Any) -> Groups:
     """Return a group for each distinct value, as it is spelled: for cells, classes and clusters.
 
@@ -251,6 +294,11 @@ def check_groups(groups: Groups) -> None:
 def _in_order(sensitive_features: Any, like: Any) -> Any:
     if sensitive_features is None:
         raise InputError(NO_GROUPS)
+    is_groups = isinstance(sensitive_features, Groups)
+    if isinstance(sensitive_features, Probabilities) or (
+        is_groups and sensitive_features.probabilities is not None
+    ):
+        raise InputError(NO_PROBABILITIES)
     return align_rows(X=() if like is None else like, sensitive_features=sensitive_features)[1]
 
 

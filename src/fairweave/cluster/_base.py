@@ -5,15 +5,14 @@ from abc import ABCMeta, abstractmethod
 from copy import copy
 from typing import Any, ClassVar, Self
 
-import narwhals as nw
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fairweave import metrics, preprocessing
+from fairweave import metrics
 from fairweave._compute.threads import use_threads
-from fairweave._inputs.adjacency import as_adjacency, graph_with_groups
-from fairweave._inputs.groups import Groups, encode_groups, encode_new_groups
+from fairweave._inputs.adjacency import as_adjacency
+from fairweave._inputs.groups import NO_GROUPS, Attribute, Groups, encode_groups, uncertain_groups
 from fairweave._inputs.options import (
     BOOLEAN,
     N_JOBS,
@@ -26,9 +25,11 @@ from fairweave._inputs.options import (
     number,
     one_of,
 )
-from fairweave._inputs.points import Points, as_points, in_column_order, may_hold_numbers
+from fairweave._inputs.points import Points, as_points, in_column_order
+from fairweave._inputs.row_rules import RowRules
 from fairweave._inputs.state import (
     FEATURE_FIELDS,
+    INTEGER,
     OBJECT,
     Field,
     Json,
@@ -36,19 +37,24 @@ from fairweave._inputs.state import (
     Nullable,
     SavedState,
 )
-from fairweave._inputs.wording import find_name
+from fairweave.cluster._inputs import RowInputs, read_batch, read_network, read_table
 from fairweave.cluster.balance._assigner import Assigner
-from fairweave.cluster.balance._search import Constraints
-from fairweave.cluster.balance._sizes import smallest_size
-from fairweave.errors import FairweaveWarning, InputError, Option
-
-# The prices for new rows are learned on a sample of at most this many rows, and costs.
-_MOST_PRICED_ROWS = 2**17
-_MOST_PRICED_COSTS = 2**21
-_TOO_COARSE = (
-    "The model keeps only means of several people, and was fitted on too few to tell all clusters "
-    "apart. Use labels_ for the fitted rows, or fit on more people."
+from fairweave.cluster.balance._constraints import Constraints, balance_constraints
+from fairweave.cluster.balance._sizes import (
+    SIZE_LIMIT,
+    cluster_count_range,
+    for_batch,
+    is_for_each_cluster,
+    numbered_by_size,
+    smallest_size,
+    with_size_limits,
+    with_stated_limits,
 )
+from fairweave.errors import FairweaveWarning, InputError, Option, OptionError
+
+# The prices for new rows are learned on a sample.
+_MOST_PRICED_ROWS = 2**17
+_MOST_PRICED_COSTS = 2**21  # rows x clusters
 
 
 class FairClusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
@@ -58,30 +64,45 @@ class FairClusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
     `_learn_to_assign` what each cluster costs a new row.
     """
 
-    __metadata_request__fit = {"sensitive_features": True}  # noqa: RUF012
+    __metadata_request__fit = {"sensitive_features": True, "together": True, "apart": True}  # noqa: RUF012
     __metadata_request__predict = {"sensitive_features": True}  # noqa: RUF012
 
     _option_rules: ClassVar[dict[str, Rule]] = {
         "n_clusters": integer(1) | one_of("auto"),
         "tolerance": number(0) | one_of(None),
-        "size_min": integer(1) | one_of(None),
+        "intersections": BOOLEAN,
+        "size_min": SIZE_LIMIT,
+        "size_max": SIZE_LIMIT,
         "n_jobs": N_JOBS,
         "random_state": RANDOM_STATE,
     }
 
     n_clusters: int | str
     tolerance: float | None
-    size_min: int | None
+    intersections: bool
+    size_min: Any
+    size_max: Any
     n_jobs: int | None
     random_state: Seed
 
     labels_: np.ndarray
     n_clusters_: int
+    n_rows_: int | None
+    miss_: float
     encoder_: Any
     assigner_: Assigner | None
     predict_balance_: dict[str, float | None]
 
-    def fit(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        sensitive_features: Any = None,
+        sample_weight: Any = None,
+        together: Any = None,
+        apart: Any = None,
+    ) -> Self:
         """Cluster the rows of `X`.
 
         Parameters
@@ -91,30 +112,43 @@ class FairClusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
             text, categories or dates, or one that holds the named group column, goes through a
             `TableEncoder` that leaves out groups and ids. For a network, a graph in any form.
         y : ignored
-        sensitive_features : array-like of shape (n_rows,) or (n_rows, n_attributes), or str
-            Each row's group, or the name of its column in `X`; required.
-            Several columns mean their intersections.
+        sensitive_features : array-like of shape (n_rows,) or (n_rows, n_attributes)
+            Each row's group, or its `Probabilities`; required. With several columns, each
+            attribute is balanced on its own, and so are their `intersections`.
+        sample_weight : array-like of shape (n_rows,), optional
+            How much each row counts, in the objective and in the groups' shares.
+        together, apart : array-like of shape (n_rows,), optional
+            A key for each row. Rows with equal keys share a cluster, or never do. A missing key
+            leaves a row free.
+
+            Each of these four may also name a column of `X`, or an attribute of a graph's nodes.
 
         Returns
         -------
         self
         """
         check_options(self._option_rules, **self.get_params())
-        data, groups = self._read(X, sensitive_features)
+        by_row = RowInputs(sensitive_features, sample_weight, together, apart)
+        if self._takes_network:
+            data, groups, self._rules = read_network(X, by_row)
+            self.encoder_ = None
+            self.n_features_in_ = len(groups)
+        else:
+            data, groups, self._rules, self.encoder_ = read_table(X, by_row)
+            validate_data(self, X if self.encoder_ is None else data, skip_check_array=True)
+        self.n_rows_ = len(groups)
         n_clusters = None if self.n_clusters == "auto" else int(self.n_clusters)
         if (fewest := n_clusters or 2) > len(groups):
             raise InputError(f"{len(groups):,} rows cannot fill {fewest:,} clusters.")
-        if fewest * (self.size_min or 1) > len(groups):
-            raise InputError(
-                f"{len(groups):,} rows cannot fill {fewest:,} clusters of {self.size_min:,}. ",
-                "Lower ",
-                Option("size_min"),
-                ".",
-            )
+        self._balance = self._balance_constraints(groups)
+        # Constraints that cannot be met are refused before any work is done.
+        self._constraints(n_clusters or cluster_count_range(self._constraints(None))[0])
         rng = generator(self.random_state)
         with use_threads(self.n_jobs):
-            self.labels_ = self._find_labels(data, groups, n_clusters, rng)
+            self.labels_ = self._numbered(self._find_labels(data, groups, n_clusters, rng))
             self.n_clusters_ = int(self.labels_.max()) + 1
+            self.miss_ = _checked_miss(self.labels_, self._balance, groups)
+            del self._balance
             self.assigner_ = None
             self.predict_balance_ = {}
             if not self._takes_network:
@@ -122,7 +156,14 @@ class FairClusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
         return self
 
     def predict(
-        self, X: Any, *, sensitive_features: Any = None, balanced: bool = False
+        self,
+        X: Any,
+        *,
+        sensitive_features: Any = None,
+        balanced: bool = False,
+        sample_weight: Any = None,
+        together: Any = None,
+        apart: Any = None,
     ) -> np.ndarray:
         """Assign new rows. Unless `balanced`, a row's cluster does not depend on the other rows.
 
@@ -130,11 +171,14 @@ class FairClusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
         ----------
         X : array, data frame or sparse matrix of shape (n_rows, n_columns)
             A data frame may have its columns in another order.
-        sensitive_features : array-like of shape (n_rows,) or (n_rows, n_attributes), optional
-            With groups, the clusters stay close to balanced. Without, or for a group that the
-            fit did not see, only the features count.
+        sensitive_features : optional
+            As for `fit`. With groups, the clusters stay close to balanced. Without, or for a
+            group that the fit did not see, only the features count.
         balanced : bool, default=False
-            Give this batch the guarantee of `tolerance`, against its own mix of groups.
+            Give this batch the model's guarantee, against its own mix of groups. Limits on the
+            sizes are scaled to the batch.
+        sample_weight, together, apart : optional
+            As for `fit`, within a `balanced` batch.
 
         Returns
         -------
@@ -145,20 +189,50 @@ class FairClusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
         if self.assigner_ is None:
             raise InputError("A model of a network has no features to place new rows by.")
         points = self._new_points(X)
-        groups = None
-        sensitive_features = _named_columns(X, sensitive_features)
-        if balanced or sensitive_features is not None:
-            fitted = self.assigner_.group_labels
-            groups = encode_new_groups(sensitive_features, fitted, n_rows=points.shape[0], like=X)
-        if self.assigner_.is_too_coarse:
-            warnings.warn(_TOO_COARSE, FairweaveWarning, stacklevel=2)
+        by_row = RowInputs(sensitive_features, sample_weight, together, apart)
+        groups, rules = read_batch(X, by_row, points.shape[0], self.assigner_.group_labels)
+        if balanced and groups is None:
+            raise InputError(NO_GROUPS)
+        if not balanced and (together is not None or apart is not None):
+            option = Option("apart" if together is None else "together")
+            raise OptionError(option, " needs ", Option("balanced", "True"), ".")
         with use_threads(self.n_jobs):
             costs = self.assigner_.costs_of(points)
         if balanced and groups is not None:
-            labels = self.assigner_.assign_balanced(costs, groups, self.tolerance or 0)
-        else:
-            labels = self.assigner_.assign(costs, groups)
-        return labels.astype(np.intp)
+            return self.assign_balanced(costs, groups, rules).astype(np.intp)
+        return self.assigner_.assign(costs, groups).astype(np.intp)
+
+    def assign_balanced(
+        self,
+        costs: np.ndarray,
+        groups: Groups,
+        rules: RowRules | None = None,
+        *,
+        sizes: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """Return labels that keep the model's constraints within a batch with these `costs`.
+
+        With `sizes`, the clusters get about those, and the usual smallest size holds too.
+        """
+        assert self.assigner_ is not None
+        n_rows, n_clusters = costs.shape
+        n_fitted = self.n_rows_
+        if n_fitted is None:
+            # A model of the first release balances only intersections, and answers as it did.
+            groups = Groups.from_attributes([Attribute(groups.codes, groups.names)])
+            n_fitted = n_rows
+        options = self.tolerance or 0, self.intersections
+        constraints = balance_constraints(groups, n_rows, rules or RowRules(), *options)
+        constraints = with_size_limits(
+            constraints,
+            n_clusters,
+            for_batch(self.size_min, n_rows, n_fitted, n_clusters, is_max=False),
+            for_batch(self.size_max, n_rows, n_fitted, n_clusters, is_max=True),
+            usual_min=0 if sizes is None else smallest_size(n_rows, n_clusters),
+        )
+        labels = self.assigner_.assign_balanced(costs, groups, constraints, sizes)
+        _checked_miss(labels, constraints, groups)
+        return labels
 
     def assigning_by(self, X: Any, groups: Groups, people: np.ndarray | None = None) -> Self:
         """Return a model with the same clusters, which places new rows by the features `X`.
@@ -174,7 +248,7 @@ class FairClusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
             model._learn_to_assign(points, groups, generator(model.random_state), people)
         return model
 
-    def refit_labels(self, X: Any, groups: Groups | None, **changes: Any) -> np.ndarray:
+    def refit_labels(self, X: Any, groups: Any, **changes: Any) -> np.ndarray:
         """Return the labels that the same method finds for the same rows, under other conditions.
 
         The model stays as it is, and work that the `changes` do not affect is not done again.
@@ -183,8 +257,8 @@ class FairClusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
         ----------
         X : array, data frame, sparse matrix or graph
             What the model was fitted on.
-        groups : Groups or None
-            None clusters without fairness.
+        groups : array-like or None
+            The fit's `sensitive_features`, or None to cluster without fairness.
         **changes
             Another `tolerance` or `random_state`.
 
@@ -195,11 +269,15 @@ class FairClusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
         check_is_fitted(self)
         n_rows = len(self.labels_)
         data = as_adjacency(X, n_rows) if self._takes_network else self._new_points(X)
-        if groups is None:
-            groups = encode_groups(np.zeros(n_rows, int))
+        if groups is not None and not isinstance(groups, Groups):
+            groups = uncertain_groups(groups, like=X) or encode_groups(
+                groups, n_rows=n_rows, like=X
+            )
         variant = copy(self).set_params(**changes)
+        variant._balance = variant._balance_constraints(groups)
         with use_threads(self.n_jobs):
-            return variant._find_labels_again(data, groups, generator(variant.random_state))
+            rng = generator(variant.random_state)
+            return self._numbered(variant._find_labels_again(data, groups, rng))
 
     @property
     def _takes_network(self) -> bool:
@@ -208,28 +286,39 @@ class FairClusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
 
     @abstractmethod
     def _find_labels(
-        self, data: Points, groups: Groups, n_clusters: int | None, rng: np.random.Generator
+        self, data: Points, groups: Any, n_clusters: int | None, rng: np.random.Generator
     ) -> np.ndarray:
-        """Return the labels, and set the method's own attributes. None means "auto"."""
+        """Return labels that keep `_constraints`, and set the method's own attributes.
+
+        None for `n_clusters` means "auto".
+        """
 
     def _find_labels_again(
-        self, data: Points, groups: Groups, rng: np.random.Generator
+        self, data: Points, groups: Groups | None, rng: np.random.Generator
     ) -> np.ndarray:
-        """As `_find_labels`, on a copy of a fitted model."""
+        """As `_find_labels`, on a copy of a fitted model. None for `groups` means no fairness."""
         return self._find_labels(data, groups, self.n_clusters_, rng)
 
-    def _constraints(self, groups: Groups, n_clusters: int) -> Constraints:
-        """Return what the labels must keep. Without a `tolerance`, all rows are one group."""
-        if self.tolerance is None:
-            return Constraints(np.zeros(len(groups), np.int32), 0.0, self.size_min or 1)
-        codes = groups.codes
-        if not (is_present := groups.sizes > 0).all():
-            codes = (np.cumsum(is_present, dtype=np.int32) - 1)[codes]
-        return Constraints(codes, self.tolerance, self.smallest_size(len(groups), n_clusters))
+    def _balance_constraints(self, groups: Groups | None) -> Constraints:
+        """Return the constraints of the groups and the rules. No `tolerance` balances nothing."""
+        assert self.n_rows_ is not None
+        balanced = None if self.tolerance is None else groups
+        options = self.tolerance or 0.0, self.intersections
+        return balance_constraints(balanced, self.n_rows_, self._rules, *options)
 
-    def smallest_size(self, n_rows: int, n_clusters: int) -> int:
-        """Return the fewest rows that a cluster may have."""
-        return self.size_min or smallest_size(n_rows, n_clusters, self._takes_network)
+    def _constraints(self, n_clusters: int | None) -> Constraints:
+        """Return all that the labels must keep. None gives what holds for any number."""
+        if n_clusters is None:
+            return with_stated_limits(self._balance, self.size_min, self.size_max)
+        usual_min = smallest_size(self._balance.n_rows, n_clusters, self._takes_network)
+        usual_min = 1 if self.tolerance is None else usual_min
+        return with_size_limits(self._balance, n_clusters, self.size_min, self.size_max, usual_min)
+
+    def _numbered(self, labels: np.ndarray) -> np.ndarray:
+        """Number the clusters from the largest down, unless each has limits of its own."""
+        if is_for_each_cluster(self.size_min) or is_for_each_cluster(self.size_max):
+            return labels.astype(np.intp)
+        return numbered_by_size(labels)
 
     def _learn_to_assign(
         self,
@@ -245,49 +334,27 @@ class FairClusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
         raise NotImplementedError
 
     def _set_assigner(
-        self,
-        assigner: Assigner,
-        points: Points,
-        labels: np.ndarray,
-        groups: Groups,
-        rng: np.random.Generator,
+        self, assigner: Assigner, points: Points, groups: Groups, rng: np.random.Generator
     ) -> None:
-        """Keep `assigner`, with the prices that would balance these rows if they were new."""
-        n_clusters = self.n_clusters_
+        """Keep `assigner`, with the prices that would balance the fitted rows if they were new."""
+        n_clusters, labels, rules = self.n_clusters_, self.labels_, self._rules
         most_rows = min(_MOST_PRICED_ROWS, max(_MOST_PRICED_COSTS // n_clusters, 20 * n_clusters))
         if len(labels) > most_rows:
             rows = np.sort(rng.choice(len(labels), most_rows, replace=False))
-            points, labels, groups = points[rows], labels[rows], groups.take(rows)
+            points, labels = points[rows], labels[rows]
+            groups, rules = groups.take(rows), rules.take(rows)
         costs = assigner.costs_of(points)
         sizes = np.bincount(labels, minlength=n_clusters)
-        self.assigner_ = assigner = assigner.with_prices(costs, groups, sizes, self.tolerance)
-        self.predict_balance_ = {
-            name: metrics.balance(
-                assigner.assign(costs, given), sensitive_features=groups, n_clusters=n_clusters
-            )
-            for name, given in (("with_groups", groups), ("without_groups", None))
-        }
-
-    def _read(self, X: Any, sensitive_features: Any) -> tuple[Points, Groups]:
-        self.encoder_ = None
-        if self._takes_network:
-            graph, groups = graph_with_groups(X, sensitive_features)
-            if graph.nnz == 0:
-                raise InputError("The graph has no edges to cluster by.")
-            self.n_features_in_ = len(groups)
-            return graph, groups
-        group_columns = _named_columns(X, sensitive_features)
-        if _is_mixed(X) or group_columns is not sensitive_features:
-            frame = nw.from_native(X, eager_only=True)
-            groups = encode_groups(group_columns, n_rows=len(frame), like=X)
-            exclude = [name for name in map(str, frame.columns) if name in groups.columns]
-            self.encoder_ = preprocessing.TableEncoder(exclude=exclude)
-            X = points = as_points(self.encoder_.fit_transform(X), min_rows=2)
-        else:
-            points = as_points(X, min_rows=2)
-            groups = encode_groups(sensitive_features, n_rows=points.shape[0], like=X)
-        validate_data(self, X, skip_check_array=True)
-        return points, groups
+        self.assigner_ = assigner = assigner.with_prices(
+            costs, groups, rules.weights, sizes, self.tolerance, self.intersections
+        )
+        if groups.probabilities is None and rules.weights is None:  # Balance compares counts.
+            self.predict_balance_ = {
+                name: metrics.balance(
+                    assigner.assign(costs, given), sensitive_features=groups, n_clusters=n_clusters
+                )
+                for name, given in (("with_groups", groups), ("without_groups", None))
+            }
 
     def _new_points(self, X: Any) -> Points:
         """Return the features of rows like the fitted ones."""
@@ -306,23 +373,31 @@ class FairClusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
         return tags
 
 
-def _is_mixed(X: Any) -> bool:
-    """Say whether `X` is a data frame with text, categories or dates."""
-    if not nw.dependencies.is_into_dataframe(X):
-        return False
-    try:
-        schema = nw.from_native(X, eager_only=True).schema
-    except nw.exceptions.DuplicateError:
-        return False  # `as_points` says what is wrong.
-    return not all(map(may_hold_numbers, schema.values()))
-
-
-def _named_columns(X: Any, sensitive_features: Any) -> Any:
-    """Return the column of a data frame that `sensitive_features` names, or else that as it is."""
-    if not (isinstance(sensitive_features, str) and nw.dependencies.is_into_dataframe(X)):
-        return sensitive_features
-    frame = nw.from_native(X, eager_only=True)
-    return frame.get_column(find_name(sensitive_features, frame.columns, "column")).to_native()
+def _checked_miss(labels: np.ndarray, constraints: Constraints, groups: Groups) -> float:
+    """Return by how many rows the labels miss the balance, which only several attributes may."""
+    if constraints.amounts is None or (miss := constraints.miss(constraints.of_units(labels))) < 0:
+        return 0.0
+    gap = miss + constraints.allowance
+    if len(groups.labels) == 1:
+        rules = {
+            "together": constraints.sizes,
+            "apart": constraints.keys,
+            "sample_weight": constraints.row_weights,
+        }
+        named = [Option(name) for name, rule in rules.items() if rule is not None]
+        raise InputError(
+            "No clusters were found that balance the groups and also keep the sizes",
+            *(part for option in named for part in (" and ", option)),
+            f": the nearest is {gap:.3g} rows off. Loosen one, or raise ",
+            Option("tolerance"),
+            ".",
+        )
+    message = (
+        f"No clusters were found that balance all attributes at once. In the nearest, a count is "
+        f"{gap:.3g} rows off, where the aim is less than {constraints.allowance:.3g}."
+    )
+    warnings.warn(message, FairweaveWarning, stacklevel=3)
+    return gap
 
 
 def clusterer_state(assigner: Field, **own_fields: Field) -> SavedState:
@@ -332,6 +407,7 @@ def clusterer_state(assigner: Field, **own_fields: Field) -> SavedState:
         "n_clusters": Json(int, size="clusters"),
         "assigner": assigner,
         "predict_balance": OBJECT,
+        "n_rows": Nullable(INTEGER),
         "encoder": Nullable(NestedModel()),
         **own_fields,
     }
@@ -341,4 +417,6 @@ def clusterer_state(assigner: Field, **own_fields: Field) -> SavedState:
 def _refusal(model: FairClusterer) -> str | None:
     if model.assigner_ is None:
         return "a clustering of a network cannot place new rows. Keep its labels_ instead"
+    if not model.assigner_.is_private:
+        return "some clusters have so few people that the file would give their values away"
     return None

@@ -15,7 +15,7 @@ from fairweave._inputs.options import Seed, check_options, generator, integer, o
 from fairweave._inputs.points import as_points, in_column_order
 from fairweave.cluster._base import FairClusterer
 from fairweave.cluster.balance._assigner import Assigner
-from fairweave.cluster.balance._sizes import apportion, with_minimum
+from fairweave.cluster.balance._sizes import apportion, is_for_each_cluster
 from fairweave.errors import InputError
 
 MOST_FITTED = 2_000_000  # "auto" fits this many rows whole.
@@ -126,13 +126,14 @@ def label_all(
     _, aligned = align_rows(blocks=joined_index(indexes), sensitive_features=sensitive_features)
     if aligned is not sensitive_features:
         groups = encode_new_groups(aligned, model.assigner_.group_labels)
-    n_rows, n_clusters = costs.shape
-    if model.tolerance is None:
+    n_rows = len(costs)
+    if model.tolerance is None and model.size_min is None and model.size_max is None:
         return model.assigner_.assign(costs, groups)
     _log.info("Balancing all rows")
     sizes = apportion(np.bincount(model.labels_), n_rows)
-    sizes = with_minimum(sizes, model.smallest_size(n_rows, n_clusters))
-    return model.assigner_.assign_balanced(costs, groups, model.tolerance, np.sort(sizes)[::-1])
+    if not is_for_each_cluster(model.size_min) and not is_for_each_cluster(model.size_max):
+        sizes = np.sort(sizes)[::-1]
+    return model.assign_balanced(costs, groups, sizes=sizes)
 
 
 def _noting_indexes(blocks: Iterable[Any], indexes: list[Any]) -> Iterator[Any]:

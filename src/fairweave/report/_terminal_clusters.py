@@ -213,7 +213,7 @@ def _silhouettes(suggestion: SilhouetteSuggestion) -> Iterator[RenderableType]:
     verdict = (
         "Its silhouette stands out."
         if suggestion.is_clear
-        else "No silhouette stands out, so other numbers may serve as well."
+        else "More clusters add less from there on. None stands out, so others may serve as well."
     )
     yield plain(f"Suggested number of clusters: {suggestion.n_clusters}. {verdict}", "bold")
     pairs = zip(suggestion.candidates, suggestion.silhouettes, strict=True)

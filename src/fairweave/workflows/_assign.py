@@ -178,5 +178,5 @@ def _assign_by_each_rule(
     if groups is not None and len(new_groups) < len(groups.names):
         labels["with_groups"] = assigner.assign(costs, groups)
     if balanced:
-        labels["balanced"] = assigner.assign_balanced(costs, groups, model.tolerance or 0)
+        labels["balanced"] = model.assign_balanced(costs, groups)
     return labels

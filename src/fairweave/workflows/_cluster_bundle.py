@@ -43,7 +43,7 @@ def bundle_clustering(
         notes = (f"The model holds no id or group, so it assigns without {listed(private)}.",)
     elif encoded.people is not None:
         model = model.assigning_by(X, encoded.groups, encoded.people)
-    if model.assigner_ is None or model.assigner_.is_too_coarse:
+    if model.assigner_ is None or not model.assigner_.is_private:
         return None, (TOO_FEW_PEOPLE,)
     schema = TableSchema(
         source=encoded.source,

@@ -8,9 +8,18 @@ import numpy as np
 
 from fairweave._inputs.groups import Groups, group_name
 from fairweave._inputs.points import Points
+from fairweave._inputs.row_rules import RowRules
 from fairweave._inputs.saved_groups import split_group_names
 from fairweave._inputs.state import TEXT, Array, Field, ListOf, Nullable, Record
+from fairweave.cluster.balance._constraints import (
+    Constraints,
+    balance_constraints,
+    one_hot,
+    present_codes,
+)
+from fairweave.cluster.balance._fixed_costs import assign_exactly, nearly_balanced
 from fairweave.cluster.balance._flow import balanced_assignment, cheapest
+from fairweave.cluster.balance._sizes import within_limits
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -23,10 +32,14 @@ class Assigner(ABC):
         The last row is for rows of no known group.
     group_labels : tuple of tuple of str
         For each group, its label in each attribute.
+    is_private : bool
+        False if the fit had too few people to describe each cluster and give nobody away. The
+        assigner then holds exact values, and is never saved.
     """
 
     prices: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
     group_labels: tuple[tuple[str, ...], ...] = ()
+    is_private: bool = True
 
     @classmethod
     def saved_field(cls, **own_fields: Field) -> Record:
@@ -53,11 +66,6 @@ class Assigner(ABC):
         """The name of each group."""
         return tuple(map(group_name, self.group_labels))
 
-    @property
-    def is_too_coarse(self) -> bool:
-        """Whether the fit had too few people to describe each cluster and give nobody away."""
-        return False
-
     @abstractmethod
     def costs_of(self, points: Points) -> np.ndarray:
         """Return the cost of each cluster for each row, whatever the other rows are."""
@@ -66,32 +74,76 @@ class Assigner(ABC):
         """Return each row's cluster. A group that the fit did not see counts as none."""
         if groups is None:
             return cheapest(costs, np.full(len(costs), -1, np.int32), self.prices)
+        if groups.probabilities is not None:
+            return (costs - groups.probabilities @ self._prices_of(groups)).argmin(axis=1)
         return cheapest(costs, groups.codes_in(self.groups), self.prices)
 
     def assign_balanced(
-        self, costs: np.ndarray, groups: Groups, tolerance: float, sizes: np.ndarray | None = None
+        self, costs: np.ndarray, groups: Groups, constraints: Constraints, sizes: np.ndarray | None
     ) -> np.ndarray:
-        """Return the cheapest clusters that keep the guarantee within this batch.
+        """Return cheap clusters that keep the `constraints`, which are those of these `groups`.
 
-        Their `sizes` are by default those that `assign` gives.
+        Their `sizes` are by default about those that `assign` gives.
         """
+        if constraints.amounts is not None:
+            # The prices without groups are those that keep the clusters' sizes.
+            costs = (costs - self.prices[-1]) * np.maximum(constraints.row_masses(), 1e-4)[:, None]
+            if constraints.unit_of_row is not None:
+                costs = one_hot(constraints.unit_of_row, len(constraints)).T @ costs
+            return constraints.of_rows(assign_exactly(costs, constraints))
         if sizes is None:
             sizes = np.bincount(self.assign(costs, groups), minlength=costs.shape[1])
-        position = {name: code for code, name in enumerate(self.groups)}
-        price_rows = [position.get(name, -1) for name in groups.names]
-        start = self.prices[[*price_rows, -1]]
-        return balanced_assignment(costs, groups.codes, sizes, tolerance, start).labels
+        sizes = within_limits(sizes, constraints)
+        start = np.vstack([self._prices_of(groups)[groups.sizes > 0], self.prices[-1]])
+        return balanced_assignment(
+            costs, constraints.codes, sizes, constraints.tolerance, start
+        ).labels
 
     def with_prices(
-        self, costs: np.ndarray, groups: Groups, sizes: np.ndarray, tolerance: float | None
+        self,
+        costs: np.ndarray,
+        groups: Groups,
+        weights: np.ndarray | None,
+        sizes: np.ndarray,
+        tolerance: float | None,
+        intersections: bool,
     ) -> Self:
         """Return a copy whose prices would balance these rows, in clusters of these `sizes`."""
         one_group = np.zeros(len(costs), np.int32)
         size_prices = balanced_assignment(costs, one_group, sizes).prices[0]
         prices = np.tile(size_prices, (len(groups.names) + 1, 1))
-        if tolerance is not None:
-            present, codes = np.unique(groups.codes, return_inverse=True)
+        if tolerance is None:
+            return replace(self, prices=prices, group_labels=groups.group_labels)
+        is_certain = groups.probabilities is None
+        present = np.flatnonzero(groups.sizes if is_certain else groups.membership().sum(axis=0))
+        if is_certain and weights is None and (intersections or len(groups.labels) == 1):
             start = prices[: len(present) + 1]
-            balanced = balanced_assignment(costs, codes.astype(np.int32), sizes, tolerance, start)
+            balanced = balanced_assignment(costs, present_codes(groups), sizes, tolerance, start)
             prices[present] = balanced.prices[:-1]
+        else:
+            options = tolerance, intersections
+            prices[present] -= _surcharges(costs - size_prices, groups, weights, *options)
         return replace(self, prices=prices, group_labels=groups.group_labels)
+
+    def _prices_of(self, groups: Groups) -> np.ndarray:
+        position = {name: code for code, name in enumerate(self.groups)}
+        return self.prices[[position.get(name, -1) for name in groups.names]]
+
+
+def _surcharges(
+    costs: np.ndarray,
+    groups: Groups,
+    weights: np.ndarray | None,
+    tolerance: float,
+    intersections: bool,
+) -> np.ndarray:
+    """Return the surcharges that would balance these rows, for each group that has any."""
+    options = tolerance, intersections
+    constraints = balance_constraints(groups, len(costs), RowRules(weights), *options)
+    _, penalty = nearly_balanced(costs * constraints.row_masses()[:, None], constraints)
+    if groups.probabilities is not None or intersections:
+        return penalty.surcharges[:-1]
+    # An intersection pays the sum of what its labels pay.
+    _, first_rows = np.unique(groups.codes, return_index=True)
+    labels = balance_constraints(groups.take(first_rows), len(first_rows), RowRules(), *options)
+    return labels.steered_amounts @ penalty.surcharges[:-1]

@@ -16,6 +16,7 @@ import numpy as np
 
 from fairweave._compute.kernels import hot_step, kernel, signed
 from fairweave.cluster.balance._heap import push, sift_down
+from fairweave.errors import InputError
 
 _SPARE_ROOM = 64  # Rows that a cell can gain, beyond an even share, before its heaps are rebuilt.
 
@@ -79,7 +80,7 @@ def cell_bounds(
 
     Both are less than ``1 + tolerance x target`` from the target, which is share x size.
     """
-    n_rows = group_sizes.sum()
+    n_rows = sizes.sum()
     # Everything is n_rows times its value, so that the rounding is exact.
     target = np.outer(group_sizes, sizes)
     margin = np.minimum(float(tolerance) * target, n_rows * n_rows).astype(np.int64)
@@ -95,11 +96,13 @@ def balanced_assignment(
     tolerance: float = 0.0,
     prices: np.ndarray | None = None,
     settled: np.ndarray | None = None,
+    wanted: np.ndarray | None = None,
 ) -> Assignment:
     """Minimise the total of ``cost[row, label]``, with these cluster sizes and `cell_bounds`.
 
     `codes` are the rows' groups. `prices`, from a similar problem, make it quicker. `settled`
-    counts, for each (group, cluster), other rows that stay where they are.
+    counts, for each (group, cluster), other rows that stay where they are. `wanted` gives the
+    exact counts, in place of the bounds.
     """
     n_rows, n_clusters = cost.shape
     if settled is None:
@@ -108,7 +111,7 @@ def balanced_assignment(
     shape = len(group_sizes), n_clusters
     prices = np.zeros((len(group_sizes) + 1, n_clusters)) if prices is None else prices.copy()
     labels = cheapest(cost, codes, prices)
-    low, high = cell_bounds(group_sizes, sizes, tolerance)
+    low, high = cell_bounds(group_sizes, sizes, tolerance) if wanted is None else (wanted, wanted)
     counts = count_cells(labels, codes, shape) + settled
     network = _initial_network(counts, np.maximum(low, settled), high, sizes, prices)
     search = _empty_search(prices.size, n_clusters)
@@ -117,6 +120,8 @@ def balanced_assignment(
         moves = _empty_moves(count_cells(labels, codes, shape) + room)
         _fill_moves(cost, codes, labels, moves)
         _move_surplus(cost, network, moves, search, labels)
+        if network.surplus[network.surplus > 0].sum() == n_to_move:
+            raise InputError("The values are too large or too small to compare. Rescale them.")
     return Assignment(labels, prices)
 
 

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 
 from fairweave._compute.threads import each
+from fairweave.cluster.balance._constraints import Constraints
 from fairweave.cluster.balance._flow import balanced_assignment, cheapest, count_cells
-from fairweave.cluster.balance._sizes import with_minimum
+from fairweave.cluster.balance._sizes import within_limits
 
 _PATIENCE = 3  # A search ends after this many steps in a row
 _LEAST_GAIN = 1e-4  # that lower the objective by less than this share.
@@ -19,19 +20,6 @@ class Objective(Protocol):
 
     def evaluate(self, labels: np.ndarray, cost: np.ndarray) -> float:
         """Return the value of `labels`, and write each (row, cluster)'s cost around them."""
-
-
-class Constraints(NamedTuple):
-    """What all labels must keep."""
-
-    codes: np.ndarray  # Each row's group.
-    tolerance: float
-    size_min: Any  # One number of rows, or one for each cluster.
-
-    def for_sample(self, rows: np.ndarray) -> "Constraints":
-        """Return the like for a sample of the rows."""
-        size_min = max(self.size_min * len(rows) // len(self.codes), 1)
-        return self._replace(codes=self.codes[rows], size_min=size_min)
 
 
 class Round(NamedTuple):
@@ -48,6 +36,7 @@ class LocalSearch:
     ----------
     objective : Objective
     constraints : Constraints
+        Those that a flow can keep, as from `Constraints.relaxed`.
     cost : ndarray of shape (n_rows, n_clusters)
         The costs for the first assignment, on any scale. The array is overwritten.
 
@@ -78,9 +67,11 @@ class LocalSearch:
         return self
 
     def _step(self) -> None:
-        codes, tolerance, size_min = self._constraints
+        codes, tolerance = self._constraints.codes, self._constraints.tolerance
         preferred = cheapest(self._cost, codes, self._prices)
-        sizes = with_minimum(np.bincount(preferred, minlength=self._cost.shape[1]), size_min)
+        sizes = within_limits(
+            np.bincount(preferred, minlength=self._cost.shape[1]), self._constraints
+        )
         labels, prices = balanced_assignment(self._cost, codes, sizes, tolerance, self._prices)
         # A cluster's mean price is what its size costs. Taking it off lets the sizes move.
         counts = count_cells(labels, codes, prices[:-1].shape)

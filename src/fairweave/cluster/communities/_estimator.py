@@ -1,7 +1,6 @@
 """The fair communities estimator."""
 
-from functools import partial
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
@@ -10,7 +9,6 @@ from fairweave._inputs.groups import Groups
 from fairweave._inputs.options import POSITIVE, Rule, Seed, integer, one_of
 from fairweave._inputs.state import OBJECT
 from fairweave.cluster._base import FairClusterer, clusterer_state
-from fairweave.cluster.balance._sizes import numbered_by_size
 from fairweave.cluster.communities._search import best_communities
 
 
@@ -33,8 +31,11 @@ class FairCommunities(FairClusterer):
     tolerance : float or None, default=0.0
         Each group's count in each cluster is less than ``1 + tolerance x target`` nodes from its
         target, which is the group's share times the cluster's size. None ignores the groups.
-    size_min : int, optional
-        The fewest nodes in a cluster. By default a fifth of an even split, or 1 with
+    intersections : bool, default=True
+        With several attributes, whether to balance their intersections too, or each alone.
+    size_min, size_max : int, sequence of int or "equal", optional
+        The fewest and most rows in a cluster, for all or for each. "equal" is an even split.
+        The fewest is by default a fifth of an even split, or 1 with
         ``tolerance=None``.
     n_jobs : int, default=-1
         The number of threads; -1 means all cores. The result does not depend on it.
@@ -43,7 +44,9 @@ class FairCommunities(FairClusterer):
     Attributes
     ----------
     labels_ : ndarray of shape (n_nodes,)
-        Cluster 0 is the largest.
+        Cluster 0 is the largest, unless each cluster has limits of its own.
+    miss_ : float
+        0, unless several attributes could not all be balanced: then the largest gap, in rows.
     modularity_ : float
         At the given resolution.
     n_clusters_ : int
@@ -83,7 +86,9 @@ class FairCommunities(FairClusterer):
         resolution: float = 1.0,
         n_init: int | str = "auto",
         tolerance: float | None = 0.0,
-        size_min: int | None = None,
+        intersections: bool = True,
+        size_min: Any = None,
+        size_max: Any = None,
         n_jobs: int | None = -1,
         random_state: Seed = None,
     ) -> None:
@@ -91,7 +96,9 @@ class FairCommunities(FairClusterer):
         self.resolution = resolution
         self.n_init = n_init
         self.tolerance = tolerance
+        self.intersections = intersections
         self.size_min = size_min
+        self.size_max = size_max
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -107,8 +114,7 @@ class FairCommunities(FairClusterer):
         rng: np.random.Generator,
     ) -> np.ndarray:
         n_init = None if self.n_init == "auto" else int(self.n_init)
-        constraints_for = partial(self._constraints, groups)
         self.modularity_, labels = best_communities(
-            data, n_clusters, self.resolution, constraints_for, n_init, rng
+            data, n_clusters, self.resolution, self._constraints, n_init, rng
         )
-        return numbered_by_size(labels)
+        return labels

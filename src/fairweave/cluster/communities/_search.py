@@ -1,15 +1,17 @@
 """The search for the balanced communities of highest modularity, and for their number."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
 from fairweave._compute.threads import each
-from fairweave.cluster.balance._search import Constraints
+from fairweave.cluster.balance._constraints import Constraints
+from fairweave.cluster.balance._sizes import cluster_count_range, smallest_size
 from fairweave.cluster.multilevel._levels import Level, finest_level
 from fairweave.cluster.multilevel._moves import CutObjective
-from fairweave.cluster.multilevel._search import MultilevelSearch
+from fairweave.cluster.multilevel._search import Candidate, MultilevelSearch
 
 MOST_FOUND = 32
 _SMALL_GRAPH = 50_000  # edges. Below this, more starts and cycles take hardly any time.
@@ -19,7 +21,7 @@ def best_communities(
     graph: sparse.csr_array,
     n_clusters: int | None,
     resolution: float,
-    constraints_for: Callable[[int], Constraints],
+    constraints_for: Callable[[int | None], Constraints],
     n_init: int | None,
     rng: np.random.Generator,
 ) -> tuple[float, np.ndarray]:
@@ -28,39 +30,43 @@ def best_communities(
     `constraints_for` gives the constraints for a number of clusters. None for `n_clusters` finds
     the number, and None for `n_init` fits the effort to the graph's size.
     """
-    finest = finest_level(graph, constraints_for(n_clusters or 2).codes)
+    constraints = constraints_for(n_clusters)
+    finest = finest_level(graph, constraints)
     objective = CutObjective(float(resolution))
     is_small = graph.nnz < 2 * _SMALL_GRAPH
     n_cycles = 3 if is_small else 2
 
-    def run(rng: np.random.Generator) -> tuple[float, np.ndarray]:
+    def run(rng: np.random.Generator) -> tuple[MultilevelSearch, Candidate]:
         if n_clusters is None:
-            labels = _find_clusters(finest, objective, constraints_for, rng)
-            n_found = max(int(labels.max()) + 1, 2)
+            n_found, labels = _find_clusters(finest, objective, constraints, rng)
             search = MultilevelSearch(finest, objective, n_found, constraints_for(n_found), rng)
-            return search.finished(search.improved(search.from_labels(labels), n_cycles - 1))
-        search = MultilevelSearch(finest, objective, n_clusters, constraints_for(n_clusters), rng)
-        return search.finished(search.improved(search.from_scratch(), n_cycles))
+            return search, search.improved(search.from_labels(labels), n_cycles - 1)
+        search = MultilevelSearch(finest, objective, n_clusters, constraints, rng)
+        return search, search.improved(search.from_scratch(), n_cycles)
 
-    results = each(run, rng.spawn(n_init or (6 if is_small else 2)))
+    runs = each(run, rng.spawn(n_init or (6 if is_small else 2)))
+    if constraints.amounts is not None:  # The integer program is too slow to run for each.
+        runs = [min(runs, key=lambda run: run[1].value)]
+    results = each(lambda run: MultilevelSearch.finished(*run), runs)
     value, labels = min(results, key=lambda result: result[0])
-    return -2 * value / float(finest.volumes.sum()), labels
+    return -2 * value / float(finest.volumes.sum()), constraints.of_rows(labels)
 
 
 def _find_clusters(
     finest: Level,
     objective: CutObjective,
-    constraints_for: Callable[[int], Constraints],
+    stated: Constraints,
     rng: np.random.Generator,
-) -> np.ndarray:
+) -> tuple[int, np.ndarray]:
     """Search with too many clusters of any size, and then merge them.
 
-    The union of two balanced clusters is balanced too. Pairs merge while that raises modularity,
-    or while a cluster is smaller than the constraints for their number allow.
+    The union of two balanced clusters is balanced too. Pairs merge while that loses no modularity,
+    or while a cluster is under the smallest size for their number.
     """
     n_rows = len(finest.sizes)
-    n_clusters = int(np.clip(n_rows // 2, 2, MOST_FOUND))
-    loose = constraints_for(2)._replace(size_min=0)
+    fewest, most = cluster_count_range(stated)
+    n_clusters = int(max(min(n_rows // 2, MOST_FOUND), fewest))
+    loose = replace(stated, size_min=0)
     labels = MultilevelSearch(finest, objective, n_clusters, loose, rng).from_scratch().labels
 
     indptr, indices, weights = finest.edges
@@ -69,15 +75,18 @@ def _find_clusters(
         (np.ones(n_rows), labels, np.arange(n_rows + 1)), (n_rows, n_clusters)
     )
     between = (members.T @ (graph @ members)).toarray()
-    volumes = between.sum(axis=1)
+    volumes = np.bincount(labels, finest.volumes, n_clusters)
     gains = between - objective.resolution * np.outer(volumes, volumes) / volumes.sum()
-    sizes = np.bincount(labels, minlength=n_clusters)
+    sizes = np.bincount(labels, finest.sizes, n_clusters)
     merged_into = np.arange(n_clusters)
-    while len(sizes) > 2:
+    while len(sizes) > fewest:
         np.fill_diagonal(gains, -np.inf)
-        kept, gone = np.unravel_index(gains.argmax(), gains.shape)
-        if gains[kept, gone] <= 0:
-            if sizes.min() >= max(constraints_for(len(sizes)).size_min, 1):
+        allowed = np.where(sizes + sizes[:, None] <= stated.size_max, gains, -np.inf)
+        kept, gone = np.unravel_index(allowed.argmax(), gains.shape)
+        if allowed[kept, gone] < 0:
+            # Equal sizes are left to the later cycles, so only the usual minimum counts here.
+            size_min = max(stated.size_min, smallest_size(stated.n_rows, len(sizes), True))
+            if len(sizes) <= most and sizes.min() >= size_min:
                 break
             gone = sizes.argmin()
             kept = gains[gone].argmax()
@@ -88,4 +97,4 @@ def _find_clusters(
         sizes = np.delete(sizes, gone)
         merged_into[merged_into == gone] = kept
         merged_into[merged_into > gone] -= 1
-    return merged_into[labels]
+    return len(sizes), merged_into[labels]

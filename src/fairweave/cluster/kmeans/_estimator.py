@@ -1,6 +1,5 @@
 """The fair k-means estimator."""
 
-from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,14 +10,14 @@ from fairweave._compute.threads import use_threads
 from fairweave._inputs.groups import Groups
 from fairweave._inputs.options import Rule, Seed, integer, one_of
 from fairweave._inputs.points import Points
+from fairweave._inputs.row_rules import as_weights
 from fairweave._inputs.state import NUMBER, Nullable
 from fairweave.cluster._base import FairClusterer, clusterer_state
-from fairweave.cluster.balance._sizes import numbered_by_size
 from fairweave.cluster.kmeans._centres import (
     SAVED_CENTRES,
     CentreAssigner,
     cluster_means,
-    private_centres,
+    fit_centres,
     sum_of_squares,
 )
 from fairweave.cluster.kmeans._search import least_squares_labels
@@ -34,15 +33,18 @@ class FairKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FairClustere
     Parameters
     ----------
     n_clusters : int or "auto", default=8
-        "auto" chooses from 2 to 12 by the silhouette; see `suggestion_`.
+        "auto" chooses from 2 to 12, by the silhouette or the elbow; see `suggestion_`.
     n_init : int or "auto", default="auto"
         The number of k-means++ starts. They run on a sample, and the best go on to all rows.
         "auto" takes up to 64, and stops early if most of them agree.
     tolerance : float or None, default=0.0
         Each group's count in each cluster is less than ``1 + tolerance x target`` rows from its
         target, which is the group's share times the cluster's size. None ignores the groups.
-    size_min : int, optional
-        The fewest rows in a cluster. By default 1% of the rows, or beyond 20 clusters a fifth of
+    intersections : bool, default=True
+        With several attributes, whether to balance their intersections too, or each alone.
+    size_min, size_max : int, sequence of int or "equal", optional
+        The fewest and most rows in a cluster, for all or for each. "equal" is an even split.
+        The fewest is by default 1% of the rows, or beyond 20 clusters a fifth of
         an even split. With ``tolerance=None`` the default is 1.
     n_jobs : int, default=-1
         The number of threads; -1 means all cores. The result does not depend on it.
@@ -51,9 +53,11 @@ class FairKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FairClustere
     Attributes
     ----------
     labels_ : ndarray of shape (n_rows,)
-        Cluster 0 is the largest.
+        Cluster 0 is the largest, unless each cluster has limits of its own.
+    miss_ : float
+        0, unless several attributes could not all be balanced: then the largest gap, in rows.
     cluster_centers_ : ndarray of shape (n_clusters, n_features)
-        The mean of each cluster. For a cluster of under 50 rows, a saved model holds a mean
+        The mean of each cluster. For a cluster of under 50 people, a saved model holds a mean
         without each column's extremes, so that it gives nobody away.
     inertia_ : float
         The sum of squared distances from the rows to their clusters' means.
@@ -100,14 +104,18 @@ class FairKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FairClustere
         *,
         n_init: int | str = "auto",
         tolerance: float | None = 0.0,
-        size_min: int | None = None,
+        intersections: bool = True,
+        size_min: Any = None,
+        size_max: Any = None,
         n_jobs: int | None = -1,
         random_state: Seed = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.n_init = n_init
         self.tolerance = tolerance
+        self.intersections = intersections
         self.size_min = size_min
+        self.size_max = size_max
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -131,7 +139,9 @@ class FairKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FairClustere
         """
         return euclidean_distances(self._new_points(X), self.cluster_centers_)
 
-    def score(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> float:
+    def score(
+        self, X: Any, y: Any = None, *, sensitive_features: Any = None, sample_weight: Any = None
+    ) -> float:
         """Return minus the sum of squared distances to the centres that `predict` chooses.
 
         Parameters
@@ -139,14 +149,16 @@ class FairKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FairClustere
         X, sensitive_features
             As for `predict`.
         y : ignored
+        sample_weight : array-like of shape (n_rows,), optional
 
         Returns
         -------
         float
         """
         labels = self.predict(X, sensitive_features=sensitive_features)
+        weights = as_weights(sample_weight, len(labels))
         with use_threads(self.n_jobs):
-            return -sum_of_squares(self._new_points(X), labels, self.cluster_centers_)
+            return -sum_of_squares(self._new_points(X), labels, self.cluster_centers_, weights)
 
     @property
     def _n_features_out(self) -> int:
@@ -155,15 +167,13 @@ class FairKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FairClustere
     def _find_labels(
         self, data: Points, groups: Groups, n_clusters: int | None, rng: np.random.Generator
     ) -> np.ndarray:
-        constraints_for = partial(self._constraints, groups)
         self.suggestion_: SilhouetteSuggestion | None = None
         if n_clusters is None:
-            self.suggestion_ = suggest(data, constraints_for, rng)
+            self.suggestion_ = suggest(data, self._constraints, rng)
             n_clusters = self.suggestion_.n_clusters
         n_init = None if self.n_init == "auto" else int(self.n_init)
-        constraints = constraints_for(n_clusters)
-        labels = least_squares_labels(data, n_clusters, constraints, n_init, rng)
-        return numbered_by_size(labels)
+        constraints = self._constraints(n_clusters)
+        return least_squares_labels(data, n_clusters, constraints, n_init, rng)
 
     def _learn_to_assign(
         self,
@@ -172,7 +182,7 @@ class FairKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FairClustere
         rng: np.random.Generator,
         people: np.ndarray | None = None,
     ) -> None:
-        self._means = cluster_means(points, self.labels_, self.n_clusters_)
-        self.inertia_ = sum_of_squares(points, self.labels_, self._means)
-        centres = private_centres(points, self.labels_, self._means, people, rng)
-        self._set_assigner(CentreAssigner(centres=centres), points, self.labels_, groups, rng)
+        self._means = cluster_means(points, self.labels_, self.n_clusters_, self._rules.weights)
+        self.inertia_ = sum_of_squares(points, self.labels_, self._means, self._rules.weights)
+        assigner = fit_centres(points, self.labels_, self._means, people, rng)
+        self._set_assigner(assigner, points, groups, rng)

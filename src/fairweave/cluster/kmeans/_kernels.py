@@ -10,10 +10,11 @@ import numpy as np
 
 from fairweave._compute.kernels import hot_step, kernel, signed, unsigned
 from fairweave._compute.simd import LANES, count, load16, multiply_add, select, spread16, store
+from fairweave.cluster.balance._fixed_costs import choose_cluster, negligible_miss
 from fairweave.cluster.balance._penalty import Penalty, update_multipliers, update_surcharges
 
 BATCH = 16  # rows whose costs are worked out together
-_NEGLIGIBLE = 2.0  # rows off balance, which are left to the flow
+_LEAST_MASS = 1e-4  # A row of weight 0 still goes to its nearest centre.
 _GROUPS_PER_MOVE = 2  # The most surcharges that are updated in full, on average, for each move.
 
 
@@ -59,23 +60,39 @@ def _batch_costs(
 
 @hot_step
 def _add_row(
-    values: np.ndarray, indptr: Any, indices: Any, row: int, sign: float, total: np.ndarray
+    values: np.ndarray, indptr: Any, indices: Any, row: int, factor: float, total: np.ndarray
 ) -> None:
     if indices is None:
         point = values[row * len(total) :]
         for feature in range(len(total)):
-            total[feature] += sign * point[feature]
+            total[feature] += factor * point[feature]
     else:
         for at in range(indptr[row], indptr[row + 1]):
-            total[indices[at]] += sign * values[at]
+            total[indices[at]] += factor * values[at]
+
+
+@hot_step
+def _move_row(
+    values: np.ndarray,
+    indptr: Any,
+    indices: Any,
+    row: int,
+    mass: float,
+    old: int,
+    new: int,
+    sums: np.ndarray,
+) -> None:
+    _add_row(values, indptr, indices, row, mass, sums[new])
+    if old >= 0:
+        _add_row(values, indptr, indices, row, -mass, sums[old])
 
 
 @hot_step
 def _cheapest(costs: np.ndarray, row: int, surcharges: np.ndarray, group: int, n: int) -> int:
     best = 0
-    least = costs[row, 0] + surcharges[group, 0]
-    for cluster in range(1, n):
-        net = costs[row, cluster] + surcharges[group, cluster]
+    least = np.inf
+    for cluster in range(n):
+        net = costs[row, cluster] + surcharges[group, cluster] + surcharges[-1, cluster]
         best = cluster if net < least else best
         least = min(net, least)
     return best
@@ -99,57 +116,68 @@ def sweep(
     indptr: Any,
     indices: Any,
     codes: np.ndarray,
+    units: Any,
     start: int,
     stop: int,
     centres: Centres,
     penalty: Penalty,
     n_shards: int,
     labels: np.ndarray,
-) -> int:
-    """Move each row to its cheapest cluster, and return how many moved. A label of -1 means none.
+) -> None:
+    """Move each row to its cheapest cluster. A label of -1 means none.
 
     Updates the centres' sums and the penalty. When `n_shards` sweeps run side by side, each on its
-    own copy of those, a move counts that many times, as if the others had made it too.
+    own copy of those, a move counts that many times, as if the others had made it too. `units` is
+    None where a row's code says all, which takes a quicker path.
     """
     counts, surcharges, stiffness = penalty.counts, penalty.surcharges, penalty.stiffness
     sums = centres.sums
     n_clusters = len(sums)
+    by_size = unsigned(len(surcharges) - 1)
     n_estimated = np.zeros(n_clusters, np.int64)
     costs = np.empty((BATCH, len(centres.offsets)), values.dtype)
-    n_moved = 0
+    net = np.empty(n_clusters)
     for first in range(start, stop, BATCH):
         _batch_costs(values, indptr, indices, first, centres, costs)
         for at in range(unsigned(min(BATCH, stop - first))):
             row = unsigned(first) + at
+            old = signed(labels[row])
+            if units is not None:
+                mass = units.masses[row]
+                for cluster in range(n_clusters):
+                    net[cluster] = max(mass, _LEAST_MASS) * costs[at, cluster]
+                new = labels[row] = choose_cluster(units, signed(row), old, penalty, n_shards, net)
+                if new != old:
+                    _move_row(values, indptr, indices, signed(row), mass, old, new, sums)
+                continue
+
             group = unsigned(codes[row])
-            old = labels[row]
             if old >= 0:
                 own = costs[at, unsigned(old)] + surcharges[group, unsigned(old)]
+                own += surcharges[by_size, unsigned(old)]
                 n_cheaper = 0
                 for column in range(0, n_clusters, LANES):
-                    net = load16(costs, (at, column)) + load16(surcharges, (group, column))
-                    n_cheaper += count(spread16(own) > net)
+                    other = load16(costs, (at, column)) + load16(surcharges, (group, column))
+                    n_cheaper += count(
+                        spread16(own) > other + load16(surcharges, (by_size, column))
+                    )
                 if not n_cheaper:
                     continue
-            new = _cheapest(costs, at, surcharges, group, n_clusters)
-            labels[row] = new
-            n_moved += 1
-            _add_row(values, indptr, indices, signed(row), 1.0, sums[new])
+            new = labels[row] = _cheapest(costs, at, surcharges, group, n_clusters)
+            _move_row(values, indptr, indices, signed(row), 1.0, old, new, sums)
             counts[group, new] += n_shards
-            counts[-1, new] += n_shards
+            counts[by_size, new] += n_shards
             if old < 0:
                 continue
-            _add_row(values, indptr, indices, signed(row), -1.0, sums[old])
             counts[group, old] -= n_shards
-            counts[-1, old] -= n_shards
-            for cluster, change in ((signed(old), -n_shards), (new, n_shards)):
+            counts[by_size, old] -= n_shards
+            for cluster, change in ((old, -n_shards), (new, n_shards)):
                 # A full update takes a step for each group, so most moves make do with an estimate.
                 surcharges[group, cluster] += change * stiffness[group, cluster]
                 n_estimated[cluster] += 1
-                if _GROUPS_PER_MOVE * n_estimated[cluster] >= len(surcharges):
+                if _GROUPS_PER_MOVE * n_estimated[cluster] >= by_size:
                     update_surcharges(penalty, cluster)
                     n_estimated[cluster] = 0
-    return n_moved
 
 
 @kernel
@@ -159,18 +187,22 @@ def end_sweep(centres: Centres, penalty: Penalty) -> float:
     Returns the sum of squares that balanced clusters would have, less the rows' own norms.
     """
     means, sums, _, offsets = centres
-    sizes = penalty.counts[-1]
     value = 0.0
     for cluster in range(len(means)):
-        if sizes[cluster] > 0:
+        update_surcharges(penalty, cluster)
+        mass = penalty.clusters[cluster].mass
+        if mass > _LEAST_MASS:
             for feature in range(means.shape[1]):
-                means[cluster, feature] = sums[cluster, feature] / sizes[cluster]
+                means[cluster, feature] = sums[cluster, feature] / mass
                 value -= means[cluster, feature] * sums[cluster, feature]
     load_means(centres)
     gaps = np.empty_like(offsets)
     for cluster in range(len(means)):
         value += update_multipliers(
-            penalty, cluster, _nearest_gap(centres, cluster, gaps), _NEGLIGIBLE
+            penalty,
+            cluster,
+            _nearest_gap(centres, cluster, gaps),
+            negligible_miss(penalty, cluster),
         )
     return value
 
@@ -213,10 +245,13 @@ def margins(
         for at in range(unsigned(min(BATCH, stop - first))):
             row = unsigned(first) + at
             group = unsigned(codes[row])
-            own = costs[at, labels[row]] + surcharges[group, labels[row]]
-            costs[at, labels[row]] = np.inf
+            own = labels[row]
+            own_cost = costs[at, own] + surcharges[group, own] + surcharges[-1, own]
+            costs[at, own] = np.inf
             other = _cheapest(costs, at, surcharges, group, n_clusters)
-            out[row] = costs[at, other] + surcharges[group, other] - own
+            out[row] = (
+                costs[at, other] + surcharges[group, other] + surcharges[-1, other] - own_cost
+            )
 
 
 @kernel
@@ -224,15 +259,15 @@ def move_rows(
     values: np.ndarray,
     indptr: Any,
     indices: Any,
+    rows: np.ndarray,
+    masses: np.ndarray,
     old: np.ndarray,
     new: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """Update the clusters' sums for the rows whose label differs."""
-    for row in range(len(new)):
-        if old[row] != new[row]:
-            _add_row(values, indptr, indices, row, -1.0, sums[old[row]])
-            _add_row(values, indptr, indices, row, 1.0, sums[new[row]])
+    """Update the clusters' sums for some rows that change from `old` to `new`."""
+    for at, row in enumerate(rows):
+        _move_row(values, indptr, indices, row, masses[at], signed(old[at]), signed(new[at]), sums)
 
 
 @kernel
@@ -241,6 +276,7 @@ def lloyd(
     indptr: Any,
     indices: Any,
     codes: np.ndarray,
+    units: Any,
     centres: Centres,
     penalty: Penalty,
     labels: np.ndarray,
@@ -257,7 +293,9 @@ def lloyd(
     gain = 0.0
     n_idle = 0
     for _ in range(max_iter):
-        sweep(values, indptr, indices, codes, zero, len(labels), centres, penalty, one, labels)
+        sweep(
+            values, indptr, indices, codes, units, zero, len(labels), centres, penalty, one, labels
+        )
         previous = value
         value = total + end_sweep(centres, penalty)
         has_turned = gain > 0 and previous < value
@@ -274,6 +312,7 @@ def seed_centres(
     indptr: Any,
     indices: Any,
     norms: np.ndarray,
+    masses: np.ndarray,
     draws: np.ndarray,
     trials: Centres,
     means: np.ndarray,
@@ -287,7 +326,7 @@ def seed_centres(
     nearest = np.full(n_rows, np.inf, values.dtype)
     squared = np.empty((n_rows + BATCH, LANES), values.dtype)
     totals = np.empty(LANES, values.dtype)
-    cumulative = np.arange(1.0, n_rows + 1)
+    cumulative = np.cumsum(masses.astype(np.float64))
     for cluster in range(len(means)):
         trials.means[:] = 0
         for trial in range(n_trials):
@@ -303,12 +342,12 @@ def seed_centres(
             distance = load16(squared, (row, 0)) + norms[row]
             distance = select(distance > nearest[row], spread16(nearest[row]), distance)
             store(squared, (row, 0), distance)
-            total += distance
+            total = multiply_add(distance, masses[row], total)
         store(totals, 0, total)
         best = totals[:n_trials].argmin() if cluster else 0
         means[cluster] = trials.means[best]
         running = 0.0
         for row in range(n_rows):
             nearest[row] = max(squared[row, best], 0)
-            running += nearest[row]
+            running += masses[row] * nearest[row]
             cumulative[row] = running

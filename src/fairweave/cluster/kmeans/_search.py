@@ -10,15 +10,17 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from fairweave._compute.arithmetic import ceil_div, round_up
 from fairweave._compute.simd import LANES
 from fairweave._compute.threads import each, in_blocks
 from fairweave._inputs.points import Points
+from fairweave.cluster.balance._constraints import Constraints, one_hot
 from fairweave.cluster.balance._flow import count_cells
 from fairweave.cluster.balance._penalty import Penalty, new_penalty
-from fairweave.cluster.balance._rounding import round_to_guarantee
-from fairweave.cluster.balance._search import Constraints
+from fairweave.cluster.balance._rounding import margins_of, round_to_guarantee, with_better_sizes
+from fairweave.cluster.balance._sizes import matching_the_limits
 from fairweave.cluster.kmeans import _kernels as kernels
 from fairweave.cluster.kmeans._kernels import Centres
 from fairweave.cluster.kmeans._points import ShuffledPoints, shuffled_points
@@ -43,7 +45,10 @@ _COMPARED_ROWS = 100  # for each cluster
 
 _SHARD_ROWS = 2**15  # A sweep over many rows is cut into shards, for the threads.
 _MOST_SHARDS = 32
+_FEW_ROWS = 100
+_FEW_COSTS = 8000
 _MOST_ROUNDINGS = 20
+_PROGRAM_TOL = 0.02  # The integer program is slow, so it runs again only after a change this large.
 _FLOAT32_RESOLUTION = 1e-4  # A smaller sum of squares, relative to the norms, needs float64.
 _FLOAT32_RANGE = 1e30
 
@@ -65,19 +70,31 @@ def least_squares_labels(
     rng: np.random.Generator,
 ) -> np.ndarray:
     """Return the best labels that `n_init` starts find. None fits their number to the input."""
+    if constraints.unit_of_row is not None:
+        X = _unit_means(X, constraints)
     order = rng.permutation(X.shape[0])
-    constraints = constraints._replace(codes=constraints.codes[order])
+    shuffled = constraints.take(order)
     labels = np.empty(len(order), np.int32)
     for dtype in (np.float32, np.float64):
         points = shuffled_points(X, order, dtype)
-        total = points.norms.sum()
-        if dtype is np.float32 and not total < _FLOAT32_RANGE:
+        if dtype is np.float32 and not points.norms.sum() < _FLOAT32_RANGE:
             continue
-        best = _Search(points, n_clusters, constraints).run(n_init, rng)
+        search = _Search(points, n_clusters, shuffled)
+        best = search.run(n_init, rng)
         labels[order] = best.labels
-        if best.value >= _FLOAT32_RESOLUTION * total:
+        if best.value >= _FLOAT32_RESOLUTION * search.weighted_norms.sum():
             break
-    return labels
+    return constraints.of_rows(labels)
+
+
+def _unit_means(X: Points, constraints: Constraints) -> Points:
+    """Return each unit's mean. A unit costs what its mean does, times its mass, plus a constant."""
+    weights = np.maximum(constraints.row_masses(), 1e-100)
+    assert constraints.unit_of_row is not None
+    totals = np.bincount(constraints.unit_of_row, weights)
+    shares = one_hot(constraints.unit_of_row, len(totals), weights / constraints.of_rows(totals))
+    means = shares.T @ X
+    return means.tocsr() if sparse.issparse(means) else np.ascontiguousarray(means)
 
 
 class _Search:
@@ -88,7 +105,13 @@ class _Search:
         self.n_clusters = n_clusters
         self.constraints = constraints
         self.n_rows = len(points.norms)
-        self.n_groups = constraints.codes.max() + 1
+        self.masses = constraints.or_ones(constraints.masses)
+        self.weighted_norms = (
+            points.norms if constraints.masses is None else self.masses * points.norms
+        )
+        units = None if constraints.steers_by_codes else constraints.units
+        self.arrays = *points.arrays, constraints.codes, units
+        self.penalties: dict[int, Penalty] = {}
 
     def run(self, n_init: int | None, rng: np.random.Generator) -> _Run:
         size = self._next_size(max(_FIRST_SAMPLE, _FIRST_ROWS_PER_CLUSTER * self.n_clusters))
@@ -108,8 +131,12 @@ class _Search:
                 n_runs = min(n_runs, max(2, _FINAL_ROWS // size))
             runs = each(partial(self._resume, size), _best_distinct(runs, n_runs))
         # On few rows, the rounding can change which run is best.
-        finalists = _best_distinct(runs, int(np.clip(2 * _FIRST_SAMPLE // self.n_rows, 1, 12)))
-        return min(each(self._round, finalists), key=lambda run: run.value)
+        rounded_rows = 2 * _FIRST_SAMPLE if self.constraints.amounts is None else _FEW_ROWS
+        finalists = _best_distinct(runs, int(np.clip(rounded_rows // self.n_rows, 1, 6)))
+        return min(each(self._round, finalists), key=self._rank)
+
+    def _rank(self, run: _Run) -> tuple[float, float]:
+        return self.constraints.miss_rank(run.labels), run.value
 
     def _next_size(self, size: int) -> int:
         """A sample of over half of the rows would save too little."""
@@ -119,8 +146,13 @@ class _Search:
         points = self.points
         centres = points.empty_centres(self.n_clusters)
         norms = points.norms[:size].astype(points.values.dtype)
+        masses = self.masses[:size].astype(norms.dtype)
         trials = points.empty_centres(draws.shape[1])
-        kernels.seed_centres(*points.arrays, norms, draws, trials, centres.means)
+        kernels.seed_centres(*points.arrays, norms, masses, draws, trials, centres.means)
+        if self.constraints.limits_each_cluster:
+            nearest = self._costs(centres, np.arange(size)).argmin(axis=1)
+            sizes = np.bincount(nearest, minlength=self.n_clusters)
+            centres.means[matching_the_limits(sizes, self.constraints)] = centres.means.copy()
         kernels.load_means(centres)
         return self._descend(centres, self._new_penalty(size), size)
 
@@ -128,30 +160,30 @@ class _Search:
         """Go on with a run on a larger sample, from its centres and multipliers."""
         penalty = self._new_penalty(size)
         penalty.multipliers[:] = run.penalty.multipliers
-        penalty.boosts[:] = run.penalty.boosts
+        penalty.clusters["boost"] = np.sqrt(run.penalty.clusters["boost"])
+        penalty.clusters["scale"] = run.penalty.clusters["scale"]
         penalty.surcharges[:] = run.penalty.surcharges
         run.centres.sums[:] = 0
         return self._descend(run.centres, penalty, size)
 
     def _new_penalty(self, size: int) -> Penalty:
-        codes, tolerance, size_min = self.constraints
-        group_sizes = np.bincount(codes[:size], minlength=self.n_groups)
-        size_min = np.maximum(size_min * size / self.n_rows, 1)
-        width = round_up(self.n_clusters, LANES)
-        return new_penalty(
-            group_sizes, self.n_clusters, tolerance, size_min, width, self.points.values.dtype
-        )
+        if size not in self.penalties:
+            sample = self.constraints.take(slice(size)) if size < self.n_rows else self.constraints
+            width = round_up(self.n_clusters, LANES)
+            self.penalties[size] = new_penalty(
+                sample, self.n_clusters, width, self.points.values.dtype
+            )
+        return self.penalties[size].copy()
 
     def _descend(self, centres: Centres, penalty: Penalty, size: int) -> _Run:
         """Run Lloyd's algorithm on the first `size` rows."""
         labels = np.full(size, -1, np.int32)
-        total = self.points.norms[:size].sum()
+        total = self.weighted_norms[:size].sum()
         tol = _FINAL_TOL if size == self.n_rows else _SAMPLE_TOL
         max_iter = _FINAL_ITER if size == self.n_rows else _SAMPLE_ITER
-        if size <= 2 * _SHARD_ROWS:
+        if size <= 2 * _SHARD_ROWS or self.constraints.keys is not None:
             state = centres, penalty, labels
-            arrays = *self.points.arrays, self.constraints.codes
-            return _Run(kernels.lloyd(*arrays, *state, max_iter, total, tol), *state)
+            return _Run(kernels.lloyd(*self.arrays, *state, max_iter, total, tol), *state)
         value = np.inf
         for _ in range(max_iter):
             self._sweep_in_shards(centres, penalty, labels)
@@ -168,8 +200,7 @@ class _Search:
         def sweep(start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
             own_centres = centres._replace(sums=np.zeros_like(centres.sums))
             own_penalty = penalty.copy()
-            arrays = *self.points.arrays, self.constraints.codes
-            kernels.sweep(*arrays, start, stop, own_centres, own_penalty, n_shards, labels)
+            kernels.sweep(*self.arrays, start, stop, own_centres, own_penalty, n_shards, labels)
             return own_centres.sums, (own_penalty.counts - penalty.counts) / n_shards
 
         for sums, counts in in_blocks(sweep, len(labels), ceil_div(len(labels), n_shards)):
@@ -178,34 +209,50 @@ class _Search:
 
     def _round(self, run: _Run) -> _Run:
         """Give a run the exact guarantee, and go on with exact steps while they gain."""
-        _, centres, penalty, labels = run
-        arrays = self.points.arrays
-        prices = penalty.prices()
-        margins = np.empty(self.n_rows, np.float32)
-        total = self.points.norms.sum()
-        best = run._replace(value=np.inf)
-
-        def find_margins(start: int, stop: int) -> None:
-            state = centres, penalty.surcharges, labels
-            kernels.margins(*arrays, self.constraints.codes, start, stop, *state, margins)
-
-        def costs_of(rows: np.ndarray) -> np.ndarray:
-            return (centres.means**2).sum(axis=1) - self.points.take(rows) @ (2 * centres.means.T)
-
-        in_blocks(find_margins, self.n_rows, _SHARD_ROWS)
-        value = run.value
-        for _ in range(_MOST_ROUNDINGS):
-            moved, prices = round_to_guarantee(labels, margins, costs_of, self.constraints, prices)
-            kernels.move_rows(*arrays, labels, moved, centres.sums)
-            labels = moved
-            centres.means[:] = centres.sums / np.bincount(labels)[:, None]
+        value, centres, penalty, labels = run
+        constraints = self.constraints
+        margins = self._margins(run)
+        costs_of = partial(self._costs, centres)
+        total = self.weighted_norms.sum()
+        tol = _FINAL_TOL if constraints.amounts is None else _PROGRAM_TOL
+        results = []
+        for _ in range(_MOST_ROUNDINGS if constraints.amounts is None else 3):
+            rounded = round_to_guarantee(labels, margins, costs_of, constraints, penalty, value)
+            if constraints.amounts is None and self.n_rows * self.n_clusters <= _FEW_COSTS:
+                rounded = with_better_sizes(costs_of(np.arange(self.n_rows)), rounded, constraints)
+            rows = np.flatnonzero(rounded != labels)
+            moves = rows, self.masses[rows], labels[rows], rounded[rows]
+            kernels.move_rows(*self.points.arrays, *moves, centres.sums)
+            labels = rounded
+            masses = np.bincount(labels, constraints.masses)
+            has_mass = masses > 1e-9
+            centres.means[has_mass] = centres.sums[has_mass] / masses[has_mass, None]
             previous = value
             value = total - np.vdot(centres.means, centres.sums)
-            if value < best.value:
-                best = run._replace(value=value, labels=labels)
-            if abs(previous - value) <= _FINAL_TOL * value:
+            results = [min([*results, run._replace(value=value, labels=labels)], key=self._rank)]
+            if abs(previous - value) <= tol * value:
                 break
-        return best
+        return results[0]
+
+    def _costs(self, centres: Centres, rows: np.ndarray) -> np.ndarray:
+        """Return the cost of each cluster for some rows, less a term that all clusters share."""
+        costs = (centres.means**2).sum(axis=1) - self.points.take(rows) @ (2 * centres.means.T)
+        return costs * np.maximum(self.masses[rows, None], 1e-4)
+
+    def _margins(self, run: _Run) -> np.ndarray:
+        margins = np.empty(self.n_rows, np.float32)
+
+        def fill(start: int, stop: int) -> None:
+            if self.constraints.steers_by_codes:
+                state = run.centres, run.penalty.surcharges, run.labels
+                kernels.margins(*self.arrays[:-1], start, stop, *state, margins)
+                return
+            rows = np.arange(start, stop)
+            net = run.penalty.net_costs(self._costs(run.centres, rows), self.constraints, rows)
+            margins[rows] = margins_of(net, run.labels[rows])
+
+        in_blocks(fill, self.n_rows, _SHARD_ROWS)
+        return margins
 
 
 def _are_alike(run: _Run, other: _Run) -> bool:

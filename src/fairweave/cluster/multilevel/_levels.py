@@ -5,37 +5,48 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from fairweave._compute.graphs import degrees
+from fairweave._compute.graphs import degrees, is_unweighted
 from fairweave._compute.kernels import kernel, unsigned
+from fairweave.cluster.balance._constraints import Constraints, Csr, Units
 
-
-class Csr(NamedTuple):
-    """A sparse matrix for kernels, in fixed types so that each compiles once."""
-
-    indptr: np.ndarray  # int64
-    indices: np.ndarray  # uint32
-    data: np.ndarray  # float32
+_LEAST_WEIGHT = 1e-4  # A row of weight 0 still goes with its neighbors.
 
 
 class Level(NamedTuple):
     """A graph whose nodes stand for sets of rows."""
 
     edges: Csr  # Symmetric, and without the edges inside a node.
-    members: Csr  # (node, group): the number of rows.
-    sizes: np.ndarray  # The rows in each node.
-    volumes: np.ndarray  # The total degree of those rows.
+    units: Units  # Only the finest level has keys.
+    volumes: np.ndarray  # The total degree of each node's rows.
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """The rows in each node."""
+        return self.units.sizes
 
 
-def finest_level(graph: sparse.csr_array, codes: np.ndarray) -> Level:
-    """Return the level with one node for each row. Its mean edge weight is 1."""
-    n_rows = len(codes)
+def finest_level(graph: sparse.csr_array, constraints: Constraints) -> Level:
+    """Return the level with one node for each unit. The rows' edges get a mean weight of 1."""
+    if constraints.row_weights is not None:
+        # A row of weight w counts as w copies, each with all of its edges.
+        scaling = sparse.diags_array(np.maximum(constraints.row_weights, _LEAST_WEIGHT))
+        graph = sparse.csr_array(scaling @ graph @ scaling)
+    if not is_unweighted(graph):  # Sums of extreme weights could overflow.
+        graph = sparse.csr_array(
+            (graph.data / graph.data.max(), graph.indices, graph.indptr), graph.shape
+        )
     mean_weight = graph.data.mean()
     weights = np.empty(graph.nnz, np.float32)
     np.divide(graph.data, mean_weight, out=weights, casting="same_kind")
     indices = graph.indices.astype(np.int32, copy=False).view(np.uint32)
     edges = Csr(graph.indptr.astype(np.int64), indices, weights)
-    members = Csr(np.arange(n_rows + 1), codes.astype(np.uint32), np.ones(n_rows, np.float32))
-    return Level(edges, members, np.ones(n_rows), degrees(graph) / mean_weight)
+    volumes = degrees(graph) / mean_weight
+    if constraints.unit_of_row is not None:
+        parents = constraints.unit_of_row.astype(np.int32)
+        by_unit = np.argsort(parents, kind="stable")
+        edges = _contracted(edges, parents, by_unit, parents, len(constraints), drop_diagonal=True)
+        volumes = np.bincount(parents, volumes)
+    return Level(edges, constraints.units, volumes)
 
 
 def coarsen(
@@ -47,14 +58,18 @@ def coarsen(
     order = visiting_order(n_nodes, rng)
     n_sets = _merge_nodes(level, labels, order, resolution / level.volumes.sum(), size_max, parents)
     by_set = np.argsort(parents.astype(np.min_scalar_type(n_sets)), kind="stable")
-    n_groups = int(level.members.indices.max()) + 1
-    same_group = np.arange(n_groups, dtype=np.int32)
-    coarse = Level(
-        edges=_contracted(level.edges, parents, by_set, parents, n_sets, drop_diagonal=True),
-        members=_contracted(level.members, parents, by_set, same_group, n_groups),
+    members = level.units.members
+    n_columns = int(members.indices.max()) + 1
+    same_columns = np.arange(n_columns, dtype=np.int32)
+    no_keys = Csr(np.zeros(n_sets + 1, np.int64), np.empty(0, np.uint32), np.empty(0, np.float32))
+    units = Units(
+        members=_contracted(members, parents, by_set, same_columns, n_columns),
+        keys=no_keys,
+        masses=np.bincount(parents, level.units.masses),
         sizes=np.bincount(parents, level.sizes),
-        volumes=np.bincount(parents, level.volumes),
     )
+    edges = _contracted(level.edges, parents, by_set, parents, n_sets, drop_diagonal=True)
+    coarse = Level(edges, units, np.bincount(parents, level.volumes))
     return coarse, parents
 
 
@@ -97,11 +112,11 @@ def _merge_nodes(
     number of sets, and numbers them from 0 in `parents`.
     """
     indptr, indices, weights = level.edges
-    volumes, sizes = level.volumes.copy(), level.sizes.copy()
+    volumes, sizes = level.volumes.copy(), level.units.sizes.copy()
     links = np.zeros(len(parents), np.float32)
     touched = np.empty(len(parents) + 1, np.uint32)
     for node in order:
-        if sizes[node] != level.sizes[node]:
+        if sizes[node] != level.units.sizes[node]:
             continue
         n_touched = unsigned(0)
         for entry in range(unsigned(indptr[node]), unsigned(indptr[node + 1])):

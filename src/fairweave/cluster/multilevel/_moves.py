@@ -9,8 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fairweave._compute.kernels import hot_step, kernel, signed, unsigned
+from fairweave.cluster.balance._constraints import Csr
 from fairweave.cluster.balance._penalty import (
     Penalty,
+    add_key_charges,
+    add_surcharges,
+    count_unit,
     set_stiffness,
     update_multipliers,
     update_surcharges,
@@ -49,12 +53,13 @@ def new_partition(level: Level, labels: np.ndarray, penalty: Penalty) -> Partiti
         volumes=np.zeros(n_clusters),
     )
     penalty.counts[:] = 0
-    _add_totals(level, partition, penalty.counts)
+    penalty.key_counts[:] = 0
+    _add_totals(level, partition, penalty)
     return partition
 
 
 @kernel
-def _add_totals(level: Level, partition: Partition, counts: np.ndarray) -> None:
+def _add_totals(level: Level, partition: Partition, penalty: Penalty) -> None:
     indptr, indices, weights = level.edges
     labels, links, loops, inside, volumes = partition
     for node in range(len(labels)):
@@ -64,12 +69,11 @@ def _add_totals(level: Level, partition: Partition, counts: np.ndarray) -> None:
         loops[node] = level.volumes[node]
         for cluster in range(len(own)):
             loops[node] -= own[cluster]
-        cluster = labels[node]
+        cluster = signed(labels[node])
         inside[cluster] += own[cluster] + loops[node]
         volumes[cluster] += level.volumes[node]
-        counts[-1, cluster] += level.sizes[node]
-        for entry in range(level.members.indptr[node], level.members.indptr[node + 1]):
-            counts[level.members.indices[entry], cluster] += level.members.data[entry]
+        count_unit(level.units.members, node, cluster, signed(1), penalty.counts)
+        count_unit(level.units.keys, node, cluster, signed(1), penalty.key_counts)
 
 
 @hot_step
@@ -133,6 +137,17 @@ def _joining_costs(
         out[own] -= expected * volume
 
 
+@hot_step
+def _skew(members: Csr, node: int, mass: float, shares: np.ndarray, n_attributes: float) -> float:
+    """Return the chi-squared distance of a node's mix of groups from the population's."""
+    skew = -n_attributes * mass * mass
+    for entry in range(unsigned(members.indptr[node]), unsigned(members.indptr[node + 1])):
+        group = members.indices[entry]
+        if group < len(shares) and shares[group] > 0:
+            skew += members.data[entry] ** 2 / shares[group]
+    return skew
+
+
 @kernel
 def anneal(
     objective: CutObjective,
@@ -151,10 +166,9 @@ def anneal(
     temperature times the weight of its edges. `scale` and `negligible` are for the penalty.
     """
     indptr, indices, weights = level.edges
-    member_starts, member_groups, member_counts = level.members
+    members, keys, masses, sizes = level.units
     labels, links, loops, inside, volumes = partition
     counts, surcharges, stiffness = penalty.counts, penalty.surcharges, penalty.stiffness
-    shares = penalty.shares
     k = len(volumes)
     total = volumes.sum()
     costs = np.empty(k)
@@ -170,19 +184,16 @@ def anneal(
         earlier_surcharges = surcharges.copy()
         for node in order:
             volume = level.volumes[node]
-            size = level.sizes[node]
+            size = sizes[node]
             highest_threshold = temperature * (volume - loops[node])
             if margins[node] > size * drift + highest_threshold:
                 continue
             _joining_costs(objective, partition, signed(node), volume, total, costs)
-            first, last = unsigned(member_starts[node]), unsigned(member_starts[node + 1])
-            skew = -size * size  # The chi-squared distance of the node's mix from the population's.
-            for entry in range(first, last):
-                group, amount = member_groups[entry], member_counts[entry]
-                skew += amount * amount / shares[group]
-                for cluster in range(k):
-                    costs[cluster] += amount * surcharges[group, cluster]
+            add_surcharges(members, signed(node), surcharges, costs)
             old = signed(labels[node])
+            has_key = keys.indptr[node + 1] > keys.indptr[node]
+            if has_key:
+                add_key_charges(keys, signed(node), old, penalty, costs)
             own_cost = costs[old]
             costs[old] = np.inf
             new = 0
@@ -191,12 +202,17 @@ def anneal(
                 new = cluster if costs[cluster] < least else new
                 least = min(least, costs[cluster])
             # The surcharges are the penalty's slope. A node's own weight adds the curvature.
-            curvature = skew * (stiffness[-1, old] + stiffness[-1, new]) / 2 if size > 1 else 0.0
+            curvature = 0.0
+            if size > 1:
+                skew = _skew(
+                    members, signed(node), masses[node], penalty.shares, penalty.n_attributes
+                )
+                curvature = skew * (stiffness[-1, old] + stiffness[-1, new]) / 2
             state = state * unsigned(_MULTIPLIER) + unsigned(1)
             uniform = (state >> unsigned(40)) / 2.0**24
             loss = least + curvature - own_cost
             if loss >= uniform * highest_threshold:
-                margins[node] = _TRUSTED_MARGIN * loss + size * drift
+                margins[node] = -np.inf if has_key else _TRUSTED_MARGIN * loss + size * drift
                 continue
             margins[node] = -np.inf
             labels[node] = new
@@ -208,11 +224,10 @@ def anneal(
                 links[indices[entry], unsigned(old)] -= weights[entry]
                 links[indices[entry], unsigned(new)] += weights[entry]
                 margins[indices[entry]] -= 2 * weights[entry]
-            counts[-1, old] -= size
-            counts[-1, new] += size
-            for entry in range(first, last):
-                counts[member_groups[entry], old] -= member_counts[entry]
-                counts[member_groups[entry], new] += member_counts[entry]
+            for cluster, times in ((old, -1), (new, 1)):
+                count_unit(members, signed(node), cluster, times, counts)
+                if has_key:
+                    count_unit(keys, signed(node), cluster, times, penalty.key_counts)
             update_surcharges(penalty, old)
             update_surcharges(penalty, new)
         correction = 0.0

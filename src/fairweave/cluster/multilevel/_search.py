@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fairweave.cluster.balance._constraints import Constraints
 from fairweave.cluster.balance._penalty import Penalty, new_penalty
-from fairweave.cluster.balance._rounding import round_to_guarantee
-from fairweave.cluster.balance._search import Constraints
+from fairweave.cluster.balance._rounding import margins_of, round_to_guarantee
 from fairweave.cluster.multilevel._levels import Level, coarsen, visiting_order
 from fairweave.cluster.multilevel._moves import (
     CutObjective,
@@ -88,7 +88,7 @@ class MultilevelSearch:
         """Run cycles, each from the best so far."""
         for _ in range(n_cycles):
             penalty = best.penalty.copy()
-            penalty.boosts[:] = 1
+            penalty.clusters["boost"] = 1
             trial = self._uncoarsen(*self._coarsen(best.labels), penalty, _REFINING)
             best = trial if trial.value < best.value else best
         return best
@@ -103,12 +103,10 @@ class MultilevelSearch:
         move_costs(self.objective, self.finest, partition, costs)
         # The costs hold for a node that moves alone, so no more should move than must.
         costs[rows, labels] -= _TIE_BREAK
-        net = costs + penalty.surcharges[self.constraints.codes]
-        own = net[rows, labels]
-        net[rows, labels] = np.inf
-        margins = net.min(axis=1) - own
-        labels, _ = round_to_guarantee(
-            labels, margins, costs.__getitem__, self.constraints, penalty.prices()
+        margins = margins_of(penalty.net_costs(costs, self.constraints, slice(None)), labels)
+        scale = self.finest.volumes.sum() / 4
+        labels = round_to_guarantee(
+            labels, margins, costs.__getitem__, self.constraints, penalty, scale
         )
         return self.value_of(labels), labels
 
@@ -117,15 +115,14 @@ class MultilevelSearch:
         return value_of(self.objective, new_partition(self.finest, labels, self._new_penalty()))
 
     def _new_penalty(self) -> Penalty:
-        codes, tolerance, size_min = self.constraints
-        return new_penalty(np.bincount(codes), self.n_clusters, tolerance, size_min)
+        return new_penalty(self.constraints, self.n_clusters)
 
     def _coarsen(self, labels: np.ndarray) -> tuple[list[Level], list[np.ndarray], np.ndarray]:
         """Return the levels from the finest on, each one's parents, and the coarsest's labels."""
         levels = [self.finest]
         parents: list[np.ndarray] = []
         labels = labels.astype(np.int32)
-        size_max = _LARGEST_NODE * len(labels) / self.n_clusters
+        size_max = _LARGEST_NODE * self.constraints.n_rows / self.n_clusters
         resolution = self.objective.resolution
         while len(labels) > _COARSEST_NODES * self.n_clusters or not parents:
             level, parent = coarsen(levels[-1], labels, resolution, size_max, self.rng)
@@ -161,8 +158,8 @@ class MultilevelSearch:
     ) -> tuple[float, Partition]:
         """Move one level's nodes. An imbalance of `negligible_nodes` typical nodes may stay."""
         partition = new_partition(level, labels, penalty)
-        penalty.boosts[:] = np.sqrt(penalty.boosts)  # Smaller nodes need less force.
-        typical_size = level.sizes @ level.sizes / level.sizes.sum()
+        penalty.clusters["boost"] **= 0.5  # Smaller nodes need less force.
+        typical_size = max(level.sizes @ level.sizes / level.sizes.sum() / penalty.unit, 1.0)
         value = anneal(
             self.objective,
             level,
@@ -170,7 +167,7 @@ class MultilevelSearch:
             penalty,
             visiting_order(len(labels), self.rng),
             np.r_[np.linspace(schedule.temperature, 0, schedule.n_sweeps - 1), 0],
-            _PENALTY_SCALE * self.finest.volumes.mean(),
+            _PENALTY_SCALE * self.finest.volumes.sum() / self.constraints.n_rows,
             negligible_nodes * typical_size,
             int(self.rng.integers(2**62)),
         )

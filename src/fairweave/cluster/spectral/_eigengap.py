@@ -46,15 +46,16 @@ SAVED_SUGGESTION = Record(
 )
 
 
-def suggest(eigenvalues: np.ndarray) -> Suggestion:
-    """Choose from 2 to `MOST_SUGGESTED` clusters."""
+def suggest(eigenvalues: np.ndarray, fewest: int, most: int) -> Suggestion:
+    """Choose from `fewest` to `most` clusters, and at most `MOST_SUGGESTED`."""
     values = np.maximum(eigenvalues[: MOST_SUGGESTED + 1], 0)
     # Relative to the next eigenvalue, and to their mean, so that noise near zero is no gap.
     gaps = np.diff(values)[1:] / (values[2:] + values.mean() + 1e-9)
+    gaps = gaps[fewest - 2 : most - 1]
     if not len(gaps):
-        return Suggestion(2, tuple(values.tolist()), (2,), (0.0,), False)
+        return Suggestion(fewest, tuple(values.tolist()), (fewest,), (0.0,), False)
     second, first = np.sort(np.r_[0, gaps])[-2:]
-    candidates = tuple(range(2, len(gaps) + 2))
+    candidates = tuple(range(fewest, fewest + len(gaps)))
     return Suggestion(
         n_clusters=candidates[gaps.argmax()],
         eigenvalues=tuple(values.tolist()),

@@ -2,7 +2,8 @@
 
 import logging
 import warnings
-from typing import ClassVar
+from numbers import Integral
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
@@ -14,8 +15,8 @@ from fairweave._inputs.options import BOOLEAN, Rule, Seed, generator, one_of
 from fairweave._inputs.points import Points
 from fairweave._inputs.state import INTEGER, NUMBER, Nullable
 from fairweave.cluster._base import FairClusterer, clusterer_state
-from fairweave.cluster.balance._search import Constraints
-from fairweave.cluster.balance._sizes import MOST_SUGGESTED, numbered_by_size
+from fairweave.cluster.balance._constraints import Constraints
+from fairweave.cluster.balance._sizes import MOST_SUGGESTED, cluster_count_range, smallest_size
 from fairweave.cluster.communities._search import best_communities
 from fairweave.cluster.kmeans._search import least_squares_labels
 from fairweave.cluster.spectral._eigengap import SAVED_SUGGESTION
@@ -74,8 +75,11 @@ class FairSpectralClustering(FairClusterer):
         Each group's count in each cluster is less than ``1 + tolerance x target`` rows from its
         target, which is the group's share times the cluster's size. None drops this promise and
         `size_min`, and runs k-means on the embedding, as the paper does.
-    size_min : int, optional
-        The fewest rows in a cluster. By default 1% of the rows, or in networks and beyond 20
+    intersections : bool, default=True
+        With several attributes, whether to balance their intersections too, or each alone.
+    size_min, size_max : int, sequence of int or "equal", optional
+        The fewest and most rows in a cluster, for all or for each. "equal" is an even split.
+        The fewest is by default 1% of the rows, or in networks and beyond 20
         clusters a fifth of an even split.
     n_jobs : int, default=-1
         The number of threads; -1 means all cores. The result does not depend on it.
@@ -84,7 +88,9 @@ class FairSpectralClustering(FairClusterer):
     Attributes
     ----------
     labels_ : ndarray of shape (n_rows,)
-        Cluster 0 is the largest.
+        Cluster 0 is the largest, unless each cluster has limits of its own.
+    miss_ : float
+        0, unless several attributes could not all be balanced: then the largest gap, in rows.
     embedding_ : ndarray of shape (n_rows, n_clusters)
     affinity_matrix_ : csr_array of shape (n_rows, n_rows)
         The symmetric graph that was embedded. Each access makes a new copy.
@@ -156,7 +162,9 @@ class FairSpectralClustering(FairClusterer):
         fair_embedding: bool = True,
         normalized: bool = True,
         tolerance: float | None = 0.0,
-        size_min: int | None = None,
+        intersections: bool = True,
+        size_min: Any = None,
+        size_max: Any = None,
         n_jobs: int | None = -1,
         random_state: Seed = None,
     ) -> None:
@@ -174,7 +182,9 @@ class FairSpectralClustering(FairClusterer):
         self.fair_embedding = fair_embedding
         self.normalized = normalized
         self.tolerance = tolerance
+        self.intersections = intersections
         self.size_min = size_min
+        self.size_max = size_max
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -196,9 +206,11 @@ class FairSpectralClustering(FairClusterer):
         self.n_neighbors_: int | None = None
         self.radius_: float | None = None
         self.n_completed_ = 0
-        if self.tolerance is None and self.size_min is not None:
-            raise OptionError(Option("size_min"), " needs a ", Option("tolerance"), ".")
-        size_min = self.smallest_size(len(groups), n_clusters or MOST_SUGGESTED)
+        if self.tolerance is None:
+            self._refuse_constraints()
+        size_min = smallest_size(len(groups), n_clusters or MOST_SUGGESTED, self._takes_network)
+        if isinstance(self.size_min, Integral):
+            size_min = min(size_min, int(self.size_min))
         if self._takes_network:
             self._graphs = from_network(data, size_min)
         else:
@@ -208,6 +220,7 @@ class FairSpectralClustering(FairClusterer):
             groups.codes,
             n_clusters,
             size_min,
+            cluster_count_range(self._constraints(None)) if n_clusters is None else None,
             fair_embedding=self.fair_embedding,
             normalized=self.normalized,
             tolerance=self.tolerance,
@@ -220,37 +233,42 @@ class FairSpectralClustering(FairClusterer):
             message = UNCONVERGED.format(self.health_.residual)
             warnings.warn(message, FairweaveWarning, stacklevel=3)
         _log.info("Assigning rows to clusters")
-        return self._round(data, groups, rng, is_fair=True)
+        return self._round(data, rng, is_fair=True)
 
     def _find_labels_again(
-        self, data: Points, groups: Groups, rng: np.random.Generator
+        self, data: Points, groups: Groups | None, rng: np.random.Generator
     ) -> np.ndarray:
-        return self._round(data, groups, rng, is_fair=len(groups.sizes) > 1)
+        return self._round(data, rng, is_fair=groups is not None)
 
-    def _round(
-        self, data: Points, groups: Groups, rng: np.random.Generator, *, is_fair: bool
-    ) -> np.ndarray:
+    def _refuse_constraints(self) -> None:
+        """The paper's method ends with plain k-means, which keeps no constraint."""
+        names = "size_min", "size_max", "sample_weight", "together", "apart"
+        for name, given in zip(names, (self.size_min, self.size_max, *self._rules), strict=True):
+            if given is not None:
+                raise OptionError(Option(name), " needs a number for ", Option("tolerance"), ".")
+
+    def _round(self, data: Points, rng: np.random.Generator, *, is_fair: bool) -> np.ndarray:
         """Turn the embeddings into labels. Unless `is_fair`, only the plain graph's counts."""
         order, embeddings = self._graphs.order, self._embeddings
         node_of_row = graphs.inverse(order)
         if self.tolerance is None:
-            labels = kmeans_labels(embeddings.affinity if is_fair else embeddings.plain, rng)
-            return numbered_by_size(labels[node_of_row])
+            vectors = embeddings.affinity if is_fair else embeddings.plain
+            return kmeans_labels(vectors, rng)[node_of_row]
 
         n_clusters = embeddings.affinity.shape[1]
         starts = [embeddings.affinity_without_clumps] if is_fair else []
         starts = [part for part in starts if part.shape[1] >= n_clusters]
         starts.append(embeddings.plain_without_clumps)
-        by_row = self._constraints(groups, n_clusters)
-        constraints = by_row._replace(codes=by_row.codes[order])
+        by_row = self._constraints(n_clusters)
+        constraints = by_row.in_order(order)
         graph = self._graphs.plain
-        labels = balanced_labels(graph, starts, n_clusters, constraints, rng)
+        labels = balanced_labels(graph, starts, n_clusters, constraints.relaxed(), rng)
         if n_clusters > 1:
             rival = self._rival_labels(data, n_clusters, by_row)
             rivals = [] if self._gives_clumps_a_cluster(rival) else [rival[order]]
             n_cycles = 3 if self._takes_network else 1
             labels = refined_labels(graph, labels, rivals, constraints, n_cycles, rng)
-        return numbered_by_size(labels[node_of_row])
+        return labels[node_of_row]
 
     def _gives_clumps_a_cluster(self, labels: np.ndarray) -> bool:
         """Say whether far clumps of points fill a quarter of a cluster: a low cut, but no use."""
@@ -311,12 +329,13 @@ class FairSpectralClustering(FairClusterer):
         people: np.ndarray | None = None,
     ) -> None:
         order = self._graphs.order
-        points, labels, groups = points[order], self.labels_[order], groups.take(order)
         embedding = self._embeddings.plain
         people = None if people is None else people[order]
         graph = self._graphs.plain
-        assigner = fit_landmarks(points, graph, labels, embedding, self.metric, people, rng)
-        self._set_assigner(assigner, points, labels, groups, rng)
+        assigner = fit_landmarks(
+            points[order], graph, self.labels_[order], embedding, self.metric, people, rng
+        )
+        self._set_assigner(assigner, points, groups, rng)
 
     def _fitted_graphs(self) -> Graphs:
         check_is_fitted(self)

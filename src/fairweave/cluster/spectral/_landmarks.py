@@ -44,12 +44,6 @@ class LandmarkAssigner(Assigner):
         blocks = (points[start : start + _BLOCK_ROWS] for start in starts)
         return np.vstack(list(on_workers(LandmarkAssigner._interpolate, self, blocks)))
 
-    @property
-    def is_too_coarse(self) -> bool:
-        """Whether there are fewer landmarks than clusters."""
-        n_landmarks, n_clusters = self.costs.shape
-        return n_landmarks < n_clusters
-
     def is_valid(self) -> bool:
         """Say whether the parts of a loaded assigner fit together."""
         return super().is_valid() and self.metric in ("euclidean", "cosine")
@@ -93,15 +87,18 @@ def fit_landmarks(
 
     `people` is as for `PrivateMeans`.
     """
-    means = PrivateMeans(normalize(points) if metric == "cosine" else points, people, rng)
-    landmarks, sets = _private_landmarks(graph, means, metric)
+    points = normalize(points) if metric == "cosine" else points
+    landmarks, sets = _private_landmarks(graph, PrivateMeans(points, people, rng), metric)
+    is_private = bool(landmarks.shape[0] > labels.max())
+    if not is_private:  # Fewer landmarks than clusters could not tell them apart.
+        landmarks, sets = points, np.arange(len(labels))
     costs = _averaging_matrix(sets) @ _row_costs(graph, labels, embedding)
     if len(costs) > _MOST_LANDMARKS:
         chances = np.bincount(sets) / len(sets)
         kept = np.sort(rng.choice(len(costs), _MOST_LANDMARKS, replace=False, p=chances))
         landmarks = landmarks[kept]
         costs = costs[kept]
-    return LandmarkAssigner(landmarks=landmarks, costs=costs, metric=metric)
+    return LandmarkAssigner(landmarks=landmarks, costs=costs, metric=metric, is_private=is_private)
 
 
 def _row_costs(graph: sparse.csr_array, labels: np.ndarray, embedding: np.ndarray) -> np.ndarray:

@@ -10,7 +10,8 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
 from fairweave._compute.threads import each
-from fairweave.cluster.balance._search import Constraints, LocalSearch, Round, successive_halving
+from fairweave.cluster.balance._constraints import Constraints
+from fairweave.cluster.balance._search import LocalSearch, Round, successive_halving
 from fairweave.cluster.spectral._ncut import NormalizedCut
 from fairweave.errors import InputError
 

@@ -63,17 +63,23 @@ def embed_graphs(
     codes: np.ndarray,
     n_clusters: int | None,
     size_min: int,
+    count_range: tuple[int, int] | None,
     *,
     fair_embedding: bool,
     normalized: bool,
     tolerance: float | None,
     rng: np.random.Generator,
 ) -> Embeddings:
-    """Embed both graphs. `codes` are the rows' groups, and the options are the estimator's."""
+    """Embed both graphs. `codes` are the rows' groups, and the options are the estimator's.
+
+    Without `n_clusters`, the number is chosen within `count_range`.
+    """
+    if count_range and count_range[0] > MOST_SUGGESTED:
+        n_clusters = count_range[0]
     _log.info("Embedding the graph")
     codes = codes[given.order]
     n_nodes = len(codes)
-    n_vectors = n_clusters or max(2, min(MOST_SUGGESTED + 1, n_nodes // 4))
+    n_vectors = n_clusters or max((count_range or [2])[0], min(MOST_SUGGESTED + 1, n_nodes // 4))
     # Balanced rounding only starts from the embeddings, so rougher ones serve it as well.
     solve = partial(spectrum, n_components=n_vectors, tol=1e-3 if tolerance is None else 1e-2)
     affinity_rng, plain_rng = rng.spawn(2)
@@ -102,7 +108,7 @@ def embed_graphs(
 
     suggestion = None
     if n_clusters is None:
-        suggestion = suggest(useful.values)
+        suggestion = suggest(useful.values, *count_range or (2, MOST_SUGGESTED))
         n_clusters = suggestion.n_clusters
 
     return Embeddings(
