@@ -39,7 +39,7 @@ class ColumnOptions:
         weights = _by_column("--column-weight", self.column_weight)
         return {
             **vars(self),
-            "ordered": {column: _items(text) for column, text in ordered.items()} or None,
+            "ordered": {column: split_items(text) for column, text in ordered.items()} or None,
             "missing": _missing_codes(self.missing or []) or None,
             "column_weight": {column: _number(text) for column, text in weights.items()} or None,
         }
@@ -58,17 +58,17 @@ def _by_column(flag: str, typed: list[str] | None) -> dict[str, str]:
 
 def _missing_codes(typed: list[str]) -> dict[str, list[str]] | list[str]:
     if not any("=" in each for each in typed):
-        return [code for each in typed for code in _items(each)]
+        return [code for each in typed for code in split_items(each)]
     codes: dict[str, list[str]] = {}
     for each in typed:
         column, equals, text = each.partition("=")
         if not (column and equals):
             raise BadParameter("Begin every --missing with COL=, or none of them.")
-        codes.setdefault(column, []).extend(_items(text))
+        codes.setdefault(column, []).extend(split_items(text))
     return codes
 
 
-def _items(text: str) -> list[str]:
+def split_items(text: str) -> list[str]:
     """Return the texts between commas. Double quotes keep a comma inside one."""
     return [item for row in csv.reader(text.splitlines(), skipinitialspace=True) for item in row]
 

@@ -19,6 +19,9 @@ _FLAG_NAMES = {
     "n_neighbors": "neighbors",
     "n_seeds": "seeds",
     "random_state": "seed",
+    "sample_weight": "row-weight",
+    "size_max": "sizes",
+    "size_min": "sizes",
     "use_groups": "groups",
 }
 _declared: set[str] = set()

@@ -5,12 +5,16 @@ from typing import Annotated, Any
 
 from typer import BadParameter, Option
 
+from fairweave.cli._columns import split_items
 from fairweave.cli._help import under
 
 _groups = under("Groups (COL= is needed only with several --sensitive)")
 
 KeepSensitive = Annotated[
     bool, Option("--keep-sensitive", help="Keep the sensitive columns in the CSV file.")
+]
+RowWeight = Annotated[
+    str | None, Option(metavar="COL", help="How much each row counts, as in a survey.")
 ]
 
 
@@ -54,6 +58,30 @@ class GroupOptions:
         if len(self.sensitive) > 1 and not all(column for column, _, _ in parts):
             raise BadParameter(f"With several --sensitive, begin --{option} with COL=.")
         return [(column or self.sensitive[0], text) for column, _, text in parts]
+
+
+@dataclass(frozen=True, kw_only=True)
+class UncertainGroupOptions(GroupOptions):
+    """The options of the commands that also take each row's probabilities of the groups."""
+
+    sensitive: Annotated[  # type: ignore[assignment]
+        list[str] | None, Option(metavar="COL", help="The group column. Repeat it for several.")
+    ] = None
+    probabilities: Annotated[
+        list[str] | None,
+        Option(metavar="COL,...", help="In place of --sensitive, each group's probability."),
+    ] = None
+
+    def keywords(self) -> dict[str, Any]:
+        """Return these options as the workflows take them."""
+        if self.sensitive:
+            keywords = super().keywords()
+        elif given := [name for name in ("bands", "quantiles", "unknown") if getattr(self, name)]:
+            raise BadParameter(f"--{given[0]} needs --sensitive.")
+        else:
+            keywords = {"sensitive": None}
+        columns = [name for typed in self.probabilities or () for name in split_items(typed)]
+        return keywords | {"probabilities": columns or None}
 
 
 def _numbers(text: str) -> list[float] | str:

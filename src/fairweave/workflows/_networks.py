@@ -96,7 +96,8 @@ class PairReader:
             )
         name = table_name(edges if self.nodes is None else self.nodes)
         n_rows = len(groups) - nodes.n_unlisted
-        summary = TableSummary(name, n_rows, groups.columns, nodes.id_column, tuple(notes), ())
+        columns = grouping.columns_of(groups)
+        summary = TableSummary(name, n_rows, columns, nodes.id_column, tuple(notes), ())
         return GroupedNodes(groups, grouping, summary)
 
     def _arguments(self) -> dict[str, Any]:

@@ -86,6 +86,29 @@ class GroupOptions:
         return Grouping({**bands, **quantiles}, unknown)
 
 
+def pop_groups(
+    sensitive: Names | None, probabilities: Names | None, keywords: dict[str, Any]
+) -> tuple[list[str], Grouping]:
+    """Return the columns that tell the groups and how to read them, and take out their options."""
+    options = pop_options(keywords, GroupOptions)
+    either = Option("sensitive"), " or ", Option("probabilities")
+    if sensitive is None and probabilities is None:
+        raise OptionError("Name the columns of the groups with ", *either, ".")
+    if sensitive is not None:
+        if probabilities is not None:
+            raise OptionError("Give ", *either, ", not both.")
+        return sensitive_columns(sensitive), options.grouping()
+    if given := [name for name, by_column in vars(options).items() if by_column]:
+        raise OptionError(Option(given[0]), " cannot go with ", Option("probabilities"), ".")
+    is_list = isinstance(probabilities, list | tuple)
+    columns = as_texts(probabilities) if is_list else []
+    if len(columns) < 2:
+        raise OptionError(
+            Option("probabilities"), " takes the names of two or more columns, one for each group."
+        )
+    return columns, Grouping(probabilities=columns)
+
+
 def _band_edges(edges: Any) -> list[float]:
     values = as_list(edges)
     are_finite = all(number(-math.inf).accepts(value) for value in values)

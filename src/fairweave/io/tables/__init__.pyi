@@ -26,6 +26,7 @@ from ._labels import labels_frame as labels_frame
 from ._labels import read_labels as read_labels
 from ._pattern_names import unescape_names as unescape_names
 from ._read import read_table as read_table
+from ._row_numbers import read_row_weights as read_row_weights
 from ._table import Table as Table
 from ._table import as_text as as_text
 from ._unpack import read_bytes as read_bytes

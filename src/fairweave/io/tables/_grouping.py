@@ -14,6 +14,7 @@ from fairweave._inputs.group_labels import MANY_NUMBERS, UNKNOWN, numbers_among
 from fairweave._inputs.groups import Attribute, Groups, check_groups
 from fairweave._inputs.wording import counted, listed
 from fairweave.errors import FairweaveWarning, InputError, Option
+from fairweave.io.tables._row_numbers import read_probabilities
 from fairweave.io.tables._table import Table, attribute_of
 
 MIN_ROWS_FOR_LONE_LABELS = 50  # In a smaller table, many real groups have one row.
@@ -31,6 +32,8 @@ class Grouping:
         For a numeric column, a number of quantiles, or the edges at which new bands begin.
     unknown : mapping of str to sequence of str
         For a column, the values that mean an unknown group.
+    probabilities : sequence of str
+        The sensitive columns, if each holds the probabilities of one group in place of labels.
 
     Examples
     --------
@@ -45,6 +48,11 @@ class Grouping:
 
     bands: Mapping[str, int | Sequence[float]] = field(default_factory=dict)
     unknown: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    probabilities: Sequence[str] = ()
+
+    def columns_of(self, groups: Groups) -> tuple[str, ...]:
+        """Return the columns that `groups` came from. Ask the grouping that came with them."""
+        return tuple(self.probabilities) or groups.columns
 
     def apply(
         self, table: Table, sensitive: Sequence[str], notes: list[str]
@@ -66,6 +74,9 @@ class Grouping:
         grouping : Grouping
             With edges in place of quantiles, so that it cuts other tables at the same values.
         """
+        if self.probabilities:
+            names = tuple(map(table.column, sensitive))
+            return read_probabilities(table, names), Grouping(probabilities=names)
         columns = {name: table.text(name) for name in map(table.column, sensitive)}
         unknown = {table.column(name): list(codes) for name, codes in self.unknown.items()}
         bands = {table.column(name): cut for name, cut in self.bands.items()}
@@ -94,6 +105,8 @@ class Grouping:
         A label that only one row holds is not named: see `without_lone_labels`.
         """
         groups, with_edges = self.apply(table, sensitive, notes)
+        if self.probabilities:
+            return groups, with_edges
         check_groups(groups)
         for name, labels in zip(groups.columns, groups.labels, strict=True):
             _suggest_bands(name, labels)
@@ -110,6 +123,7 @@ class Grouping:
         return Grouping(
             {names[name]: cut for name, cut in self.bands.items()},
             {names[name]: codes for name, codes in self.unknown.items()},
+            tuple(names[name] for name in self.probabilities),
         )
 
 
