@@ -35,13 +35,29 @@ def gap(folder):
     return f"Largest gap {findings['fair']['proportionality_gap']:.2f} rows"
 
 
+def kmeans(folder):
+    line = "cluster table.parquet --sensitive group --clusters 5 --out ."
+
+    def run_numbers(n_rows):
+        X, groups = inputs.blobs(n_rows)
+        pl.DataFrame(X).with_columns(group=groups).write_parquet(folder / "table.parquet")
+        return *command(*line.split(), folder=folder), gap(folder)
+
+    def run_mixed(n_rows):
+        inputs.customers(n_rows).write_parquet(folder / "table.parquet")
+        return *command(*line.split(), "--id", "id", "--sample", "all", folder=folder), gap(folder)
+
+    tenfold("`cluster`, rows of 32 numbers", 10**6, run_numbers)
+    tenfold("`cluster --sample all`, rows of 15 mixed columns", 10**7, run_mixed)
+
+
 def clusters(folder):
     def run(n_rows):
         X, groups = inputs.blobs(n_rows)
         pl.DataFrame(X).with_columns(group=groups).write_parquet(folder / "table.parquet")
         return *command(*CLUSTER.split(), folder=folder), gap(folder)
 
-    tenfold("`cluster`, rows of 32 numbers", 10**6, run)
+    tenfold("`cluster --method spectral`, rows of 32 numbers", 10**6, run)
 
 
 def sampled(folder):
@@ -57,7 +73,7 @@ def sampled(folder):
         line = "assign model.fairweave table.parquet --out new.csv"
         return *command(*line.split(), folder=folder), ""
 
-    tenfold("`cluster`, rows of 15 mixed columns", 10**7, run)
+    tenfold("`cluster --method spectral`, rows of 15 mixed columns", 10**7, run)
     tenfold("`assign`, the same rows", 10**7, assign)
 
 
@@ -146,7 +162,7 @@ def shortlists(folder):
 
 
 if __name__ == "__main__":
-    timed = ["clusters", "sampled", "links", "pairs", "fairadj"]
+    timed = ["kmeans", "clusters", "sampled", "links", "pairs", "fairadj"]
     parts = sys.argv[1:] or [*timed, "peer", "sampling", "shortlists"]
     if parts[0] in timed:
         heading("Job", "Size", "s", "Peak GB", "s at a tenth", "Growth", "")
