@@ -6,6 +6,10 @@ from ._findings import notebook_html as notebook_html
 from .clusters._clusters import ClusterAudit as ClusterAudit
 from .clusters._clusters import audit_clusters as audit_clusters
 from .clusters._column_profiles import ColumnProfile as ColumnProfile
+from .clusters._constraints import ConstraintChecks as ConstraintChecks
+from .clusters._constraints import Guarantee as Guarantee
+from .clusters._constraints import KeyCheck as KeyCheck
+from .clusters._constraints import SizeCheck as SizeCheck
 from .clusters._departures import Departure as Departure
 from .clusters._embedding_map import EmbeddingMap as EmbeddingMap
 from .clusters._embedding_map import MapCell as MapCell
@@ -14,6 +18,7 @@ from .clusters._graph import audit_graph as audit_graph
 from .clusters._profiles import Profile as Profile
 from .clusters._profiles import Trait as Trait
 from .clusters._proxies import Proxy as Proxy
+from .clusters._spread import GroupSpread as GroupSpread
 from .links._breakdowns import GroupRates as GroupRates
 from .links._breakdowns import PairType as PairType
 from .links._breakdowns import RankBand as RankBand

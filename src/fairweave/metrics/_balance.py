@@ -1,16 +1,17 @@
 """How closely each cluster mirrors the population."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fairweave._inputs.alignment import align_rows
-from fairweave._inputs.groups import Groups, encode_groups
+from fairweave._inputs.groups import Groups, encode_groups, uncertain_groups
+from fairweave._inputs.row_rules import as_weights
 from fairweave.metrics._labels import cross_counts
 from fairweave.metrics._noise import without_noise
 
 
-def group_counts(labels: Any, *, sensitive_features: Any) -> np.ndarray:
+def group_counts(labels: Any, *, sensitive_features: Any, sample_weight: Any = None) -> np.ndarray:
     """Count each group's rows in each cluster.
 
     Parameters
@@ -18,12 +19,15 @@ def group_counts(labels: Any, *, sensitive_features: Any) -> np.ndarray:
     labels : array-like of shape (n_rows,)
         Each row's cluster. Rows with -1 (noise) or with no label are left out.
     sensitive_features : array-like of shape (n_rows,) or (n_rows, n_columns)
-        Each row's group.
+        Each row's group. With `Probabilities`, counts are expectations.
+    sample_weight : array-like of shape (n_rows,), optional
+        How much each row counts. Counts are then sums of weights.
 
     Returns
     -------
-    ndarray of int64, shape (n_clusters, n_groups)
-        Clusters and groups that occur, in sorted order, with "unknown" last.
+    ndarray of shape (n_clusters, n_groups)
+        Clusters and groups that occur, in sorted order, with "unknown" last. The counts are
+        integers unless there are weights or probabilities.
 
     See Also
     --------
@@ -34,18 +38,40 @@ def group_counts(labels: Any, *, sensitive_features: Any) -> np.ndarray:
     >>> group_counts([0, 0, 1], sensitive_features=["a", "b", "b"]).tolist()
     [[1, 1], [0, 1]]
     """
-    return cross_counts(*_clusters_and_groups(labels, sensitive_features))
+    return cross_counts(*_clustered_rows(labels, sensitive_features, sample_weight))
 
 
-def _clusters_and_groups(labels: Any, sensitive_features: Any) -> tuple[Groups, Groups]:
-    """Return the cluster and the group of each clustered row. A group may have none of them."""
-    labels, sensitive_features = align_rows(labels=labels, sensitive_features=sensitive_features)
+class _Rows(NamedTuple):
+    clusters: Groups
+    groups: Groups
+    weights: np.ndarray | None
+
+
+def _clustered_rows(labels: Any, sensitive_features: Any, sample_weight: Any) -> _Rows:
+    """Return the cluster, group and weight of each clustered row. A group may have no such row."""
+    uncertain = uncertain_groups(sensitive_features, like=labels)
+    labels, given, sample_weight = align_rows(
+        labels=labels,
+        sensitive_features=sensitive_features if uncertain is None else uncertain,
+        sample_weight=sample_weight,
+    )
     clusters, is_clustered = without_noise(labels)
-    groups = encode_groups(sensitive_features, n_rows=len(is_clustered))
-    return clusters, groups if is_clustered.all() else groups.take(is_clustered)
+    n_rows = len(is_clustered)
+    groups = uncertain_groups(given, n_rows=n_rows) or encode_groups(given, n_rows=n_rows)
+    weights = as_weights(sample_weight, n_rows)
+    if is_clustered.all():
+        return _Rows(clusters, groups, weights)
+    weights = None if weights is None else weights[is_clustered]
+    return _Rows(clusters, groups.take(is_clustered), weights)
 
 
-def balance(labels: Any, *, sensitive_features: Any, n_clusters: int | None = None) -> float | None:
+def balance(
+    labels: Any,
+    *,
+    sensitive_features: Any,
+    sample_weight: Any = None,
+    n_clusters: int | None = None,
+) -> float | None:
     """Return the smallest group count over the largest, in the worst cluster.
 
     Rows of unknown group do not count. Read the result beside `balance_ceiling`.
@@ -55,7 +81,9 @@ def balance(labels: Any, *, sensitive_features: Any, n_clusters: int | None = No
     labels : array-like of shape (n_rows,)
         Each row's cluster. Rows with -1 (noise) or with no label are left out.
     sensitive_features : array-like of shape (n_rows,) or (n_rows, n_columns)
-        Each row's group.
+        Each row's group. With `Probabilities`, counts are expectations.
+    sample_weight : array-like of shape (n_rows,), optional
+        How much each row counts. Counts are then sums of weights.
     n_clusters : int, optional
         The number of clusters that was asked for, so that an empty one is noticed.
 
@@ -80,25 +108,30 @@ def balance(labels: Any, *, sensitive_features: Any, n_clusters: int | None = No
     >>> balance([0, 0, 0, 1, 1], sensitive_features=["a", "a", "b", "a", "b"])
     0.5
     """
-    clusters, groups = _clusters_and_groups(labels, sensitive_features)
-    counts = cross_counts(clusters, groups)[:, ~groups.unknown]
+    clusters, groups, weights = _clustered_rows(labels, sensitive_features, sample_weight)
+    counts = cross_counts(clusters, groups, weights)[:, ~groups.unknown]
     n_found, n_groups = counts.shape
     if n_groups < 2 or n_found < max(2, n_clusters or 0):
         return None
-    group_sizes = counts.sum(axis=0)
-    cluster_sizes = counts.sum(axis=1)
-    if group_sizes.min() < n_found or cluster_sizes.min() == 0:
+    rows = (
+        counts
+        if weights is None
+        else cross_counts(clusters, groups, np.sign(weights))[:, ~groups.unknown]
+    )
+    if rows.sum(axis=0).min() < n_found or counts.sum(axis=1).min() == 0:
         return None
     return float((counts.min(axis=1) / counts.max(axis=1)).min())
 
 
-def balance_ceiling(sensitive_features: Any) -> float | None:
+def balance_ceiling(sensitive_features: Any, *, sample_weight: Any = None) -> float | None:
     """Return the Balance of the whole data, which no clustering can exceed.
 
     Parameters
     ----------
     sensitive_features : array-like of shape (n_rows,) or (n_rows, n_columns)
-        Each row's group.
+        Each row's group. With `Probabilities`, counts are expectations.
+    sample_weight : array-like of shape (n_rows,), optional
+        How much each row counts. Counts are then sums of weights.
 
     Returns
     -------
@@ -114,22 +147,33 @@ def balance_ceiling(sensitive_features: Any) -> float | None:
     >>> balance_ceiling(["a", "a", "b", None])
     0.5
     """
-    groups = encode_groups(sensitive_features)
-    sizes = groups.sizes[~groups.unknown]
+    groups = uncertain_groups(sensitive_features, like=sample_weight)
+    if groups is None:
+        groups = encode_groups(sensitive_features, like=sample_weight)
+    weights = as_weights(sample_weight, len(groups))
+    if groups.probabilities is None:
+        sizes = np.bincount(groups.codes, weights, len(groups.names))
+    else:
+        sizes = np.average(groups.probabilities, axis=0, weights=weights)
+    sizes = sizes[~groups.unknown]
     return float(sizes.min() / sizes.max()) if len(sizes) > 1 and sizes.any() else None
 
 
-def proportionality_gap(labels: Any, *, sensitive_features: Any) -> float | None:
+def proportionality_gap(
+    labels: Any, *, sensitive_features: Any, sample_weight: Any = None
+) -> float | None:
     """Return the largest ``|count - group's share * cluster's size|``, in rows.
 
-    Every group counts, "unknown" too.
+    Every group counts, "unknown" too. With weights, the gap is in their unit.
 
     Parameters
     ----------
     labels : array-like of shape (n_rows,)
         Each row's cluster. Rows with -1 (noise) or with no label are left out.
     sensitive_features : array-like of shape (n_rows,) or (n_rows, n_columns)
-        Each row's group.
+        Each row's group. With `Probabilities`, counts are expectations.
+    sample_weight : array-like of shape (n_rows,), optional
+        How much each row counts. Counts are then sums of weights.
 
     Returns
     -------
@@ -147,9 +191,9 @@ def proportionality_gap(labels: Any, *, sensitive_features: Any) -> float | None
     >>> proportionality_gap([0, 0, 1, 1], sensitive_features=["a", "a", "a", "b"])
     0.5
     """
-    clusters, groups = _clusters_and_groups(labels, sensitive_features)
-    counts = cross_counts(clusters, groups)
-    if len(counts) < 2 or not groups.can_compare:
+    clusters, groups, weights = _clustered_rows(labels, sensitive_features, sample_weight)
+    counts = cross_counts(clusters, groups, weights)
+    if len(counts) < 2 or np.count_nonzero(counts.sum(axis=0)[~groups.unknown]) < 2:
         return None
     # Whole numbers until the last step, so that a gap of exactly one row never reads as less.
     n_rows = counts.sum()

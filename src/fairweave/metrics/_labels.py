@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from fairweave._inputs.groups import Groups, encode_values
 from fairweave.errors import InputError, Option
@@ -36,13 +37,26 @@ def encode_labels(labels: Any, *, n_rows: int | None = None) -> Groups:
     return clusters
 
 
-def cross_counts(rows: Groups, columns: Groups) -> np.ndarray:
-    """Return the contingency table of two labellings of the same items."""
+def cross_counts(rows: Groups, columns: Groups, weights: np.ndarray | None = None) -> np.ndarray:
+    """Return the contingency table of two labellings of the same items.
+
+    It holds sums of `weights` if there are any, and expectations if `columns` are uncertain.
+    """
     height = len(rows.names)
     width = len(columns.names)
     if height * width > MAX_CELLS:
         raise InputError(
             f"{height:,} by {width:,} distinct labels are too many to count. Is one of them an id?"
         )
+    if columns.probabilities is not None:
+        return indicator_matrix(rows.codes, height, weights) @ columns.probabilities
     cells = rows.codes.astype(np.int64) * width + columns.codes
-    return np.bincount(cells, minlength=height * width).reshape(height, width)
+    return np.bincount(cells, weights, height * width).reshape(height, width)
+
+
+def indicator_matrix(
+    codes: np.ndarray, n_codes: int, weights: np.ndarray | None
+) -> sparse.csc_array:
+    """Return the matrix with item i's weight, or else 1, in row ``codes[i]`` of column i."""
+    values = np.ones(len(codes)) if weights is None else weights
+    return sparse.csc_array((values, codes, np.arange(len(codes) + 1)), (n_codes, len(codes)))

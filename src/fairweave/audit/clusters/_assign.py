@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from fairweave._inputs.groups import Groups
 from fairweave.audit._coverage import Coverage
 from fairweave.audit._findings import Findings
 from fairweave.audit.clusters._drift import Drift
+from fairweave.audit.clusters._spread import balanced_groups, mean_one
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,11 @@ class AssignAudit(Findings):
         How the batch differs from the fitted rows.
     coverage : Coverage or None
         The rows of known group, on which Balance rests. None without groups.
+    is_separate : bool
+        Whether the measures are those of the worst single attribute. Otherwise, with several
+        attributes, Balance is that of their intersections and the gap is the largest of any.
+    is_expected, is_weighted : bool
+        As in `ClusterAudit`.
     """
 
     rule: str
@@ -41,6 +48,9 @@ class AssignAudit(Findings):
     new_groups: dict[str, int]
     drift: Drift
     coverage: Coverage | None = None
+    is_separate: bool = False
+    is_expected: bool = False
+    is_weighted: bool = False
 
 
 def audit_assignment(
@@ -51,17 +61,44 @@ def audit_assignment(
     n_clusters: int,
     new_groups: dict[str, int],
     drift: Drift,
+    sample_weight: np.ndarray | None = None,
+    intersections: bool = True,
 ) -> AssignAudit:
     """Measure the labels that each rule gave. Those of `rule` are the ones that were used."""
     sizes = tuple(np.bincount(labels_by_rule[rule], minlength=n_clusters).tolist())
     if groups is None:
         return AssignAudit(rule, sizes, {}, {}, None, new_groups, drift)
+    weights = mean_one(sample_weight)
+    balanced = balanced_groups(groups, intersections)
+    measured: list[dict[str, Any]] = [
+        {"sensitive_features": each, "sample_weight": weights} for each in balanced
+    ]
+    is_separate = groups not in balanced
+    ceilings = [metrics.balance_ceiling(**each) for each in measured]
     balance = {}
     gap = {}
     for name, labels in labels_by_rule.items():
         clusters = metrics.encode_labels(labels)
-        balance[name] = metrics.balance(clusters, sensitive_features=groups, n_clusters=n_clusters)
-        gap[name] = metrics.proportionality_gap(clusters, sensitive_features=groups)
-    ceiling = metrics.balance_ceiling(groups)
-    coverage = Coverage.of_known_rows(groups)
-    return AssignAudit(rule, sizes, balance, gap, ceiling, new_groups, drift, coverage)
+        balances = [metrics.balance(clusters, **each, n_clusters=n_clusters) for each in measured]
+        balance[name] = _lowest(balances) if is_separate else balances[0]
+        gaps = [metrics.proportionality_gap(clusters, **each) for each in measured]
+        gap[name] = max((each for each in gaps if each is not None), default=None)
+    return AssignAudit(
+        rule=rule,
+        sizes=sizes,
+        balance=balance,
+        proportionality_gap=gap,
+        balance_ceiling=_lowest(ceilings) if is_separate else ceilings[0],
+        new_groups=new_groups,
+        drift=drift,
+        coverage=Coverage.of_known_rows(groups),
+        is_separate=is_separate,
+        is_expected=groups.probabilities is not None,
+        is_weighted=weights is not None,
+    )
+
+
+def _lowest(values: list[float | None]) -> float | None:
+    """Return the lowest value, or None if any is undefined."""
+    defined = [value for value in values if value is not None]
+    return min(defined) if len(defined) == len(values) else None

@@ -1,7 +1,7 @@
 """The audit of any tool's cluster labels."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import narwhals as nw
@@ -9,42 +9,53 @@ import numpy as np
 
 from fairweave import metrics
 from fairweave._inputs.adjacency import align_with_graph
-from fairweave._inputs.groups import encode_groups
+from fairweave._inputs.groups import Groups, encode_groups, uncertain_groups
+from fairweave._inputs.options import BOOLEAN, check_options, number, one_of
 from fairweave._inputs.people import person_codes
 from fairweave._inputs.points import as_points
+from fairweave._inputs.probabilities import Probabilities
+from fairweave._inputs.row_rules import read_row_rules
 from fairweave._inputs.wording import find_name
-from fairweave.audit._coverage import Coverage
-from fairweave.audit._findings import Findings
 from fairweave.audit.clusters._column_profiles import ColumnProfile
 from fairweave.audit.clusters._columns import describe_columns
-from fairweave.audit.clusters._departures import Departure, widest_departure
+from fairweave.audit.clusters._constraints import (
+    ConstraintChecks,
+    check_guarantee,
+    check_keys,
+    check_sizes,
+)
 from fairweave.audit.clusters._profiles import Profile
 from fairweave.audit.clusters._proxies import Proxy
+from fairweave.audit.clusters._spread import (
+    GroupSpread,
+    mean_one,
+    measure_spread,
+    single_attributes,
+)
 from fairweave.errors import InputError, Option
 
 
-@dataclass(frozen=True)
-class ClusterAudit(Findings):
+@dataclass(frozen=True, kw_only=True)
+class ClusterAudit(GroupSpread):
     """How the groups are spread over the clusters, and how well the clusters fit.
 
-    A measure is None where it is undefined. `fairweave.metrics` defines each.
+    It has the fields of `GroupSpread`, such as `counts` and `balance`. With several attributes,
+    those are of their intersections.
 
     Attributes
     ----------
-    clusters, groups : tuple of str
+    clusters : tuple of str
         The names, in the order of `counts`.
-    counts : tuple of tuple of int
-        ``counts[c][g]`` rows of group g lie in cluster c.
-    n_unknown : int
-        Clustered rows whose group is unknown.
-    noise_counts : tuple of int
-        Each group's rows that lie in no cluster. They count in no measure.
-    coverage : Coverage
-        The rows that have both a cluster and a known group.
-    balance, balance_ceiling : float or None
-        Smallest over largest group count, in the worst cluster and in the whole data.
-    proportionality_gap : float or None
-        The most rows by which a count differs from proportional.
+    sizes : tuple of int
+        The rows in each cluster.
+    attributes : tuple of GroupSpread
+        Each of several attributes on its own. Empty with one attribute.
+    intersections : bool
+        Whether the clusters are meant to mirror the intersections too.
+    is_expected, is_weighted : bool
+        Whether the groups were probabilities, and whether the rows had weights.
+    constraints : ConstraintChecks
+        What was asked of the clusters, checked against the labels.
     ncut, silhouette : float or None
         How well the clusters fit the graph and the points. None without them.
     profiles : tuple of Profile or None
@@ -53,37 +64,35 @@ class ClusterAudit(Findings):
         How closely each column tracks the group, strongest first. None without a table.
     columns, described : tuple of ColumnProfile
         The full profile: every feature by cluster, and the columns of `describe`.
-    widest_departure : Departure or None
-        The group and cluster whose share lies furthest from the group's share of all rows.
     """
 
     clusters: tuple[str, ...]
-    groups: tuple[str, ...]
-    counts: tuple[tuple[int, ...], ...]
-    n_unknown: int
-    noise_counts: tuple[int, ...]
-    coverage: Coverage
-    balance: float | None
-    balance_ceiling: float | None
-    proportionality_gap: float | None
+    sizes: tuple[int, ...]
     ncut: float | None
     silhouette: float | None
     profiles: tuple[Profile, ...] | None = None
     proxies: tuple[Proxy, ...] | None = None
     columns: tuple[ColumnProfile, ...] = ()
     described: tuple[ColumnProfile, ...] = ()
-    widest_departure: Departure | None = None
+    attributes: tuple[GroupSpread, ...] = ()
+    intersections: bool = True
+    is_expected: bool = False
+    is_weighted: bool = False
+    constraints: ConstraintChecks = field(default_factory=ConstraintChecks)
 
     @property
-    def group_sizes(self) -> tuple[int, ...]:
-        """The number of clustered rows in each group."""
-        return tuple(sum(by_cluster) for by_cluster in zip(*self.counts, strict=True))
+    def judged(self) -> tuple[GroupSpread, ...]:
+        """What limits and the guarantee apply to: any intersections, and then each attribute."""
+        if self.attributes and not self.intersections:
+            return self.attributes
+        return (self, *self.attributes)
 
 
 def audit_clusters(
     labels: Any,
     *,
     sensitive_features: Any,
+    sample_weight: Any = None,
     X: Any = None,
     graph: Any = None,
     metric: str = "euclidean",
@@ -94,6 +103,12 @@ def audit_clusters(
     describe: Collection[str] = (),
     people: Any = None,
     encoder: Any = None,
+    intersections: bool = True,
+    tolerance: float | None = None,
+    size_min: Any = None,
+    size_max: Any = None,
+    together: Any = None,
+    apart: Any = None,
 ) -> ClusterAudit:
     """Measure how closely the clusters mirror the population.
 
@@ -103,7 +118,10 @@ def audit_clusters(
         Each row's cluster, from any tool. Rows of noise, or with no label, are left out and
         counted by group.
     sensitive_features : array-like of shape (n_rows,) or (n_rows, n_columns)
-        Each row's group.
+        Each row's group. Several columns are measured each on its own, and in their
+        intersections. With `Probabilities`, the figures are expectations.
+    sample_weight : array-like of shape (n_rows,), optional
+        How much each row counts in the groups' shares and in the profiles.
     X : array-like or sparse array of shape (n_rows, n_features), optional
         The points, for the silhouette.
     graph : sparse array of shape (n_rows, n_rows), optional
@@ -127,6 +145,13 @@ def audit_clusters(
         By default a column of `table` that names people, such as e-mail addresses, serves for it.
     encoder : TableEncoder, optional
         The one that encoded `table`. Profiles then follow its categories and missing codes.
+    intersections : bool, default=True
+        False if only each attribute on its own was to be balanced. The intersections are still
+        measured, but they stay out of the finding and the guarantee.
+    tolerance : float, optional
+        Check the clusterers' guarantee at this tolerance, such as 0.
+    size_min, size_max, together, apart : optional
+        Constraints as the clusterers take them, to check against the labels.
 
     Returns
     -------
@@ -152,22 +177,34 @@ def audit_clusters(
     >>> audit.counts, audit.balance
     (((2, 1), (1, 1)), 0.5)
     """
-    graph, X, table, labels, sensitive_features, people = align_with_graph(
+    rules = {"intersections": BOOLEAN, "tolerance": number(0) | one_of(None)}
+    check_options(rules, intersections=intersections, tolerance=tolerance)
+    is_frame_of_probabilities = isinstance(sensitive_features, Probabilities)
+    graph, X, table, labels, given, people, *by_row = align_with_graph(
         graph,
         X=X,
         table=table,
         labels=labels,
-        sensitive_features=sensitive_features,
+        sensitive_features=sensitive_features.frame
+        if is_frame_of_probabilities
+        else sensitive_features,
         people=people,
+        sample_weight=sample_weight,
+        together=together,
+        apart=apart,
     )
     clusters, is_clustered = metrics.without_noise(labels, noise=noise)
     n_rows = len(is_clustered)
-    all_groups = encode_groups(sensitive_features, n_rows=n_rows)
+    all_groups = read_groups(Probabilities(given) if is_frame_of_probabilities else given, n_rows)
     if not len(clusters):
         raise InputError("No row lies in a cluster: every label is noise, or missing.")
-    groups = all_groups.take(is_clustered)
-    counts = metrics.group_counts(clusters, sensitive_features=groups)
-    n_unknown = int(groups.sizes[groups.unknown].sum())
+    row_rules = read_row_rules(n_rows, *by_row).take(is_clustered)
+    if row_rules.weights is not None and not row_rules.weights.any():
+        raise InputError(Option("sample_weight"), " is zero in every row that lies in a cluster.")
+    weights = mean_one(row_rules.weights)
+
+    def spread_of(groups: Groups) -> dict[str, Any]:
+        return measure_spread(clusters, is_clustered, groups, weights, n_clusters)
 
     silhouette = None
     from_table = {}
@@ -179,7 +216,8 @@ def audit_clusters(
         from_table = describe_columns(
             table,
             clusters,
-            groups,
+            all_groups.take(is_clustered),
+            weights=weights,
             features=features,
             describe=describe,
             people=people,
@@ -195,21 +233,39 @@ def audit_clusters(
             from fairweave.neighbors import plain_graph  # Slow to import, and seldom needed.
 
             graph = plain_graph(X, metric=metric)
-    return ClusterAudit(
+    findings = ClusterAudit(
         clusters=clusters.names,
-        groups=groups.names,
-        counts=tuple(map(tuple, counts.tolist())),
-        n_unknown=n_unknown,
-        noise_counts=tuple((all_groups.sizes - groups.sizes).tolist()),
-        coverage=Coverage.of(len(groups) - n_unknown, n_rows),
-        balance=metrics.balance(clusters, sensitive_features=groups, n_clusters=n_clusters),
-        balance_ceiling=metrics.balance_ceiling(groups),
-        proportionality_gap=metrics.proportionality_gap(clusters, sensitive_features=groups),
+        sizes=tuple(clusters.sizes.tolist()),
+        **spread_of(all_groups),
+        attributes=tuple(
+            GroupSpread(attribute=single.columns[0], **spread_of(single))
+            for single in single_attributes(all_groups)
+        ),
+        intersections=bool(intersections),
+        is_expected=all_groups.probabilities is not None,
+        is_weighted=weights is not None,
         ncut=None if graph is None else metrics.normalized_cut(graph, numbers),
         silhouette=silhouette,
-        widest_departure=widest_departure(clusters, groups),
         **from_table,
     )
+    guarantee = None
+    if tolerance is not None:
+        guarantee = check_guarantee(
+            findings.judged, float(tolerance), weights, row_rules.together, findings.is_expected
+        )
+    constraints = ConstraintChecks(
+        guarantee=guarantee,
+        sizes=check_sizes(clusters.sizes, size_min, size_max),
+        together=check_keys(row_rules.together, clusters.codes, together=True),
+        apart=check_keys(row_rules.apart, clusters.codes, together=False),
+    )
+    return replace(findings, constraints=constraints)
+
+
+def read_groups(given: Any, n_rows: int, like: Any = None) -> Groups:
+    """Return the groups of labels or of probabilities."""
+    uncertain = uncertain_groups(given, n_rows=n_rows, like=like)
+    return encode_groups(given, n_rows=n_rows, like=like) if uncertain is None else uncertain
 
 
 def _clustered_people(people: Any, is_clustered: np.ndarray) -> np.ndarray | None:

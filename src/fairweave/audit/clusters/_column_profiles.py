@@ -51,8 +51,13 @@ def category_profiles(
     codes: np.ndarray,
     clusters: Groups,
     people: np.ndarray | None,
+    weights: np.ndarray | None = None,
 ) -> list[ColumnProfile]:
     """Return the shares of the commonest categories, among those that many people hold."""
+    if weights is not None:
+        counted = np.flatnonzero(weights)
+        codes, weights, clusters = codes[counted], weights[counted], clusters.take(counted)
+        people = None if people is None else people[counted]
     totals = np.bincount(codes)
     is_common = (totals >= MIN_ROWS) & (count_people(codes, people) >= MIN_PEOPLE)
     is_common &= totals <= len(codes) - MIN_ROWS
@@ -80,8 +85,16 @@ def category_profiles(
         is_hidden |= (holding >= MIN_ROWS) & ~is_many
         is_hidden |= (lacking >= MIN_ROWS) & ~many_lack
         is_hidden |= all_people < MIN_PEOPLE
-    counts = np.select([is_under, is_over], [MIN_ROWS, sizes - MIN_ROWS], holding)
-    shares = np.where(is_hidden, np.nan, ratio(counts, sizes))
+    if weights is None:
+        shares = ratio(np.select([is_under, is_over], [MIN_ROWS, sizes - MIN_ROWS], holding), sizes)
+    else:
+        # A count of rows puts no bound on a weighted share.
+        is_hidden |= is_under | is_over
+        is_hidden[clusters.codes[_outweighs_the_rest(weights, clusters.codes, people)]] = True
+        held = np.bincount(cells, weights, holding.size).reshape(shape)
+        shares = ratio(held, held.sum(axis=1, keepdims=True))
+        totals = np.bincount(codes, weights)
+    shares[is_hidden] = np.nan
     # Rounding outwards keeps a bound true.
     shares[is_under] = np.ceil(1000 * shares[is_under] - 1e-9) / 1000
     shares[is_over] = np.floor(1000 * shares[is_over] + 1e-9) / 1000
@@ -89,7 +102,7 @@ def category_profiles(
 
     profiles = []
     for at, code in enumerate(shown):
-        overall = totals[code] / len(codes)
+        overall = totals[code] / totals.sum()
         differences = (shares[:, at] - overall) / np.sqrt(overall * (1 - overall))
         # A bound shows a difference only on its own side.
         differences[is_under[:, at] & (differences > 0)] = 0
@@ -109,24 +122,33 @@ def category_profiles(
 
 
 def mean_profiles(
-    column: str, kind: str, values: np.ndarray, clusters: Groups, people: np.ndarray | None
+    column: str,
+    kind: str,
+    values: np.ndarray,
+    clusters: Groups,
+    people: np.ndarray | None,
+    weights: np.ndarray | None = None,
 ) -> list[ColumnProfile]:
     """Return the means, rounded at the second digit of the standard deviation, if they vary."""
     n_clusters = len(clusters.names)
-    is_known = ~np.isnan(values)
+    is_known = ~np.isnan(values) if weights is None else ~np.isnan(values) & (weights > 0)
+    if not is_known.any():
+        return []
     unit = float(np.abs(values[is_known]).max()) or 1.0  # Sums of the values may overflow.
     people = None if people is None else people[is_known]
-    values, codes = _without_revealing_values(
-        values[is_known] / unit, clusters.codes[is_known], people
-    )
+    weights = None if weights is None else weights[is_known]
+    values, codes = values[is_known] / unit, clusters.codes[is_known]
+    safe = _safe_rows(values, codes, people, weights)
+    values, codes = values[safe], codes[safe]
+    weights = None if weights is None else weights[safe]
     if not len(values) or values.min() == values.max():
         return []
-    deviation = values.std()
+    overall = np.average(values, weights=weights)
+    deviation = np.sqrt(np.average((values - overall) ** 2, weights=weights))
     if not deviation:  # It can underflow.
         return []
-    sizes = np.bincount(codes, minlength=n_clusters)
-    means = np.where(sizes > 0, ratio(np.bincount(codes, values, n_clusters), sizes), np.nan)
-    overall = values.mean()
+    sums = np.bincount(codes, values if weights is None else values * weights, n_clusters)
+    means = ratio(sums, np.bincount(codes, weights, n_clusters))
     digits = 1 - int(np.floor(np.log10(deviation) + np.log10(unit)))
     profile = ColumnProfile(
         column=column,
@@ -145,29 +167,40 @@ def _rounded(values: np.ndarray, digits: int) -> tuple[float | None, ...]:
     return tuple(None if np.isnan(each) else round(each, digits) + 0.0 for each in values.tolist())
 
 
-def _without_revealing_values(
-    values: np.ndarray, codes: np.ndarray, people: np.ndarray | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Drop the values that their cluster's mean would reveal. Return the rest, and their clusters.
+def _safe_rows(
+    values: np.ndarray, codes: np.ndarray, people: np.ndarray | None, weights: np.ndarray | None
+) -> np.ndarray:
+    """Return the positions of the values that their cluster's mean would not reveal.
 
-    A mean reveals a person's values if it rests on too few rows or people, or if those values lie
-    further from the column's median than all the cluster's others together. Each drop can expose
-    another person.
+    A mean reveals a person's values if it rests on too few rows or people, if those values lie
+    further from the column's median than all the cluster's others together, or if the person
+    outweighs those others. Each drop can expose another person.
     """
     offsets = np.abs(values - np.median(values))
-    own_offsets = offsets
-    if people is not None:
-        pairs = people * (int(codes.max()) + 1) + codes
-        _, member = np.unique(pairs, return_inverse=True)  # A person within a cluster.
-        own_offsets = np.bincount(member, offsets)[member]
-    while True:
-        cluster_sizes = np.bincount(codes)[codes]
-        cluster_offsets = np.bincount(codes, offsets)[codes]
-        is_safe = (cluster_sizes >= MIN_ROWS) & (2 * own_offsets <= cluster_offsets)
+    if weights is not None:
+        offsets *= weights
+    rows = np.arange(len(values))
+    while len(rows):
+        is_safe = np.bincount(codes)[codes] >= MIN_ROWS
+        is_safe &= ~_outweighs_the_rest(offsets[rows], codes, people)
+        if weights is not None:
+            is_safe &= ~_outweighs_the_rest(weights[rows], codes, people)
         if people is not None:
             is_safe &= count_people(codes, people)[codes] >= MIN_PEOPLE
             people = people[is_safe]
         if is_safe.all():
-            return values, codes
-        values, codes = values[is_safe], codes[is_safe]
-        offsets, own_offsets = offsets[is_safe], own_offsets[is_safe]
+            break
+        rows, codes = rows[is_safe], codes[is_safe]
+    return rows
+
+
+def _outweighs_the_rest(
+    amounts: np.ndarray, codes: np.ndarray, people: np.ndarray | None
+) -> np.ndarray:
+    """Say for each row whether its person holds over half of its cluster's `amounts`."""
+    own = amounts
+    if people is not None:
+        pairs = people * (int(codes.max()) + 1) + codes
+        _, member = np.unique(pairs, return_inverse=True)  # A person within a cluster.
+        own = np.bincount(member, amounts)[member]
+    return 2 * own > np.bincount(codes, amounts)[codes]

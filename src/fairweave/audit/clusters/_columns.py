@@ -34,6 +34,7 @@ def describe_columns(
     clusters: Groups,
     groups: Groups,
     *,
+    weights: np.ndarray | None,
     features: Collection[str] | None,
     describe: Collection[str],
     people: np.ndarray | None,
@@ -48,6 +49,8 @@ def describe_columns(
         _, people = found
     recipes = {} if encoder is None else {each["column"]: each for each in encoder.recipes_}
     skipped = {*groups.columns, *(index_columns(list(columns)) - {*recipes, *describe})}
+    if groups.probabilities is not None:
+        skipped.update(groups.names)
 
     profiled: list[ColumnProfile] = []
     described: list[ColumnProfile] = []
@@ -68,13 +71,15 @@ def describe_columns(
             assert plan.amounts is not None
             codes = decile_codes(plan.amounts)
             if is_profiled:
-                profiles = _amount_profiles(name, plan.kind, plan.amounts, clusters, people)
+                profiles = _amount_profiles(
+                    name, plan.kind, plan.amounts, clusters, people, weights
+                )
         else:
             texts = read_texts(column, rules.get("missing", ()))
             _, codes = texts.categories()
             if is_profiled:
                 spellings = _commonest_spellings(texts)
-                profiles = category_profiles(name, spellings, codes, clusters, people)
+                profiles = category_profiles(name, spellings, codes, clusters, people, weights)
         (described if name in describe else profiled).extend(profiles)
         strength = proxy_strength(codes, groups, people)
         if strength is not None:
@@ -89,14 +94,19 @@ def describe_columns(
 
 
 def _amount_profiles(
-    name: str, kind: str, amounts: np.ndarray, clusters: Groups, people: np.ndarray | None
+    name: str,
+    kind: str,
+    amounts: np.ndarray,
+    clusters: Groups,
+    people: np.ndarray | None,
+    weights: np.ndarray | None,
 ) -> list[ColumnProfile]:
     """Profile numbers or dates by their mean, but a column of 0 and 1 by its shares."""
     is_missing = np.isnan(amounts)
     if kind == "number" and (is_missing | (amounts == 0) | (amounts == 1)).all():
         codes = np.where(is_missing, 2, amounts).astype(np.intp)
-        return category_profiles(name, ["0", "1", UNKNOWN], codes, clusters, people)
-    return mean_profiles(name, kind, amounts, clusters, people)
+        return category_profiles(name, ["0", "1", UNKNOWN], codes, clusters, people, weights)
+    return mean_profiles(name, kind, amounts, clusters, people, weights)
 
 
 def _rules_of_described(name: str, encoder: Any) -> dict[str, Any]:

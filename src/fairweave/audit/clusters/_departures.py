@@ -19,14 +19,16 @@ class Departure:
     size: float
 
 
-def widest_departure(clusters: Groups, groups: Groups) -> Departure:
+def widest_departure(
+    clusters: Groups, groups: Groups, weights: np.ndarray | None = None
+) -> Departure:
     """Find the cluster and the group whose share lies furthest from the group's overall share."""
-    counts = metrics.group_counts(clusters, sensitive_features=groups)
-    shares = counts / counts.sum(axis=1, keepdims=True)
+    counts = metrics.group_counts(clusters, sensitive_features=groups, sample_weight=weights)
+    shares = metrics.ratio(counts, counts.sum(axis=1, keepdims=True))  # NaN without any weight.
     overall = counts.sum(axis=0) / counts.sum()
     sizes = np.abs(shares - overall)
     # With two groups, an excess ties with a shortfall. The excess reads more easily.
-    cluster, group = np.unravel_index((sizes + 1e-12 * (shares > overall)).argmax(), sizes.shape)
+    cluster, group = np.unravel_index(np.nanargmax(sizes + 1e-12 * (shares > overall)), sizes.shape)
     return Departure(
         cluster=clusters.names[cluster],
         group=groups.names[group],

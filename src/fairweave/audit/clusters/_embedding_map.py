@@ -36,7 +36,9 @@ class EmbeddingMap:
     n_hidden: int
 
 
-def map_embedding(embedding: np.ndarray, labels: np.ndarray, groups: Groups) -> EmbeddingMap:
+def map_embedding(
+    embedding: np.ndarray, labels: np.ndarray, groups: Groups, weights: np.ndarray | None = None
+) -> EmbeddingMap:
     """Lay a grid over the two principal components, and sum up the rows in each square."""
     n_rows = len(labels)
     # On average, a square holds twice the rows that it needs to be shown.
@@ -47,17 +49,21 @@ def map_embedding(embedding: np.ndarray, labels: np.ndarray, groups: Groups) -> 
         squares += _grid_positions(components[:, 1], side)
 
     largest_group = int(np.argmax(groups.sizes * ~groups.unknown))
+    in_group = groups.codes == largest_group
+    if groups.probabilities is not None:
+        in_group = groups.probabilities[:, largest_group]
+    weights = np.ones(n_rows) if weights is None else weights
     cells = []
-    for square in np.flatnonzero(np.bincount(squares) >= MIN_ROWS).tolist():
+    for square in np.flatnonzero(np.bincount(squares, weights > 0) >= MIN_ROWS).tolist():
         rows = np.flatnonzero(squares == square)
         x, y = divmod(square, side)
         commonest_cluster = int(np.bincount(labels[rows]).argmax())
-        share = float(np.mean(groups.codes[rows] == largest_group))
+        share = float(np.average(in_group[rows], weights=weights[rows]))
         cells.append(MapCell(x, y, len(rows), commonest_cluster, round(share, 2)))
     return EmbeddingMap(
         side=side,
         group=groups.names[largest_group],
-        share=float(groups.sizes[largest_group] / n_rows),
+        share=float(np.average(in_group, weights=weights)),
         cells=tuple(cells),
         n_hidden=n_rows - sum(cell.n_rows for cell in cells),
     )

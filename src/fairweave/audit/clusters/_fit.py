@@ -9,12 +9,13 @@ import numpy as np
 
 from fairweave import metrics
 from fairweave._inputs.alignment import align_rows
-from fairweave._inputs.groups import encode_groups
 from fairweave._inputs.points import Points, as_points
+from fairweave._inputs.row_rules import as_weights
 from fairweave.audit._findings import Findings
-from fairweave.audit.clusters._clusters import ClusterAudit, audit_clusters
+from fairweave.audit.clusters._clusters import ClusterAudit, audit_clusters, read_groups
 from fairweave.audit.clusters._embedding_map import EmbeddingMap, map_embedding
 from fairweave.audit.clusters._price import Price, Refits, measure_price
+from fairweave.audit.clusters._spread import mean_one
 from fairweave.audit.clusters._stability import Stability, measure_stability
 from fairweave.cluster import Health, SilhouetteSuggestion, Suggestion
 
@@ -69,6 +70,9 @@ def audit_fit(
     *,
     ordinary_labels: np.ndarray,
     sensitive_features: Any,
+    sample_weight: Any = None,
+    together: Any = None,
+    apart: Any = None,
     columns: Sequence[str] = (),
     table: Any = None,
     people: Any = None,
@@ -88,6 +92,8 @@ def audit_fit(
     ordinary_labels : ndarray of shape (n_rows,)
         The clusters without fairness, as from the model's `refit_labels`.
     sensitive_features : array-like of shape (n_rows,) or (n_rows, n_columns)
+    sample_weight, together, apart : array-like of shape (n_rows,), optional
+        As they were given to `fit`.
     columns : sequence of str, of length n_features, optional
         The user's column behind each feature, as from `TableEncoder.source_columns`.
     table : data frame, optional
@@ -103,30 +109,33 @@ def audit_fit(
     -------
     FitAudit
     """
-    X, table, sensitive_features, people = align_rows(
-        X=X, table=table, sensitive_features=sensitive_features, people=people
+    groups = read_groups(sensitive_features, len(model.labels_), like=table if X is None else X)
+    X, table, people, sample_weight, together, apart = align_rows(
+        X=X, table=table, people=people, sample_weight=sample_weight, together=together, apart=apart
     )
+    weights = mean_one(as_weights(sample_weight, len(groups)))
     X = None if X is None else as_points(X)
     is_spectral = hasattr(model, "embedding_")
     if is_spectral and graph is None:
         graph = model.plain_graph_
     is_network = X is None and graph is not None
 
-    def audit(labels: np.ndarray, **columns: Any) -> ClusterAudit:
+    def audit(labels: np.ndarray, **details: Any) -> ClusterAudit:
         # `audit_clusters` would build a kNN graph for points that come without one.
         found = audit_clusters(
             labels,
-            sensitive_features=sensitive_features,
+            sensitive_features=groups,
+            sample_weight=weights,
+            intersections=model.intersections,
             graph=graph,
             n_clusters=model.n_clusters_,
-            **columns,
+            **details,
         )
         if X is None:
             return found
         metric = getattr(model, "metric", "euclidean")
         return replace(found, silhouette=metrics.silhouette(X, labels, metric=metric))
 
-    groups = encode_groups(sensitive_features)
     moved_share = metrics.clustering_error(ordinary_labels, model.labels_)
     findings = FitAudit(
         n_neighbors=None,
@@ -137,13 +146,18 @@ def audit_fit(
             people=people,
             encoder=encoder,
             describe=describe,
+            tolerance=model.tolerance,
+            size_min=model.size_min,
+            size_max=model.size_max,
+            together=together,
+            apart=apart,
         ),
         ordinary=audit(ordinary_labels),
         health=None,
         suggestion=getattr(model, "suggestion_", None),
         predict_balance=model.predict_balance_ or None,
         n_moved=None if moved_share is None else round(moved_share * len(ordinary_labels)),
-        price=measure_price(model, X, graph, groups, ordinary_labels, refits),
+        price=measure_price(model, X, graph, groups, weights, ordinary_labels, refits),
         stability=measure_stability(model.labels_, refits),
         inside_shares=metrics.inside_shares(graph, model.labels_) if is_network else None,
     )
@@ -155,7 +169,7 @@ def audit_fit(
         health=_describe_health(model.health_, X, columns),
         radius=model.radius_,
         n_completed=model.n_completed_,
-        map=map_embedding(model.embedding_, model.labels_, groups),
+        map=map_embedding(model.embedding_, model.labels_, groups, weights),
     )
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from fairweave import metrics
 from fairweave._inputs.groups import Groups
 from fairweave.audit.clusters._departures import widest_departure
+from fairweave.audit.clusters._spread import balanced_groups
 
 Measure = Literal["explained_variance", "modularity", "ncut"]
 
@@ -80,6 +81,7 @@ def measure_price(
     X: Any,
     graph: Any,
     groups: Groups,
+    weights: np.ndarray | None,
     ordinary_labels: np.ndarray,
     refits: Refits | None,
 ) -> Price | None:
@@ -87,6 +89,8 @@ def measure_price(
     measure, metric, data = _objective(model, X, graph)
     if data is None:
         return None
+    if measure == "explained_variance":
+        metric = partial(metric, sample_weight=weights)
     fair = metric(data, model.labels_)
     ordinary = metric(data, ordinary_labels)
     tolerance = None if model.tolerance is None else float(model.tolerance)
@@ -96,11 +100,14 @@ def measure_price(
     if refits.rows is not None:
         data = data[refits.rows]
         groups = groups.take(refits.rows)
+        weights = None if weights is None else weights[refits.rows]
+        metric = partial(metric, sample_weight=weights)  # Only points are ever sampled.
+    balanced = balanced_groups(groups, model.intersections)
     values = {key: metric(data, labels) for key, labels in refits.by_tolerance.items()}
     curve = tuple(
         PricePoint(
             tolerance=key,
-            departure=widest_departure(metrics.encode_labels(labels), groups).size,
+            departure=_departure(labels, balanced, weights),
             value=values[key],
             cost=_cost(measure, values[key], values.values()),
         )
@@ -109,6 +116,11 @@ def measure_price(
     rivals = [ordinary, *values.values()] if refits.rows is None else [ordinary]
     n_sampled = None if refits.rows is None else len(refits.rows)
     return Price(measure, fair, ordinary, _cost(measure, fair, rivals), tolerance, curve, n_sampled)
+
+
+def _departure(labels: np.ndarray, balanced: Sequence[Groups], weights: np.ndarray | None) -> float:
+    clusters = metrics.encode_labels(labels)
+    return max(widest_departure(clusters, groups, weights).size for groups in balanced)
 
 
 def _objective(model: Any, X: Any, graph: Any) -> tuple[Measure, Callable[..., float | None], Any]:

@@ -40,7 +40,10 @@ def proxy_strength(
     is_rare = np.bincount(codes)[codes] < MIN_ROWS
     if people is not None:
         is_rare |= count_people(codes, people[is_known])[codes] < MIN_PEOPLE
-    strength = cramers_v(np.where(is_rare, -1, codes), groups.codes[is_known])
+    of_rows = groups.codes
+    if groups.probabilities is not None:
+        of_rows = groups.probabilities[:, ~groups.unknown]
+    strength = cramers_v(np.where(is_rare, -1, codes), of_rows[is_known])
     return None if strength is None else round(strength, 4)
 
 
@@ -51,17 +54,23 @@ def cramers_v(first: np.ndarray, second: np.ndarray) -> float | None:
 
         V**2 = max(0, phi2 - r * c / (n - 1)) / min(r - r**2 / (n - 1), c - c**2 / (n - 1))
 
-    It is None if either labelling is constant, or gives each row a label of its own.
+    It is None if either labelling is constant, or gives each row a label of its own. If `second`
+    holds a row of probabilities for each row, it is the V of the expected counts.
     """
     _, rows = np.unique(first, return_inverse=True)
-    _, columns = np.unique(second, return_inverse=True)
     n = len(rows)
-    freedom = np.array([rows.max(initial=0), columns.max(initial=0)])
-    if freedom.min() == 0 or freedom.max() == n - 1:
+    if not n:
         return None
-    table = contingency_table(rows, columns)
-    row_totals = np.bincount(rows)[table.row]
-    column_totals = np.bincount(columns)[table.col]
+    if second.ndim == 1:
+        table = contingency_table(rows, np.unique(second, return_inverse=True)[1])
+    else:
+        by_label = sparse.csr_array((np.ones(n), (rows, np.arange(n))))
+        table = sparse.coo_array(by_label @ second[:, second.any(axis=0)])
+    freedom = np.array(table.shape) - 1
+    if freedom.min() == 0 or freedom.max() >= n - 1:
+        return None
+    row_totals = np.bincount(table.row, table.data)[table.row]
+    column_totals = np.bincount(table.col, table.data)[table.col]
     phi2 = (table.data**2 / row_totals / column_totals).sum() - 1
     corrected_phi2 = max(0, phi2 - freedom.prod() / (n - 1))
     corrected_freedom = freedom - freedom**2 / (n - 1)
