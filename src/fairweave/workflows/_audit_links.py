@@ -9,7 +9,7 @@ from fairweave.io.tables import TableLike
 from fairweave.workflows._files import check_out_folder, write_folder
 from fairweave.workflows._limits import MIN_COVERAGE, Limit, check_limits, compare_with_limits
 from fairweave.workflows._networks import PairReader
-from fairweave.workflows._options import GroupOptions, Names, pop_options, refuse_unknown
+from fairweave.workflows._options import Names, pop_groups, refuse_unknown
 from fairweave.workflows._results import AuditResult
 from fairweave.workflows._warnings import recorded_warnings
 
@@ -20,7 +20,8 @@ def audit_links(
     scores: TableLike,
     *,
     nodes: TableLike,
-    sensitive: Names,
+    sensitive: Names | None = None,
+    probabilities: Names | None = None,
     id: str | None = None,
     score: str | None = None,
     label: str | None = None,
@@ -42,8 +43,12 @@ def audit_links(
         A row for each scored pair. Parquet is read part by part.
     nodes : path-like or data frame
         A row for each node.
-    sensitive : str or list of str
+    sensitive : str or list of str, optional
         The group columns of `nodes`.
+    probabilities : list of str, optional
+        In place of `sensitive`: a column of `nodes` for each group, with the chance of being in
+        it. The figures are then expectations. A gap meets its limit only if it still does when
+        divided by its reliability, and the reliability is at least 0.1.
     id : str, optional
         The id column of `nodes`. By default the one that holds the pairs' ids.
     score, label : str, optional
@@ -75,7 +80,7 @@ def audit_links(
     >>> result.report.findings.dp.value, result.passed
     (0.5, False)
     """
-    grouping = pop_options(options, GroupOptions).grouping()
+    sensitive, grouping = pop_groups(sensitive, probabilities, options)
     reader = PairReader.from_keywords(nodes, sensitive, id, options)
     refuse_unknown(options)
     limits = [

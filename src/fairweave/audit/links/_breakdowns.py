@@ -30,14 +30,14 @@ class PairType(Rates):
     """The same-group or the cross-group pairs.
 
     The error rates are at `LinkAudit.threshold`. The histograms count all pairs, and the links
-    among them, between `LinkAudit.histogram_edges`.
+    among them, between `LinkAudit.histogram_edges`. Their expected counts are not rounded.
     """
 
     auc: float | None
     false_negative_rate: float | None
     false_positive_rate: float | None
-    histogram: tuple[int, ...]
-    link_histogram: tuple[int, ...] | None
+    histogram: tuple[float, ...]
+    link_histogram: tuple[float, ...] | None
 
 
 @dataclass(frozen=True)
@@ -79,11 +79,11 @@ class Stratum:
 
 def _rates(counts: np.ndarray, sums: np.ndarray, has_outcomes: bool) -> Rates:
     """Return the rates of a set of pairs, from its count and its summed scores by outcome."""
-    n_pairs = int(counts.sum())
+    n_pairs = counts.sum()
     means = ratio(sums, counts)
     return Rates(
-        n_pairs=n_pairs,
-        n_links=int(counts[LINK]) if has_outcomes else None,
+        n_pairs=round(n_pairs),
+        n_links=round(counts[LINK]) if has_outcomes else None,
         base_rate=defined(ratio(counts[LINK], n_pairs)) if has_outcomes else None,
         mean_score=defined(ratio(sums.sum(), n_pairs)),
         mean_on_links=defined(means[LINK]) if has_outcomes else None,
@@ -105,7 +105,9 @@ def describe_type(
     counts = by_level.counts[pair_type]
     n_by_outcome = counts.sum(axis=1)
     positive_rates = ratio(n_predicted[pair_type], n_by_outcome)
-    plot_counts = by_plot_bin.counts[pair_type].astype(int)
+    plot_counts = by_plot_bin.counts[pair_type]
+    if not (plot_counts % 1).any():
+        plot_counts = plot_counts.astype(int)
     return PairType(
         **vars(_rates(n_by_outcome, by_level.sums[pair_type], has_outcomes)),
         auc=defined(auc_of_counts(counts[NON_LINK], counts[LINK])),
@@ -189,14 +191,14 @@ def describe_ranks(
 
 def describe_strata(histogram: Histogram, labels: tuple[str, ...]) -> tuple[Stratum, ...]:
     """Return the gaps within each stratum that holds any pair of known groups."""
-    sizes = histogram.counts.sum(axis=(2, 3)).astype(int)
+    sizes = histogram.counts.sum(axis=(2, 3))
     dp = INDEPENDENCE["dp"].value(histogram)
     ks = INDEPENDENCE["ks"].value(histogram)
     return tuple(
         Stratum(
             label=label,
-            n_same=int(sizes[stratum, SAME]),
-            n_cross=int(sizes[stratum, CROSS]),
+            n_same=round(sizes[stratum, SAME]),
+            n_cross=round(sizes[stratum, CROSS]),
             dp=defined(dp[stratum]),
             ks=defined(ks[stratum]),
         )

@@ -8,7 +8,7 @@ import numpy as np
 
 from fairweave._inputs.pairs import CROSS, SAME
 from fairweave.audit._coverage import Coverage
-from fairweave.audit.links._histograms import LINK, NON_LINK, Histogram
+from fairweave.audit.links._histograms import LINK, NON_LINK, CoarseHistograms, Histogram
 from fairweave.audit.links._jackknife import Jackknife
 from fairweave.metrics import auc_of_counts, average_precision_of_counts, cdf_gaps, defined, ratio
 
@@ -33,6 +33,10 @@ class Estimate:
         non-links.
     n_smaller_side : int or None
         The pairs in the smaller of the two sets that it compares.
+    reliability : float or None
+        For a gap between uncertain groups: how well the probabilities tell same-group from
+        cross-group pairs, from 0 (not at all) to 1 (as labels do). If scores depend only on the
+        true groups, `value` is about this share of the true gap.
     """
 
     value: float | None = None
@@ -40,6 +44,7 @@ class Estimate:
     high: float | None = None
     coverage: Coverage | None = None
     n_smaller_side: int | None = None
+    reliability: float | None = None
 
 
 @dataclass(frozen=True)
@@ -88,8 +93,19 @@ class Measure:
             return Coverage.of(counts.sum(), counts.sum())
         if self.needs_quantile_bins:
             sizes, gaps = _calibration_bins(by_quantile)
-            return Coverage.of(sizes[np.isfinite(gaps)].sum(), counts.sum())
-        return Coverage.of(counts[[SAME, CROSS], self.among].sum(), counts[:, self.among].sum())
+            return Coverage.of(round(sizes[np.isfinite(gaps)].sum()), counts.sum())
+        n_known = round(counts[[SAME, CROSS], self.among].sum())
+        return Coverage.of(n_known, counts[:, self.among].sum())
+
+    def reliability(self, of_same_chances: Histogram) -> float | None:
+        """Return the gap between the two types in the mean chance of being same-group.
+
+        That is the expected gap of scores whose true gap is 1. It equals the share of the
+        variance of the pairs' types that the probabilities explain, if they are calibrated.
+        """
+        if self.among is None:
+            return None
+        return defined(np.clip(_mean_gap(self.among, of_same_chances)[0], 0, 1))
 
 
 def _accuracy(metric: Callable[..., np.ndarray], histogram: Histogram) -> np.ndarray:
@@ -168,9 +184,10 @@ NEEDING_OUTCOMES = {
 
 
 def estimate_measures(
-    by_level: Histogram, by_quantile: Histogram, has_outcomes: bool, jackknife: Jackknife | None
+    by_level: Histogram, coarse: CoarseHistograms, has_outcomes: bool, jackknife: Jackknife | None
 ) -> dict[str, Estimate]:
     """Return every measure by name, with its interval if there is a `jackknife`."""
+    by_quantile = coarse.by_quantile
     estimates = dict.fromkeys(NEEDING_OUTCOMES, Estimate())
     measures = INDEPENDENCE | NEEDING_OUTCOMES if has_outcomes else INDEPENDENCE
     for name, measure in measures.items():
@@ -178,7 +195,8 @@ def estimate_measures(
         estimates[name] = replace(
             _with_interval(value, measure, jackknife),
             coverage=measure.coverage(by_quantile),
-            n_smaller_side=int(measure.smaller_sample(by_quantile)),
+            n_smaller_side=round(measure.smaller_sample(by_quantile)),
+            reliability=measure.reliability(coarse.of_same_chances),
         )
     return estimates
 

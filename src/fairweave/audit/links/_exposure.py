@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fairweave._inputs.groups import Groups
+from fairweave.audit.links._expectations import expected_sizes
 from fairweave.metrics import defined, ratio
 
 MIN_NODES = 5
@@ -41,24 +42,38 @@ def exposure_by_group(
 ) -> tuple[Exposure, ...]:
     """Summarise each group's exposure, from each node's and whether it could be shown at all."""
     exposure = exposure[is_eligible]
-    codes = groups.codes[is_eligible]
+    groups = groups.take(is_eligible)
     n_groups = len(groups.names)
-    sizes = np.bincount(codes, minlength=n_groups)
-    node_shares = ratio(sizes, len(codes))
-    exposure_shares = ratio(np.bincount(codes, exposure, n_groups), exposure.sum())
-    by_group = np.split(exposure[np.argsort(codes)], sizes.cumsum()[:-1])
+    sizes = expected_sizes(groups)
+    if groups.probabilities is None:
+        totals = np.bincount(groups.codes, exposure, n_groups)
+        by_group = np.split(exposure[np.argsort(groups.codes)], sizes.cumsum()[:-1])
+    else:
+        totals = exposure @ groups.probabilities
+        by_group = [exposure] * n_groups  # Every node, weighted by its chance of the group.
+    node_shares = ratio(sizes, len(groups))
+    exposure_shares = ratio(totals, exposure.sum())
 
     def summary(group: int) -> Exposure:
         values = by_group[group]
-        has_enough = len(values) >= MIN_NODES
+        weights = None if groups.probabilities is None else groups.probabilities[:, group]
+        has_enough = sizes[group] >= MIN_NODES
         return Exposure(
             group=groups.names[group],
-            n_nodes=len(values),
+            n_nodes=round(sizes[group]),
             node_share=defined(node_shares[group]),
             exposure_share=defined(exposure_shares[group]),
             ratio=defined(ratio(exposure_shares[group], node_shares[group])),
-            percentiles=tuple(np.percentile(values, PERCENTILES).tolist()) if has_enough else None,
-            never_shown=float(np.mean(values == 0)) if has_enough else None,
+            percentiles=_percentiles(values, weights) if has_enough else None,
+            never_shown=float(np.average(values == 0, weights=weights)) if has_enough else None,
         )
 
     return tuple(summary(group) for group in range(n_groups))
+
+
+def _percentiles(values: np.ndarray, weights: np.ndarray | None) -> tuple[float, ...]:
+    """Return the `PERCENTILES`. Weighted ones are not interpolated."""
+    if weights is None:
+        return tuple(np.percentile(values, PERCENTILES).tolist())
+    weighted = np.percentile(values, PERCENTILES, weights=weights, method="inverted_cdf")
+    return tuple(weighted.tolist())

@@ -1,6 +1,7 @@
 """Histograms of scored pairs. They add up over blocks, so memory does not grow with the pairs."""
 
 import math
+from dataclasses import replace
 from decimal import Decimal
 from typing import NamedTuple, Self
 
@@ -8,8 +9,9 @@ import numpy as np
 from scipy import sparse
 
 from fairweave._inputs.groups import Groups
-from fairweave._inputs.pairs import N_PAIR_TYPES, pair_types
+from fairweave._inputs.pairs import CROSS, N_PAIR_TYPES, SAME, pair_types
 from fairweave._inputs.scored_pairs import ScoredBlock, ScoredParts
+from fairweave.audit.links._expectations import group_pair_totals, type_chances
 from fairweave.audit.links._score_levels import N_QUANTILES, ScoreLevels
 from fairweave.audit.links._strata import DEGREE_STRATA, HOP_STRATA, degree_strata, hop_strata
 
@@ -20,9 +22,38 @@ N_OUTCOMES = 2
 N_CELLS = N_PAIR_TYPES * N_OUTCOMES
 
 
-def cell_numbers(pairs: np.ndarray, is_link: np.ndarray, groups: Groups) -> np.ndarray:
-    """Return each pair's cell: its flat position in a table of pair types by outcomes."""
-    return N_OUTCOMES * pair_types(pairs, groups).astype(np.int64) + is_link
+class Entries(NamedTuple):
+    """What pairs add to a histogram. An uncertain pair has an entry for each type it may have.
+
+    Attributes
+    ----------
+    rows : ndarray or slice
+        Each entry's pair.
+    cells : ndarray
+        Each entry's flat position in a table of pair types by outcomes.
+    weights : ndarray or None
+        The chance of the entry's type. None for certain groups, where it is 1.
+    same_chances : ndarray or None
+        The chance that the entry's pair is same-group, given that both its groups are known.
+    """
+
+    rows: np.ndarray | slice
+    cells: np.ndarray
+    weights: np.ndarray | None = None
+    same_chances: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, pairs: np.ndarray, is_link: np.ndarray, groups: Groups) -> Self:
+        """Return the entries of these pairs, in the pairs' order."""
+        if groups.probabilities is None:
+            types = pair_types(pairs, groups).astype(np.int64)
+            return cls(slice(None), N_OUTCOMES * types + is_link)
+        chances = type_chances(pairs, groups.probabilities, ~groups.unknown)
+        known = chances[:, SAME] + chances[:, CROSS]
+        same_chances = chances[:, SAME] / np.where(known > 0, known, 1)
+        rows, types = np.nonzero(chances)
+        cells = N_OUTCOMES * types + is_link[rows]
+        return cls(rows, cells, chances[rows, types], same_chances[rows])
 
 
 class Histogram(NamedTuple):
@@ -52,12 +83,13 @@ class Histogram(NamedTuple):
         cells: np.ndarray,
         bins: np.ndarray | int,
         strata: np.ndarray | int = 0,
+        weights: np.ndarray | None = None,
     ) -> None:
-        """Count pairs in place, given the score, cell, bin and stratum of each."""
+        """Count entries in place, given the score, cell, bin, stratum and weight of each."""
         n_bins = self.counts.shape[-1]
         cells = strata * N_CELLS + cells
-        np.add.at(self.counts.reshape(-1), cells * n_bins + bins, 1.0)
-        np.add.at(self.sums.reshape(-1), cells, scores)
+        np.add.at(self.counts.reshape(-1), cells * n_bins + bins, 1.0 if weights is None else weights)
+        np.add.at(self.sums.reshape(-1), cells, scores if weights is None else scores * weights)
 
     def without(self, other: "Histogram") -> "Histogram":
         """Return what is left when the pairs of `other`, or of each of its strata, are removed."""
@@ -111,6 +143,8 @@ class CoarseHistograms(NamedTuple):
         A pair counts in the fold of each of its ends.
     by_pair_fold : Histogram
         A pair counts in one fold.
+    of_same_chances : Histogram
+        One bin, with `Entries.same_chances` in place of the scores. Empty for certain groups.
     """
 
     by_quantile: Histogram
@@ -120,6 +154,7 @@ class CoarseHistograms(NamedTuple):
     by_hops: Histogram
     by_node_fold: Histogram
     by_pair_fold: Histogram
+    of_same_chances: Histogram
 
     @classmethod
     def empty(cls, binning: Binning) -> Self:
@@ -133,6 +168,7 @@ class CoarseHistograms(NamedTuple):
             by_hops=Histogram.empty(N_QUANTILES, n_strata=len(HOP_STRATA)),
             by_node_fold=Histogram.empty(N_QUANTILES, n_strata=n_folds),
             by_pair_fold=Histogram.empty(N_QUANTILES, n_strata=n_folds),
+            of_same_chances=Histogram.empty(1),
         )
 
 
@@ -143,51 +179,81 @@ def count_pairs(scored: ScoredParts, binning: Binning) -> tuple[Histogram, Coars
     """
     level_counts = Histogram.empty(len(binning.levels.scores)).counts
     coarse = CoarseHistograms.empty(binning)
-    for positions, block_histograms in scored.map(_count_block, binning):
-        np.add.at(level_counts.reshape(-1), positions, 1.0)
+    for positions, weights, block_histograms in scored.map(_count_block, binning):
+        np.add.at(level_counts.reshape(-1), positions, 1.0 if weights is None else weights)
         for total, histogram in zip(coarse, block_histograms, strict=True):
             total.counts[...] += histogram.counts
             total.sums[...] += histogram.sums
     return Histogram(level_counts, coarse.by_quantile.sums), coarse
 
 
-def _count_block(binning: Binning, block: ScoredBlock) -> tuple[np.ndarray, list[Histogram]]:
-    """Return each pair's flat position in the histogram by level, and the coarse histograms.
+def _count_block(
+    binning: Binning, block: ScoredBlock
+) -> tuple[np.ndarray, np.ndarray | None, list[Histogram]]:
+    """Return each entry's flat position and weight in the histogram by level, and the coarse ones.
 
     The histogram by level can be far larger than a block, so it is not built here.
     """
     order = np.argsort(block.scores)  # Sorted scores find their levels faster.
-    scores = block.scores[order]
     pairs = block.pairs.take(order, axis=0).astype(np.int64, copy=False)
-    sources, targets = np.ascontiguousarray(pairs.T)
     groups = binning.groups
-    cells = cell_numbers(pairs, block.is_link[order], groups)
+    rows, cells, weights, same_chances = Entries.of(pairs, block.is_link[order], groups)
+    scores = block.scores[order[rows]]
+    sources, targets = np.ascontiguousarray(pairs[rows].T)
     levels = np.searchsorted(binning.levels.scores, scores, side="right") - 1
     quantiles = binning.levels.quantile_bins[levels]
 
     coarse = CoarseHistograms.empty(binning)
-    coarse.by_quantile.add(scores, cells, quantiles)
+    coarse.by_quantile.add(scores, cells, quantiles, weights=weights)
     plot_bins = np.searchsorted(binning.plot_edges[1:-1], scores, side="right")
-    coarse.by_plot_bin.add(scores, cells, plot_bins)
+    coarse.by_plot_bin.add(scores, cells, plot_bins, weights=weights)
 
-    end_groups = groups.codes[sources], groups.codes[targets]
-    group_pairs = np.minimum(*end_groups) * len(groups.names) + np.maximum(*end_groups)
-    coarse.by_group_pair.add(scores, cells, bins=0, strata=group_pairs)
+    if same_chances is None:
+        end_groups = groups.codes[sources], groups.codes[targets]
+        group_pairs = np.minimum(*end_groups) * len(groups.names) + np.maximum(*end_groups)
+        coarse.by_group_pair.add(scores, cells, bins=0, strata=group_pairs)
+    else:
+        _expect_group_pairs(coarse.by_group_pair, block, groups)
+        coarse.of_same_chances.add(same_chances, cells, bins=0, weights=weights)
 
     if (graph := binning.graph) is not None:
-        coarse.by_degree.add(scores, cells, quantiles, degree_strata(graph, sources, targets))
-        coarse.by_hops.add(scores, cells, quantiles, hop_strata(graph, sources, targets))
+        degrees = degree_strata(graph, sources, targets)
+        coarse.by_degree.add(scores, cells, quantiles, degrees, weights)
+        coarse.by_hops.add(scores, cells, quantiles, hop_strata(graph, sources, targets), weights)
 
     if binning.node_folds is not None:
         source_folds = binning.node_folds[sources]
         target_folds = binning.node_folds[targets]
+        coarse.by_node_fold.add(scores, cells, quantiles, source_folds, weights)
         apart = source_folds != target_folds
-        coarse.by_node_fold.add(scores, cells, quantiles, source_folds)
-        coarse.by_node_fold.add(scores[apart], cells[apart], quantiles[apart], target_folds[apart])
-        coarse.by_pair_fold.add(scores, cells, quantiles, (source_folds + target_folds) % N_FOLDS)
+        weights_apart = None if weights is None else weights[apart]
+        coarse.by_node_fold.add(
+            scores[apart], cells[apart], quantiles[apart], target_folds[apart], weights_apart
+        )
+        pair_folds = (source_folds + target_folds) % N_FOLDS
+        coarse.by_pair_fold.add(scores, cells, quantiles, pair_folds, weights)
 
-    positions = cells * len(binning.levels.scores) + levels
-    return _downcast(positions), [Histogram(_downcast(counts), sums) for counts, sums in coarse]
+    positions = _downcast(cells * len(binning.levels.scores) + levels)
+    if weights is not None:
+        return positions, weights, list(coarse)
+    return positions, None, [Histogram(_downcast(counts), sums) for counts, sums in coarse]
+
+
+def _expect_group_pairs(by_group_pair: Histogram, block: ScoredBlock, groups: Groups) -> None:
+    """Fill an empty histogram with the block's expected pairs between each two uncertain groups."""
+    assert groups.probabilities is not None
+    n_groups = len(groups.names)
+    strata = np.arange(n_groups**2)
+    group_pairs = np.column_stack(np.divmod(strata, n_groups))
+    one_node_each = replace(groups, codes=np.arange(n_groups), probabilities=None)
+    types = pair_types(group_pairs, one_node_each)
+    for outcome in (NON_LINK, LINK):
+        rows = block.is_link == outcome
+        counts, sums = group_pair_totals(
+            block.pairs[rows], block.scores[rows], groups.probabilities
+        )
+        by_group_pair.counts[strata, types, outcome, 0] = counts.ravel()
+        by_group_pair.sums[strata, types, outcome] = sums.ravel()
 
 
 def _downcast(numbers: np.ndarray) -> np.ndarray:

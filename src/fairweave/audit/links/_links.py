@@ -1,17 +1,18 @@
 """The audit of any model's scores for pairs of nodes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from fairweave._inputs import options
-from fairweave._inputs.adjacency import graph_with_groups
+from fairweave._inputs.adjacency import align_with_graph, as_adjacency, graph_with_groups
 from fairweave._inputs.alignment import align_rows, by_node_number
 from fairweave._inputs.groups import Groups, encode_groups
 from fairweave._inputs.options import Rule, Seed, check_options, generator, integer, number, one_of
-from fairweave._inputs.pairs import CROSS, NEITHER, SAME, as_outcomes, as_pairs, as_scores
+from fairweave._inputs.pairs import CROSS, SAME, as_outcomes, as_pairs, as_scores
+from fairweave._inputs.probabilities import Probabilities
 from fairweave._inputs.scored_pairs import ScoredParts
 from fairweave.audit._coverage import Coverage
 from fairweave.audit._findings import MIN_ROWS, Findings
@@ -28,6 +29,7 @@ from fairweave.audit.links._breakdowns import (
     spread_of_means,
 )
 from fairweave.audit.links._criteria import Estimate, estimate_measures, unmatched_share
+from fairweave.audit.links._expectations import expected_sizes
 from fairweave.audit.links._exposure import Exposure
 from fairweave.audit.links._histograms import LINK, N_FOLDS, Binning, count_pairs
 from fairweave.audit.links._jackknife import Jackknife
@@ -58,6 +60,9 @@ class LinkAudit(Findings):
     ----------
     population : str
         The pairs that every figure describes.
+    is_expected : bool
+        Whether the groups are uncertain. Every figure is then that of the expected counts, and
+        the counts of pairs and nodes are rounded. See `Estimate.reliability`.
     n_pairs, n_unknown_pairs : int
         All pairs, and those with an end of unknown group, which count only for `auc` and `ap`.
     n_self_pairs : int
@@ -102,6 +107,7 @@ class LinkAudit(Findings):
     """
 
     population: str
+    is_expected: bool
     n_nodes: int
     n_pairs: int
     n_unknown_pairs: int
@@ -166,8 +172,9 @@ def audit_links(
         Higher means likelier to be a link. Gaps of means are in the scores' own units.
     pairs : array-like of shape (n_pairs, 2)
         Node numbers.
-    sensitive_features : array-like of shape (n_nodes,) or (n_nodes, n_columns)
-        Each node's group.
+    sensitive_features : array-like of shape (n_nodes,) or (n_nodes, n_columns), or Probabilities
+        Each node's group. With `Probabilities`, a pair counts as same-group with the chance that
+        its ends share a group. Such gaps can understate the true ones: see `Estimate.reliability`.
     y_true : array-like of shape (n_pairs,), optional
         1 for a real link, else 0. Accuracy, separation and sufficiency need it.
     adjacency : graph, optional
@@ -215,10 +222,7 @@ def audit_links(
     """
     check_options(RULES, k=k, target=target, threshold=threshold, population=population)
     check_options(RULES, intervals=intervals, confidence=confidence, random_state=random_state)
-    if adjacency is None:
-        groups = encode_groups(by_node_number(sensitive_features, "sensitive_features"))
-    else:
-        adjacency, groups = graph_with_groups(adjacency, sensitive_features)
+    adjacency, groups = _read_nodes(adjacency, sensitive_features)
     pairs, scores, y_true = align_rows(pairs=pairs, scores=scores, y_true=y_true)
     pairs = as_pairs(pairs, len(groups))
     if not len(pairs):
@@ -236,6 +240,20 @@ def audit_links(
         confidence=float(confidence) if intervals else None,
         random_state=random_state,
     )
+
+
+def _read_nodes(adjacency: Any, sensitive_features: Any) -> tuple[Any, Groups]:
+    """Return the checked graph, if there is one, and the groups in the order of the nodes."""
+    if not isinstance(sensitive_features, Probabilities):
+        if adjacency is None:
+            return None, encode_groups(by_node_number(sensitive_features, "sensitive_features"))
+        return graph_with_groups(adjacency, sensitive_features)
+    if adjacency is None:
+        by_node_number(sensitive_features.frame, "sensitive_features")
+        return None, Groups.from_probabilities(sensitive_features)
+    adjacency, frame = align_with_graph(adjacency, sensitive_features=sensitive_features.frame)
+    groups = Groups.from_probabilities(Probabilities(frame))
+    return as_adjacency(adjacency, len(groups)), groups
 
 
 def audit_link_parts(
@@ -257,6 +275,10 @@ def audit_link_parts(
         raise InputError(
             f"There are {len(groups.names):,} groups, and the limit is {MAX_GROUPS:,}. Merge some."
         )
+    if groups.probabilities is not None and (groups.probabilities.max(axis=1) == 1).all():
+        groups = replace(groups, probabilities=None)  # Certain groups are labels.
+    sizes = expected_sizes(groups)
+    can_compare = np.count_nonzero(sizes[~groups.unknown]) >= 2
     has_outcomes = scored.has_labels
     rng = generator(random_state)
 
@@ -279,7 +301,7 @@ def audit_link_parts(
     # For NDKL: the cross-group share of the top 1, 2, ..., k pairs of known groups.
     cross = by_level.counts[CROSS].sum(axis=0)
     known = by_level.counts[SAME].sum(axis=0) + cross
-    cross_share = defined(ratio(cross.sum(), known.sum())) if groups.can_compare else None
+    cross_share = defined(ratio(cross.sum(), known.sum())) if can_compare else None
     target = cross_share if target is None else float(target)
     # With pairs of one type only, every ranking would meet their own share.
     has_ndkl = cross_share is not None and not (target == cross_share and target in (0, 1))
@@ -292,19 +314,20 @@ def audit_link_parts(
     of_which_links = f", of which {n_links:,} are links" if has_outcomes else ""
     return LinkAudit(
         population=population or f"{scored.n_pairs:,} given pairs{of_which_links}",
+        is_expected=groups.probabilities is not None,
         n_nodes=len(groups),
         n_pairs=scored.n_pairs,
-        n_unknown_pairs=int(by_level.counts[NEITHER].sum()),
+        n_unknown_pairs=scored.n_pairs - round(known.sum()),
         n_self_pairs=n_self_pairs,
-        coverage=Coverage.of(known.sum(), scored.n_pairs),
+        coverage=Coverage.of(round(known.sum()), scored.n_pairs),
         absent_groups=_absent_groups(groups, exposure),
         has_constant_scores=len(levels.scores) == 1,
         groups=groups.names,
-        group_sizes=tuple(groups.sizes.tolist()),
+        group_sizes=tuple(map(round, sizes)),
         cross_share=cross_share,
-        cross_share_of_all_pairs=_cross_share_of_all_pairs(groups),
+        cross_share_of_all_pairs=_cross_share_of_all_pairs(groups) if can_compare else None,
         confidence=confidence,
-        **estimate_measures(by_level, coarse.by_quantile, has_outcomes, jackknife),
+        **estimate_measures(by_level, coarse, has_outcomes, jackknife),
         sufficiency_unmatched=unmatched_share(coarse.by_quantile) if has_outcomes else None,
         threshold=None if threshold is None else float(threshold),
         histogram_edges=tuple(binning.plot_edges.tolist()),
@@ -327,14 +350,21 @@ def audit_link_parts(
 
 def _absent_groups(groups: Groups, exposure: tuple[Exposure, ...]) -> tuple[str, ...]:
     """Return the sizeable known groups of which no node is in a pair."""
-    is_sizeable = ~groups.unknown & (groups.sizes >= MIN_ROWS)
+    is_sizeable = ~groups.unknown & (expected_sizes(groups) >= MIN_ROWS)
     return tuple(row.group for row in compress(exposure, is_sizeable) if not row.n_nodes)
 
 
 def _cross_share_of_all_pairs(groups: Groups) -> float | None:
     """Return the share of cross-group pairs among all pairs of distinct nodes of known group."""
-    if not groups.can_compare:
-        return None
-    sizes = groups.sizes[~groups.unknown]
+    sizes = expected_sizes(groups)[~groups.unknown]
     n_known = sizes.sum()
-    return defined(ratio(sizes @ (n_known - sizes), n_known * (n_known - 1)))
+    # The products of sizes also pair each node with itself, so those pairs are taken out.
+    if groups.probabilities is None:
+        n_self_known = n_self_same = n_known
+    else:
+        known = groups.probabilities[:, ~groups.unknown]
+        n_self_known = np.square(known.sum(axis=1)).sum()
+        n_self_same = np.square(known).sum()
+    n_all = n_known**2 - n_self_known
+    n_same = sizes @ sizes - n_self_same
+    return defined(ratio(n_all - n_same, n_all))

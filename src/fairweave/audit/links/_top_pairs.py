@@ -8,7 +8,7 @@ from fairweave._inputs.groups import Groups
 from fairweave._inputs.pairs import N_PAIR_TYPES
 from fairweave._inputs.scored_pairs import ScoredBlock, ScoredParts
 from fairweave.audit.links._exposure import Exposure, exposure_by_group
-from fairweave.audit.links._histograms import N_CELLS, N_OUTCOMES, cell_numbers
+from fairweave.audit.links._histograms import N_CELLS, N_OUTCOMES, Entries
 from fairweave.audit.links._score_levels import level_at_rank
 
 SHOWN_FRACTION = 0.1
@@ -79,13 +79,13 @@ def count_top_pairs(
 
 def _top_of_block(cutoffs: _Cutoffs, block: ScoredBlock) -> _BlockTop:
     predicted = np.flatnonzero(block.scores >= cutoffs.predicted)
-    cells = cell_numbers(block.pairs[predicted], block.is_link[predicted], cutoffs.groups)
+    entries = Entries.of(block.pairs[predicted], block.is_link[predicted], cutoffs.groups)
     is_shown = block.scores >= cutoffs.shown
     is_tied = (block.scores >= cutoffs.tied) & ~is_shown
     is_paired = np.zeros(len(cutoffs.groups), bool)
     is_paired[block.pairs] = True
     return _BlockTop(
-        n_predicted=np.bincount(cells, minlength=N_CELLS),
+        n_predicted=np.bincount(entries.cells, entries.weights, minlength=N_CELLS),
         shown_ends=block.pairs[is_shown].ravel(),
         tied_ends=block.pairs[is_tied].ravel(),
         paired_bits=np.packbits(is_paired),
