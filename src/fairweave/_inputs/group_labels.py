@@ -15,6 +15,13 @@ MISSING = ["?", "nan", "NaN", "#N/A"]  # The texts that stand for a missing cell
 FEW_LABELS = 10  # So many groups are accepted, however few the rows.
 MANY_NUMBERS = 20  # More numbers than this, if any has decimals, are amounts.
 
+_FOR_PROBABILITIES = (
+    "To cluster, or to audit clusters or scores, give a column for each group: as "
+    "Probabilities(frame), or in a command or workflow with ",
+    Option("probabilities"),
+    ". For other jobs, give each row's most likely group.",
+)
+
 
 def usual_spellings(
     labels: Sequence[str], counts: np.ndarray, fitted: Collection[str] = ()
@@ -72,8 +79,7 @@ def check_not_probabilities(group_labels: Sequence[Sequence[str]]) -> None:
     rounding = 0.01 * shares.shape[1]
     if (shares % 1 != 0).any() and (abs(shares.sum(axis=1) - 1) <= rounding).all():
         raise InputError(
-            "The sensitive columns hold probabilities, not groups. Give each row's most likely "
-            "group instead, as in frame.idxmax(axis=1)."
+            "The sensitive columns hold probabilities, not groups. ", *_FOR_PROBABILITIES
         )
 
 
@@ -101,5 +107,6 @@ def _too_many(name: str | None, found: str) -> InputError:
         Option("bands"),
         " or ",
         Option("quantiles"),
-        ". In place of probabilities, give each row's most likely group.",
+        ". Are they probabilities? ",
+        *_FOR_PROBABILITIES,
     )

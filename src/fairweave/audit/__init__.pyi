@@ -24,6 +24,7 @@ from .links._breakdowns import PairType as PairType
 from .links._breakdowns import RankBand as RankBand
 from .links._breakdowns import Spread as Spread
 from .links._breakdowns import Stratum as Stratum
+from .links._criteria import MIN_RELIABILITY as MIN_RELIABILITY
 from .links._criteria import Estimate as Estimate
 from .links._diagnosis import Contraction as Contraction
 from .links._diagnosis import Contrast as Contrast

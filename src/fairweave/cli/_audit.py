@@ -9,7 +9,7 @@ from typer import BadParameter, Exit, Option
 
 from fairweave import workflows
 from fairweave.cli._console import folder_line, progress, say, show
-from fairweave.cli._groups import GroupOptions
+from fairweave.cli._groups import GroupOptions, UncertainGroupOptions
 from fairweave.cli._help import under
 from fairweave.cli._network import ScoreOptions
 from fairweave.cli._options import Scheduler
@@ -92,7 +92,7 @@ def audit_clusters(
 
 def audit_links(
     *,
-    groups: GroupOptions,
+    groups: UncertainGroupOptions,
     options: ScoreOptions,
     out: Out = None,
     limits: LinkLimits,

@@ -9,6 +9,7 @@ import math
 from typing import TYPE_CHECKING
 
 from fairweave._inputs.wording import counted
+from fairweave.audit import MIN_RELIABILITY
 from fairweave.report._formatting import join_first, shortened
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ def cluster_coverage(audit: ClusterAudit) -> list[str]:
 
 def score_coverage(audit: LinkAudit) -> list[str]:
     """Say which pairs the gaps between scores leave out, and whether there could be any gap."""
-    sentences = []
+    sentences = _uncertain_scores(audit) if audit.is_expected else []
     if audit.coverage.is_partial:
         sentences.append(
             f"The gaps cover {covered(audit.coverage, 'pairs')}. "
@@ -64,6 +65,30 @@ def score_coverage(audit: LinkAudit) -> list[str]:
         sentences.append(f"Every figure leaves out {n_pairs} of a node with itself.")
     if audit.has_constant_scores:
         sentences.append("Every pair has the same score, so the scores can show no gap.")
+    return sentences
+
+
+def _uncertain_scores(audit: LinkAudit) -> list[str]:
+    """Say that the figures are expectations, and how far they may understate the gaps."""
+    sentences = [
+        "Groups are known only as probabilities, so the figures are expectations, "
+        "and the true gaps may be larger."
+    ]
+    reliability = audit.ks.reliability
+    if reliability is None or audit.ks.value is None:
+        return sentences
+    sentences.append(
+        f"The probabilities explain {reliability:.0%} of which pairs are same-group "
+        f"(reliability {reliability:.2f})."
+    )
+    if reliability < MIN_RELIABILITY:
+        sentences.append("That is too little: even very unequal scores would show almost no gap.")
+    else:
+        points = 100 * min(audit.ks.value / reliability, 1)
+        sentences.append(
+            f"If the scores follow the true groups, the independence gap is about {points:.0f} "
+            f"points, not {100 * audit.ks.value:.0f}. The intervals do not allow for this."
+        )
     return sentences
 
 

@@ -52,12 +52,15 @@ def scores_findings(audits: Mapping[str, LinkAudit]) -> Iterator[RenderableType]
     first = next(iter(audits.values()))
     has_labels = first.same.n_links is not None
     yield plain(f"Measured on {first.population}", "bold")
-    table = figure_table(f"Measure ({figure(first.confidence, '.0%')} interval)", *audits)
+    heading = "Expected measure" if first.is_expected else "Measure"
+    table = figure_table(f"{heading} ({figure(first.confidence, '.0%')} interval)", *audits)
     for name in MEASURES if has_labels else ("ks", "dp"):
         estimates = [getattr(audit, name) for audit in audits.values()]
         table.add_row(MEASURES[name], *map(_with_interval, estimates))
     yield table
     sizes = f"{first.same.n_pairs:,} same-group and {first.cross.n_pairs:,} cross-group pairs"
+    if first.is_expected:
+        sizes = f"an expected {sizes}"
     yield plain(f"Gaps compare {sizes}; 0 is alike.")
     yield from map(plain, score_coverage(first))
     for title, audit in audits.items():

@@ -7,7 +7,15 @@ import numpy as np
 
 from fairweave._inputs.options import check_options, number, one_of
 from fairweave._inputs.wording import counted
-from fairweave.audit import MIN_ROWS, Check, ClusterAudit, Coverage, Estimate, LinkAudit
+from fairweave.audit import (
+    MIN_RELIABILITY,
+    MIN_ROWS,
+    Check,
+    ClusterAudit,
+    Coverage,
+    Estimate,
+    LinkAudit,
+)
 
 MIN_COVERAGE = 0.8
 
@@ -61,7 +69,7 @@ def compare_with_limits(
         else:
             value = measured.value
             coverage = measured.coverage
-            objection = _objection_to_scores(findings, limit.measure, min_coverage)
+            objection = _objection_to_scores(findings, limit.measure, limit.value, min_coverage)
         bound = float(limit.value)
         checks.append(Check.of(limit.measure, value, bound, limit.kind, coverage, objection))
     return tuple(checks)
@@ -84,7 +92,9 @@ def _objection_to_clusters(audit: ClusterAudit, min_coverage: float) -> str | No
     return None
 
 
-def _objection_to_scores(audit: LinkAudit, measure: str, min_coverage: float) -> str | None:
+def _objection_to_scores(
+    audit: LinkAudit, measure: str, limit: float, min_coverage: float
+) -> str | None:
     """Say why a figure that is defined shows too little."""
     estimate: Estimate = getattr(audit, measure)
     if estimate.value is None or estimate.coverage is None or min_coverage == 0:
@@ -95,7 +105,24 @@ def _objection_to_scores(audit: LinkAudit, measure: str, min_coverage: float) ->
         return f"One side of the comparison has {counted(n_pairs, 'pair')}, under {MIN_ROWS}."
     if audit.absent_groups and measure != "auc":
         return f"No pair has a member of the group {audit.absent_groups[0]!r}."
-    return _too_few(estimate.coverage, "pairs", min_coverage)
+    return _too_few(estimate.coverage, "pairs", min_coverage) or _too_uncertain(estimate, limit)
+
+
+def _too_uncertain(gap: Estimate, limit: float) -> str | None:
+    """Say how a gap between uncertain groups may keep to its limit only by their uncertainty."""
+    if gap.value is None or gap.reliability is None or gap.value > limit:
+        return None
+    if gap.reliability < MIN_RELIABILITY:
+        return (
+            "The probabilities hardly tell same-group from cross-group pairs: their reliability "
+            f"is {gap.reliability:.3f}, under {MIN_RELIABILITY}."
+        )
+    if (true_gap := gap.value / gap.reliability) > limit:
+        return (
+            f"The probabilities have a reliability of {gap.reliability:.2f}, "
+            f"so the true gap may be {true_gap:.3g}."
+        )
+    return None
 
 
 def _too_few(coverage: Coverage, unit: str, min_coverage: float) -> str | None:

@@ -88,7 +88,9 @@ class Histogram(NamedTuple):
         """Count entries in place, given the score, cell, bin, stratum and weight of each."""
         n_bins = self.counts.shape[-1]
         cells = strata * N_CELLS + cells
-        np.add.at(self.counts.reshape(-1), cells * n_bins + bins, 1.0 if weights is None else weights)
+        np.add.at(
+            self.counts.reshape(-1), cells * n_bins + bins, 1.0 if weights is None else weights
+        )
         np.add.at(self.sums.reshape(-1), cells, scores if weights is None else scores * weights)
 
     def without(self, other: "Histogram") -> "Histogram":
