@@ -43,9 +43,9 @@ def lists():
     return [np.asarray(column).tobytes() for column in vars(model.recommend(k=3)).values()]
 
 
-def command(words, result):
+def command(words, result, groups=("--sensitive", "group")):
     def stage(*more):
-        assert main([*words.split(), "--nodes", "nodes.csv", "--sensitive", "group", *more]) == 0
+        assert main([*words.split(), "--nodes", "nodes.csv", *groups, *more]) == 0
         found = Path(result).read_bytes()
         Path(result).unlink()
         return found
@@ -55,6 +55,9 @@ def command(words, result):
 
 COMMANDS = {
     "audit": command("audit links scores.parquet --out out", "out/report.json"),
+    "uncertain audit": command(
+        "audit links scores.parquet --out out", "out/report.json", ("--probabilities", "a,b")
+    ),
     "repair": command("repair scores.parquet --out fair.parquet", "fair.parquet"),
 }
 STAGES = {"neighbors": neighbors, "costs": costs, "lists": lists} | COMMANDS
@@ -69,7 +72,9 @@ def small_parts(tmp_path, monkeypatch):
     u, v = rng.integers(600, size=(2, 2000))
     pairs = {"u": u, "v": v, "score": rng.random(2000), "label": rng.integers(2, size=2000)}
     pl.DataFrame(pairs).write_parquet("scores.parquet")
-    pl.DataFrame({"id": range(600), "group": rng.choice(["a", "b"], 600)}).write_csv("nodes.csv")
+    nodes = pl.DataFrame({"id": range(600), "group": rng.choice(["a", "b"], 600)})
+    nodes = nodes.with_columns(a=rng.random(600))
+    nodes.with_columns(b=1 - pl.col("a")).write_csv("nodes.csv")
 
 
 @pytest.fixture(autouse=True)
