@@ -45,7 +45,7 @@ def test_components_clumps_and_unknown_rows_are_pointed_out():
     text = drawn(cluster_report(["a", "b", None] * 20, "gain"))
     assert "2 unconnected parts. Rows: 50; 10." in text
     assert "10 rows lies far from the rest, set apart by gain." in text
-    assert "Balance leaves out: 20." in text
+    assert "The group is known for 40 of 60 rows (66.6%)." in text
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,8 @@ class Check:
         The rows or pairs that the measure rests on.
     objection : str or None
         Why the data is too thin for this check to pass, whatever the value.
+    attribute : str or None
+        The one of several attributes that was measured. None for their intersections.
     """
 
     measure: str
@@ -34,6 +36,7 @@ class Check:
     passed: bool
     coverage: Coverage | None = None
     objection: str | None = None
+    attribute: str | None = None
 
     @classmethod
     def of(

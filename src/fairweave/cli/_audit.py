@@ -9,7 +9,7 @@ from typer import BadParameter, Exit, Option
 
 from fairweave import workflows
 from fairweave.cli._console import folder_line, progress, say, show
-from fairweave.cli._groups import GroupOptions, UncertainGroupOptions
+from fairweave.cli._groups import RowWeight, UncertainGroupOptions
 from fairweave.cli._help import under
 from fairweave.cli._network import ScoreOptions
 from fairweave.cli._options import Scheduler
@@ -63,13 +63,21 @@ class LinkLimits:
 def audit_clusters(
     *,
     table: TablePath,
-    groups: GroupOptions,
+    groups: UncertainGroupOptions,
+    separately: Annotated[
+        bool, Option("--separately", help="Judge each --sensitive on its own, not intersections.")
+    ] = False,
+    row_weight: RowWeight = None,
     cluster: Annotated[str | None, Option(metavar="COL", help="The column of clusters.")] = None,
     labels: Annotated[
         Path | None, Option(metavar="FILE", help="The file with that column, if not the table.")
     ] = None,
     noise: Annotated[
         str | None, Option(metavar="LABEL", help="The label of rows in no cluster, if not -1.")
+    ] = None,
+    describe: Annotated[
+        list[str] | None,
+        Option(metavar="COL,...", help="Columns, such as an outcome, to profile apart."),
     ] = None,
     out: Out = None,
     limits: ClusterLimits,
@@ -82,6 +90,9 @@ def audit_clusters(
             cluster=cluster,
             labels=labels,
             noise=noise,
+            row_weight=row_weight,
+            intersections=not separately,
+            describe=describe or (),
             out=out,
             **groups.keywords(),
             **vars(limits),
@@ -111,12 +122,22 @@ def _show_and_enforce_limits(result: "workflows.AuditResult", out: Path | None) 
     for check in result.report.checks:
         if not check.passed:
             value = "undefined" if check.value is None else f"{check.value:.6g}"
-            line = f"Failed: {check.measure} is {value}, and must be {check.kind} {check.limit:g}."
+            of = "" if check.attribute is None else f" of {check.attribute!r}"
+            line = (
+                f"Failed: {check.measure}{of} is {value}, and must be {check.kind} {check.limit:g}."
+            )
             if check.objection:
                 line = (
-                    f"Failed: {check.measure} is {value}, but cannot show that it is {check.kind} "
-                    f"{check.limit:g}. {check.objection} --min-coverage 0 accepts any data."
+                    f"Failed: {check.measure}{of} is {value}, but cannot show that it is "
+                    f"{check.kind} {check.limit:g}. {check.objection} "
+                    "--min-coverage 0 accepts any data."
                 )
             say(line, "red", stderr=True)
+    failed = {check.attribute for check in result.report.checks if not check.passed}
+    if None in failed and any(check.attribute for check in result.report.checks):
+        say(
+            "A failure that names no attribute is of the intersections. --separately drops them.",
+            stderr=True,
+        )
     if not result.passed:
         raise Exit(CHECK_FAILED)

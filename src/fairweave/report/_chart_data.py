@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairweave.audit import MIN_ROWS, ClusterAudit, LinkAudit
+from fairweave.audit import MIN_ROWS, GroupSpread, LinkAudit
 from fairweave.report._colors import GRAY, PALETTE, SHADES
 
 MAX_SHOWN = 20
@@ -29,16 +29,16 @@ class HeatCell(NamedTuple):
     color: str
 
 
-def largest(sizes: Sequence[int], most: int = MAX_SHOWN) -> list[int]:
+def largest(sizes: Sequence[float], most: int = MAX_SHOWN) -> list[int]:
     """Return the positions of the largest sizes, in their given order."""
     by_size = sorted(range(len(sizes)), key=lambda position: -sizes[position])
     return sorted(by_size[:most])
 
 
-def segments(audit: ClusterAudit, counts: Sequence[int]) -> list[Segment]:
+def segments(audit: GroupSpread, counts: Sequence[float]) -> list[Segment]:
     """Return the parts of the bar for these counts by group."""
     shown = largest(audit.group_sizes, len(PALETTE))
-    total = sum(counts)
+    total = sum(counts) or 1  # Every row may have a weight of 0.
     parts = [
         Segment(audit.groups[group], color, counts[group] / total)
         for group, color in zip(shown, PALETTE, strict=False)
@@ -47,6 +47,11 @@ def segments(audit: ClusterAudit, counts: Sequence[int]) -> list[Segment]:
         n_others = total - sum(counts[group] for group in shown)
         parts.append(Segment(None, GRAY, n_others / total))
     return parts
+
+
+def share(counts: Sequence[float], group: int) -> float | None:
+    """Return a group's share of these counts, or None if they are all 0."""
+    return counts[group] / sum(counts) if any(counts) else None
 
 
 def heat_map(audit: LinkAudit) -> list[tuple[str, list[HeatCell | None]]]:

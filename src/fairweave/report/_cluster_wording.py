@@ -4,13 +4,22 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
-from fairweave.report._formatting import amount, figure, month
+from fairweave.report._formatting import amount, figure, join_first, month, shortened
 
 if TYPE_CHECKING:
-    from fairweave.audit import ClusterAudit, ColumnProfile, FitAudit, Price, Trait
+    from fairweave.audit import (
+        ClusterAudit,
+        ColumnProfile,
+        Departure,
+        FitAudit,
+        GroupSpread,
+        Price,
+        Trait,
+    )
 
 # The mean overlaps from which a cluster holds firmly, and mostly.
 FIRM = 0.85
@@ -79,9 +88,56 @@ def no_comparison(audit: ClusterAudit) -> str | None:
     if min(len(audit.clusters), len(audit.groups)) < 2:
         lone = "group" if len(audit.groups) < 2 else "cluster"
         return f"There is only one {lone}, so there is nothing to compare."
-    if audit.proportionality_gap is None:
+    if all(spread.proportionality_gap is None for spread in audit.judged):
         return "The clusters hold under two known groups, so there is nothing to compare."
     return None
+
+
+def widest(audit: ClusterAudit) -> Departure:
+    """Return the widest departure among all that is judged, with its attribute in its name."""
+    spread = max(reversed(audit.judged), key=lambda spread: spread.widest_departure.size)
+    found = spread.widest_departure
+    if spread.attribute is None:
+        return found
+    return replace(found, group=f"{spread.attribute} = {found.group}")
+
+
+def mirrors(audit: ClusterAudit) -> bool:
+    """Say whether the shares are close, or as close as whole rows allow and as was asked."""
+    guarantee = audit.constraints.guarantee
+    is_exact = guarantee is not None and guarantee.is_kept and not guarantee.tolerance
+    return is_exact or widest(audit).size < CLOSE
+
+
+def shows_prediction(fit: FitAudit) -> bool:
+    """Say whether the Balance of new rows, which is that of the intersections, tells anything."""
+    return not fit.fair.attributes or (fit.fair.intersections and fit.fair.balance is not None)
+
+
+def scope(audit: ClusterAudit) -> str | None:
+    """Say whether the finding on several attributes covers their intersections."""
+    if not audit.attributes:
+        return None
+    each = f"This covers each of the {len(audit.attributes)} attributes on its own"
+    if audit.intersections:
+        return f"{each}, and their {len(audit.groups):,} combinations."
+    return f"{each}. Their combinations were not asked to be in proportion."
+
+
+def absence(audit: ClusterAudit, noun: Noun) -> str | None:
+    """Say if some cluster lacks a group that is large enough to be in all."""
+    lacking = [spread for spread in audit.attributes or (audit,) if spread.balance == 0]
+    if not lacking:
+        return None
+    names = [f"“{shortened(spread.attribute)}”" for spread in lacking if spread.attribute]
+    of = f" of {join_first(names)}" if names else ""
+    return f"At least one {noun.one} has no member of some group{of}."
+
+
+def attribute_rows(audit: ClusterAudit) -> list[tuple[str, GroupSpread]]:
+    """Return a title and the figures for each attribute, and then for any judged intersections."""
+    rows = [(str(spread.attribute), spread) for spread in audit.attributes]
+    return [*rows, ("All combinations", audit)] if audit.intersections else rows
 
 
 def price(fit: FitAudit) -> str | None:

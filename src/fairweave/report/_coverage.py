@@ -9,11 +9,11 @@ import math
 from typing import TYPE_CHECKING
 
 from fairweave._inputs.wording import counted
-from fairweave.audit import MIN_RELIABILITY
+from fairweave.audit import MIN_RELIABILITY, Coverage
 from fairweave.report._formatting import join_first, shortened
 
 if TYPE_CHECKING:
-    from fairweave.audit import ClusterAudit, Coverage, LinkAudit, RecommendationAudit
+    from fairweave.audit import ClusterAudit, LinkAudit, RecommendationAudit
 
 MAX_GROUPS = 10
 
@@ -29,23 +29,29 @@ def covered(coverage: Coverage, unit: str = "") -> str:
 
 def cluster_coverage(audit: ClusterAudit) -> list[str]:
     """Say which rows the measures of clusters leave out."""
-    if not audit.coverage.is_partial:
-        return []
-    sentences = [f"Balance covers {covered(audit.coverage, 'rows')}."]
-    if audit.n_unknown:
-        sentences.append(f"Rows of unknown group, which Balance leaves out: {audit.n_unknown:,}.")
+    sentences = []
+    for spread in audit.attributes or (audit,):
+        if spread.n_unknown:
+            what = "The group" if spread.attribute is None else f"“{shortened(spread.attribute)}”"
+            rows_of = "clustered rows" if any(audit.noise_counts) else "rows"
+            known = Coverage.of(sum(audit.sizes) - spread.n_unknown, sum(audit.sizes))
+            sentences.append(f"{what} is known for {covered(known, rows_of)}.")
+    if sentences:
+        sentences.append(
+            "The rest show as the group “unknown”, which the measure Balance leaves out."
+        )
     if any(audit.noise_counts):
-        rows = zip(audit.groups, audit.noise_counts, audit.group_sizes, strict=True)
+        n_clustered_by_group = map(round, map(sum, zip(*audit.row_counts, strict=True)))
+        rows = zip(audit.groups, map(round, audit.noise_counts), n_clustered_by_group, strict=True)
         by_share = sorted(rows, key=lambda row: -row[1] / max(row[1] + row[2], 1))
         by_group = [
             f"{n_noise:,} of the {n_noise + n_clustered:,} in “{shortened(group)}”"
             for group, n_noise, n_clustered in by_share
             if n_noise
         ]
-        sentences.append(
-            f"Every figure leaves out {counted(sum(audit.noise_counts), 'row')} in no cluster: "
-            f"{join_first(by_group, '; ', MAX_GROUPS)}."
-        )
+        n_left_out = counted(audit.coverage.n_total - sum(audit.sizes), "row")
+        detail = f": {join_first(by_group, '; ', MAX_GROUPS)}" if by_group else ""
+        sentences.append(f"Every figure leaves out {n_left_out} in no cluster{detail}.")
     return sentences
 
 

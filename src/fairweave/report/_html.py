@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from fairweave import __version__, audit
 from fairweave.audit import MIN_ROWS, ClusterAudit, Findings, LinkAudit
-from fairweave.report import _chart_data, _cluster_wording, _colors, _coverage
+from fairweave.report import _chart_data, _cluster_wording, _colors, _constraint_wording, _coverage
 from fairweave.report._contents import CRITERION_GAPS, LinkFindings, PagedReport
 from fairweave.report._formatting import amount, figure, printable
 
@@ -73,6 +73,7 @@ def _environment() -> Environment:
         CRITERION_GAPS=CRITERION_GAPS,
         charts=_chart_data,
         colors=_colors,
+        constraints=_constraint_wording,
         coverage=_coverage,
         plots=_plots,
         wording=_cluster_wording,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from rich.console import RenderableType
 from rich.text import Text
 
+from fairweave.report._constraint_wording import basis
 from fairweave.report._coverage import covered
 from fairweave.report._formatting import figure, join_first, shortened
 from fairweave.report._terminal_drift import drift_findings
@@ -53,8 +54,12 @@ def assign_findings(audit: AssignAudit) -> Iterator[RenderableType]:
                 table.add_row(title, figure(audit.balance[rule]), gap)
         yield Text()
         yield table
+        if audit.is_separate:
+            yield plain("Each figure is that of the worst single attribute.")
+        if sentences := basis(audit):
+            yield plain(" ".join(sentences))
     if audit.coverage is not None and audit.coverage.is_partial:
         known = covered(audit.coverage, "rows")
-        yield plain(f"Balance covers {known}. The group of the rest is unknown.")
+        yield plain(f"The group is known for {known}. Balance leaves out the rest.")
     yield Text()
     yield from drift_findings(audit.drift)

@@ -9,7 +9,9 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from fairweave.report import _chart_data
 from fairweave.report import _cluster_wording as wording
+from fairweave.report._constraint_wording import basis, statements
 from fairweave.report._coverage import cluster_coverage, covered
 from fairweave.report._formatting import figure, join_first, shortened
 from fairweave.report._terminal_parts import figure_table, plain
@@ -30,9 +32,11 @@ def cluster_findings(audit: FitAudit) -> Iterator[RenderableType]:
     yield from _overview(audit.fair, audit)
     yield from _profile_table(audit.fair, noun)
     yield from _fairness(audit.fair, noun)
-    if wording.no_comparison(audit.fair) is None and (other := audit.ordinary.widest_departure):
+    if wording.no_comparison(audit.fair) is None:
+        other = wording.widest(audit.ordinary)
         yield plain(f"Without fairness (“Ordinary” below), {_example(other, f'one {noun.one}')}.")
     yield from (plain(line) for line in (wording.price(audit), wording.stability(audit)) if line)
+    yield from _constraints(audit.fair, noun)
     if audit.price is not None and audit.price.curve:
         title = wording.MEASURES[audit.price.measure].title
         curve = figure_table("Tolerance", "Groups within", title, "Cost")
@@ -44,7 +48,7 @@ def cluster_findings(audit: FitAudit) -> Iterator[RenderableType]:
             yield plain(f"These runs are on a sample of {audit.price.n_sampled:,} rows.")
     yield Text()
     yield from _comparison({"Fair": audit.fair, "Ordinary": audit.ordinary})
-    if balance := audit.predict_balance:
+    if (balance := audit.predict_balance) and wording.shows_prediction(audit):
         yield plain(
             f"Balance of assigning one by one: {figure(balance['with_groups'])} "
             f"with the group, {figure(balance['without_groups'])} without it."
@@ -58,7 +62,10 @@ def cluster_findings(audit: FitAudit) -> Iterator[RenderableType]:
 
 def labels_findings(audit: ClusterAudit) -> Iterator[RenderableType]:
     """Draw another tool's clusters."""
-    yield from _fairness(audit, wording.noun(None))
+    noun = wording.noun(None)
+    if audit.described:
+        yield from _profile_table(audit, noun)
+    yield from _fairness(audit, noun)
     yield Text()
     yield from _comparison({"Given": audit})
 
@@ -66,13 +73,13 @@ def labels_findings(audit: ClusterAudit) -> Iterator[RenderableType]:
 def _overview(audit: ClusterAudit, fit: FitAudit) -> Iterator[RenderableType]:
     """Tabulate each cluster's name, size, ties inside and stability."""
     one, _, members = wording.noun(fit)
-    sizes = [sum(counts) for counts in audit.counts]
+    sizes = audit.sizes
     figures = {
         members.capitalize(): [f"{size:,}" for size in sizes],
         "Share": [f"{size / sum(sizes):.1%}" for size in sizes],
     }
     if fit.inside_shares is not None:
-        figures["Ties inside"] = [figure(share, ".1%") for share in fit.inside_shares]
+        figures["Ties inside"] = [figure(inside, ".1%") for inside in fit.inside_shares]
     if fit.stability is not None:
         figures["On reruns"] = list(map(wording.firmness, fit.stability.overlaps))
     table = figure_table(one.capitalize(), *figures)
@@ -109,15 +116,27 @@ def _profile_table(audit: ClusterAudit, noun: wording.Noun) -> Iterator[Renderab
 
 
 def _fairness(audit: ClusterAudit, noun: wording.Noun) -> Iterator[RenderableType]:
-    widest = audit.widest_departure
+    widest = wording.widest(audit)
     if reason := wording.no_comparison(audit):
         yield plain(reason, "bold")
-    elif widest is not None and widest.size < wording.CLOSE:
+        return
+    if wording.mirrors(audit):
         within = f"within {wording.points(widest.size)} points of its share"
         yield plain(f"In each {noun.one}, every group is {within}.", "bold")
-    elif widest is not None:
+    else:
         example = _example(widest, f"{noun.one} {shortened(widest.cluster)}")
         yield plain(f"The mix of groups differs. At the widest, {example}.", "bold")
+    if scope := wording.scope(audit):
+        yield plain(scope)
+    if sentences := basis(audit):
+        yield plain(" ".join(sentences))
+
+
+def _constraints(audit: ClusterAudit, noun: wording.Noun) -> Iterator[RenderableType]:
+    if found := statements(audit, noun):
+        yield Text()
+    for _, is_kept, text in found:
+        yield plain(f"Kept: {text}") if is_kept else plain(f"Not kept: {text}", "bold")
 
 
 def _example(found: Departure, where: str) -> str:
@@ -128,11 +147,11 @@ def _example(found: Departure, where: str) -> str:
 def _comparison(audits: Mapping[str, ClusterAudit]) -> Iterator[RenderableType]:
     """Draw the audits of several clusterings of the same rows, each under its title."""
     first = next(iter(audits.values()))
-    yield _shares_table(audits)
-    if len(first.groups) > MAX_GROUPS or len(first.clusters) > MAX_LINES:
+    yield _attributes_table(audits) if first.attributes else _shares_table(audits)
+    if first.attributes or len(first.groups) > MAX_GROUPS or len(first.clusters) > MAX_LINES:
         yield plain(
             f"The JSON report has all {len(first.clusters):,} clusters "
-            f"and {len(first.groups):,} groups."
+            f"and {len(first.groups):,} {'combinations' if first.attributes else 'groups'}."
         )
     yield Text()
     scores = figure_table("Measure", *audits)
@@ -143,10 +162,32 @@ def _comparison(audits: Mapping[str, ClusterAudit]) -> Iterator[RenderableType]:
         ("Silhouette (higher is better)", "silhouette", ".3f"),
     ):
         values = [getattr(audit, field) for audit in audits.values()]
-        if field in ("balance", "proportionality_gap") or any(each is not None for each in values):
+        is_of_groups = field in ("balance", "proportionality_gap")
+        is_measured = any(each is not None for each in values)
+        if (is_of_groups and not first.attributes) or (is_measured and not is_of_groups):
             scores.add_row(title, *(figure(value, spec) for value in values))
-    yield scores
+    if scores.rows:
+        yield scores
     yield from map(plain, cluster_coverage(first))
+
+
+def _attributes_table(audits: Mapping[str, ClusterAudit]) -> Table:
+    """Tabulate how far each attribute, and any judged intersections, lie from proportional."""
+    table = figure_table("Attribute", "Groups", "Within, points", "Gap, rows", "Balance", "Ceiling")
+    table.columns[0].overflow = "fold"
+    for title, audit in audits.items():
+        if len(audits) > 1:
+            table.add_row(title, style="bold")
+        for name, spread in wording.attribute_rows(audit):
+            table.add_row(
+                plain(shortened(name)),
+                f"{len(spread.groups):,}",
+                wording.points(spread.widest_departure.size),
+                figure(spread.proportionality_gap, ",.2f"),
+                figure(spread.balance),
+                figure(spread.balance_ceiling),
+            )
+    return table
 
 
 def _shares_table(audits: Mapping[str, ClusterAudit]) -> Table:
@@ -156,17 +197,19 @@ def _shares_table(audits: Mapping[str, ClusterAudit]) -> Table:
     shown = sorted(range(len(sizes)), key=lambda group: -sizes[group])[:MAX_GROUPS]
     table = figure_table("Cluster", "Rows", *(shortened(first.groups[group]) for group in shown))
 
-    def add(name: str, counts: Sequence[int], style: str = "") -> None:
-        shares = (f"{counts[group] / sum(counts):.1%}" for group in shown)
-        table.add_row(plain(name), f"{sum(counts):,}", *shares, style=style)
+    def add(name: str, counts: Sequence[float], n_rows: float, style: str = "") -> None:
+        shares = (figure(_chart_data.share(counts, group), ".1%") for group in shown)
+        table.add_row(plain(name), f"{n_rows:,.0f}", *shares, style=style)
 
-    add("In any cluster" if any(first.noise_counts) else "Everyone", sizes, "bold")
+    add(
+        "In any cluster" if any(first.noise_counts) else "Everyone", sizes, sum(first.sizes), "bold"
+    )
     for title, audit in audits.items():
         table.add_row()
-        for name, counts in zip(audit.clusters[:MAX_LINES], audit.counts, strict=False):
-            add(f"{title} {name}", counts)
+        for at, name in enumerate(audit.clusters[:MAX_LINES]):
+            add(f"{title} {name}", audit.counts[at], audit.sizes[at])
         if any(audit.noise_counts):
-            add("In no cluster", audit.noise_counts, "bold")
+            add("In no cluster", audit.noise_counts, sum(audit.noise_counts), "bold")
     return table
 
 

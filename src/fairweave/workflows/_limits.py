@@ -1,6 +1,7 @@
 """The limits that a user can set on an audit's measures."""
 
 import math
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from fairweave.audit import (
     ClusterAudit,
     Coverage,
     Estimate,
+    GroupSpread,
     LinkAudit,
 )
 
@@ -56,39 +58,51 @@ def check_limits(limits: list[Limit], min_coverage: float) -> None:
 def compare_with_limits(
     findings: ClusterAudit | LinkAudit, limits: list[Limit], min_coverage: float
 ) -> tuple[Check, ...]:
-    """Return a `Check` for each limit that was set. None passes on too little of the data."""
+    """Return a `Check` for each limit that was set. None passes on too little of the data.
+
+    Clusters get one for each of several attributes, and for any intersections that are judged.
+    """
     checks = []
     for limit in limits:
         if limit.value is None:
             continue
-        measured = getattr(findings, limit.measure)
-        if isinstance(findings, ClusterAudit):
-            value = measured
-            coverage = findings.coverage
-            objection = _objection_to_clusters(findings, min_coverage)
-        else:
-            value = measured.value
-            coverage = measured.coverage
-            objection = _objection_to_scores(findings, limit.measure, limit.value, min_coverage)
         bound = float(limit.value)
-        checks.append(Check.of(limit.measure, value, bound, limit.kind, coverage, objection))
+        if isinstance(findings, ClusterAudit):
+            for spread in findings.judged:
+                value = getattr(spread, limit.measure)
+                objection = _objection_to_clusters(spread, findings.sizes, min_coverage)
+                check = Check.of(
+                    limit.measure, value, bound, limit.kind, spread.coverage, objection
+                )
+                checks.append(replace(check, attribute=spread.attribute))
+        else:
+            found = getattr(findings, limit.measure)
+            objection = _objection_to_scores(findings, limit.measure, bound, min_coverage)
+            checks.append(
+                Check.of(limit.measure, found.value, bound, limit.kind, found.coverage, objection)
+            )
     return tuple(checks)
 
 
-def _objection_to_clusters(audit: ClusterAudit, min_coverage: float) -> str | None:
+def _objection_to_clusters(
+    audit: GroupSpread, sizes: tuple[int, ...], min_coverage: float
+) -> str | None:
     """Say how the measures cover too few of all rows, or of one group's.
 
     A row alone in its cluster is as good as noise: it can never be a whole row off proportional.
     """
     if objection := _too_few(audit.coverage, "rows", min_coverage):
         return objection
-    counts = np.array(audit.counts)
-    n_with_others = counts[counts.sum(axis=1) > 1].sum(axis=0)
+    counts = np.array(audit.row_counts)
+    n_with_others = counts[np.array(sizes) > 1].sum(axis=0)
     n_in_all = counts.sum(axis=0) + audit.noise_counts
-    coverages = map(Coverage.of, n_with_others, n_in_all)
+    coverages = map(Coverage.of, n_with_others.round(), n_in_all.round())
     for group, coverage in zip(audit.groups, coverages, strict=True):
         if objection := _too_few(coverage, f"rows of the group {group!r}", min_coverage):
             return objection
+    share = audit.weight_covered
+    if share is not None and share < min_coverage:
+        return f"It covers {math.floor(100 * share)}% of the weight, under {100 * min_coverage:g}%."
     return None
 
 

@@ -198,13 +198,15 @@ def audit_clusters(
     all_groups = read_groups(Probabilities(given) if is_frame_of_probabilities else given, n_rows)
     if not len(clusters):
         raise InputError("No row lies in a cluster: every label is noise, or missing.")
-    row_rules = read_row_rules(n_rows, *by_row).take(is_clustered)
-    if row_rules.weights is not None and not row_rules.weights.any():
+    all_rules = read_row_rules(n_rows, *by_row)
+    row_rules = all_rules.take(is_clustered)
+    weight_clustered = float(np.average(is_clustered, weights=mean_one(all_rules.weights)))
+    if not weight_clustered:
         raise InputError(Option("sample_weight"), " is zero in every row that lies in a cluster.")
     weights = mean_one(row_rules.weights)
 
     def spread_of(groups: Groups) -> dict[str, Any]:
-        return measure_spread(clusters, is_clustered, groups, weights, n_clusters)
+        return measure_spread(clusters, is_clustered, groups, weights, n_clusters, weight_clustered)
 
     silhouette = None
     from_table = {}

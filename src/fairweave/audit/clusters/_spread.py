@@ -36,6 +36,8 @@ class GroupSpread(Findings):
         Each group's rows that lie in no cluster. They count in no measure.
     coverage : Coverage
         The rows that have both a cluster and a known group.
+    weight_covered : float or None
+        Those rows' share of all weight. None if there are no weights.
     balance, balance_ceiling : float or None
         Smallest over largest group count, in the worst cluster and in the whole data.
     proportionality_gap : float or None
@@ -51,6 +53,7 @@ class GroupSpread(Findings):
     n_unknown: int
     noise_counts: tuple[float, ...]
     coverage: Coverage
+    weight_covered: float | None
     balance: float | None
     balance_ceiling: float | None
     proportionality_gap: float | None
@@ -73,8 +76,12 @@ def measure_spread(
     all_groups: Groups,
     weights: np.ndarray | None,
     n_clusters: int | None,
+    weight_clustered: float,
 ) -> dict[str, Any]:
-    """Return the fields of a `GroupSpread`. `clusters` and `weights` are the clustered rows'."""
+    """Return the fields of a `GroupSpread`. `clusters` and `weights` are the clustered rows'.
+
+    `weight_clustered` is their share of all weight.
+    """
     groups = all_groups.take(is_clustered)
     rows = metrics.group_counts(clusters, sensitive_features=groups)
     weighted: dict[str, Any] = {"sensitive_features": groups, "sample_weight": weights}
@@ -82,6 +89,7 @@ def measure_spread(
     n_unknown = round(rows[:, groups.unknown].sum().item())
     noise = all_groups.take(~is_clustered)
     noise_counts = noise.sizes if noise.probabilities is None else noise.probabilities.sum(axis=0)
+    weight_known = float(1 - counts[:, groups.unknown].sum() / counts.sum())
     return {
         "groups": groups.names,
         "counts": _as_table(counts),
@@ -89,6 +97,7 @@ def measure_spread(
         "n_unknown": n_unknown,
         "noise_counts": tuple(noise_counts.tolist()),
         "coverage": Coverage.of(len(groups) - n_unknown, len(all_groups)),
+        "weight_covered": None if weights is None else weight_known * weight_clustered,
         "balance": metrics.balance(clusters, **weighted, n_clusters=n_clusters),
         "balance_ceiling": metrics.balance_ceiling(**weighted),
         "proportionality_gap": metrics.proportionality_gap(clusters, **weighted),
