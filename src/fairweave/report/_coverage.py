@@ -92,7 +92,7 @@ def _uncertain_scores(audit: LinkAudit) -> list[str]:
     else:
         points = 100 * min(audit.ks.value / reliability, 1)
         sentences.append(
-            f"If the scores follow the true groups, the independence gap is about {points:.0f} "
+            f"If the scores follow the true groups, the independence gap may be {points:.0f} "
             f"points, not {100 * audit.ks.value:.0f}. The intervals do not allow for this."
         )
     return sentences
