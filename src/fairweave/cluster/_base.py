@@ -1,6 +1,5 @@
 """What all clusterers share: reading the input, the guarantee, and placing new rows."""
 
-import warnings
 from abc import ABCMeta, abstractmethod
 from copy import copy
 from typing import Any, ClassVar, Self
@@ -27,16 +26,6 @@ from fairweave._inputs.options import (
 )
 from fairweave._inputs.points import Points, as_points, in_column_order
 from fairweave._inputs.row_rules import RowRules
-from fairweave._inputs.state import (
-    FEATURE_FIELDS,
-    INTEGER,
-    OBJECT,
-    Field,
-    Json,
-    NestedModel,
-    Nullable,
-    SavedState,
-)
 from fairweave.cluster._inputs import RowInputs, read_batch, read_network, read_table
 from fairweave.cluster.balance._assigner import Assigner
 from fairweave.cluster.balance._constraints import Constraints, balance_constraints
@@ -50,7 +39,8 @@ from fairweave.cluster.balance._sizes import (
     with_size_limits,
     with_stated_limits,
 )
-from fairweave.errors import FairweaveWarning, InputError, Option, OptionError
+from fairweave.cluster.balance._verdict import checked_miss
+from fairweave.errors import InputError, Option, OptionError
 
 # The prices for new rows are learned on a sample.
 _MOST_PRICED_ROWS = 2**17
@@ -145,9 +135,13 @@ class FairClusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
         self._constraints(n_clusters or cluster_count_range(self._constraints(None))[0])
         rng = generator(self.random_state)
         with use_threads(self.n_jobs):
-            self.labels_ = self._numbered(self._find_labels(data, groups, n_clusters, rng))
-            self.n_clusters_ = int(self.labels_.max()) + 1
-            self.miss_ = _checked_miss(self.labels_, self._balance, groups)
+            labels = self._find_labels(data, groups, n_clusters, rng)
+            n_clusters = n_clusters or int(labels.max()) + 1
+            self.miss_ = self._checked_miss(
+                labels, self._constraints(n_clusters), n_clusters, groups
+            )
+            self.labels_ = self._numbered(labels)
+            self.n_clusters_ = n_clusters
             del self._balance
             self.assigner_ = None
             self.predict_balance_ = {}
@@ -231,7 +225,7 @@ class FairClusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
             usual_min=0 if sizes is None else smallest_size(n_rows, n_clusters),
         )
         labels = self.assigner_.assign_balanced(costs, groups, constraints, sizes)
-        _checked_miss(labels, constraints, groups)
+        self._checked_miss(labels, constraints, n_clusters, groups)
         return labels
 
     def assigning_by(self, X: Any, groups: Groups, people: np.ndarray | None = None) -> Self:
@@ -314,6 +308,14 @@ class FairClusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
         usual_min = 1 if self.tolerance is None else usual_min
         return with_size_limits(self._balance, n_clusters, self.size_min, self.size_max, usual_min)
 
+    def _checked_miss(
+        self, labels: np.ndarray, constraints: Constraints, n_clusters: int, groups: Groups
+    ) -> float:
+        size_options = [
+            name for name in ("size_min", "size_max") if getattr(self, name) is not None
+        ]
+        return checked_miss(labels, constraints, n_clusters, len(groups.labels), size_options)
+
     def _numbered(self, labels: np.ndarray) -> np.ndarray:
         """Number the clusters from the largest down, unless each has limits of its own."""
         if is_for_each_cluster(self.size_min) or is_for_each_cluster(self.size_max):
@@ -371,52 +373,3 @@ class FairClusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
         tags.input_tags.sparse = True
         tags.input_tags.pairwise = self._takes_network
         return tags
-
-
-def _checked_miss(labels: np.ndarray, constraints: Constraints, groups: Groups) -> float:
-    """Return by how many rows the labels miss the balance, which only several attributes may."""
-    if constraints.amounts is None or (miss := constraints.miss(constraints.of_units(labels))) < 0:
-        return 0.0
-    gap = miss + constraints.allowance
-    if len(groups.labels) == 1:
-        rules = {
-            "together": constraints.sizes,
-            "apart": constraints.keys,
-            "sample_weight": constraints.row_weights,
-        }
-        named = [Option(name) for name, rule in rules.items() if rule is not None]
-        raise InputError(
-            "No clusters were found that balance the groups and also keep the sizes",
-            *(part for option in named for part in (" and ", option)),
-            f": the nearest is {gap:.3g} rows off. Loosen one, or raise ",
-            Option("tolerance"),
-            ".",
-        )
-    message = (
-        f"No clusters were found that balance all attributes at once. In the nearest, a count is "
-        f"{gap:.3g} rows off, where the aim is less than {constraints.allowance:.3g}."
-    )
-    warnings.warn(message, FairweaveWarning, stacklevel=3)
-    return gap
-
-
-def clusterer_state(assigner: Field, **own_fields: Field) -> SavedState:
-    """Declare what a clusterer saves: all that `predict` needs, and no row, label or id."""
-    fields = {
-        **FEATURE_FIELDS,
-        "n_clusters": Json(int, size="clusters"),
-        "assigner": assigner,
-        "predict_balance": OBJECT,
-        "n_rows": Nullable(INTEGER),
-        "encoder": Nullable(NestedModel()),
-        **own_fields,
-    }
-    return SavedState(fields, is_valid=lambda model: model.assigner_.is_valid(), refusal=_refusal)
-
-
-def _refusal(model: FairClusterer) -> str | None:
-    if model.assigner_ is None:
-        return "a clustering of a network cannot place new rows. Keep its labels_ instead"
-    if not model.assigner_.is_private:
-        return "some clusters have so few people that the file would give their values away"
-    return None

@@ -10,9 +10,11 @@ from sklearn.utils.validation import check_is_fitted
 from fairweave._compute.threads import use_threads
 from fairweave._compute.workers import on_workers
 from fairweave._inputs.alignment import align_rows, joined_index, row_index
-from fairweave._inputs.groups import encode_groups, encode_new_groups
+from fairweave._inputs.groups import Groups, encode_groups, encode_new_groups, uncertain_groups
 from fairweave._inputs.options import Seed, check_options, generator, integer, one_of
 from fairweave._inputs.points import as_points, in_column_order
+from fairweave._inputs.probabilities import Probabilities
+from fairweave._inputs.row_rules import read_row_rules
 from fairweave.cluster._base import FairClusterer
 from fairweave.cluster.balance._assigner import Assigner
 from fairweave.cluster.balance._sizes import apportion, is_for_each_cluster
@@ -70,7 +72,7 @@ def draw_sample(
     >>> len(rows), 99 in rows
     (10, True)
     """
-    groups = encode_groups(sensitive_features)
+    groups = uncertain_groups(sensitive_features) or encode_groups(sensitive_features)
     rng = generator(random_state)
     size = sample_size(len(groups), size)
     sizes = groups.sizes[groups.sizes > 0]
@@ -87,6 +89,9 @@ def label_all(
     blocks: Iterable[Any],
     *,
     sensitive_features: Any,
+    sample_weight: Any = None,
+    together: Any = None,
+    apart: Any = None,
     encode: Callable[[Any], Any] | None = None,
 ) -> np.ndarray:
     """Return the cluster of every row of a table, given a model that was fitted on a sample.
@@ -100,7 +105,10 @@ def label_all(
     blocks : iterable
         The rows in order, some at a time. Within `use_dask`, each goes to a worker.
     sensitive_features : array-like of shape (n_rows,) or (n_rows, n_attributes)
-        The groups of all rows. They are matched by label to blocks that have a pandas index.
+        The groups of all rows, or their `Probabilities`. They are matched by label to blocks that
+        have a pandas index.
+    sample_weight, together, apart : array-like of shape (n_rows,), optional
+        As for the model's `fit`, for all rows.
     encode : callable, optional
         Turns a block into the model's features. A block may then be a file's name, say.
 
@@ -120,20 +128,31 @@ def label_all(
     check_is_fitted(model)
     if model.assigner_ is None or not hasattr(model, "labels_"):
         raise InputError("label_all needs a model that was just fitted, and on features.")
-    groups = encode_new_groups(sensitive_features, model.assigner_.group_labels)
+    fitted = model.assigner_.group_labels
+    groups = uncertain_groups(sensitive_features) or encode_new_groups(sensitive_features, fitted)
     indexes: list[Any] = []
     costs = costs_in_blocks(model, _noting_indexes(blocks, indexes), len(groups), encode)
-    _, aligned = align_rows(blocks=joined_index(indexes), sensitive_features=sensitive_features)
-    if aligned is not sensitive_features:
-        groups = encode_new_groups(aligned, model.assigner_.group_labels)
+    index = joined_index(indexes)
+    is_uncertain = isinstance(sensitive_features, Probabilities)
+    given = sensitive_features.frame if is_uncertain else sensitive_features
+    _, aligned = align_rows(blocks=index, sensitive_features=given)
+    if aligned is not given and is_uncertain:
+        groups = Groups.from_probabilities(Probabilities(aligned))
+    elif aligned is not given:
+        groups = encode_new_groups(aligned, fitted)
     n_rows = len(costs)
-    if model.tolerance is None and model.size_min is None and model.size_max is None:
+    _, *by_row = align_rows(
+        blocks=index, sample_weight=sample_weight, together=together, apart=apart
+    )
+    rules = read_row_rules(n_rows, *by_row)
+    has_sizes = model.size_min is not None or model.size_max is not None
+    if model.tolerance is None and not has_sizes and rules.together is None and rules.apart is None:
         return model.assigner_.assign(costs, groups)
     _log.info("Balancing all rows")
     sizes = apportion(np.bincount(model.labels_), n_rows)
     if not is_for_each_cluster(model.size_min) and not is_for_each_cluster(model.size_max):
         sizes = np.sort(sizes)[::-1]
-    return model.assign_balanced(costs, groups, sizes=sizes)
+    return model.assign_balanced(costs, groups, rules, sizes=sizes)
 
 
 def _noting_indexes(blocks: Iterable[Any], indexes: list[Any]) -> Iterator[Any]:

@@ -6,7 +6,7 @@ that mass in each balanced group. The guarantee is that each group's amount in e
 than ``allowance + tolerance x target`` from its target, the group's share of the cluster's mass.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -15,10 +15,13 @@ from scipy import sparse
 
 from fairweave._inputs.groups import Groups
 from fairweave._inputs.row_rules import RowRules
+from fairweave.cluster.balance._time_limit import TimeLimit
 from fairweave.errors import InputError, Option
 
 _PROBABILITY_ALLOWANCE = 2.0  # times the heaviest unit
 _MOST_RELAXED_GROUPS = 64
+_SECONDS_TO_BALANCE = 20.0
+_SECONDS_TO_COME_NEAR = 10.0
 
 
 class Csr(NamedTuple):
@@ -67,6 +70,9 @@ class Constraints:
         None if each row is a unit.
     row_weights : ndarray of shape (n_rows,), optional
         The mass of each row. None means all 1.
+    time_limit, nearest_time_limit : TimeLimit
+        For the integer programs that look for balanced labels, and for those that then look for
+        the nearest. All constraints that derive from these share them.
     """
 
     codes: np.ndarray
@@ -81,6 +87,8 @@ class Constraints:
     allowance: float = 1.0
     unit_of_row: np.ndarray | None = None
     row_weights: np.ndarray | None = None
+    time_limit: TimeLimit = field(default_factory=lambda: TimeLimit(_SECONDS_TO_BALANCE))
+    nearest_time_limit: TimeLimit = field(default_factory=lambda: TimeLimit(_SECONDS_TO_COME_NEAR))
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -193,9 +201,21 @@ class Constraints:
         targets = np.outer(counts.sum(axis=1) / masses.sum(), masses)
         return float((abs(counts - targets) - self.tolerance * targets).max() - self.allowance)
 
-    def miss_rank(self, labels: np.ndarray) -> float:
-        """Return a key that sorts the labels of an exact assignment: those within range first."""
-        return 0.0 if self.amounts is None else max(self.miss(labels), -1e-9)
+    def keeps_sizes_and_keys(self, labels: np.ndarray, n_clusters: int) -> bool:
+        """Say whether the units' labels keep all that must hold exactly."""
+        sizes = np.bincount(labels, self.sizes, n_clusters)
+        if (sizes < self.size_min).any() or (sizes > self.size_max).any():
+            return False
+        return self.keys is None or bool((self.keys.T @ one_hot(labels, n_clusters)).max() <= 1)
+
+    def miss_rank(self, labels: np.ndarray, n_clusters: int) -> float:
+        """Return a key that sorts the labels of exact assignments: 0 if all holds, else above."""
+        if self.amounts is None:
+            return 0.0
+        if not self.keeps_sizes_and_keys(labels, n_clusters):
+            return np.inf
+        miss = self.miss(labels)
+        return 0.0 if miss < 0 else self.allowance + miss
 
 
 def one_hot(codes: np.ndarray, n_columns: int, values: Any = None) -> sparse.csr_array:

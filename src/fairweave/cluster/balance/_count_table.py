@@ -1,15 +1,15 @@
 """Counts of each (intersection, cluster) that balance every attribute too."""
 
-import time
-
 import numpy as np
 from scipy import sparse
 
+from fairweave.cluster.balance._constraints import Constraints
 from fairweave.cluster.balance._flow import cell_bounds
+from fairweave.cluster.balance._highs import Program
 
 
 def balanced_counts(
-    counts: np.ndarray, prices: np.ndarray, label_matrix: sparse.csr_array, tolerance: float
+    counts: np.ndarray, prices: np.ndarray, constraints: Constraints
 ) -> np.ndarray | None:
     """Change `counts` cheaply until each label is in range too, or return None.
 
@@ -19,18 +19,17 @@ def balanced_counts(
         Each is in range already. The sums of the rows and of the columns stay as they are.
     prices : ndarray like `counts`
         What one more row in each cell would cost.
-    label_matrix : csr_array of shape (n_labels, n_intersections)
-        1 where an intersection has a label.
-    tolerance : float
+    constraints : Constraints
+        Whose codes are the intersections.
     """
+    label_matrix = constraints.label_matrix
+    tolerance = constraints.tolerance
     n_groups, n_clusters = counts.shape
     sizes = counts.sum(axis=0)
     by_label = (label_matrix @ counts).astype(np.int64)
     low, high = cell_bounds(by_label.sum(axis=1), sizes, tolerance)
     if ((low <= by_label) & (by_label <= high)).all():
         return counts
-    # SciPy's optimisers are slow to import.
-    from fairweave.cluster.balance._highs import MOST_SECONDS, Program
 
     cell_low, cell_high = cell_bounds(counts.sum(axis=1), sizes, tolerance)
     sums = sparse.vstack(
@@ -56,7 +55,7 @@ def balanced_counts(
         is_integer=np.ones(len(free), bool),
         gap=friction * (10 + counts.size / 10),
     )
-    if (solved := program.solve_near_relaxation(time.monotonic() + MOST_SECONDS)) is None:
+    if (solved := program.solve_near_relaxation(constraints.time_limit)) is None:
         return None
     changes = np.zeros(len(most), np.int64)
     changes[free] = solved

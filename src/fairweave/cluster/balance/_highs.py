@@ -1,14 +1,16 @@
 """Bounded calls of SciPy's HiGHS, for the integer programs of the balanced assignment."""
 
-import time
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # It loads its optimisers, which are slow to import, on first use.
 from scipy import sparse
-from scipy.optimize import Bounds, LinearConstraint, linprog, milp
+
+from fairweave.cluster.balance._time_limit import TimeLimit
 
 _MOST_NODES = 300
-MOST_SECONDS = 30.0  # for all the programs of one assignment
+_FIRST_SPARE_COLUMNS = 100
+_RELATIVE_GAP = 0.01
 
 
 class Program(NamedTuple):
@@ -22,38 +24,44 @@ class Program(NamedTuple):
     is_integer: np.ndarray
     gap: float  # A solution this close to the optimum is good enough.
 
-    def solve(self, deadline: float) -> np.ndarray | None:
-        """Return a good solution, or None if there is none or none was found by the `deadline`."""
-        if (seconds := deadline - time.monotonic()) <= 0:
+    def solve(self, limit: TimeLimit) -> np.ndarray | None:
+        """Return a good solution, or None if there is none or none was found within the limits."""
+        if limit.is_reached:
             return None
         # HiGHS takes only a relative gap, so a column that is fixed at 1 sets the scale.
-        constant = 100 * self.gap
+        costs = np.r_[self.costs * _RELATIVE_GAP / self.gap, 1] * len(self.most)
         matrix = sparse.hstack([self.matrix, sparse.csr_array((len(self.low), 1))])
-        result = milp(
-            np.r_[self.costs / constant, 1] * len(self.most),
-            constraints=LinearConstraint(matrix, self.low, self.high),
-            integrality=np.r_[self.is_integer, 0],
-            bounds=Bounds(np.r_[np.zeros(len(self.most)), 1], np.r_[self.most, 1]),
-            options={"mip_rel_gap": 0.01, "node_limit": _MOST_NODES, "time_limit": seconds},
-        )
-        return (
-            None
-            if result.x is None
-            else np.where(self.is_integer, result.x[:-1].round(), result.x[:-1])
-        )
-
-    def solve_near_relaxation(self, deadline: float) -> np.ndarray | None:
-        """As `solve`, but quicker: only the columns that the relaxation favors may change."""
-        if (seconds := deadline - time.monotonic()) <= 0:
+        options = {"mip_rel_gap": _RELATIVE_GAP, "node_limit": _MOST_NODES}
+        with limit.spending() as seconds:
+            result = scipy.optimize.milp(
+                costs,
+                constraints=(matrix, self.low, self.high),
+                integrality=np.r_[self.is_integer, 0],
+                bounds=(np.r_[np.zeros(len(self.most)), 1], np.r_[self.most, 1]),
+                options={**options, "time_limit": seconds},
+            )
+        if result.x is None:
             return None
-        has_low, has_high = np.isfinite(self.low), np.isfinite(self.high)
-        relaxed = linprog(
-            self.costs / (abs(self.costs).mean() or 1.0),
-            sparse.vstack([self.matrix[has_high], -self.matrix[has_low]]),
-            np.r_[self.high[has_high], -self.low[has_low]],
-            bounds=np.column_stack([np.zeros(len(self.most)), self.most]),
-            options={"time_limit": seconds, "presolve": False},
-        )
+        x = result.x[:-1]
+        return np.where(self.is_integer, x.round(), x)
+
+    def solve_near_relaxation(self, limit: TimeLimit) -> np.ndarray | None:
+        """As `solve`, but quicker: only the columns that the linear relaxation favors may change.
+
+        The others keep their relaxed values. More are set free while there is no solution.
+        """
+        if limit.is_reached:
+            return None
+        has_low = np.isfinite(self.low)
+        has_high = np.isfinite(self.high)
+        with limit.spending() as seconds:
+            relaxed = scipy.optimize.linprog(
+                self.costs / (abs(self.costs).mean() or 1.0),
+                sparse.vstack([self.matrix[has_high], -self.matrix[has_low]]),
+                np.r_[self.high[has_high], -self.low[has_low]],
+                bounds=np.column_stack([np.zeros(len(self.most)), self.most]),
+                options={"time_limit": seconds, "presolve": False},
+            )
         if relaxed.status != 0:
             return None
         rounded = relaxed.x.round()
@@ -62,24 +70,27 @@ class Program(NamedTuple):
             return rounded
         reduced_costs = abs(relaxed.lower.marginals + relaxed.upper.marginals)
         by_promise = np.argsort(np.where(is_open, -1, reduced_costs), kind="stable")
-        n_columns = 2 * is_open.sum() + 100
+        n_columns = 2 * is_open.sum() + _FIRST_SPARE_COLUMNS
         while True:
             columns = by_promise[:n_columns]
-            x = rounded.copy()
-            x[columns] = 0
-            fixed = self.matrix @ x
-            parts = (
-                self.low - fixed,
-                self.high - fixed,
-                self.most[columns],
-                self.is_integer[columns],
-            )
-            solved = Program(self.costs[columns], self.matrix[:, columns], *parts, self.gap).solve(
-                deadline
-            )
-            if solved is not None:
-                x[columns] = solved
-                return x
-            if n_columns >= len(x):
+            if (solved := self._restricted(columns, rounded).solve(limit)) is not None:
+                rounded[columns] = solved
+                return rounded
+            if n_columns >= len(rounded):
                 return None
             n_columns *= 3
+
+    def _restricted(self, columns: np.ndarray, values: np.ndarray) -> "Program":
+        """Return the program in these `columns` alone, with the others fixed at their `values`."""
+        others = values.copy()
+        others[columns] = 0
+        fixed = self.matrix @ others
+        return Program(
+            costs=self.costs[columns],
+            matrix=self.matrix[:, columns],
+            low=self.low - fixed,
+            high=self.high - fixed,
+            most=self.most[columns],
+            is_integer=self.is_integer[columns],
+            gap=self.gap,
+        )

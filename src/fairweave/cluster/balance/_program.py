@@ -4,7 +4,6 @@ Its variables are moves of single units away from labels that are nearly right. 
 moves into and out of each (group, cluster) are offered, and more if those do not suffice.
 """
 
-import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -12,9 +11,8 @@ import numpy as np
 from scipy import sparse
 
 from fairweave.cluster.balance._constraints import Constraints, one_hot
-from fairweave.cluster.balance._highs import MOST_SECONDS, Program
+from fairweave.cluster.balance._highs import Program
 from fairweave.cluster.balance._sizes import within_limits
-from fairweave.errors import InputError, Option
 
 _STRICT = 1e-4  # of the allowance. The guarantee says "less than", and a program only "at most".
 _GAP = 3e-3  # A solve ends within this share of the objective from the optimum.
@@ -46,6 +44,11 @@ class _Moves(NamedTuple):
     costs: np.ndarray
 
 
+def is_tiny(n_units: int, n_clusters: int) -> bool:
+    """Say whether one program can hold every possible move."""
+    return n_units * (n_clusters - 1) <= _ALL_MOVES
+
+
 def solve_program(
     labels: np.ndarray, pools: Iterator[tuple[Pool, int]], constraints: Constraints, scale: float
 ) -> np.ndarray:
@@ -60,28 +63,24 @@ def solve_program(
     scale : float
         The size of the whole objective, which tells what gain is not worth looking for.
 
-    Raises
-    ------
-    InputError
-        If the sizes, `together` and `apart` cannot be kept, whatever the balance.
+    Returns
+    -------
+    labels : ndarray of shape (n_units,)
+        The given ones, if none was found that keeps the sizes and the keys.
     """
-    deadline = time.monotonic() + MOST_SECONDS
     for pool, n_spare in pools:
         program = _MovesProgram(labels, pool, n_spare, constraints, scale)
-        if (
-            not program.is_tiny
-            and (solved := program.solve(deadline, fixed_targets=True)) is not None
-        ):
+        if not program.is_tiny and (solved := program.solve(fixed_targets=True)) is not None:
             return solved
-        if program.is_complete or len(program.moves.units) > _MOST_MOVES:
+        is_largest = program.is_complete or len(program.moves.units) > _MOST_MOVES
+        if is_largest or constraints.time_limit.is_reached:
             break
-    if (solved := program.solve(deadline)) is not None:
+    if (solved := program.solve()) is not None:
         return solved
-    if (solved := program.solve(time.monotonic() + MOST_SECONDS, nearest=True)) is not None:
-        return solved
-    rules = [("together", constraints.sizes), ("apart", constraints.keys)]
-    named = [part for name, rule in rules if rule is not None for part in (" and ", Option(name))]
-    raise InputError("No clusters were found that keep both the sizes", *named, ". Loosen one.")
+    if constraints.miss_rank(labels, program.n_clusters) == 0:
+        return labels
+    nearest = program.solve(nearest=True)
+    return labels if nearest is None else nearest
 
 
 class _MovesProgram:
@@ -103,7 +102,7 @@ class _MovesProgram:
         self.targets = np.outer(self.shares, self.masses)
         self.excess = counts - self.targets
         n_possible = len(labels) * (k - 1)
-        self.is_tiny = n_possible <= _ALL_MOVES
+        self.is_tiny = is_tiny(len(labels), k)
         self.moves = self._choose_moves(pool, n_possible if self.is_tiny else n_spare)
         self.is_complete = len(self.moves.units) == n_possible
 
@@ -175,7 +174,7 @@ class _MovesProgram:
         constraints = self.constraints
         sizes = within_limits(self.sizes.astype(np.int64), constraints)
         allowance = (1 - _STRICT) * constraints.allowance
-        if constraints.row_weights is None:
+        if np.array_equal(constraints.masses, constraints.sizes):  # There are no weights.
             masses = sizes.astype(np.float64)
             play = np.floor((allowance - 1) / 2) if allowance > 1 else 0.0
             size_min = np.maximum(sizes - play, constraints.size_min)
@@ -213,9 +212,7 @@ class _MovesProgram:
         ]
         return list(self._hard_rows(constraints.size_min, constraints.size_max)), balance
 
-    def solve(
-        self, deadline: float, *, fixed_targets: bool = False, nearest: bool = False
-    ) -> np.ndarray | None:
+    def solve(self, *, fixed_targets: bool = False, nearest: bool = False) -> np.ndarray | None:
         """Return the labels, or None if none were found. `nearest` minimises the worst miss."""
         moves = self.moves
         is_large = len(moves.units) * len(self.shares) > _MOST_DENSE_ENTRIES
@@ -248,7 +245,8 @@ class _MovesProgram:
                 np.r_[ones > 0, False],
                 gap,
             )
-        x = program.solve(deadline) if self.is_tiny else program.solve_near_relaxation(deadline)
+        limit = self.constraints.nearest_time_limit if nearest else self.constraints.time_limit
+        x = program.solve(limit) if self.is_tiny else program.solve_near_relaxation(limit)
         if x is None:
             return None
         is_made = x[: len(ones)] > 0.5

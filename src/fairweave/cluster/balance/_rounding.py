@@ -13,6 +13,7 @@ from fairweave.cluster.balance._flow import (
     count_cells,
 )
 from fairweave.cluster.balance._penalty import Penalty
+from fairweave.cluster.balance._program import Pool, conflicted_units, is_tiny, solve_program
 from fairweave.cluster.balance._sizes import within_limits
 
 _SPARE_ROWS = 48  # Each cell offers this many units more than it could need,
@@ -45,23 +46,25 @@ def round_to_guarantee(
         With surcharges at which `labels` are about the cheapest.
     scale : float
         The size of the whole objective.
+
+    Returns
+    -------
+    labels : ndarray of shape (n_units,)
+        Where the constraints conflict, the nearest that were found. `checked_miss` tells.
     """
     if penalty.counts.shape[1] == 1:
         return labels
     if constraints.amounts is None:
         return _by_flow(labels, margins, costs_of, constraints, penalty.prices()).labels
-    if constraints.steers_by_codes:
+    # The flow holds the sizes fixed, which costs too much where each row matters.
+    if constraints.steers_by_codes and not is_tiny(len(labels), penalty.counts.shape[1]):
         labels, prices = _by_flow(labels, margins, costs_of, constraints, penalty.prices())
         counts = count_cells(labels, constraints.codes, prices[:-1].shape)
-        wanted = balanced_counts(
-            counts, prices[:-1], constraints.label_matrix, constraints.tolerance
-        )
+        wanted = balanced_counts(counts, prices[:-1], constraints)
         if wanted is counts:
             return labels
         if wanted is not None:
             return _by_flow(labels, margins, costs_of, constraints, prices, wanted).labels
-    # SciPy's optimisers are slow to import.
-    from fairweave.cluster.balance._program import Pool, conflicted_units, solve_program
 
     def pools() -> Iterator[tuple[Pool, int]]:
         n_clusters = penalty.counts.shape[1]

@@ -118,6 +118,13 @@ def _check_sizes(constraints: Constraints, n_clusters: int) -> None:
         if (largest := constraints.sizes.max()) > most:
             conflict = f" joins {largest:,} rows, but the sizes allow no cluster over {most:,}."
             raise InputError(Option("together"), conflict)
+        step = np.gcd.reduce(constraints.sizes)
+        fewest_steps = ceil_div(low, step)
+        most_steps = high // step
+        adds_up = fewest_steps.sum() <= n_rows // step <= most_steps.sum()
+        if step > 1 and not (adds_up and (fewest_steps <= most_steps).all()):
+            conflict = f" joins all rows in multiples of {step:,}, which cannot make the sizes of "
+            raise InputError(Option("together"), conflict, size_min, " and ", size_max, ".")
     if (
         constraints.keys is not None
         and (most := int(constraints.keys.sum(axis=0).max())) > n_clusters

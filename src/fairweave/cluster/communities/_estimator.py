@@ -8,7 +8,8 @@ from scipy import sparse
 from fairweave._inputs.groups import Groups
 from fairweave._inputs.options import POSITIVE, Rule, Seed, integer, one_of
 from fairweave._inputs.state import OBJECT
-from fairweave.cluster._base import FairClusterer, clusterer_state
+from fairweave.cluster._base import FairClusterer
+from fairweave.cluster._saving import clusterer_state
 from fairweave.cluster.communities._search import best_communities
 
 

@@ -12,7 +12,8 @@ from fairweave._inputs.options import Rule, Seed, integer, one_of
 from fairweave._inputs.points import Points
 from fairweave._inputs.row_rules import as_weights
 from fairweave._inputs.state import NUMBER, Nullable
-from fairweave.cluster._base import FairClusterer, clusterer_state
+from fairweave.cluster._base import FairClusterer
+from fairweave.cluster._saving import clusterer_state
 from fairweave.cluster.kmeans._centres import (
     SAVED_CENTRES,
     CentreAssigner,

@@ -136,7 +136,7 @@ class _Search:
         return min(each(self._round, finalists), key=self._rank)
 
     def _rank(self, run: _Run) -> tuple[float, float]:
-        return self.constraints.miss_rank(run.labels), run.value
+        return self.constraints.miss_rank(run.labels, self.n_clusters), run.value
 
     def _next_size(self, size: int) -> int:
         """A sample of over half of the rows would save too little."""
@@ -224,7 +224,7 @@ class _Search:
             moves = rows, self.masses[rows], labels[rows], rounded[rows]
             kernels.move_rows(*self.points.arrays, *moves, centres.sums)
             labels = rounded
-            masses = np.bincount(labels, constraints.masses)
+            masses = np.bincount(labels, constraints.masses, self.n_clusters)
             has_mass = masses > 1e-9
             centres.means[has_mass] = centres.sums[has_mass] / masses[has_mass, None]
             previous = value
@@ -232,6 +232,8 @@ class _Search:
             results = [min([*results, run._replace(value=value, labels=labels)], key=self._rank)]
             if abs(previous - value) <= tol * value:
                 break
+            if constraints.miss_rank(labels, self.n_clusters) > 0:
+                break  # New centres make the constraints no easier to meet.
         return results[0]
 
     def _costs(self, centres: Centres, rows: np.ndarray) -> np.ndarray:

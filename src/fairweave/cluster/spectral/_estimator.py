@@ -14,7 +14,8 @@ from fairweave._inputs.groups import Groups
 from fairweave._inputs.options import BOOLEAN, Rule, Seed, generator, one_of
 from fairweave._inputs.points import Points
 from fairweave._inputs.state import INTEGER, NUMBER, Nullable
-from fairweave.cluster._base import FairClusterer, clusterer_state
+from fairweave.cluster._base import FairClusterer
+from fairweave.cluster._saving import clusterer_state
 from fairweave.cluster.balance._constraints import Constraints
 from fairweave.cluster.balance._sizes import MOST_SUGGESTED, cluster_count_range, smallest_size
 from fairweave.cluster.communities._search import best_communities

@@ -56,9 +56,10 @@ def refined_labels(
     def rank(result: tuple[float, np.ndarray]) -> tuple[float, bool, int, float]:
         """Balance counts first, then matching the rival, then filled clusters, then NCut."""
         value, labels = result
-        is_filled = np.bincount(labels, finest.sizes) <= _NEAR_MINIMUM * constraints.size_min
+        sizes = np.bincount(labels, finest.sizes, n_clusters)
+        is_filled = sizes <= _NEAR_MINIMUM * constraints.size_min
         n_filled = int((is_filled & (constraints.size_min > 1)).sum())
-        return constraints.miss_rank(labels), value > rival_value, n_filled, value
+        return constraints.miss_rank(labels, n_clusters), value > rival_value, n_filled, value
 
     searches = list(map(search_from, starts, rng.spawn(len(starts))))
     values = each(searches[0].value_of, starts)
