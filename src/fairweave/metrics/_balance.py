@@ -154,7 +154,7 @@ def balance_ceiling(sensitive_features: Any, *, sample_weight: Any = None) -> fl
     if groups.probabilities is None:
         sizes = np.bincount(groups.codes, weights, len(groups.names))
     else:
-        sizes = np.average(groups.probabilities, axis=0, weights=weights)
+        sizes = (np.ones(len(groups)) if weights is None else weights) @ groups.probabilities
     sizes = sizes[~groups.unknown]
     return float(sizes.min() / sizes.max()) if len(sizes) > 1 and sizes.any() else None
 

@@ -134,6 +134,16 @@ def absence(audit: ClusterAudit, noun: Noun) -> str | None:
     return f"At least one {noun.one} has no member of some group{of}."
 
 
+def undefined_balance(audit: ClusterAudit, noun: Noun) -> str | None:
+    """Say why a Balance is undefined, although the groups can be compared."""
+    if any(each.balance is None and each.proportionality_gap is not None for each in audit.judged):
+        return (
+            f"Balance is undefined where a group is too small to be in every {noun.one}, "
+            f"or a {noun.one} has nobody of known group."
+        )
+    return None
+
+
 def attribute_rows(audit: ClusterAudit) -> list[tuple[str, GroupSpread]]:
     """Return a title and the figures for each attribute, and then for any judged intersections."""
     rows = [(str(spread.attribute), spread) for spread in audit.attributes]
@@ -216,7 +226,7 @@ def stability(fit: FitAudit) -> str | None:
     if shifting:
         which = f"{one if len(shifting) == 1 else many} {', '.join(shifting)}"
         return f"{sentence} Do not build on the exact membership of {which}."
-    return f"{sentence} The rest mostly held."
+    return f"{sentence} {'The rest' if n_firm else 'All'} mostly held."
 
 
 def value(of: ColumnProfile | Trait, number: float | None, bound: str | None = None) -> str:

@@ -138,6 +138,12 @@ class RepairReport:
     after: LinkAudit
 
 
+def has_probabilities(findings: Any) -> bool:
+    """Say whether the table's sensitive columns held the probabilities of these findings."""
+    audit = getattr(findings, "fair", findings)
+    return getattr(audit, "is_expected", False) or getattr(audit, "reliability", None) is not None
+
+
 # The reports that have an HTML page, and all reports.
 PagedReport = ClusterReport | ClusterAuditReport | LinksReport | ScoresReport
 Report = PagedReport | AssignReport | GraphReport | RepairReport

@@ -10,7 +10,7 @@ from markupsafe import Markup
 from fairweave import __version__, audit
 from fairweave.audit import MIN_ROWS, ClusterAudit, Findings, LinkAudit
 from fairweave.report import _chart_data, _cluster_wording, _colors, _constraint_wording, _coverage
-from fairweave.report._contents import CRITERION_GAPS, LinkFindings, PagedReport
+from fairweave.report._contents import CRITERION_GAPS, LinkFindings, PagedReport, has_probabilities
 from fairweave.report._formatting import amount, figure, printable
 
 MAX_NAME = 60
@@ -71,6 +71,7 @@ def _environment() -> Environment:
         version=__version__,
         MIN_ROWS=MIN_ROWS,
         CRITERION_GAPS=CRITERION_GAPS,
+        has_probabilities=has_probabilities,
         charts=_chart_data,
         colors=_colors,
         constraints=_constraint_wording,

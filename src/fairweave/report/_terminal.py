@@ -19,6 +19,7 @@ from fairweave.report._contents import (
     RepairReport,
     Report,
     TableSummary,
+    has_probabilities,
 )
 from fairweave.report._formatting import join_first, shortened
 from fairweave.report._terminal_assign import assign_findings
@@ -51,7 +52,8 @@ def to_terminal(report: Report) -> Group:
         findings = scores_findings({"Value": report.findings})
     pairs = getattr(report, "pairs", None)
     pairs_summary = _pairs_summary(pairs) if pairs else ()
-    return Group(*pairs_summary, *_table_summary(report.table), Text(), *findings)
+    is_uncertain = has_probabilities(getattr(report, "findings", None))
+    return Group(*pairs_summary, *_table_summary(report.table, is_uncertain), Text(), *findings)
 
 
 def _pairs_summary(pairs: PairsSummary) -> Iterator[RenderableType]:
@@ -59,9 +61,11 @@ def _pairs_summary(pairs: PairsSummary) -> Iterator[RenderableType]:
     yield plain(" ".join(pairs.notes))
 
 
-def _table_summary(table: TableSummary) -> Iterator[RenderableType]:
+def _table_summary(table: TableSummary, is_uncertain: bool) -> Iterator[RenderableType]:
     """Draw the table's size and notes, then its columns by what was done to them."""
     grouping = f", grouped by {' & '.join(table.sensitive)}" if table.sensitive else ""
+    if is_uncertain:
+        grouping = f", grouped by the probabilities in {', '.join(table.sensitive)}"
     yield plain(f"{table.name}: {counted(table.n_rows, 'row')}{grouping}", "bold")
     yield from map(plain, table.notes)
     by_action: dict[str, list[str]] = {}

@@ -47,7 +47,7 @@ def cluster_findings(audit: FitAudit) -> Iterator[RenderableType]:
         if audit.price.n_sampled:
             yield plain(f"These runs are on a sample of {audit.price.n_sampled:,} rows.")
     yield Text()
-    yield from _comparison({"Fair": audit.fair, "Ordinary": audit.ordinary})
+    yield from _comparison({"Fair": audit.fair, "Ordinary": audit.ordinary}, noun)
     if (balance := audit.predict_balance) and wording.shows_prediction(audit):
         yield plain(
             f"Balance of assigning one by one: {figure(balance['with_groups'])} "
@@ -67,7 +67,7 @@ def labels_findings(audit: ClusterAudit) -> Iterator[RenderableType]:
         yield from _profile_table(audit, noun)
     yield from _fairness(audit, noun)
     yield Text()
-    yield from _comparison({"Given": audit})
+    yield from _comparison({"Given": audit}, noun)
 
 
 def _overview(audit: ClusterAudit, fit: FitAudit) -> Iterator[RenderableType]:
@@ -144,7 +144,7 @@ def _example(found: Departure, where: str) -> str:
     return f"“{group}” makes up {found.share:.1%} of {where}, against {found.overall:.1%} overall"
 
 
-def _comparison(audits: Mapping[str, ClusterAudit]) -> Iterator[RenderableType]:
+def _comparison(audits: Mapping[str, ClusterAudit], noun: wording.Noun) -> Iterator[RenderableType]:
     """Draw the audits of several clusterings of the same rows, each under its title."""
     first = next(iter(audits.values()))
     yield _attributes_table(audits) if first.attributes else _shares_table(audits)
@@ -168,6 +168,8 @@ def _comparison(audits: Mapping[str, ClusterAudit]) -> Iterator[RenderableType]:
             scores.add_row(title, *(figure(value, spec) for value in values))
     if scores.rows:
         yield scores
+    if reason := wording.undefined_balance(first, noun):
+        yield plain(reason)
     yield from map(plain, cluster_coverage(first))
 
 
@@ -256,7 +258,8 @@ def _silhouettes(suggestion: SilhouetteSuggestion) -> Iterator[RenderableType]:
     verdict = (
         "Its silhouette stands out."
         if suggestion.is_clear
-        else "More clusters add less from there on. None stands out, so others may serve as well."
+        else "More clusters add less from there on. No silhouette is both high and well ahead, "
+        "so other numbers may serve as well."
     )
     yield plain(f"Suggested number of clusters: {suggestion.n_clusters}. {verdict}", "bold")
     pairs = zip(suggestion.candidates, suggestion.silhouettes, strict=True)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fairweave import metrics
+from fairweave._inputs.adjacency import as_adjacency
 from fairweave._inputs.alignment import align_rows
 from fairweave._inputs.points import Points, as_points
 from fairweave._inputs.row_rules import as_weights
@@ -136,6 +137,7 @@ def audit_fit(
         metric = getattr(model, "metric", "euclidean")
         return replace(found, silhouette=metrics.silhouette(X, labels, metric=metric))
 
+    has_edge = as_adjacency(graph).sum(axis=1) > 0 if is_network else None
     moved_share = metrics.clustering_error(ordinary_labels, model.labels_)
     findings = FitAudit(
         n_neighbors=None,
@@ -158,7 +160,7 @@ def audit_fit(
         predict_balance=model.predict_balance_ or None,
         n_moved=None if moved_share is None else round(moved_share * len(ordinary_labels)),
         price=measure_price(model, X, graph, groups, weights, ordinary_labels, refits),
-        stability=measure_stability(model.labels_, refits),
+        stability=measure_stability(model.labels_, refits, has_edge),
         inside_shares=metrics.inside_shares(graph, model.labels_) if is_network else None,
     )
     if not is_spectral:

@@ -14,6 +14,7 @@ from fairweave.audit.clusters._column_profiles import Bound, ColumnProfile
 MAX_TRAITS = 3
 MIN_DIFFERENCE = 0.2  # in standard deviations
 TRAITS_IN_NAME = 2
+MIN_SHARE_IN_NAME = 0.2  # A rarer category says little about most of a cluster.
 AVERAGE = "close to the average"
 COMPARATIVES = {
     "number": ("lower", "higher"),
@@ -152,6 +153,8 @@ def _phrases(traits: list[Trait]) -> list[str]:
             telling.append(f"{'high' if is_above else 'low'} {trait.column}")
         elif trait.kind == "date":
             telling.append(f"{'late' if is_above else 'early'} {trait.column}")
+        elif trait.value < MIN_SHARE_IN_NAME:
+            continue
         elif trait.value < 0.5:
             others.append(f"more often {_subject(trait)}")
         elif str(trait.category).lower() == UNKNOWN:
