@@ -10,13 +10,14 @@ from fairweave.cli._columns import ColumnOptions
 from fairweave.cli._console import folder_line, progress, show
 from fairweave.cli._flags import only_typed
 from fairweave.cli._graph_options import GraphOptions
-from fairweave.cli._groups import GroupOptions, KeepSensitive
+from fairweave.cli._groups import KeepSensitive, RowWeight, UncertainGroupOptions
 from fairweave.cli._help import under
 from fairweave.cli._network import NetworkOptions
 from fairweave.cli._options import Jobs, Scheduler, Seed, number_or
 from fairweave.cli._table import RowOptions, TablePath
 
 _clustering = under("The clustering")
+_constraints = under("Constraints")
 _embedding = under("The spectral embedding")
 
 Clusters = Annotated[
@@ -76,6 +77,23 @@ Describe = Annotated[
         "Report these columns for each cluster, without clustering by them.", metavar="COL,..."
     ),
 ]
+Separately = Annotated[
+    bool,
+    _constraints("Balance each --sensitive column, but not their intersections.", "--separately"),
+]
+Sizes = Annotated[
+    str | None,
+    _constraints(
+        "Rows in a cluster: equal, 25, 20-30, 20- or -30, or a list with one for each cluster.",
+        metavar="equal|MIN-MAX",
+    ),
+]
+Together = Annotated[
+    str | None, _constraints("Rows with the same key here share a cluster.", metavar="COL")
+]
+Apart = Annotated[
+    str | None, _constraints("Rows with the same key here never share a cluster.", metavar="COL")
+]
 Spectral = Annotated[
     Literal["fsc", "sc"], _embedding("Embed with equal group means, or the ordinary way.")
 ]
@@ -90,6 +108,11 @@ def cluster(
     method: Method = "auto",
     tolerance: Tolerance = 0.0,
     resolution: Resolution = None,
+    separately: Separately = False,
+    sizes: Sizes = None,
+    together: Together = None,
+    apart: Apart = None,
+    row_weight: RowWeight = None,
     spectral: Spectral = "fsc",
     normalized: Annotated[bool, _embedding("Use the normalized Laplacian.")] = True,
     sample: Sample = "auto",
@@ -97,7 +120,7 @@ def cluster(
     weights: Weights = "connectivity",
     network: NetworkOptions,
     table: TablePath,
-    groups: GroupOptions,
+    groups: UncertainGroupOptions,
     rows: RowOptions,
     columns: ColumnOptions,
     describe: Describe = None,
@@ -124,6 +147,11 @@ def cluster(
             out=out,
             tolerance=tolerance,
             resolution=resolution,
+            separately=separately,
+            sizes=sizes,
+            together=together,
+            apart=apart,
+            row_weight=row_weight,
             sample=sample,
             keep_sensitive=keep_sensitive,
             random_state=seed,

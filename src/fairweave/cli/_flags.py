@@ -24,6 +24,7 @@ _FLAG_NAMES = {
     "size_min": "sizes",
     "use_groups": "groups",
 }
+_TAKE_NONE = ("weight", "row_weight", "together", "apart")  # False in Python.
 _declared: set[str] = set()
 
 
@@ -65,7 +66,7 @@ def as_flag(option: Option) -> str:
         return str(option)
     if option.value in (None, "True"):
         return f"--{name}"
-    if option.value == "None" or option == Option("weight", "False"):
+    if option.value == "None" or (option.value == "False" and option.name in _TAKE_NONE):
         return f"--{name} none"
     if option.value == "False":
         return f"--no-{name}"

@@ -54,5 +54,5 @@ Criterion = Annotated[
 
 
 def weight_column(typed: str | None) -> str | Literal[False] | None:
-    """Return --weight as the workflows take it."""
+    """Return --weight, or another option that takes COL|none, as the workflows take it."""
     return False if typed is not None and typed.lower() == "none" else typed

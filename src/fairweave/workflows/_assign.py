@@ -14,7 +14,7 @@ from fairweave._inputs.groups import Groups
 from fairweave.cluster import FairClusterer
 from fairweave.errors import InputError, Option, OptionError
 from fairweave.io import FilePath
-from fairweave.io.points import Steps
+from fairweave.io.points import ColumnOrNone, Steps, TablePoints, TableSchema
 from fairweave.io.tables import TableLike, labels_frame, table_name, without_lone_labels, write_csv
 from fairweave.workflows._bundles import open_bundle
 from fairweave.workflows._drift import batch_drift, costs_and_sample, saved_reference
@@ -47,7 +47,11 @@ def assign(
     use_groups: bool = True,
     balanced: bool = False,
     sensitive: Names | None = None,
+    probabilities: Names | None = None,
     id: str | None = None,
+    row_weight: ColumnOrNone = None,
+    together: ColumnOrNone = None,
+    apart: ColumnOrNone = None,
     keep_sensitive: bool = False,
     **options: Any,
 ) -> AssignResult:
@@ -65,10 +69,13 @@ def assign(
     use_groups : bool, default=True
         Use each row's group, if the table has it, which keeps the clusters close to balanced.
     balanced : bool, default=False
-        Make each cluster mirror this batch, within the model's tolerance.
-    sensitive : str or list of str, optional
+        Make each cluster mirror this batch, within the model's tolerance, and keep the model's
+        sizes, keys and weights.
+    sensitive, probabilities : str or list of str, optional
     id : str, optional
         The group and id columns, if they have other names than the model knows.
+    row_weight, together, apart : str or False, optional
+        Likewise the columns of weights and keys. False does without one.
     keep_sensitive : bool, default=False
         Keep the sensitive columns beside the labels.
     **options
@@ -108,8 +115,19 @@ def assign(
         raise InputError("The model cannot place new rows. Fit it on a table of features.")
     reference = saved_reference(bundle)
     rows = io.read_new_rows(
-        table, bundle, sensitive=as_texts(sensitive), id=id, **vars(points), **vars(reading)
+        table,
+        bundle,
+        sensitive=as_texts(sensitive),
+        probabilities=as_texts(probabilities),
+        id=id,
+        balanced=balanced,
+        row_weight=row_weight,
+        together=together,
+        apart=apart,
+        **vars(points),
+        **vars(reading),
     )
+    schema = TableSchema.of(bundle)
     if balanced and rows.groups is None and not bundle.sensitive:
         raise InputError(
             Option("balanced"),
@@ -119,13 +137,14 @@ def assign(
         )
     if balanced and rows.groups is None:
         lack = f"{table_name(table)!r} lacks {' & '.join(bundle.sensitive)!r}"
-        advice = "Add it, or give its name with ", Option("sensitive"), "."
+        option = Option("probabilities" if schema.grouping.probabilities else "sensitive")
+        advice = "Add it, or give its name with ", option, "."
         raise InputError(Option("balanced"), f" needs the groups, and {lack}. ", *advice)
 
     _log.info("Placing all %s rows", f"{rows.n_rows:,}")
     costs, sample = costs_and_sample(clusterer, rows)
     new_groups = _unseen_groups(clusterer, rows.groups)
-    labels_by_rule = _assign_by_each_rule(clusterer, costs, rows.groups, new_groups, balanced)
+    labels_by_rule = _assign_by_each_rule(clusterer, costs, rows, new_groups, balanced)
     if balanced:
         rule = "balanced"
     elif use_groups and "with_groups" in labels_by_rule:
@@ -133,8 +152,10 @@ def assign(
     else:
         rule = "without_groups"
     notes = list(rows.notes)
+    if not balanced:
+        notes += _notes_on_batch_constraints(clusterer, schema)
     shown = rows.groups
-    if shown is not None:
+    if shown is not None and shown.probabilities is None:
         fitted = {label for labels in clusterer.assigner_.group_labels for label in labels}
         shown = without_lone_labels(shown, notes, keep=fitted, word="new")
     findings = audit.audit_assignment(
@@ -143,6 +164,8 @@ def assign(
         groups=shown,
         n_clusters=costs.shape[1],
         new_groups=_unseen_groups(clusterer, shown),
+        sample_weight=rows.rules.sample_weight,
+        intersections=clusterer.intersections,
         drift=batch_drift(reference, steps.encoder, rows, sample, labels_by_rule, rule),
     )
 
@@ -150,14 +173,29 @@ def assign(
     labels = labels_frame(rows.ids, labels_by_rule[rule], kept)
     if out is not None:
         io.write_output(out, partial(write_csv, labels))
-    columns = () if rows.groups is None else rows.groups.columns
     summary = report.TableSummary(
-        table_name(table), rows.n_rows, columns, rows.id_column, tuple(notes), ()
+        table_name(table), rows.n_rows, rows.group_columns, rows.id_column, tuple(notes), ()
     )
     written = () if out is None else (Path(out),)
     return AssignResult(
         report=report.AssignReport(summary, findings), labels=labels, written=written
     )
+
+
+def _notes_on_batch_constraints(model: FairClusterer, schema: TableSchema) -> list[str]:
+    """Return a note on the model's constraints that no row can keep on its own."""
+    columns = schema.rule_columns
+    has_sizes = model.size_min is not None or model.size_max is not None
+    unkept = ["the sizes"] if has_sizes else []
+    if columns.together:
+        unkept.append(f"rows together by {columns.together!r}")
+    if columns.apart:
+        unkept.append(f"rows apart by {columns.apart!r}")
+    if not unkept:
+        return []
+    return [
+        f"Rows are placed one by one, which does not keep {' or '.join(unkept)}. --balanced does."
+    ]
 
 
 def _unseen_groups(model: Any, groups: Groups | None) -> dict[str, int]:
@@ -166,17 +204,18 @@ def _unseen_groups(model: Any, groups: Groups | None) -> dict[str, int]:
         return {}
     known = set(model.assigner_.group_labels)
     each_group = zip(groups.names, groups.group_labels, groups.sizes.tolist(), strict=True)
-    return {name: size for name, labels, size in each_group if labels not in known}
+    return {name: size for name, labels, size in each_group if size and labels not in known}
 
 
 def _assign_by_each_rule(
-    model: Any, costs: np.ndarray, groups: Groups | None, new_groups: dict[str, int], balanced: bool
+    model: Any, costs: np.ndarray, rows: TablePoints, new_groups: dict[str, int], balanced: bool
 ) -> dict[str, np.ndarray]:
     """Return the labels by each rule that applies, so that the report can compare them."""
     assigner = model.assigner_
+    groups = rows.groups
     labels = {"without_groups": assigner.assign(costs, None)}
     if groups is not None and len(new_groups) < len(groups.names):
         labels["with_groups"] = assigner.assign(costs, groups)
     if balanced:
-        labels["balanced"] = model.assign_balanced(costs, groups)
+        labels["balanced"] = model.assign_balanced(costs, groups, rows.rules.encoded(rows.n_rows))
     return labels

@@ -1,6 +1,7 @@
 """Fair clusters of a table or a network."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -10,14 +11,21 @@ import polars as pl
 
 from fairweave import audit, report
 from fairweave._inputs.groups import Groups
-from fairweave._inputs.options import Seed, check_options, integer, one_of
+from fairweave._inputs.options import BOOLEAN, Seed, check_options, integer, one_of
 from fairweave.cluster import FairClusterer, label_all
 from fairweave.errors import Option, OptionError
 from fairweave.io import FilePath
 from fairweave.io.models import Bundle, model_bytes
+from fairweave.io.points import RuleColumns, RuleValues
 from fairweave.io.tables import Grouping, TableLike, labels_frame, write_csv
 from fairweave.workflows._cluster_bundle import bundle_clustering
 from fairweave.workflows._clusterers import NOT_FOR_NETWORKS, is_limited_by_memory, make_clusterer
+from fairweave.workflows._constraints import (
+    has_sizes_in_rows,
+    notes_on_repeated_ids,
+    people_with_keys,
+    size_limits,
+)
 from fairweave.workflows._described import (
     described_columns,
     node_columns,
@@ -28,9 +36,9 @@ from fairweave.workflows._encoding import EncodedTable, FeatureOptions, encode_t
 from fairweave.workflows._files import check_out_folder, write_folder
 from fairweave.workflows._networks import PairReader, Weight, is_network
 from fairweave.workflows._options import (
-    GroupOptions,
     Names,
     as_texts,
+    pop_groups,
     pop_options,
     refuse_changed,
     refuse_unknown,
@@ -73,13 +81,19 @@ class ClusterResult(PagedResult):
 def cluster(
     table: TableLike,
     *,
-    sensitive: Names,
+    sensitive: Names | None = None,
+    probabilities: Names | None = None,
     n_clusters: int | str = "auto",
     method: str = "auto",
     id: str | None = None,
     describe: Names | None = None,
     out: FilePath | None = None,
     tolerance: float | None = 0.0,
+    separately: bool = False,
+    sizes: str | int | Sequence[str | int] | None = None,
+    together: str | None = None,
+    apart: str | None = None,
+    row_weight: str | None = None,
     sample: int | str = "auto",
     nodes: TableLike | None = None,
     weight: Weight = None,
@@ -95,7 +109,9 @@ def cluster(
     table : path-like or data frame
         A row for each person. With `nodes`, or as a .mat or .npz file, a network's edges.
     sensitive : str or list of str
-        The group columns. Several mean their intersections.
+        The group columns. Each is balanced on its own, and so are their intersections.
+    probabilities : list of str, optional
+        In place of `sensitive`, a column for each group with each row's probability of it.
     n_clusters : int or "auto", default="auto"
     method : {"auto", "kmeans", "spectral", "communities"}, default="auto"
         "auto" is k-means for a table's columns and communities for a network. It is spectral for
@@ -108,9 +124,19 @@ def cluster(
         A folder for ``labels.csv``, ``model.fairweave``, ``report.html`` and ``report.json``.
     tolerance : float or None, default=0.0
         How far a group's count in a cluster may stray from proportional, as a share of it.
+    separately : bool, default=False
+        Balance each sensitive column on its own, and not their intersections.
+    sizes : str, int or list, optional
+        The rows in each cluster: "equal", a number, or a range such as "27-28", "20-" or "-30".
+        A list has a number or a range for each cluster.
+    together, apart : str, optional
+        Columns of keys. Rows with equal keys share a cluster, or never do. An empty key is free.
+    row_weight : str, optional
+        The column that says how much each row counts, in the objective and in the shares.
     sample : int, "auto" or "all", default="auto"
         Fit on this many rows, and then balance all. "auto" takes 500,000 of over 2,000,000,
-        unless the method is k-means and they all fit in memory.
+        unless the method is k-means and they all fit in memory. Keys, weights, probabilities and
+        sizes other than "equal" need all rows.
     nodes : path-like or data frame, optional
         A row for each node of a network.
     weight : str or False, optional
@@ -139,7 +165,9 @@ def cluster(
     True
     """
     has_edges = is_network(table, nodes)
-    grouping = pop_options(options, GroupOptions).grouping()
+    sensitive, grouping = pop_groups(sensitive, probabilities, options)
+    rule_columns = RuleColumns(row_weight, together, apart)
+    _check_separately(separately, sensitive, grouping)
     features = pop_options(options, FeatureOptions)
     reader = PairReader.from_keywords(nodes, sensitive, id, options)
     model = make_clusterer(
@@ -149,6 +177,8 @@ def cluster(
         source=features.source,
         n_clusters=n_clusters,
         tolerance=tolerance,
+        intersections=not separately,
+        **size_limits(sizes),
         random_state=random_state,
         n_jobs=n_jobs,
     )
@@ -170,6 +200,7 @@ def cluster(
                 reader,
                 weight,
                 grouping,
+                rule_columns,
                 as_texts(describe),
                 as_texts(features.exclude),
                 keep_sensitive,
@@ -180,10 +211,12 @@ def cluster(
                 sensitive=reader.sensitive,
                 id=id,
                 grouping=grouping,
+                rule_columns=rule_columns,
                 features=features,
                 reading=reader.read_options,
                 sample=sample,
                 whole_if_it_fits=is_limited_by_memory(model),
+                needs_all_rows=_option_for_all_rows(model, rule_columns, grouping),
                 random_state=random_state,
             )
             result = _cluster_table(model, encoded, as_texts(describe), keep_sensitive)
@@ -195,6 +228,24 @@ def cluster(
     files = {LABELS_FILE: partial(write_csv, result.labels), MODEL_FILE: saved}
     written, removed = write_folder(out, result.report, files)
     return replace(result, written=written, removed=removed)
+
+
+def _check_separately(separately: bool, sensitive: list[str], grouping: Grouping) -> None:
+    check_options({"separately": BOOLEAN}, separately=separately)
+    if separately and (len(sensitive) < 2 or grouping.probabilities):
+        needed = Option("sensitive")
+        raise OptionError(Option("separately"), " needs several columns in ", needed, ".")
+
+
+def _option_for_all_rows(
+    model: FairClusterer, rule_columns: RuleColumns, grouping: Grouping
+) -> Option | None:
+    """Return an option whose constraint a fit on a sample would not keep, if there is one."""
+    if grouping.probabilities:
+        return Option("probabilities")
+    if has_sizes_in_rows(model):
+        return Option("sizes")
+    return next(map(Option, rule_columns.by_option), None)
 
 
 def _refuse_table_options(features: FeatureOptions, sample: int | str) -> None:
@@ -216,20 +267,23 @@ def _cluster_table(
     model: FairClusterer, encoded: EncodedTable, describe: list[str], keep_sensitive: bool
 ) -> ClusterResult:
     rows = encoded.all_rows
-    keys = [*encoded.groups.columns, rows.id_column, rows.file_column]
-    described = described_columns(encoded.table, describe, keys)
-    model.fit(encoded.X, sensitive_features=encoded.groups)
+    rule_columns = encoded.rule_columns
+    hidden = [rows.id_column, rows.file_column]
+    hidden += _hidden_columns(rule_columns, encoded.grouping, encoded.groups)
+    described = described_columns(encoded.table, describe, [*rows.group_columns, *hidden])
+    model.fit(encoded.X, sensitive_features=encoded.groups, **rows.rules._asdict())
     bundle, notes = bundle_clustering(model, encoded)
     findings = _compare_with_unfair(
         model,
         encoded.X,
         encoded.groups,
+        rows.rules,
         describe=described,
         X=encoded.X,
         columns=encoded.source_columns(),
         people=encoded.people,
         encoder=encoded.encoder if encoded.source == "columns" else None,
-        table=encoded.table.frame.drop(filter(None, [rows.id_column, rows.file_column])),
+        table=encoded.table.frame.drop(set(filter(None, hidden))),
     )
     # The bundled model may assign by fewer features, and the report describes that one.
     predict_balance = None if bundle is None else bundle.model.predict_balance_
@@ -237,8 +291,10 @@ def _cluster_table(
     labels = model.labels_
     if encoded.is_sample:
         labels = label_all(model, rows.chunks, sensitive_features=rows.groups, encode=rows.encode)
-        findings = _with_counts_of(labels, rows.groups, findings)
+        findings = _with_counts_of(labels, rows.groups, model, findings)
         notes += (SAMPLE_NOTE.format(len(encoded.X), rows.n_rows),)
+    if rows.id_column is not None:
+        notes += notes_on_repeated_ids(rows.ids, labels, rule_columns.together)
     summary = replace(encoded.summary, notes=encoded.summary.notes + notes)
     summary = with_described(summary, described, findings.fair)
     kept = rows.sensitive_columns() if keep_sensitive else []
@@ -256,25 +312,36 @@ def _cluster_network(
     reader: PairReader,
     weight: Weight,
     grouping: Grouping,
+    rule_columns: RuleColumns,
     describe: list[str],
     exclude: list[str],
     keep_sensitive: bool,
 ) -> ClusterResult:
     network, pairs = reader.read_graph(edges, weight=weight)
     nodes = network.nodes
-    groups, _, summary = reader.group_nodes(nodes, grouping, edges=edges)
+    groups, grouping, summary = reader.group_nodes(nodes, grouping, edges=edges)
     assert nodes.table is not None  # The groups came from it.
-    described = described_columns(nodes.table, describe, [*groups.columns, nodes.id_column])
-    columns, notes = node_columns(nodes.table, nodes.id_column, described, exclude)
+    rule_columns = rule_columns.found_in(nodes.table)
+    rules = rule_columns.read(nodes.table)
+    hidden = [nodes.id_column, *_hidden_columns(rule_columns, grouping, groups)]
+    described = described_columns(nodes.table, describe, [*groups.columns, *hidden])
+    columns, notes = node_columns(nodes.table, hidden, described, exclude)
     graph = network.adjacency
-    model.fit(graph, sensitive_features=groups)
+    model.fit(graph, sensitive_features=groups, **rules._asdict())
     findings = _compare_with_unfair(
-        model, graph, groups, graph=graph, table=columns, describe=described
+        model,
+        graph,
+        groups,
+        rules,
+        graph=graph,
+        table=columns,
+        people=people_with_keys(None, rules.together),
+        describe=described,
     )
     summary = replace(summary, notes=summary.notes + notes)
     summary = with_described(summary, described, findings.fair)
     ids = nodes.ids.alias(nodes.id_column or "node")
-    kept = nodes.columns(groups.columns) if keep_sensitive else []
+    kept = nodes.columns(grouping.columns_of(groups)) if keep_sensitive else []
     return ClusterResult(
         report=report.ClusterReport(
             summary, reported_settings(model), findings, warnings=(), pairs=pairs
@@ -284,25 +351,43 @@ def _cluster_network(
     )
 
 
+def _hidden_columns(rule_columns: RuleColumns, grouping: Grouping, groups: Groups) -> list[str]:
+    """Return the columns of constraints, whose values no report shows."""
+    names = [*rule_columns.names, *grouping.probabilities]
+    return [name for name in names if name not in groups.columns]
+
+
 def _compare_with_unfair(
-    model: FairClusterer, data: Any, groups: Groups, **details: Any
+    model: FairClusterer, data: Any, groups: Groups, rules: RuleValues, **details: Any
 ) -> "audit.FitAudit":
     """Audit the model that was fitted on `data`, beside other runs. `details` go to `audit_fit`."""
     _log.info("Clustering without fairness")
     ordinary = model.refit_labels(data, None)
-    refits = refit(model, data, groups, ordinary)
+    refits = refit(model, data, groups, rules, ordinary)
     _log.info("Measuring the clusters")
     return audit.audit_fit(
-        model, ordinary_labels=ordinary, sensitive_features=groups, refits=refits, **details
+        model,
+        ordinary_labels=ordinary,
+        sensitive_features=groups,
+        refits=refits,
+        **rules._asdict(),
+        **details,
     )
 
 
 def _with_counts_of(
-    labels: np.ndarray, groups: Groups | None, findings: "audit.FitAudit"
+    labels: np.ndarray, groups: Groups | None, model: FairClusterer, findings: "audit.FitAudit"
 ) -> "audit.FitAudit":
     """Put the counts of all rows in place of the sample's. Measures that need features stay."""
     fair = replace(
-        audit.audit_clusters(labels, sensitive_features=groups),
+        audit.audit_clusters(
+            labels,
+            sensitive_features=groups,
+            intersections=model.intersections,
+            size_min=model.size_min,
+            size_max=model.size_max,
+            tolerance=model.tolerance,
+        ),
         ncut=findings.fair.ncut,
         silhouette=findings.fair.silhouette,
         profiles=findings.fair.profiles,

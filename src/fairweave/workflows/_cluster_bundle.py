@@ -51,11 +51,13 @@ def bundle_clustering(
         file=encoded.all_rows.file_column,
         kinds={name: kind_of(table.frame[name], table.cells[name]) for name in kept},
         unnamed_columns=None if table.has_header else table.frame.width,
+        rule_columns=encoded.rule_columns,
     )
     id_column = encoded.all_rows.id_column
     extras = schema.to_extras() | reference_extras(model, encoder, X, encoded)
     model = copy(model).set_params(n_jobs=-1)  # The file is the same whatever the threads were.
-    return Bundle(model, encoder, encoded.groups.columns, id_column, extras=extras), notes
+    sensitive = encoded.all_rows.group_columns
+    return Bundle(model, encoder, sensitive, id_column, extras=extras), notes
 
 
 def _is_private(name: str, encoded: EncodedTable) -> bool:

@@ -34,18 +34,24 @@ def without_described(features: FeatureOptions, describe: Sequence[str]) -> Feat
 
 
 def described_columns(table: Table, describe: Sequence[str], keys: Sequence[Any]) -> list[str]:
-    """Return the table's own names for `describe`. `keys` are its groups and ids."""
+    """Return the table's own names for `describe`. `keys` are its groups, ids and keys."""
     names = list(dict.fromkeys(table.columns(describe)))
     if refused := [name for name in names if name in keys]:
-        raise OptionError(Option("describe"), f" names {refused[0]!r}, which is a group or an id.")
+        raise OptionError(
+            Option("describe"),
+            f" names {refused[0]!r}, which is a group or an id, or holds keys or weights.",
+        )
     return names
 
 
 def node_columns(
-    table: Table, id_column: str | None, described: Sequence[str], exclude: Sequence[str]
+    table: Table, keys: Sequence[str | None], described: Sequence[str], exclude: Sequence[str]
 ) -> tuple[pl.DataFrame | None, tuple[str, ...]]:
-    """Return the columns of a node table that the report profiles, and a note on any others."""
-    left_out = {id_column, *table.columns(exclude)}
+    """Return the columns of a node table that the report profiles, and a note on any others.
+
+    `keys` are the columns that it never shows, such as the ids.
+    """
+    left_out = {*keys, *table.columns(exclude)}
     names = [name for name in table.frame.columns if name not in left_out]
     kept = list(dict.fromkeys([*names[:MOST_NODE_COLUMNS], *described]))
     note = f"Profiles and proxies cover the first {MOST_NODE_COLUMNS} of {len(names):,} columns."

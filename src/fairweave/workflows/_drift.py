@@ -1,6 +1,7 @@
 """Storing a model's reference for drift, and gathering what a batch is compared by."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import narwhals as nw
@@ -10,6 +11,7 @@ import polars as pl
 from fairweave import audit
 from fairweave._compute.threads import use_threads
 from fairweave._compute.workers import on_workers
+from fairweave._inputs.groups import Groups
 from fairweave._inputs.people import person_codes
 from fairweave._inputs.points import as_points
 from fairweave._inputs.state import InvalidState
@@ -40,7 +42,7 @@ def reference_extras(
             "with_groups": assigner.assign(costs, groups),
             "without_groups": assigner.assign(costs, None),
         },
-        groups=groups,
+        groups=_likeliest(groups),
         columns=_by_name(columns),
         recipes=recipes,
         people=None if encoded.people is None else encoded.people[rows],
@@ -102,12 +104,19 @@ def batch_drift(
     knows_people = rows.id_column is not None
     compared = audit.ComparedRows(
         labels_by_rule={name: labels[positions] for name, labels in labels_by_rule.items()},
-        groups=None if rows.groups is None else rows.groups.take(positions),
+        groups=None if rows.groups is None else _likeliest(rows.groups.take(positions)),
         columns=_by_name(sample.get_columns()),
         recipes=_recipes_of(encoder),
         people=person_codes(rows.ids.gather(positions)) if knows_people else None,
     )
     return audit.audit_drift(reference, compared, rule, knows_people=knows_people)
+
+
+def _likeliest(groups: Groups) -> Groups:
+    """Return the groups whose shares are compared: for uncertain ones, each row's likeliest."""
+    if groups.probabilities is None:
+        return groups
+    return replace(groups, probabilities=None, columns=("likeliest group",))
 
 
 class _Scoring(NamedTuple):

@@ -18,9 +18,9 @@ from fairweave._inputs.people import find_people, person_codes
 from fairweave._inputs.points import transformed
 from fairweave._inputs.row_counters import are_distinct_integers
 from fairweave.cluster import draw_sample, sample_size
-from fairweave.errors import Option, OptionError
+from fairweave.errors import InputError, Option, OptionError
 from fairweave.io import FilePath
-from fairweave.io.points import PointSource, TablePoints, check_id_is_not_sensitive
+from fairweave.io.points import PointSource, RuleColumns, TablePoints, check_id_is_not_sensitive
 from fairweave.io.tables import (
     ChunkedTable,
     Grouping,
@@ -35,6 +35,7 @@ from fairweave.io.tables import (
 from fairweave.preprocessing import ImageEncoder, TableEncoder
 from fairweave.report import TableSummary
 from fairweave.workflows._column_options import ColumnOptions
+from fairweave.workflows._constraints import people_with_keys
 from fairweave.workflows._options import ReadOptions, as_texts, refuse_changed
 
 # What reading, encoding, fitting and the report together hold of a table that is fitted whole.
@@ -103,6 +104,8 @@ class EncodedTable:
         What the report says of the table.
     people : ndarray of int, shape (n_fitted,), or None
         Each row's person, if some have several rows.
+    rule_columns : RuleColumns
+        The columns of the weights and keys in `all_rows`. A table with any is never sampled.
     """
 
     X: np.ndarray
@@ -114,6 +117,7 @@ class EncodedTable:
     grouping: Grouping
     summary: TableSummary
     people: np.ndarray | None
+    rule_columns: RuleColumns
 
     @property
     def is_sample(self) -> bool:
@@ -131,23 +135,29 @@ def encode_table(
     sensitive: Sequence[str],
     id: str | None = None,
     grouping: Grouping | None = None,
+    rule_columns: RuleColumns | None = None,
     features: FeatureOptions | None = None,
     reading: ReadOptions | None = None,
     sample: int | str = "all",
     whole_if_it_fits: bool = False,
+    needs_all_rows: Option | None = None,
     random_state: Seed = None,
 ) -> EncodedTable:
     """Read a table, and learn to turn its rows into points.
 
     `sample` is as for `fairweave.cluster.draw_sample`. If it leaves rows out, the features of a
     Parquet file stay on disk, except for the sample's. With `whole_if_it_fits`, "auto" samples
-    a table's columns only if memory is short.
+    a table's columns only if memory is short. `needs_all_rows` forbids a sample.
     """
     features = features or FeatureOptions()
     _log.info("Reading %s", table_name(table))
-    keys = [*sensitive, *filter(None, [id, features.file])]
+    rule_columns = rule_columns or RuleColumns()
+    keys = [*sensitive, *filter(None, [id, features.file]), *rule_columns.names]
     source = open_table(table, keys, **vars(reading or ReadOptions()))
     is_sample = sample_size(len(source), sample) < len(source)
+    if is_sample and needs_all_rows is not None:
+        _refuse_sample(needs_all_rows, sample, source)
+        is_sample = False
     if is_sample and sample == "auto" and whole_if_it_fits and features.source == "columns":
         is_sample = _bytes_to_fit_whole(source) > available_memory()
     all_keys = source.read(keys if is_sample else None)
@@ -155,7 +165,10 @@ def encode_table(
     all_groups, grouping = (grouping or Grouping()).learn(all_keys, sensitive, notes)
     id = id and all_keys.column(id)
     file = features.file and all_keys.column(features.file)
-    check_id_is_not_sensitive(id, all_groups)
+    group_columns = grouping.columns_of(all_groups)
+    check_id_is_not_sensitive(id, group_columns)
+    rule_columns = rule_columns.found_in(all_keys)
+    rules = rule_columns.read(all_keys)
 
     fitted_rows: Any = slice(None)
     fitted = all_keys
@@ -164,12 +177,14 @@ def encode_table(
         fitted = source.take(fitted_rows)
 
     groups = all_groups.take(fitted_rows)
-    people = _people_of(fitted, groups, id, notes)
+    people = people_with_keys(_people_of(fitted, groups, id, notes), rules.together)
 
     chunks: list[Any]
     if features.source == "columns":
         _log.info("Encoding the columns")
-        encoder = _fit_table_encoder(source, fitted, features, [*all_groups.columns, id], people)
+        _refuse_as_features(fitted, features, rule_columns, grouping)
+        reserved = [*group_columns, id, *rule_columns.names]
+        encoder = _fit_table_encoder(source, fitted, features, reserved, people)
         X = transformed(encoder, fitted.frame)
         chunks, encode = source.chunks(encoder.source_columns(), partial(transformed, encoder))
         decisions = tuple(encoder.decisions_)
@@ -182,13 +197,57 @@ def encode_table(
         encode = np.asarray
         decisions = ()
 
-    all_rows = TablePoints(chunks, encode, all_groups, all_keys, id, file, tuple(notes))
+    all_rows = TablePoints(
+        chunks,
+        encode,
+        all_groups,
+        all_keys,
+        id,
+        file,
+        tuple(notes),
+        probability_columns=tuple(grouping.probabilities),
+        rules=rules,
+    )
     summary = TableSummary(
-        table_name(table), all_rows.n_rows, all_groups.columns, id, tuple(notes), decisions
+        table_name(table), all_rows.n_rows, group_columns, id, tuple(notes), decisions
     )
     return EncodedTable(
-        X, groups, fitted, all_rows, features.source, encoder, grouping, summary, people
+        X,
+        groups,
+        fitted,
+        all_rows,
+        features.source,
+        encoder,
+        grouping,
+        summary,
+        people,
+        rule_columns,
     )
+
+
+def _refuse_sample(option: Option, sample: int | str, source: ChunkedTable) -> None:
+    """Stop if a constraint that needs all rows meets a sample, or rows too many for memory."""
+    if sample != "auto":
+        raise OptionError(option, " needs all rows, so it cannot go with ", Option("sample"), ".")
+    if _bytes_to_fit_whole(source) > available_memory():
+        raise InputError(
+            option,
+            f" needs all {len(source):,} rows at once, which may not fit in memory. To try, give ",
+            Option("sample", "'all'"),
+            ".",
+        )
+
+
+def _refuse_as_features(
+    table: Table, options: FeatureOptions, rule_columns: RuleColumns, grouping: Grouping
+) -> None:
+    """Stop if `features` names a column of weights, keys or probabilities."""
+    option_of = {name: option for option, name in rule_columns.by_option.items()}
+    option_of |= dict.fromkeys(grouping.probabilities, "probabilities")
+    for name in table.columns(as_texts(options.features)):
+        if name in option_of:
+            both = Option("features"), " or in ", Option(option_of[name])
+            raise OptionError(f"Name {name!r} in ", *both, ", not both.")
 
 
 def _bytes_to_fit_whole(source: ChunkedTable) -> int:

@@ -1,6 +1,7 @@
 """The few further fits behind a report's price of fairness and its stability."""
 
 import logging
+import warnings
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,9 @@ from sklearn.base import clone
 from fairweave import audit, cluster
 from fairweave._inputs.groups import Groups
 from fairweave._inputs.options import generator
+from fairweave.errors import FairweaveWarning, InputError
+from fairweave.io.points import RuleValues
+from fairweave.workflows._constraints import has_sizes_in_rows
 
 TOLERANCES = (0.0, 0.05, 0.2, 0.5)
 N_SEEDS = 3
@@ -25,23 +29,46 @@ _log = logging.getLogger("fairweave")
 
 
 def refit(
-    model: cluster.FairClusterer, data: Any, groups: Groups, ordinary_labels: np.ndarray
+    model: cluster.FairClusterer,
+    data: Any,
+    groups: Groups,
+    rules: RuleValues,
+    ordinary_labels: np.ndarray,
 ) -> "audit.Refits | None":
     """Fit again under other tolerances and seeds, unless that would take long.
 
-    `data` is the points or the graph that `model` was fitted on.
+    `data` is the points or the graph that `model` was fitted on. Every fit keeps the sizes and the
+    `rules`. If one of them finds no way to, there are no refits.
     """
     if not 1 < model.n_clusters_ <= MOST_CLUSTERS or _is_too_large(model, data):
         return None
     _log.info("Trying other tolerances and seeds")
+    with warnings.catch_warnings():
+        # A warning about another fit would be taken for one about the user's clusters.
+        warnings.simplefilter("ignore", FairweaveWarning)
+        try:
+            return _refit(model, data, groups, rules, ordinary_labels)
+        except InputError:
+            return None
+
+
+def _refit(
+    model: cluster.FairClusterer,
+    data: Any,
+    groups: Groups,
+    rules: RuleValues,
+    ordinary_labels: np.ndarray,
+) -> "audit.Refits | None":
     rng = generator(model.random_state)
     seeds = rng.integers(2**31, size=N_SEEDS).tolist()
     rows = _sample(model, data, rng)
     if rows is not None:
+        if has_sizes_in_rows(model):
+            return None
         data = data[rows]
         groups = groups.take(rows)
         model = clone(model).set_params(n_clusters=model.n_clusters_)
-        model.fit(data, sensitive_features=groups)
+        model.fit(data, sensitive_features=groups, **rules.take(rows)._asdict())
         ordinary_labels = model.refit_labels(data, None)
 
     by_tolerance: dict[float | None, np.ndarray] = {}

@@ -68,7 +68,8 @@ class Bundle:
         use_groups : bool, default=True
             Use each row's group, if the table has it, which keeps the clusters close to balanced.
         balanced : bool, default=False
-            Make each cluster mirror this batch, within the model's tolerance.
+            Make each cluster mirror this batch, within the model's tolerance, and keep the
+            model's sizes, keys and weights.
         **options
             As for `read_new_rows`, such as `sensitive` for group columns of other names.
 
@@ -88,12 +89,13 @@ class Bundle:
         clusterer = points.Steps.of(self).model
         if getattr(clusterer, "assigner_", None) is None:
             raise InputError(f"This {type(clusterer).__name__} cannot put new rows into clusters.")
-        rows = points.read_new_rows(table, self, **options)
+        rows = points.read_new_rows(table, self, balanced=balanced, **options)
         groups = rows.groups if use_groups else None
         if balanced and groups is None:
             raise InputError("balanced needs use_groups, and a table with the sensitive columns.")
         X = points.as_fitted(rows.X, clusterer)
-        return clusterer.predict(X, sensitive_features=groups, balanced=balanced)
+        rules = rows.rules._asdict() if balanced else {}
+        return clusterer.predict(X, sensitive_features=groups, balanced=balanced, **rules)
 
     def recommend(self, ids: Any = None, **options: Any) -> "pl.DataFrame":
         """Return the best new links of the nodes with these ids.

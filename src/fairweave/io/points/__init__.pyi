@@ -1,4 +1,7 @@
+from ._new_rows import ColumnOrNone as ColumnOrNone
 from ._new_rows import read_new_rows as read_new_rows
+from ._rule_columns import RuleColumns as RuleColumns
+from ._rule_columns import RuleValues as RuleValues
 from ._schema import PointSource as PointSource
 from ._schema import TableSchema as TableSchema
 from ._schema import grouping_to_extras as grouping_to_extras

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -14,8 +14,9 @@ from fairweave._inputs.groups import UNKNOWN, Groups, group_name
 from fairweave._inputs.numbers import NUMBER
 from fairweave._inputs.points import as_points, transformed
 from fairweave._inputs.wording import counted, fold, fold_label, listed
-from fairweave.errors import InputError, Option
+from fairweave.errors import InputError, Option, OptionError
 from fairweave.io._output import FilePath
+from fairweave.io.points._rule_columns import RuleColumns
 from fairweave.io.points._schema import TableSchema
 from fairweave.io.points._steps import SavedModel, Steps
 from fairweave.io.points._table_points import TablePoints, check_id_is_not_sensitive
@@ -34,6 +35,8 @@ from fairweave.io.tables import (
     split_points,
 )
 
+ColumnOrNone = str | Literal[False] | None
+
 _HOW_TO_GIVE: dict[str, tuple[str | Option, ...]] = {
     "columns": ("Leave out ", Option("images"), " and ", Option("embeddings"), "."),
     "images": ("Give their folder with ", Option("images"), "."),
@@ -47,7 +50,12 @@ def read_new_rows(
     bundle: SavedModel,
     *,
     sensitive: str | Sequence[str] = (),
+    probabilities: Sequence[str] = (),
     id: str | None = None,
+    balanced: bool = False,
+    row_weight: ColumnOrNone = None,
+    together: ColumnOrNone = None,
+    apart: ColumnOrNone = None,
     images: FilePath | None = None,
     file: str | None = None,
     embeddings: FilePath | None = None,
@@ -62,8 +70,14 @@ def read_new_rows(
         A clustering with its encoder, as `fairweave.load` returns a command's model. Its model
         may be a Pipeline, or have been fitted on a data frame of numbers.
     sensitive : str or sequence of str, optional
+    probabilities : sequence of str, optional
     id : str, optional
         The group and id columns. By default the model's, which the table may lack.
+    balanced : bool, default=False
+        Whether the rows will be assigned as a batch. The table must then have the model's
+        columns of weights and keys.
+    row_weight, together, apart : str or False, optional
+        Those columns, if they have other names than the model knows. False does without one.
     images : path-like, optional
         The folder of images, for a model of images.
     file : str, optional
@@ -92,6 +106,10 @@ def read_new_rows(
     sensitive = [sensitive] if isinstance(sensitive, str) else sensitive
     schema = TableSchema.of(bundle)
     given = "images" if images else "columns" if embeddings is None else "embeddings"
+    if sensitive or probabilities:
+        schema = _for_named_groups(schema, bundle.sensitive, sensitive, probabilities)
+    sensitive = sensitive or probabilities
+    named_rules = {"row_weight": row_weight, "together": together, "apart": apart}
     steps = Steps.of(bundle)
     if given == "columns" and steps.encoder is None:
         names = getattr(steps.first_numeric, "feature_names_in_", ())
@@ -106,7 +124,8 @@ def read_new_rows(
     spelled = dict.fromkeys(_spelled_numbers(steps), "number" if options.get("decimal") else "any")
     schema = replace(schema, kinds={**schema.kinds, **spelled})
     texts = [name for name, kind in schema.kinds.items() if kind == "text"]
-    source = open_table(path, [*texts, *sensitive, *filter(None, [id, file])], **options)
+    named = filter(None, [id, file, together, apart])
+    source = open_table(path, [*texts, *sensitive, *named], **options)
 
     first_row = source.take(np.arange(1))
     _check_width(first_row, schema.unnamed_columns)
@@ -122,18 +141,96 @@ def read_new_rows(
     if not sensitive and _has_columns(first_row, bundle.sensitive, notes):
         sensitive = bundle.sensitive
 
-    keys = [*sensitive, *filter(None, [id, file])]
+    rule_columns = _rule_columns(first_row, schema.rule_columns, named_rules, balanced, notes)
+    keys = [*sensitive, *filter(None, [id, file]), *rule_columns.names]
     table = source.read(keys or first_row.frame.columns[:1])
     if schema.source != "columns":
         _, embeddings = align_rows(table=path, embeddings=embeddings)
         chunks = split_points(steps.scale(_points_beside(table, steps, images, file, embeddings)))
     id = id and table.column(id)
     groups = None
-    if sensitive:
+    probability_columns: tuple[str, ...] = ()
+    if sensitive and schema.grouping.probabilities:
+        probability_columns = tuple(map(table.column, sensitive))
+        groups = _read_uncertain_groups(table, probability_columns, bundle.sensitive)
+        check_id_is_not_sensitive(id, probability_columns)
+    elif sensitive:
         groups = _read_groups(table, sensitive, bundle.sensitive, schema.grouping, notes)
         groups = _respelled(groups, steps.model.assigner_.group_labels, notes)
-        check_id_is_not_sensitive(id, groups)
-    return TablePoints(chunks, encode, groups, table, id, file, tuple(notes), encode_with_columns)
+        check_id_is_not_sensitive(id, groups.columns)
+    return TablePoints(
+        chunks,
+        encode,
+        groups,
+        table,
+        id,
+        file,
+        tuple(notes),
+        encode_with_columns,
+        probability_columns,
+        rule_columns.read(table),
+    )
+
+
+def _for_named_groups(
+    schema: TableSchema,
+    saved: Sequence[str],
+    sensitive: Sequence[str],
+    probabilities: Sequence[str],
+) -> TableSchema:
+    """Return the schema for the group columns that the user named, which must suit the model."""
+    if sensitive and probabilities:
+        raise OptionError(
+            "Give ", Option("sensitive"), " or ", Option("probabilities"), ", not both."
+        )
+    if not saved:
+        return replace(schema, grouping=Grouping(probabilities=probabilities))
+    if bool(probabilities) != bool(schema.grouping.probabilities):
+        option = Option("sensitive" if probabilities else "probabilities")
+        raise OptionError("The model's groups were named with ", option, ". Use that here too.")
+    return schema
+
+
+def _rule_columns(
+    table: Table,
+    saved: RuleColumns,
+    named: Mapping[str, ColumnOrNone],
+    balanced: bool,
+    notes: list[str],
+) -> RuleColumns:
+    """Return the columns of weights and keys to read. Only a `balanced` batch has keys."""
+    names = {}
+    for option, name in named.items():
+        if option != "row_weight" and not balanced:
+            if name:
+                raise OptionError(Option(option), " needs ", Option("balanced", "True"), ".")
+        elif name:
+            names[option] = name
+        elif name is None and option in saved.by_option:
+            name = saved.by_option[option]
+            if _has_columns(table, [name], notes):
+                names[option] = name
+            elif balanced:
+                raise InputError(
+                    f"The model's constraints need the column {name!r}, which the table lacks. "
+                    "Add it, name another with ",
+                    Option(option),
+                    ", or do without by ",
+                    Option(option, "False"),
+                    ".",
+                )
+    return RuleColumns(**names).found_in(table)
+
+
+def _read_uncertain_groups(table: Table, names: Sequence[str], saved: Sequence[str]) -> Groups:
+    """Return the groups under the model's names. Columns with new names pair up in order."""
+    if saved and len(names) != len(saved):
+        raise InputError(f"The model's groups come from {listed(saved)}. Name as many.")
+    groups, _ = Grouping(probabilities=names).apply(table, names, [])
+    as_saved = {fold(name): name for name in saved}
+    unmatched = iter([name for name in saved if fold(name) not in map(fold, names)])
+    labels = [as_saved.get(fold(name)) or next(unmatched, name) for name in names]
+    return replace(groups, labels=((*labels, *groups.names[len(names) :]),))
 
 
 def _spelled_numbers(steps: Steps) -> list[str]:

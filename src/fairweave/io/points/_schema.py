@@ -10,6 +10,7 @@ from typing import Any, Literal, Self
 from fairweave._inputs.dates import DAYS
 from fairweave._inputs.options import integer
 from fairweave.errors import InputError
+from fairweave.io.points._rule_columns import RuleColumns
 from fairweave.io.points._steps import SavedModel, Steps
 from fairweave.io.tables import Grouping
 
@@ -33,6 +34,8 @@ class TableSchema:
         For each feature column, "text", "number", "any", or the form of its dates.
     unnamed_columns : int or None
         The number of columns, if they had no names.
+    rule_columns : RuleColumns
+        The columns of weights and keys. They are stored only if there are any.
     """
 
     source: PointSource
@@ -40,10 +43,15 @@ class TableSchema:
     file: str | None = None
     kinds: Mapping[str, str] = field(default_factory=dict)
     unnamed_columns: int | None = None
+    rule_columns: RuleColumns = field(default_factory=RuleColumns)
 
     def to_extras(self) -> dict[str, Any]:
         """Return the schema as JSON data."""
-        return vars(self) | grouping_to_extras(self.grouping)
+        extras = vars(self) | grouping_to_extras(self.grouping)
+        extras["rule_columns"] = self.rule_columns.by_option
+        if not extras["rule_columns"]:
+            del extras["rule_columns"]
+        return extras
 
     @classmethod
     def of(cls, bundle: SavedModel) -> Self:
@@ -72,17 +80,29 @@ class TableSchema:
         for name, is_valid in checks.items():
             if name not in bundle.extras or not is_valid(bundle.extras[name]):
                 raise _damaged(name)
-        return cls(grouping=grouping, **{name: bundle.extras[name] for name in checks})
+        saved = {name: bundle.extras[name] for name in checks}
+        return cls(grouping=grouping, rule_columns=_saved_rule_columns(bundle), **saved)
+
+
+def _saved_rule_columns(bundle: SavedModel) -> RuleColumns:
+    try:
+        return RuleColumns(**bundle.extras.get("rule_columns", {}))
+    except (TypeError, InputError) as error:
+        raise _damaged("rule_columns") from error
 
 
 def grouping_to_extras(grouping: Grouping) -> dict[str, Any]:
     """Return the entry that `saved_grouping` reads."""
+    if grouping.probabilities:
+        return {"grouping": {"probabilities": list(grouping.probabilities)}}
     return {"grouping": {"bands": grouping.bands, "unknown": grouping.unknown}}
 
 
 def saved_grouping(bundle: SavedModel) -> Grouping:
     """Return the bands and unknown codes that a model's groups were made with."""
     saved = bundle.extras.get("grouping", {})
+    if bundle.sensitive and saved == {"probabilities": list(bundle.sensitive)}:
+        return Grouping(probabilities=bundle.sensitive)
     item_types: dict[str, Any] = {"bands": int | float, "unknown": str}
     if not (isinstance(saved, dict) and saved.keys() <= item_types.keys()):
         raise _damaged("grouping")

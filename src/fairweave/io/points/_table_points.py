@@ -1,7 +1,7 @@
 """The rows of a table as points, with their groups and ids."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +10,7 @@ import polars as pl
 
 from fairweave._inputs.groups import Groups
 from fairweave.errors import InputError
+from fairweave.io.points._rule_columns import RuleValues
 from fairweave.io.tables import Table
 
 
@@ -32,6 +33,10 @@ class TablePoints:
         One sentence for each decision taken while reading.
     encode_with_columns : callable or None
         For new rows of a table, returns a chunk's points and the columns that they came from.
+    probability_columns : tuple of str
+        The columns of the groups, if those are uncertain.
+    rules : RuleValues
+        Each row's weight and keys.
     """
 
     chunks: list[Any]
@@ -42,6 +47,8 @@ class TablePoints:
     file_column: str | None
     notes: tuple[str, ...]
     encode_with_columns: Callable[[Any], tuple[np.ndarray, pl.DataFrame]] | None = None
+    probability_columns: tuple[str, ...] = ()
+    rules: RuleValues = field(default_factory=RuleValues)
 
     @property
     def n_rows(self) -> int:
@@ -60,13 +67,17 @@ class TablePoints:
             return self.table.text(column)
         return pl.int_range(1, self.n_rows + 1, eager=True).alias("row")
 
+    @property
+    def group_columns(self) -> tuple[str, ...]:
+        """The names of the sensitive columns, whether they hold labels or probabilities."""
+        return self.probability_columns or (() if self.groups is None else self.groups.columns)
+
     def sensitive_columns(self) -> list[pl.Series]:
         """Return the sensitive columns as they were typed."""
-        names = () if self.groups is None else self.groups.columns
-        return [self.table.text(name) for name in names]
+        return [self.table.text(name) for name in self.group_columns]
 
 
-def check_id_is_not_sensitive(id_column: str | None, groups: Groups) -> None:
+def check_id_is_not_sensitive(id_column: str | None, sensitive: Sequence[str]) -> None:
     """Refuse an id column that would put each row's group into the output."""
-    if id_column in groups.columns:
+    if id_column in sensitive:
         raise InputError(f"{id_column!r} cannot be both the id and a sensitive column.")
