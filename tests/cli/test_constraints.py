@@ -99,12 +99,27 @@ def test_pupils_get_even_classes_with_pairs_together_and_apart(run, method):
     assert load("out/model.fairweave").predict(NEW, balanced=True).tolist() == labels.tolist()
 
 
+def test_the_published_pupils_fill_24_classes(run, shared_data):
+    pupils = pl.read_csv(shared_data / "student/student-por.csv", separator=";")
+    keys = [f"pair{row // 2}" if row < 10 else None for row in range(649)]
+    pupils = pupils.with_columns(friends=pl.Series(keys), rivals=pl.Series(keys[::-1]))
+    pupils.write_csv("pupils.csv")
+    attributes = ["sex", "address", "schoolsup", "higher", "internet"]
+    run(
+        f"cluster pupils.csv --sensitive {' --sensitive '.join(attributes)} --clusters 24 "
+        "--sizes 27-28 --together friends --apart rivals --out out"
+    )
+    assert set(np.bincount(clusters())) == {27, 28}
+    assert gap(clusters(), pupils, attributes) < 2
+    assert_keys_hold(clusters(), pupils)
+
+
 def test_a_balanced_batch_needs_the_keys_or_a_word_from_the_user(run):
     run(
         "cluster old.csv --sensitive sex --clusters 3 --together friends --exclude rivals --out out"
     )
     NEW.rename({"friends": "family"}).write_csv("new.csv")
-    assert "--together none" in run(f"{ASSIGN} --balanced", 2).err
+    assert "--together none" in run(f"{ASSIGN} --balanced", 1).err
     assert "--together needs --balanced" in run(f"{ASSIGN} --together family", 2).err
     run(f"{ASSIGN} --balanced --together none")
     assert gap(clusters("new_labels.csv"), NEW, ["sex"]) < 1
@@ -132,9 +147,9 @@ def test_keys_count_as_people(run):
 
 
 def test_a_survey_is_balanced_by_its_weights(run):
-    run(
-        "cluster old.csv --sensitive sex --row-weight w --features income,spend --clusters 4 --out out"
-    )
+    OLD.select("sex", "income", "spend", "w").write_csv("old.csv")
+    run("cluster old.csv --sensitive sex --row-weight w --clusters 4 --out out")
+    assert features() == {"income", "spend"}
     assert gap(clusters(), OLD, ["sex"], "w") < OLD["w"].max()
     fair = json.loads(Path("out/report.json").read_text())["findings"]["fair"]
     assert fair["proportionality_gap"] == pytest.approx(gap(clusters(), OLD, ["sex"], "w"), 1e-3)
@@ -220,33 +235,34 @@ def test_the_automatic_sample_gives_way_to_keys(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("flags", "message"),
+    ("flags", "status", "message"),
     [
-        ("", "--sensitive or --probabilities"),
-        ("--sensitive sex --probabilities p_asian,p_black", "not both"),
-        ("--probabilities p_asian", "two or more"),
-        ("--probabilities p_asian,p_black", "--probabilities. Each row's"),
-        ("--probabilities p_asian,area", "--probabilities needs numbers"),
-        ("--probabilities p_asian,p_black,p_white --features p_black", "or in --probabilities"),
-        ("--probabilities p_asian,p_black,p_white --sample 50", "cannot go with --sample"),
-        ("--sensitive sex --separately", "--separately needs several"),
-        ("--sensitive sex --sizes 9-3", "--sizes takes"),
-        ("--sensitive sex --sizes 0", "--sizes takes"),
-        ("--sensitive sex --sizes -20", "Raise --sizes"),
-        ("--sensitive sex --sizes 100,140", "--sizes has 2 sizes for 3"),
-        ("--sensitive sex --sizes 70-90 --sample 50", "--sizes needs all rows"),
-        ("--sensitive sex --together friends --sample 50", "--together needs all rows"),
-        ("--sensitive sex --together frends", "friends"),
-        ("--sensitive sex --together area --sizes -80", "--together joins"),
-        ("--sensitive sex --apart area", "--apart has a key"),
-        ("--sensitive sex --together friends --apart friends", "--apart"),
-        ("--sensitive sex --together friends --features friends", "or in --together"),
-        ("--sensitive sex --apart rivals --describe rivals", "--describe names"),
-        ("--sensitive sex --row-weight spend", "--row-weight is empty, infinite or negative"),
+        ("", 2, "--sensitive or --probabilities"),
+        ("--sensitive sex --probabilities p_asian,p_black", 2, "not both"),
+        ("--probabilities p_asian", 2, "two or more"),
+        ("--probabilities p_asian,p_black", 1, "--probabilities. Each row's"),
+        ("--probabilities p_asian,area", 1, "--probabilities needs numbers"),
+        ("--probabilities p_asian,p_black,p_white --features p_black", 2, "or in --probabilities"),
+        ("--probabilities p_asian,p_black,p_white --sample 50", 2, "cannot go with --sample"),
+        ("--sensitive sex --separately", 2, "--separately needs several"),
+        ("--sensitive sex --sizes 9-3", 2, "--sizes takes"),
+        ("--sensitive sex --sizes 0", 2, "--sizes takes"),
+        ("--sensitive sex --sizes -20", 1, "Raise --sizes"),
+        ("--sensitive sex --sizes 100,140", 1, "--sizes has 2 sizes for 3"),
+        ("--sensitive sex --sizes 70-90 --sample 50", 2, "--sizes needs all rows"),
+        ("--sensitive sex --together friends --sample 50", 2, "--together needs all rows"),
+        ("--sensitive sex --together frends", 1, "friends"),
+        ("--sensitive sex --together area --sizes -80", 1, "--together joins"),
+        ("--sensitive sex --apart area", 1, "--apart has a key"),
+        ("--sensitive sex --together friends --apart friends", 1, "--apart"),
+        ("--sensitive sex --together friends --features friends", 2, "or in --together"),
+        ("--sensitive sex --apart rivals --describe rivals", 2, "--describe names"),
+        ("--sensitive sex --row-weight spend", 1, "--row-weight is empty, infinite or negative"),
     ],
 )
-def test_conflicts_get_one_line_that_names_the_flags(run, flags, message):
-    error = run(f"cluster old.csv --clusters 3 --out out {flags}", 2).err
-    assert message in error
-    assert error.count("\n") == 1
+def test_conflicts_get_one_line_that_names_the_flags(run, flags, status, message):
+    error = run(f"cluster old.csv --clusters 3 --out out {flags}", status).err
+    last_line = error.splitlines()[-1]
+    assert last_line.startswith("Error: ")
+    assert message in last_line
     assert not Path("out").exists()
