@@ -19,7 +19,14 @@ def blocks(page):
 
 
 @pytest.mark.parametrize(
-    "name", ["docs/clustering.md", "docs/links.md", "docs/workflows.md", "README.md"]
+    "name",
+    [
+        "docs/clustering.md",
+        "docs/constraints.md",
+        "docs/links.md",
+        "docs/workflows.md",
+        "README.md",
+    ],
 )
 def test_the_examples_run(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

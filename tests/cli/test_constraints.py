@@ -152,7 +152,8 @@ def test_a_survey_is_balanced_by_its_weights(run):
     assert features() == {"income", "spend"}
     assert gap(clusters(), OLD, ["sex"], "w") < OLD["w"].max()
     fair = json.loads(Path("out/report.json").read_text())["findings"]["fair"]
-    assert fair["proportionality_gap"] == pytest.approx(gap(clusters(), OLD, ["sex"], "w"), 1e-3)
+    in_average_rows = gap(clusters(), OLD, ["sex"], "w") / OLD["w"].mean()
+    assert fair["proportionality_gap"] == pytest.approx(in_average_rows)
     run(f"{ASSIGN} --balanced")
     assert gap(clusters("new_labels.csv"), NEW, ["sex"], "w") < NEW["w"].max()
 
