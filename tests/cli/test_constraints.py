@@ -199,6 +199,20 @@ def test_a_network_takes_the_constraints_from_its_nodes(run, method, groups):
     assert b"friends" not in written()
 
 
+def test_a_node_that_the_table_lacks_has_no_weight():
+    edges = pl.DataFrame({"source": OLD["id"], "target": OLD["id"].reverse()})
+    with pytest.raises(InputError, match="lacks 1 node, and each needs a row_weight"):
+        workflows.cluster(edges, nodes=OLD[1:], sensitive="sex", row_weight="w")
+
+
+def test_a_damaged_name_of_a_key_column_is_refused():
+    bundle = workflows.cluster(OLD, sensitive="sex", n_clusters=2, together="friends").bundle
+    assert bundle.extras["rule_columns"] == {"together": "friends"}
+    bundle.extras["rule_columns"] = {"together": 3}
+    with pytest.raises(InputError, match="damaged: 'rule_columns'"):
+        bundle.predict(NEW)
+
+
 @pytest.mark.parametrize(
     ("sizes", "low", "high"),
     [

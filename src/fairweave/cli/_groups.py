@@ -64,9 +64,9 @@ class GroupOptions:
 class UncertainGroupOptions(GroupOptions):
     """The options of the commands that also take each row's probabilities of the groups."""
 
-    sensitive: Annotated[  # type: ignore[assignment]
+    sensitive: Annotated[
         list[str] | None, Option(metavar="COL", help="The group column. Repeat it for several.")
-    ] = None
+    ] = None  # type: ignore[assignment]
     probabilities: Annotated[
         list[str] | None,
         Option(metavar="COL,...", help="In place of --sensitive, each group's probability."),

@@ -12,8 +12,9 @@ import polars as pl
 from fairweave import audit, report
 from fairweave._inputs.groups import Groups
 from fairweave._inputs.options import BOOLEAN, Seed, check_options, integer, one_of
+from fairweave._inputs.wording import counted
 from fairweave.cluster import FairClusterer, label_all
-from fairweave.errors import Option, OptionError
+from fairweave.errors import InputError, Option, OptionError
 from fairweave.io import FilePath
 from fairweave.io.models import Bundle, model_bytes
 from fairweave.io.points import RuleColumns, RuleValues
@@ -322,6 +323,11 @@ def _cluster_network(
     groups, grouping, summary = reader.group_nodes(nodes, grouping, edges=edges)
     assert nodes.table is not None  # The groups came from it.
     rule_columns = rule_columns.found_in(nodes.table)
+    if rule_columns.row_weight is not None and nodes.n_unlisted:
+        lacking = counted(nodes.n_unlisted, "node")
+        raise InputError(
+            f"The node table lacks {lacking}, and each needs a ", Option("row_weight"), "."
+        )
     rules = rule_columns.read(nodes.table)
     hidden = [nodes.id_column, *_hidden_columns(rule_columns, grouping, groups)]
     described = described_columns(nodes.table, describe, [*groups.columns, *hidden])

@@ -124,7 +124,7 @@ def read_new_rows(
     spelled = dict.fromkeys(_spelled_numbers(steps), "number" if options.get("decimal") else "any")
     schema = replace(schema, kinds={**schema.kinds, **spelled})
     texts = [name for name, kind in schema.kinds.items() if kind == "text"]
-    named = filter(None, [id, file, together, apart])
+    named = [name for name in (id, file, together, apart) if name]
     source = open_table(path, [*texts, *sensitive, *named], **options)
 
     first_row = source.take(np.arange(1))
