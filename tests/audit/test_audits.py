@@ -40,6 +40,7 @@ def test_a_hand_worked_audit():
         "intersections": True,
         "is_expected": False,
         "is_weighted": False,
+        "reliability": None,
         "weight_covered": None,
         "unweighted_counts": None,
         "constraints": dict.fromkeys(["guarantee", "sizes", "together", "apart"]),

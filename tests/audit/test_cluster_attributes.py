@@ -57,7 +57,7 @@ def test_certain_probabilities_are_labels(seed):
     frame = frame.select(pl.when(pl.sum_horizontal(pl.all()) > 0).then(pl.all()))
     expected = audit_clusters(labels, sensitive_features=Probabilities(frame), table=table)
     certain = audit_clusters(labels, sensitive_features=groups, table=table)
-    assert expected.to_dict() == certain.to_dict() | {"is_expected": True}
+    assert expected.to_dict() == certain.to_dict() | {"is_expected": True, "reliability": 1}
 
 
 def test_expected_counts_are_the_mean_over_all_possible_groups():

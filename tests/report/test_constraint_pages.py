@@ -90,6 +90,15 @@ def test_no_limit_passes_on_a_small_part_of_the_weight():
     assert (check.passed, check.objection) == (False, "It covers 15% of the weight, under 80%.")
 
 
+@pytest.mark.parametrize(("chance", "reliability"), [(0.5, 0), (0.6, 0.04), (0.9, 0.64)])
+def test_no_limit_passes_on_probabilities_that_tell_little(chance, reliability):
+    chances = np.where(ROWS % 2, chance, 1 - chance)
+    table = TABLE.with_columns(a=chances, b=1 - chances)
+    result = workflows.audit_clusters(table, probabilities=["a", "b"], max_gap=1)
+    assert result.report.findings.reliability == reliability
+    assert result.passed == (reliability > 0.1)
+
+
 def test_constraints_are_stated_without_their_keys():
     keys = ["Okafor family"] * 2 + [None] * 78
     audit = audit_clusters(

@@ -93,9 +93,13 @@ def no_comparison(audit: ClusterAudit) -> str | None:
     return None
 
 
-def widest(audit: ClusterAudit) -> Departure:
-    """Return the widest departure among all that is judged, with its attribute in its name."""
-    spread = max(reversed(audit.judged), key=lambda spread: spread.widest_departure.size)
+def widest(audit: ClusterAudit, *, of_single: bool = False) -> Departure:
+    """Return the widest departure among all that is judged, with its attribute in its name.
+
+    `of_single` leaves out intersections, which make a poor example.
+    """
+    spreads = audit.attributes if of_single and audit.attributes else audit.judged
+    spread = max(reversed(spreads), key=lambda spread: spread.widest_departure.size)
     found = spread.widest_departure
     if spread.attribute is None:
         return found

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import TYPE_CHECKING, NamedTuple
 
 from fairweave._inputs.wording import counted
@@ -58,8 +57,8 @@ def _guarantee(found: Guarantee, audit: ClusterAudit, noun: Noun) -> Statement:
         size = "heaviest" if audit.is_weighted else "largest"
         text += f"That bound is {'twice ' * audit.is_expected}the {size} {unit}. "
     if found.is_kept:
-        # Rounded down, so that a gap under the bound never reads as the bound.
-        text += f"The furthest is off by {math.floor(100 * found.gap) / 100:,.2f}{beyond}."
+        # A gap just under the bound must not be rounded up to it.
+        text += f"The furthest is off by {min(found.gap, found.allowance - 0.01):,.2f}{beyond}."
     else:
         text += f"These {noun.many} miss that: the furthest is off by {found.gap:,.2f}{beyond}."
     return Statement("Mix of groups", found.is_kept, text)
@@ -106,6 +105,11 @@ def basis(audit: ClusterAudit | AssignAudit) -> list[str]:
             "The true counts may differ: by chance, and further if the probabilities are "
             "less accurate in some clusters than in others.",
         ]
+    if (reliability := getattr(audit, "reliability", None)) is not None:
+        sentences.append(
+            f"The probabilities explain {reliability:.0%} of the variation in the group. "
+            "The lower that is, the more of a true difference they can hide."
+        )
     if audit.is_weighted:
         has_profiles = getattr(audit, "profiles", None)
         weighted = "The groups' shares and the profiles" if has_profiles else "The groups' shares"

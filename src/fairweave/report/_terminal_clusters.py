@@ -33,7 +33,7 @@ def cluster_findings(audit: FitAudit) -> Iterator[RenderableType]:
     yield from _profile_table(audit.fair, noun)
     yield from _fairness(audit.fair, noun)
     if wording.no_comparison(audit.fair) is None:
-        other = wording.widest(audit.ordinary)
+        other = wording.widest(audit.ordinary, of_single=True)
         yield plain(f"Without fairness (“Ordinary” below), {_example(other, f'one {noun.one}')}.")
     yield from (plain(line) for line in (wording.price(audit), wording.stability(audit)) if line)
     yield from _constraints(audit.fair, noun)

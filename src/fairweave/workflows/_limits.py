@@ -70,7 +70,7 @@ def compare_with_limits(
         if isinstance(findings, ClusterAudit):
             for spread in findings.judged:
                 value = getattr(spread, limit.measure)
-                objection = _objection_to_clusters(spread, findings.sizes, min_coverage)
+                objection = _objection_to_clusters(findings, spread, min_coverage)
                 check = Check.of(
                     limit.measure, value, bound, limit.kind, spread.coverage, objection
                 )
@@ -85,24 +85,29 @@ def compare_with_limits(
 
 
 def _objection_to_clusters(
-    audit: GroupSpread, sizes: tuple[int, ...], min_coverage: float
+    audit: ClusterAudit, spread: GroupSpread, min_coverage: float
 ) -> str | None:
-    """Say how the measures cover too few of all rows, or of one group's.
+    """Say how the measures of `spread` cover too few of all rows, or of one group's.
 
     A row alone in its cluster is as good as noise: it can never be a whole row off proportional.
     """
-    if objection := _too_few(audit.coverage, "rows", min_coverage):
+    if objection := _too_few(spread.coverage, "rows", min_coverage):
         return objection
-    counts = np.array(audit.row_counts)
-    n_with_others = counts[np.array(sizes) > 1].sum(axis=0)
-    n_in_all = counts.sum(axis=0) + audit.noise_counts
+    counts = np.array(spread.row_counts)
+    n_with_others = counts[np.array(audit.sizes) > 1].sum(axis=0)
+    n_in_all = counts.sum(axis=0) + spread.noise_counts
     coverages = map(Coverage.of, n_with_others.round(), n_in_all.round())
-    for group, coverage in zip(audit.groups, coverages, strict=True):
+    for group, coverage in zip(spread.groups, coverages, strict=True):
         if objection := _too_few(coverage, f"rows of the group {group!r}", min_coverage):
             return objection
-    share = audit.weight_covered
+    share = spread.weight_covered
     if share is not None and share < min_coverage:
         return f"It covers {math.floor(100 * share)}% of the weight, under {100 * min_coverage:g}%."
+    if audit.is_expected and min_coverage and (audit.reliability or 0) < MIN_RELIABILITY:
+        return (
+            f"The probabilities explain under {MIN_RELIABILITY:.0%} of the variation in the "
+            "group, so any clusters would look even."
+        )
     return None
 
 

@@ -54,6 +54,9 @@ class ClusterAudit(GroupSpread):
         Whether the clusters are meant to mirror the intersections too.
     is_expected, is_weighted : bool
         Whether the groups were probabilities, and whether the rows had weights.
+    reliability : float or None
+        With probabilities, the share of the groups' variance that they explain: 0 if all rows
+        have the same ones, and 1 if each row's group is certain.
     constraints : ConstraintChecks
         What was asked of the clusters, checked against the labels.
     ncut, silhouette : float or None
@@ -78,6 +81,7 @@ class ClusterAudit(GroupSpread):
     intersections: bool = True
     is_expected: bool = False
     is_weighted: bool = False
+    reliability: float | None = None
     constraints: ConstraintChecks = field(default_factory=ConstraintChecks)
 
     @property
@@ -246,6 +250,7 @@ def audit_clusters(
         intersections=bool(intersections),
         is_expected=all_groups.probabilities is not None,
         is_weighted=weights is not None,
+        reliability=_reliability(all_groups.take(is_clustered), weights),
         ncut=None if graph is None else metrics.normalized_cut(graph, numbers),
         silhouette=silhouette,
         **from_table,
@@ -268,6 +273,21 @@ def read_groups(given: Any, n_rows: int, like: Any = None) -> Groups:
     """Return the groups of labels or of probabilities."""
     uncertain = uncertain_groups(given, n_rows=n_rows, like=like)
     return encode_groups(given, n_rows=n_rows, like=like) if uncertain is None else uncertain
+
+
+def _reliability(groups: Groups, weights: np.ndarray | None) -> float | None:
+    """Return the variance of the probabilities over that of the groups, in rows of known group."""
+    if groups.probabilities is None:
+        return None
+    known = groups.probabilities[:, ~groups.unknown]
+    totals = known.sum(axis=1)
+    weights = totals if weights is None else totals * weights
+    if not weights.any():
+        return None
+    known = known / np.where(totals > 0, totals, 1)[:, None]
+    shares = np.average(known, axis=0, weights=weights)
+    explained = np.average((known - shares) ** 2, axis=0, weights=weights).sum()
+    return metrics.defined(metrics.ratio(explained, (shares * (1 - shares)).sum()).round(4))
 
 
 def _clustered_people(people: Any, is_clustered: np.ndarray) -> np.ndarray | None:
