@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -11,13 +11,15 @@ from fairweave._inputs.wording import fold, listed
 from fairweave.errors import Option, OptionError
 from fairweave.io.tables import Table
 from fairweave.report import TableSummary
-from fairweave.workflows._encoding import FeatureOptions
 from fairweave.workflows._options import as_texts
+
+if TYPE_CHECKING:  # It loads scikit-learn, which the audits do without.
+    from fairweave.workflows._encoding import FeatureOptions
 
 MOST_NODE_COLUMNS = 100
 
 
-def without_described(features: FeatureOptions, describe: Sequence[str]) -> FeatureOptions:
+def without_described(features: "FeatureOptions", describe: Sequence[str]) -> "FeatureOptions":
     """Return the options that keep the columns of `describe` out of the features."""
     if not describe or features.source != "columns":
         return features
