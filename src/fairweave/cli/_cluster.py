@@ -147,7 +147,7 @@ def cluster(
             out=out,
             tolerance=tolerance,
             resolution=resolution,
-            separately=separately,
+            intersections=not separately,
             sizes=sizes,
             together=together,
             apart=apart,

@@ -61,6 +61,8 @@ def as_flag(option: Option) -> str:
     >>> as_flag(Option("learning_rate"))
     'learning_rate'
     """
+    if option == Option("intersections", "False"):
+        return "--separately"
     name = _flag_name(option.name)
     if name not in _declared:
         return str(option)

@@ -90,7 +90,7 @@ def cluster(
     describe: Names | None = None,
     out: FilePath | None = None,
     tolerance: float | None = 0.0,
-    separately: bool = False,
+    intersections: bool = True,
     sizes: str | int | Sequence[str | int] | None = None,
     together: str | None = None,
     apart: str | None = None,
@@ -125,8 +125,8 @@ def cluster(
         A folder for ``labels.csv``, ``model.fairweave``, ``report.html`` and ``report.json``.
     tolerance : float or None, default=0.0
         How far a group's count in a cluster may stray from proportional, as a share of it.
-    separately : bool, default=False
-        Balance each sensitive column on its own, and not their intersections.
+    intersections : bool, default=True
+        With False, balance each sensitive column on its own, and not their intersections.
     sizes : str, int or list, optional
         The rows in each cluster: "equal", a number, or a range such as "27-28", "20-" or "-30".
         A list has a number or a range for each cluster.
@@ -168,7 +168,7 @@ def cluster(
     has_edges = is_network(table, nodes)
     sensitive, grouping = pop_groups(sensitive, probabilities, options)
     rule_columns = RuleColumns(row_weight, together, apart)
-    _check_separately(separately, sensitive, grouping)
+    _check_intersections(intersections, sensitive, grouping)
     features = pop_options(options, FeatureOptions)
     reader = PairReader.from_keywords(nodes, sensitive, id, options)
     model = make_clusterer(
@@ -178,7 +178,7 @@ def cluster(
         source=features.source,
         n_clusters=n_clusters,
         tolerance=tolerance,
-        intersections=not separately,
+        intersections=intersections,
         **size_limits(sizes),
         random_state=random_state,
         n_jobs=n_jobs,
@@ -231,11 +231,11 @@ def cluster(
     return replace(result, written=written, removed=removed)
 
 
-def _check_separately(separately: bool, sensitive: list[str], grouping: Grouping) -> None:
-    check_options({"separately": BOOLEAN}, separately=separately)
-    if separately and (len(sensitive) < 2 or grouping.probabilities):
-        needed = Option("sensitive")
-        raise OptionError(Option("separately"), " needs several columns in ", needed, ".")
+def _check_intersections(intersections: bool, sensitive: list[str], grouping: Grouping) -> None:
+    check_options({"intersections": BOOLEAN}, intersections=intersections)
+    if not intersections and (len(sensitive) < 2 or grouping.probabilities):
+        separately = Option("intersections", "False")
+        raise OptionError(separately, " needs several columns in ", Option("sensitive"), ".")
 
 
 def _option_for_all_rows(
