@@ -31,9 +31,13 @@ from fairweave.workflows._described import (
     described_columns,
     node_columns,
     with_described,
+)
+from fairweave.workflows._encoding import (
+    EncodedTable,
+    FeatureOptions,
+    encode_table,
     without_described,
 )
-from fairweave.workflows._encoding import EncodedTable, FeatureOptions, encode_table
 from fairweave.workflows._files import check_out_folder, write_folder
 from fairweave.workflows._networks import PairReader, Weight, is_network
 from fairweave.workflows._options import (

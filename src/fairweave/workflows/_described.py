@@ -7,32 +7,15 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from fairweave import audit
-from fairweave._inputs.wording import fold, listed
+from fairweave._inputs.wording import listed
 from fairweave.errors import Option, OptionError
 from fairweave.io.tables import Table
 from fairweave.report import TableSummary
-from fairweave.workflows._options import as_texts
 
 if TYPE_CHECKING:  # It loads scikit-learn, which the audits do without.
-    from fairweave.workflows._encoding import FeatureOptions
+    pass
 
 MOST_NODE_COLUMNS = 100
-
-
-def without_described(features: "FeatureOptions", describe: Sequence[str]) -> "FeatureOptions":
-    """Return the options that keep the columns of `describe` out of the features."""
-    if not describe or features.source != "columns":
-        return features
-    named = set(map(fold, ",".join(as_texts(features.features)).split(",")))
-    if both := [name for name in ",".join(describe).split(",") if name and fold(name) in named]:
-        raise OptionError(
-            f"Name {both[0]!r} in ",
-            Option("features"),
-            " or in ",
-            Option("describe"),
-            ", not both.",
-        )
-    return replace(features, exclude=[*as_texts(features.exclude), *describe])
 
 
 def described_columns(table: Table, describe: Sequence[str], keys: Sequence[Any]) -> list[str]:

@@ -17,6 +17,7 @@ from fairweave._inputs.options import Seed
 from fairweave._inputs.people import find_people, person_codes
 from fairweave._inputs.points import transformed
 from fairweave._inputs.row_counters import are_distinct_integers
+from fairweave._inputs.wording import fold
 from fairweave.cluster import draw_sample, sample_size
 from fairweave.errors import InputError, Option, OptionError
 from fairweave.io import FilePath
@@ -83,6 +84,22 @@ class FeatureOptions(ColumnOptions, PointOptions):
             reason = "cannot go with ", Option("images"), " or ", Option("embeddings")
             refuse_changed(self, [field.name for field in fields(ColumnOptions)], *reason)
         super().check()
+
+
+def without_described(features: "FeatureOptions", describe: Sequence[str]) -> "FeatureOptions":
+    """Return the options that keep the columns of `describe` out of the features."""
+    if not describe or features.source != "columns":
+        return features
+    named = set(map(fold, ",".join(as_texts(features.features)).split(",")))
+    if both := [name for name in ",".join(describe).split(",") if name and fold(name) in named]:
+        raise OptionError(
+            f"Name {both[0]!r} in ",
+            Option("features"),
+            " or in ",
+            Option("describe"),
+            ", not both.",
+        )
+    return replace(features, exclude=[*as_texts(features.exclude), *describe])
 
 
 @dataclass(frozen=True, eq=False)
