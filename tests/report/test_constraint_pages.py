@@ -8,9 +8,10 @@ import polars as pl
 import pytest
 from rich.console import Console
 
-from fairweave import audit_clusters, workflows
+from fairweave import FairKMeans, audit_clusters, workflows
+from fairweave.audit import audit_fit
 from fairweave.cli import main
-from fairweave.errors import OptionError
+from fairweave.errors import FairweaveWarning, OptionError
 from fairweave.report import to_html, to_terminal
 
 ROWS = np.arange(80)
@@ -114,3 +115,17 @@ def test_constraints_are_stated_without_their_keys():
     assert "Each cluster must have 40 rows. They have 40." in page
     assert "2 rows, in 1 set with the same key, must stay apart. Sets with two" in page
     assert "Okafor" not in page + str(audit.to_dict())
+
+
+def test_a_nearest_solution_is_reported_with_its_miss():
+    # Any two of these rows agree in one attribute, so no pair mirrors all three.
+    groups = {"a": [0, 0, 1, 1], "b": [0, 1, 0, 1], "c": [0, 1, 1, 0]}
+    X = np.arange(4.0)[:, None]
+    with pytest.warns(FairweaveWarning, match="nearest"):
+        model = FairKMeans(2, size_min=2, random_state=0).fit(X, sensitive_features=groups)
+    fit = audit_fit(model, X, ordinary_labels=np.array([0, 0, 1, 1]), sensitive_features=groups)
+    guarantee = fit.fair.constraints.guarantee
+    assert (guarantee.is_kept, guarantee.gap, model.miss_) == (False, 1, 1)
+    summary = words(unescape(fit._repr_html_()).partition("<main>")[2].partition("<h2>")[0])
+    assert "These segments miss that: the furthest is off by 1.00." in summary
+    assert "All that was asked" not in summary
