@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
@@ -11,9 +11,6 @@ from fairweave._inputs.wording import listed
 from fairweave.errors import Option, OptionError
 from fairweave.io.tables import Table
 from fairweave.report import TableSummary
-
-if TYPE_CHECKING:  # It loads scikit-learn, which the audits do without.
-    pass
 
 MOST_NODE_COLUMNS = 100
 
