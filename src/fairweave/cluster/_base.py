@@ -55,7 +55,7 @@ class FairClusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
     """
 
     __metadata_request__fit = {"sensitive_features": True, "together": True, "apart": True}  # noqa: RUF012
-    __metadata_request__predict = {"sensitive_features": True}  # noqa: RUF012
+    __metadata_request__predict = __metadata_request__fit
 
     _option_rules: ClassVar[dict[str, Rule]] = {
         "n_clusters": integer(1) | one_of("auto"),
