@@ -39,11 +39,12 @@ from fairweave.cluster.balance._sizes import (
     with_size_limits,
     with_stated_limits,
 )
-from fairweave.cluster.balance._verdict import checked_miss
+from fairweave.cluster.balance._verdict import check_sizes_and_keys, checked_miss
 from fairweave.errors import InputError, Option, OptionError
 
 # The prices for new rows are learned on a sample.
 _MOST_PRICED_ROWS = 2**17
+_MOST_PRICED_ROWS_SEPARATELY = 2**14  # Each label has a price, rather than each intersection.
 _MOST_PRICED_COSTS = 2**21  # rows x clusters
 
 
@@ -271,7 +272,10 @@ class FairClusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
         variant._balance = variant._balance_constraints(groups)
         with use_threads(self.n_jobs):
             rng = generator(variant.random_state)
-            return self._numbered(variant._find_labels_again(data, groups, rng))
+            labels = variant._find_labels_again(data, groups, rng)
+        constraints = variant._constraints(self.n_clusters_)
+        check_sizes_and_keys(labels, constraints, self.n_clusters_, self._size_options)
+        return self._numbered(labels)
 
     @property
     def _takes_network(self) -> bool:
@@ -311,10 +315,12 @@ class FairClusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
     def _checked_miss(
         self, labels: np.ndarray, constraints: Constraints, n_clusters: int, groups: Groups
     ) -> float:
-        size_options = [
-            name for name in ("size_min", "size_max") if getattr(self, name) is not None
-        ]
-        return checked_miss(labels, constraints, n_clusters, len(groups.labels), size_options)
+        return checked_miss(labels, constraints, n_clusters, len(groups.labels), self._size_options)
+
+    @property
+    def _size_options(self) -> list[str]:
+        """The names of the limits on the sizes that the user gave."""
+        return [name for name in ("size_min", "size_max") if getattr(self, name) is not None]
 
     def _numbered(self, labels: np.ndarray) -> np.ndarray:
         """Number the clusters from the largest down, unless each has limits of its own."""
@@ -340,7 +346,9 @@ class FairClusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
     ) -> None:
         """Keep `assigner`, with the prices that would balance the fitted rows if they were new."""
         n_clusters, labels, rules = self.n_clusters_, self.labels_, self._rules
-        most_rows = min(_MOST_PRICED_ROWS, max(_MOST_PRICED_COSTS // n_clusters, 20 * n_clusters))
+        is_separate = len(groups.labels) > 1 and not self.intersections
+        most_rows = _MOST_PRICED_ROWS_SEPARATELY if is_separate else _MOST_PRICED_ROWS
+        most_rows = min(most_rows, max(_MOST_PRICED_COSTS // n_clusters, 20 * n_clusters))
         if len(labels) > most_rows:
             rows = np.sort(rng.choice(len(labels), most_rows, replace=False))
             points, labels = points[rows], labels[rows]

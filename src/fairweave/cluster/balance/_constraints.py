@@ -108,6 +108,11 @@ class Constraints:
         """Whether the clusters have limits of their own, so that their numbers matter."""
         return bool(np.ndim(self.size_min) or np.ndim(self.size_max))
 
+    @property
+    def groups_overlap(self) -> bool:
+        """Whether a typical unit is in several of the groups that the searches steer by."""
+        return self.amounts is not None and self.steered_amounts.nnz >= 2 * len(self)
+
     @cached_property
     def steers_by_codes(self) -> bool:
         """Whether a search needs to know no more of a unit than its code."""

@@ -11,6 +11,7 @@ from fairweave.cluster.balance._time_limit import TimeLimit
 _MOST_NODES = 300
 _FIRST_SPARE_COLUMNS = 100
 _RELATIVE_GAP = 0.01
+_INFEASIBLE = 2  # SciPy's status
 
 
 class Program(NamedTuple):
@@ -26,12 +27,21 @@ class Program(NamedTuple):
 
     def solve(self, limit: TimeLimit) -> np.ndarray | None:
         """Return a good solution, or None if there is none or none was found within the limits."""
+        return self._branch_and_bound(limit, _MOST_NODES)[0]
+
+    def _first_solution(self, limit: TimeLimit) -> np.ndarray | None:
+        """As `solve`, but branch only if the heuristics find nothing. Proofs take far longer."""
+        x, is_infeasible = self._branch_and_bound(limit, n_nodes=1)
+        return x if x is not None or is_infeasible else self.solve(limit)
+
+    def _branch_and_bound(self, limit: TimeLimit, n_nodes: int) -> tuple[np.ndarray | None, bool]:
+        """Return the best solution found, and whether there is proof that none exists."""
         if limit.is_reached:
-            return None
+            return None, False
         # HiGHS takes only a relative gap, so a column that is fixed at 1 sets the scale.
         costs = np.r_[self.costs * _RELATIVE_GAP / self.gap, 1] * len(self.most)
         matrix = sparse.hstack([self.matrix, sparse.csr_array((len(self.low), 1))])
-        options = {"mip_rel_gap": _RELATIVE_GAP, "node_limit": _MOST_NODES}
+        options = {"mip_rel_gap": _RELATIVE_GAP, "node_limit": n_nodes}
         with limit.spending() as seconds:
             result = scipy.optimize.milp(
                 costs,
@@ -41,14 +51,17 @@ class Program(NamedTuple):
                 options={**options, "time_limit": seconds},
             )
         if result.x is None:
-            return None
+            return None, result.status == _INFEASIBLE
         x = result.x[:-1]
-        return np.where(self.is_integer, x.round(), x)
+        return np.where(self.is_integer, x.round(), x), False
 
-    def solve_near_relaxation(self, limit: TimeLimit) -> np.ndarray | None:
+    def solve_near_relaxation(
+        self, limit: TimeLimit, *, thorough: bool = False
+    ) -> np.ndarray | None:
         """As `solve`, but quicker: only the columns that the linear relaxation favors may change.
 
         The others keep their relaxed values. More are set free while there is no solution.
+        Unless `thorough`, the first solution will do.
         """
         if limit.is_reached:
             return None
@@ -73,7 +86,9 @@ class Program(NamedTuple):
         n_columns = 2 * is_open.sum() + _FIRST_SPARE_COLUMNS
         while True:
             columns = by_promise[:n_columns]
-            if (solved := self._restricted(columns, rounded).solve(limit)) is not None:
+            program = self._restricted(columns, rounded)
+            solved = program.solve(limit) if thorough else program._first_solution(limit)
+            if solved is not None:
                 rounded[columns] = solved
                 return rounded
             if n_columns >= len(rounded):

@@ -174,7 +174,8 @@ class _MovesProgram:
         constraints = self.constraints
         sizes = within_limits(self.sizes.astype(np.int64), constraints)
         allowance = (1 - _STRICT) * constraints.allowance
-        if np.array_equal(constraints.masses, constraints.sizes):  # There are no weights.
+        unit_sizes = constraints.or_ones(constraints.sizes)
+        if np.array_equal(constraints.or_ones(constraints.masses), unit_sizes):  # no weights
             masses = sizes.astype(np.float64)
             play = np.floor((allowance - 1) / 2) if allowance > 1 else 0.0
             size_min = np.maximum(sizes - play, constraints.size_min)
@@ -230,7 +231,7 @@ class _MovesProgram:
         low = np.concatenate([np.broadcast_to(rows.low, rows.matrix.shape[0]) for rows in blocks])
         high = np.concatenate([np.broadcast_to(rows.high, rows.matrix.shape[0]) for rows in blocks])
         ones = np.ones(len(moves.units))
-        gap = _GAP * (self.scale or 1.0)
+        gap = _GAP * (abs(self.scale) or 1.0)
         program = Program(moves.costs, matrix, low, high, ones, ones > 0, gap)
         if nearest:
             # One more column, the worst miss, widens the balance's rows. It outweighs all costs.
@@ -246,7 +247,10 @@ class _MovesProgram:
                 gap,
             )
         limit = self.constraints.nearest_time_limit if nearest else self.constraints.time_limit
-        x = program.solve(limit) if self.is_tiny else program.solve_near_relaxation(limit)
+        if self.is_tiny:
+            x = program.solve(limit)
+        else:
+            x = program.solve_near_relaxation(limit, thorough=nearest)
         if x is None:
             return None
         is_made = x[: len(ones)] > 0.5

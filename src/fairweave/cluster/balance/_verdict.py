@@ -20,27 +20,17 @@ def checked_miss(
 
     Any other miss is an `InputError`. `size_options` names the limits that the user gave.
     """
-    if constraints.amounts is None:  # The flow always succeeds.
-        return 0.0
-    labels = constraints.of_units(labels)
-    keys = {"together": constraints.sizes, "apart": constraints.keys}
-    rules = [*size_options, *(name for name, rule in keys.items() if rule is not None)]
-    found = "were found in the time allowed" if constraints.time_limit.is_reached else "were found"
-    if not constraints.keeps_sizes_and_keys(labels, n_clusters):
-        if size_options:
-            raise InputError(f"No clusters {found} that keep ", *_listed(rules), ". Loosen one.")
-        least = [f"No clusters of at least {int(np.min(constraints.size_min)):,} rows {found}"]
-        keeping = [" that keep ", *_listed(rules)] if rules else []
-        raise InputError(*least, *keeping, ". Set a lower ", Option("size_min"), ".")
-    if (miss := constraints.miss(labels)) < 0:
+    check_sizes_and_keys(labels, constraints, n_clusters, size_options)
+    if constraints.amounts is None or (miss := constraints.miss(constraints.of_units(labels))) < 0:
         return 0.0
 
     gap = miss + constraints.allowance
+    rules = [*size_options, *_key_options(constraints)]
     if constraints.row_weights is not None:
         rules.append("sample_weight")
     groups = "the groups" if n_attributes == 1 else "all attributes at once"
     message = (
-        f"No clusters {found} that balance {groups}",
+        f"No clusters {_were_found(constraints)} that balance {groups}",
         *([" and also keep ", *_listed(rules)] if rules else []),
         f". In the nearest, a count is {gap:.3g} rows off, where the aim is less than "
         f"{constraints.allowance:.3g}. ",
@@ -52,6 +42,36 @@ def checked_miss(
         raise InputError(*message)
     warnings.warn(FairweaveWarning(*message), stacklevel=4)
     return gap
+
+
+def check_sizes_and_keys(
+    labels: np.ndarray, constraints: Constraints, n_clusters: int, size_options: list[str]
+) -> None:
+    """Refuse labels that miss the sizes, `together` or `apart`. Those of the flow never do."""
+    if constraints.amounts is None:
+        return
+    if constraints.keeps_sizes_and_keys(constraints.of_units(labels), n_clusters):
+        return
+    rules = _listed([*size_options, *_key_options(constraints)])
+    found = _were_found(constraints)
+    if size_options:
+        raise InputError(f"No clusters {found} that keep ", *rules, ". Loosen one.")
+    raise InputError(
+        f"No clusters of {int(np.min(constraints.size_min)):,} or more rows {found}",
+        *([" that keep ", *rules] if rules else []),
+        ". Try another number of clusters, other keys, or a lower ",
+        Option("size_min"),
+        ".",
+    )
+
+
+def _key_options(constraints: Constraints) -> list[str]:
+    keys = {"together": constraints.sizes, "apart": constraints.keys}
+    return [name for name, rule in keys.items() if rule is not None]
+
+
+def _were_found(constraints: Constraints) -> str:
+    return "were found in the time allowed" if constraints.time_limit.is_reached else "were found"
 
 
 def _listed(names: list[str]) -> list[Any]:

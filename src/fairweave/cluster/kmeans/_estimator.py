@@ -91,6 +91,8 @@ class FairKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FairClustere
     [[0.15], [9.15]]
     """
 
+    __metadata_request__score = {"sensitive_features": True}  # noqa: RUF012
+
     _option_rules: ClassVar[dict[str, Rule]] = {
         **FairClusterer._option_rules,
         "n_init": integer(1) | one_of("auto"),

@@ -6,6 +6,7 @@ finalists the exact guarantee.
 """
 
 import math
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from fairweave._inputs.points import Points
 from fairweave.cluster.balance._constraints import Constraints, one_hot
 from fairweave.cluster.balance._flow import count_cells
 from fairweave.cluster.balance._penalty import Penalty, new_penalty
+from fairweave.cluster.balance._program import is_tiny
 from fairweave.cluster.balance._rounding import margins_of, round_to_guarantee, with_better_sizes
 from fairweave.cluster.balance._sizes import matching_the_limits
 from fairweave.cluster.kmeans import _kernels as kernels
@@ -117,7 +119,9 @@ class _Search:
         size = self._next_size(max(_FIRST_SAMPLE, _FIRST_ROWS_PER_CLUSTER * self.n_clusters))
         # Together, the starts see about four times as many rows as there are.
         fewest_starts = 24 if size <= 2 * _FIRST_SAMPLE else 4
-        n_runs = n_init or int(np.clip(4 * self.n_rows // size, fewest_starts, _MOST_STARTS))
+        # A start takes several times as long where each row has several groups.
+        most_starts = _MOST_STARTS // 2 if self.constraints.groups_overlap else _MOST_STARTS
+        n_runs = n_init or int(np.clip(4 * self.n_rows // size, fewest_starts, most_starts))
         n_trials = min(2 + int(math.log(self.n_clusters)), LANES)
         draws = rng.random((n_runs, self.n_clusters, n_trials))
         is_thorough = n_init is not None or size == self.n_rows
@@ -133,7 +137,18 @@ class _Search:
         # On few rows, the rounding can change which run is best.
         rounded_rows = 2 * _FIRST_SAMPLE if self.constraints.amounts is None else _FEW_ROWS
         finalists = _best_distinct(runs, int(np.clip(rounded_rows // self.n_rows, 1, 6)))
-        return min(each(self._round, finalists), key=self._rank)
+        best = min(each(partial(self._round, self.constraints), finalists), key=self._rank)
+        if self.constraints.amounts is None and is_tiny(self.n_rows, self.n_clusters):
+            return min(best, self._round_with_free_sizes(best), key=self._rank)
+        return best
+
+    def _round_with_free_sizes(self, run: _Run) -> _Run:
+        """Go on with the integer program, which chooses the sizes too. The flow holds them."""
+        members = one_hot(run.labels, self.n_clusters)
+        sums = members.T @ self.points.take(np.arange(self.n_rows)).astype(np.float64)
+        run.centres.sums[:] = sums.toarray() if sparse.issparse(sums) else sums
+        constraints = replace(self.constraints, amounts=self.constraints.steered_amounts)
+        return self._round(constraints, run)
 
     def _rank(self, run: _Run) -> tuple[float, float]:
         return self.constraints.miss_rank(run.labels, self.n_clusters), run.value
@@ -207,15 +222,14 @@ class _Search:
             centres.sums[:] += sums
             penalty.counts[:] += counts
 
-    def _round(self, run: _Run) -> _Run:
+    def _round(self, constraints: Constraints, run: _Run) -> _Run:
         """Give a run the exact guarantee, and go on with exact steps while they gain."""
         value, centres, penalty, labels = run
-        constraints = self.constraints
         margins = self._margins(run)
         costs_of = partial(self._costs, centres)
         total = self.weighted_norms.sum()
         tol = _FINAL_TOL if constraints.amounts is None else _PROGRAM_TOL
-        results = []
+        results: list[_Run] = []
         for _ in range(_MOST_ROUNDINGS if constraints.amounts is None else 3):
             rounded = round_to_guarantee(labels, margins, costs_of, constraints, penalty, value)
             if constraints.amounts is None and self.n_rows * self.n_clusters <= _FEW_COSTS:
@@ -229,12 +243,12 @@ class _Search:
             centres.means[has_mass] = centres.sums[has_mass] / masses[has_mass, None]
             previous = value
             value = total - np.vdot(centres.means, centres.sums)
-            results = [min([*results, run._replace(value=value, labels=labels)], key=self._rank)]
+            results.append(run._replace(value=value, labels=labels))
             if abs(previous - value) <= tol * value:
                 break
             if constraints.miss_rank(labels, self.n_clusters) > 0:
                 break  # New centres make the constraints no easier to meet.
-        return results[0]
+        return min(results, key=self._rank)
 
     def _costs(self, centres: Centres, rows: np.ndarray) -> np.ndarray:
         """Return the cost of each cluster for some rows, less a term that all clusters share."""

@@ -1,0 +1,130 @@
+"""Clustering under constraints: python -m benchmarks.constraints [PART ...].
+
+The part "equal" needs k-means-constrained. Its OR-Tools pins other packages, so keep both in a
+folder of their own, and put that on PYTHONPATH:
+
+    pip install --no-deps --target FOLDER k-means-constrained six ortools protobuf absl-py \\
+        immutabledict
+"""
+
+import sys
+import time
+from functools import partial
+
+import numpy as np
+
+from benchmarks import inputs
+from benchmarks.kmeans import published_file, sum_of_squares
+from benchmarks.reference import FOLDER
+from benchmarks.timing import heading, row, seconds
+from fairweave import FairKMeans, InputError, metrics
+from fairweave.io import read_table
+from fairweave.preprocessing import TableEncoder
+from tests.cluster.constraint_oracle import (
+    Problem,
+    assert_keeps_sizes_and_keys,
+    cheapest_labels,
+    random_problem,
+    worst_gap,
+)
+
+STUDENT_ATTRIBUTES = ["sex", "address", "schoolsup", "higher", "internet"]
+# Sex, race, marital status and native country.
+ADULT_ATTRIBUTES = ["column_10", "column_9", "column_6", "column_14"]
+SEEDS = range(3)
+
+
+def codes_of(frame):
+    return np.column_stack([column.rank("dense").fill_null(0) for column in frame.iter_columns()])
+
+
+def fit(problem, seed=0):
+    return FairKMeans(**problem.options, random_state=seed).fit(problem.X, **problem.by_row)
+
+
+def mean_seconds(problem):
+    return float(np.mean([seconds(partial(fit, problem, seed)) for seed in SEEDS]))
+
+
+def classes():
+    """Target: under 3 s."""
+    frame = read_table(FOLDER / "student/student-por.csv").frame
+    X = TableEncoder(exclude=STUDENT_ATTRIBUTES).fit_transform(frame)
+    pairs = np.random.default_rng(0).permutation(len(X)) // 2
+    problem = Problem(X, 24, codes_of(frame[STUDENT_ATTRIBUTES]), size_min=27, size_max=28)
+    problem.together = np.where(pairs < 5, pairs, np.nan)
+    problem.apart = np.where((pairs >= 5) & (pairs < 10), pairs, np.nan)
+    heading("Student in 24 classes", "Seconds", "Largest gap, in allowances")
+    for name, problem.intersections in ("With intersections", True), ("Separately", False):
+        labels = fit(problem).labels_
+        assert_keeps_sizes_and_keys(problem, labels)
+        row(name, mean_seconds(problem), worst_gap(problem, labels))
+
+
+def attributes():
+    """Target for four attributes separately: under 5 times the time, and 29% explained."""
+    frame = published_file("adult/adult.data")
+    X = TableEncoder(exclude=ADULT_ATTRIBUTES, robust=False, min_people=1).fit_transform(frame)
+    codes = codes_of(frame[ADULT_ATTRIBUTES])
+    weights = frame["column_3"].to_numpy().astype(float)
+    problems = {
+        "Sex": Problem(X, 6, codes[:, :1]),
+        "Four attributes, separately": Problem(X, 6, codes, intersections=False),
+        "Four attributes and their intersections": Problem(X, 6, codes),
+        "Sex, with the survey's weights": Problem(X, 6, codes[:, :1], weights=weights),
+    }
+    heading("Adult in 6 clusters", "Seconds", "Ratio", "Explained", "Largest gap, in allowances")
+    times = []
+    for name, problem in problems.items():
+        results = [fit(problem, seed).labels_ for seed in SEEDS]
+        explained = np.mean([metrics.explained_variance(X, labels) for labels in results])
+        gap = max(worst_gap(problem, labels) for labels in results)
+        times.append(mean_seconds(problem))
+        row(name, times[-1], times[-1] / times[0], explained, gap)
+
+
+def exact():
+    """Target: within 1% of the exact program's cost for the same centres."""
+    heading("Rows", "Problems", "Mean cost ratio", "Worst", "Over 1.01", "Feasible, but refused")
+    for n_rows in 30, 60, 150:
+        ratios = []
+        n_refused = 0
+        for seed in range(1000, 1040):
+            problem = random_problem(seed, n_rows)
+            try:
+                model = fit(problem)
+            except InputError:
+                no_costs = np.zeros((n_rows, problem.n_clusters))
+                n_refused += cheapest_labels(problem, no_costs) is not None
+                continue
+            costs = model.transform(problem.X) ** 2 * problem.masses[:, None]
+            if (best := cheapest_labels(problem, costs)) is not None:
+                rows = np.arange(n_rows)
+                n_refused += model.miss_ > 0
+                ratios.append(costs[rows, model.labels_].sum() / costs[rows, best].sum())
+        figures = (f"{ratio:.4f}" for ratio in (np.mean(ratios), max(ratios)))
+        row(n_rows, len(ratios), *figures, sum(ratio > 1.01 for ratio in ratios), n_refused)
+
+
+def equal():
+    """Target: 10 times as fast as k-means-constrained, with a sum of squares within 1%."""
+    from k_means_constrained import KMeansConstrained
+
+    heading("Rows", "FairKMeans, s", "k-means-constrained", "Ratio", "Ratio of sums of squares")
+    for n_rows in 10_000, 100_000:
+        X, _ = inputs.segments(n_rows, 10)
+        problem = Problem(X, 10, np.zeros((n_rows, 1), int), size_min="equal", size_max="equal")
+        labels = fit(problem).labels_
+        assert_keeps_sizes_and_keys(problem, labels)
+        own_seconds = seconds(partial(fit, problem))
+        peer = KMeansConstrained(10, n_rows // 10, n_rows // 10, random_state=0, n_jobs=-1)
+        start = time.perf_counter()
+        peer.fit(X)
+        peer_seconds = time.perf_counter() - start
+        squares = sum_of_squares(X, labels) / sum_of_squares(X, peer.labels_)
+        row(f"{n_rows:,}", own_seconds, peer_seconds, peer_seconds / own_seconds, f"{squares:.4f}")
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ["classes", "attributes", "exact", "equal"]:
+        globals()[part]()
