@@ -80,7 +80,7 @@ def attributes():
         explained = np.mean([metrics.explained_variance(X, labels) for labels in results])
         gap = max(worst_gap(problem, labels) for labels in results)
         times.append(mean_seconds(problem))
-        row(name, times[-1], times[-1] / times[0], explained, gap)
+        row(name, times[-1], times[-1] / times[0], explained, f"{gap:.5f}")
 
 
 def exact():
@@ -117,7 +117,8 @@ def equal():
         labels = fit(problem).labels_
         assert_keeps_sizes_and_keys(problem, labels)
         own_seconds = seconds(partial(fit, problem))
-        peer = KMeansConstrained(10, n_rows // 10, n_rows // 10, random_state=0, n_jobs=-1)
+        # Its defaults: ten starts on one core. With `n_jobs`, it fails on the larger input.
+        peer = KMeansConstrained(10, n_rows // 10, n_rows // 10, random_state=0)
         start = time.perf_counter()
         peer.fit(X)
         peer_seconds = time.perf_counter() - start
