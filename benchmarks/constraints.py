@@ -9,6 +9,7 @@ folder of their own, and put that on PYTHONPATH:
 
 import sys
 import time
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -32,6 +33,7 @@ STUDENT_ATTRIBUTES = ["sex", "address", "schoolsup", "higher", "internet"]
 # Sex, race, marital status and native country.
 ADULT_ATTRIBUTES = ["column_10", "column_9", "column_6", "column_14"]
 SEEDS = range(3)
+EXACT_SECONDS = 5  # A problem that the exact program cannot settle in this time is left out.
 
 
 def codes_of(frame):
@@ -83,27 +85,32 @@ def attributes():
         row(name, times[-1], times[-1] / times[0], explained, f"{gap:.5f}")
 
 
+def cost_ratio(problem):
+    """Return our cost over the exact one: infinite for a needless miss, NaN if infeasible."""
+    rows = np.arange(len(problem.X))
+    try:
+        model = fit(problem)
+    except InputError:
+        model = None
+    if model is None or model.miss_:
+        no_costs = np.zeros((len(rows), problem.n_clusters))
+        return np.nan if cheapest_labels(problem, no_costs, EXACT_SECONDS) is None else np.inf
+    costs = model.transform(problem.X) ** 2 * problem.masses[:, None]
+    best = cheapest_labels(problem, costs, EXACT_SECONDS)
+    return costs[rows, model.labels_].sum() / costs[rows, best].sum()
+
+
 def exact():
     """Target: within 1% of the exact program's cost for the same centres."""
-    heading("Rows", "Problems", "Mean cost ratio", "Worst", "Over 1.01", "Feasible, but refused")
+    heading("Rows", "Solved exactly", "Infeasible", "Median cost ratio", "Worst", "Over 1.01")
     for n_rows in 30, 60, 150:
         ratios = []
-        n_refused = 0
         for seed in range(1000, 1040):
-            problem = random_problem(seed, n_rows)
-            try:
-                model = fit(problem)
-            except InputError:
-                no_costs = np.zeros((n_rows, problem.n_clusters))
-                n_refused += cheapest_labels(problem, no_costs) is not None
-                continue
-            costs = model.transform(problem.X) ** 2 * problem.masses[:, None]
-            if (best := cheapest_labels(problem, costs)) is not None:
-                rows = np.arange(n_rows)
-                n_refused += model.miss_ > 0
-                ratios.append(costs[rows, model.labels_].sum() / costs[rows, best].sum())
-        figures = (f"{ratio:.4f}" for ratio in (np.mean(ratios), max(ratios)))
-        row(n_rows, len(ratios), *figures, sum(ratio > 1.01 for ratio in ratios), n_refused)
+            with suppress(TimeoutError):
+                ratios.append(cost_ratio(random_problem(seed, n_rows)))
+        figures = (f"{ratio:.4f}" for ratio in (np.nanmedian(ratios), np.nanmax(ratios)))
+        n_over = sum(ratio > 1.01 for ratio in ratios)
+        row(n_rows, f"{len(ratios)} of 40", np.isnan(ratios).sum(), *figures, n_over)
 
 
 def equal():

@@ -136,7 +136,7 @@ def worst_gap(problem, labels):
     return gaps.max() / problem.allowance()
 
 
-def cheapest_labels(problem, costs):
+def cheapest_labels(problem, costs, seconds=np.inf):
     """Return the cheapest labels that keep every promise, or None. A variable is (row, cluster)."""
     n, k = costs.shape
 
@@ -157,6 +157,14 @@ def cheapest_labels(problem, costs):
             constraints.append(in_each_cluster(identity[rows[1:]] - identity[rows[0]], 0, 0))
     for rows in rows_by_key(problem.apart):
         constraints.append(in_each_cluster(identity[rows].sum(axis=0), 0, 1))
-    result = milp(costs.ravel(), constraints=constraints, integrality=1, bounds=(0, 1))
+    result = milp(
+        costs.ravel(),
+        constraints=constraints,
+        integrality=1,
+        bounds=(0, 1),
+        options={"time_limit": seconds},
+    )
+    if result.status == 1:
+        raise TimeoutError
     assert result.status in (0, 2)  # optimal or infeasible
     return None if result.x is None else result.x.reshape(n, k).argmax(axis=1)
