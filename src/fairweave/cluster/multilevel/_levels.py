@@ -112,11 +112,12 @@ def _merge_nodes(
     number of sets, and numbers them from 0 in `parents`.
     """
     indptr, indices, weights = level.edges
-    volumes, sizes = level.volumes.copy(), level.units.sizes.copy()
+    own_sizes = level.units.sizes
+    volumes, sizes = level.volumes.copy(), own_sizes.copy()
     links = np.zeros(len(parents), np.float32)
     touched = np.empty(len(parents) + 1, np.uint32)
     for node in order:
-        if sizes[node] != level.units.sizes[node]:
+        if sizes[node] != own_sizes[node]:
             continue
         n_touched = unsigned(0)
         for entry in range(unsigned(indptr[node]), unsigned(indptr[node + 1])):

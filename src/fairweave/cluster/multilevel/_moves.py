@@ -62,18 +62,21 @@ def new_partition(level: Level, labels: np.ndarray, penalty: Penalty) -> Partiti
 def _add_totals(level: Level, partition: Partition, penalty: Penalty) -> None:
     indptr, indices, weights = level.edges
     labels, links, loops, inside, volumes = partition
+    # Taken out of their tuples once: inside the loop, each access would count a reference.
+    members, keys = level.units.members, level.units.keys
+    counts, key_counts = penalty.counts, penalty.key_counts
+    node_volumes = level.volumes
     for node in range(len(labels)):
-        own = links[node]
         for entry in range(unsigned(indptr[node]), unsigned(indptr[node + 1])):
-            own[unsigned(labels[indices[entry]])] += weights[entry]
-        loops[node] = level.volumes[node]
-        for cluster in range(len(own)):
-            loops[node] -= own[cluster]
+            links[node, unsigned(labels[indices[entry]])] += weights[entry]
+        loops[node] = node_volumes[node]
+        for cluster in range(len(volumes)):
+            loops[node] -= links[node, cluster]
         cluster = signed(labels[node])
-        inside[cluster] += own[cluster] + loops[node]
-        volumes[cluster] += level.volumes[node]
-        count_unit(level.units.members, node, cluster, signed(1), penalty.counts)
-        count_unit(level.units.keys, node, cluster, signed(1), penalty.key_counts)
+        inside[cluster] += links[node, cluster] + loops[node]
+        volumes[cluster] += node_volumes[node]
+        count_unit(members, node, cluster, signed(1), counts)
+        count_unit(keys, node, cluster, signed(1), key_counts)
 
 
 @hot_step
