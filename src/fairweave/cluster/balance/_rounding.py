@@ -19,6 +19,7 @@ from fairweave.cluster.balance._sizes import within_limits
 _SPARE_ROWS = 48  # Each cell offers this many units more than it could need,
 _SPARE_SHARE = 0.01  # and this share of its units.
 _SPARE_MOVES = (3, 12, 48, 200, 1000)  # for each (group, cluster), in each try of the program
+_CLUSTERS_ON_A_PATH = 4  # A generous guess at how many clusters one repair passes through.
 _SIZE_TRIALS = 6
 
 CostsOf = Callable[[np.ndarray], np.ndarray]
@@ -134,7 +135,12 @@ def _by_flow(
     # A repair takes at most this many paths, and each takes at most one row from any cell.
     allowed = np.clip(counts, low, high) if wanted is None else wanted
     n_paths = abs(counts - allowed).sum() + abs(allowed.sum(axis=0) - sizes).sum()
-    n_free = np.minimum(counts, n_paths + _SPARE_ROWS + (_SPARE_SHARE * counts).astype(np.int64))
+    # Among many clusters, few of the paths pass any one cell. A solution still exists as long as
+    # each cell can shrink to its lowest count.
+    n_passing = n_paths * _CLUSTERS_ON_A_PATH // len(sizes)
+    surplus = counts - (low if wanted is None else wanted)
+    n_needed = np.minimum(n_paths, np.maximum(n_passing, surplus))
+    n_free = np.minimum(counts, n_needed + _SPARE_ROWS + (_SPARE_SHARE * counts).astype(np.int64))
 
     rows = _lowest_in_each_cell(labels, margins, codes, counts, n_free)
     solved = balanced_assignment(
