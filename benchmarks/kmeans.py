@@ -90,12 +90,16 @@ def variance():
         row(name, "{:,} x {}".format(*X.shape), *shares[:2], prototype, shares[2], gap)
 
 
+def mean_and_worst(values):
+    return f"{np.mean(values):,.1f} ({max(values):,.0f})"
+
+
 def squares():
     heading("Table", "Unfair", "FairKMeans", "Prototype", "With tolerance", "Published best")
     for name, (prototype, published) in SUMS_OF_SQUARES.items():
         X, groups = unit_range(name)
         unfair, exact, loose = (
-            f"{np.mean([sum_of_squares(X, fit(seed=seed).labels_) for seed in SEEDS]):,.1f}"
+            mean_and_worst([sum_of_squares(X, fit(seed=seed).labels_) for seed in range(10)])
             for fit in (
                 partial(theirs, X, 10),
                 partial(ours, X, groups, 10),

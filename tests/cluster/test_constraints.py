@@ -77,11 +77,22 @@ def test_small_inputs_match_the_exact_program(seed):
         with pytest.raises((InputError, FairweaveWarning)):
             fit(FairKMeans, problem)
         return
+    assert_near_the_exact_cost(problem)
+
+
+def test_very_uneven_weights_match_the_exact_program():
+    problem = random_problem(2025, 400)
+    assert problem.weights.max() > 20 * problem.weights.mean()
+    assert_near_the_exact_cost(problem)
+
+
+def assert_near_the_exact_cost(problem):
     model = fit(FairKMeans, problem)
     assert_keeps_all(problem, model.labels_)
     costs = model.transform(problem.X) ** 2 * problem.masses[:, None]
+    rows = np.arange(len(costs))
     own, exact = model.labels_, cheapest_labels(problem, costs)
-    assert costs[range(30), own].sum() <= 1.01 * costs[range(30), exact].sum()
+    assert costs[rows, own].sum() <= 1.01 * costs[rows, exact].sum()
 
 
 @pytest.mark.parametrize("seed", range(12))

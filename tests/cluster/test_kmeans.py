@@ -77,6 +77,17 @@ def test_the_guarantee(seed, n, n_clusters, n_groups, separation, decimals, tole
     assert model.inertia_ == pytest.approx(squares(X, model.labels_), rel=1e-9, abs=noise)
 
 
+@pytest.mark.parametrize("tolerance", [0, 0.1])
+def test_the_guarantee_among_many_large_clusters(tolerance):
+    """Only some rows of each cluster go to the flow, although the groups lie far apart."""
+    rng = np.random.default_rng(0)
+    groups = rng.choice(3, 30_000, p=[0.7, 0.25, 0.05])
+    X = rng.normal(size=(30_000, 3)) + 4 * groups[:, None]
+    counts = pd.crosstab(groups, fit(X, groups, 40, tolerance=tolerance).labels_).to_numpy()
+    targets = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / len(X)
+    assert (abs(counts - targets) < 1 + tolerance * targets).all()
+
+
 def test_tiny_inputs_come_near_the_brute_force_optimum():
     every = np.array(list(itertools.product([0, 1], repeat=12)))[1:2048]
     ratios = []

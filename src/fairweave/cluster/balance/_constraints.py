@@ -104,6 +104,11 @@ class Constraints:
         return self.masses is None
 
     @property
+    def is_weighted(self) -> bool:
+        """Whether some unit's mass differs from its number of rows."""
+        return not np.array_equal(self.or_ones(self.masses), self.or_ones(self.sizes))
+
+    @property
     def limits_each_cluster(self) -> bool:
         """Whether the clusters have limits of their own, so that their numbers matter."""
         return bool(np.ndim(self.size_min) or np.ndim(self.size_max))

@@ -16,7 +16,9 @@ from fairweave.cluster.balance._sizes import within_limits
 
 _STRICT = 1e-4  # of the allowance. The guarantee says "less than", and a program only "at most".
 _GAP = 3e-3  # A solve ends within this share of the objective from the optimum.
-_ALL_MOVES = 400  # With no more possible moves than this, all are offered at once.
+# With few possible moves, all are offered at once, and the targets follow them.
+_FEW_MOVES = 2_000
+_TINY_MOVES = 400  # With so few, the solver also branches on all of them.
 _MOST_MOVES = 30_000
 _MOST_DENSE_ENTRIES = 500_000
 
@@ -45,8 +47,8 @@ class _Moves(NamedTuple):
 
 
 def is_tiny(n_units: int, n_clusters: int) -> bool:
-    """Say whether one program can hold every possible move."""
-    return n_units * (n_clusters - 1) <= _ALL_MOVES
+    """Say whether the solver can branch on every possible move."""
+    return n_units * (n_clusters - 1) <= _TINY_MOVES
 
 
 def solve_program(
@@ -70,7 +72,7 @@ def solve_program(
     """
     for pool, n_spare in pools:
         program = _MovesProgram(labels, pool, n_spare, constraints, scale)
-        if not program.is_tiny and (solved := program.solve(fixed_targets=True)) is not None:
+        if not program.is_thorough and (solved := program.solve(fixed_targets=True)) is not None:
             return solved
         is_largest = program.is_complete or len(program.moves.units) > _MOST_MOVES
         if is_largest or constraints.time_limit.is_reached:
@@ -103,7 +105,8 @@ class _MovesProgram:
         self.excess = counts - self.targets
         n_possible = len(labels) * (k - 1)
         self.is_tiny = is_tiny(len(labels), k)
-        self.moves = self._choose_moves(pool, n_possible if self.is_tiny else n_spare)
+        self.is_thorough = self.is_tiny or (n_possible <= _FEW_MOVES and _masses_vary(constraints))
+        self.moves = self._choose_moves(pool, n_possible if self.is_thorough else n_spare)
         self.is_complete = len(self.moves.units) == n_possible
 
     def _choose_moves(self, pool: Pool, n_spare: int) -> _Moves:
@@ -174,8 +177,7 @@ class _MovesProgram:
         constraints = self.constraints
         sizes = within_limits(self.sizes.astype(np.int64), constraints)
         allowance = (1 - _STRICT) * constraints.allowance
-        unit_sizes = constraints.or_ones(constraints.sizes)
-        if np.array_equal(constraints.or_ones(constraints.masses), unit_sizes):  # no weights
+        if not constraints.is_weighted:
             masses = sizes.astype(np.float64)
             play = np.floor((allowance - 1) / 2) if allowance > 1 else 0.0
             size_min = np.maximum(sizes - play, constraints.size_min)
@@ -257,6 +259,12 @@ class _MovesProgram:
         labels = self.labels.copy()
         labels[moves.units[is_made]] = moves.targets[is_made]
         return labels
+
+
+def _masses_vary(constraints: Constraints) -> bool:
+    """Say whether the clusters' masses can differ enough for fixed targets to be a loss."""
+    size_ranges = np.subtract(constraints.size_max, constraints.size_min)
+    return constraints.is_weighted or bool(size_ranges.max() > 1)
 
 
 def conflicted_units(labels: np.ndarray, constraints: Constraints, n_clusters: int) -> np.ndarray:
