@@ -118,14 +118,15 @@ def equal():
     from k_means_constrained import KMeansConstrained
 
     heading("Rows", "FairKMeans, s", "k-means-constrained", "Ratio", "Ratio of sums of squares")
-    for n_rows in 10_000, 100_000:
+    # The peer's default is ten starts, which take over five minutes on the larger input.
+    for n_rows, n_init in (10_000, 10), (100_000, 1):
         X, _ = inputs.segments(n_rows, 10)
         problem = Problem(X, 10, np.zeros((n_rows, 1), int), size_min="equal", size_max="equal")
         labels = fit(problem).labels_
         assert_keeps_sizes_and_keys(problem, labels)
         own_seconds = seconds(partial(fit, problem))
-        # Its defaults: ten starts on one core. With `n_jobs`, it fails on the larger input.
-        peer = KMeansConstrained(10, n_rows // 10, n_rows // 10, random_state=0)
+        # It runs on one core: with `n_jobs`, it fails on the larger input.
+        peer = KMeansConstrained(10, n_rows // 10, n_rows // 10, n_init=n_init, random_state=0)
         start = time.perf_counter()
         peer.fit(X)
         peer_seconds = time.perf_counter() - start

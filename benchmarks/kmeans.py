@@ -87,7 +87,7 @@ def variance():
         ]
         shares = [f"{1 - share:.4f}" for share in unexplained]
         gap = max(metrics.proportionality_gap(labels, **by) for labels in fair)
-        row(name, "{:,} x {}".format(*X.shape), *shares[:2], prototype, shares[2], gap)
+        row(name, "{:,} x {}".format(*X.shape), *shares[:2], prototype, shares[2], f"{gap:.5f}")
 
 
 def mean_and_worst(values):
