@@ -184,10 +184,36 @@ def test_without_its_last_worker_a_stage_gives_up(lone_worker, monkeypatch, capl
     assert "lost its last worker. Waiting 0.2 seconds" in caplog.text
 
 
-def test_a_stage_goes_on_when_a_new_worker_comes(lone_worker, monkeypatch):
+def start_a_worker_on_warning(cluster, monkeypatch):
     def start_worker(*message):
-        lone_worker.worker_spec[1] = lone_worker.worker_spec.pop(0)
-        lone_worker.scale(1)
+        if 0 in cluster.worker_spec:
+            cluster.worker_spec[1] = cluster.worker_spec.pop(0)
+            cluster.scale(1)
 
     monkeypatch.setattr(logging.getLogger("fairweave"), "warning", start_worker)
+
+
+def test_a_stage_goes_on_when_a_new_worker_comes(lone_worker, monkeypatch):
+    start_a_worker_on_warning(lone_worker, monkeypatch)
     assert lose_the_worker_midway(lone_worker) == list(range(100, 300))
+
+
+def test_a_result_that_is_lost_before_it_is_fetched_is_made_again(lone_worker, monkeypatch):
+    fetch = distributed.Future.result
+
+    def lose_the_worker_and_fetch(future, *arguments):
+        monkeypatch.setattr(distributed.Future, "result", fetch)
+        lone_worker.sync(lone_worker.workers[0].close)
+        return fetch(future, *arguments)
+
+    monkeypatch.setattr(distributed.Future, "result", lose_the_worker_and_fetch)
+    start_a_worker_on_warning(lone_worker, monkeypatch)
+    assert list(on_workers(lambda base, n: base + n, 100, range(3))) == [100, 101, 102]
+
+
+def test_a_part_that_times_out_by_itself_fails(lone_worker):
+    def time_out(_, part):
+        raise TimeoutError("The disk is slow.")
+
+    with pytest.raises(TimeoutError, match="disk"):
+        list(on_workers(time_out, None, [0]))

@@ -146,16 +146,25 @@ def _result(future: Any) -> Any:
     from distributed import KilledWorker
 
     try:
-        while not future.done():
-            try:
-                future.exception(_SECONDS_BETWEEN_CHECKS)  # Only to wait.
-            except TimeoutError:
-                _await_workers(future.client)
-        return future.result()
+        return _fetch(future)
     except KilledWorker as error:
         raise InputError("Workers keep dying on one part. Give each more memory.") from error
     except CancelledError as error:
         raise InputError("The Dask scheduler dropped the work. Check that it runs.") from error
+
+
+def _fetch(future: Any) -> Any:
+    """Wait for a result in short spells: even a finished one may be lost with the last worker."""
+    seconds = _SECONDS_BETWEEN_CHECKS
+    while True:
+        try:
+            return future.result(seconds)
+        except TimeoutError:
+            if future.status == "error":
+                return future.result()  # Raises the part's own error.
+        _await_workers(future.client)
+        if future.status == "finished":
+            seconds *= 2  # A large result needs longer to arrive.
 
 
 class _Opaque:
