@@ -84,8 +84,8 @@ def as_nodes(nodes: Any, n_nodes: int) -> np.ndarray:
     return nodes.astype(np.int64)
 
 
-def as_pairs(pairs: Any, n_nodes: int) -> np.ndarray:
-    """Return an (m, 2) integer array of node numbers below `n_nodes`."""
+def as_pairs(pairs: Any, n_nodes: int, n_items: int | None = None) -> np.ndarray:
+    """Return an (m, 2) integer array of node numbers. With `n_items`, the targets are items."""
     pairs = np.asarray(pairs)
     if pairs.size == 0:
         return np.empty((0, 2), np.int64)
@@ -93,11 +93,15 @@ def as_pairs(pairs: Any, n_nodes: int) -> np.ndarray:
         raise InputError(
             f"pairs must be integers of shape (m, 2), not {pairs.dtype} {pairs.shape}."
         )
-    if pairs.min() < 0 or pairs.max() >= n_nodes:
-        row = ((pairs < 0) | (pairs >= n_nodes)).any(axis=1).argmax()
-        raise InputError(
-            f"Pair {row} is {pairs[row].tolist()}, but nodes run from 0 to {n_nodes - 1}."
-        )
+    n_targets = n_nodes if n_items is None else n_items
+    if pairs.min() < 0 or pairs.max() >= min(n_nodes, n_targets):
+        is_outside = (pairs < 0) | (pairs >= [n_nodes, n_targets])
+        if is_outside.any():
+            row = is_outside.any(axis=1).argmax()
+            ranges = f"nodes run from 0 to {n_nodes - 1}"
+            if n_items is not None:
+                ranges = f"users run from 0 to {n_nodes - 1} and items from 0 to {n_items - 1}"
+            raise InputError(f"Pair {row} is {pairs[row].tolist()}, but {ranges}.")
     return pairs
 
 
