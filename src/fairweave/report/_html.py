@@ -9,9 +9,18 @@ from markupsafe import Markup
 
 from fairweave import __version__, audit
 from fairweave.audit import MIN_ROWS, ClusterAudit, Findings, LinkAudit
-from fairweave.report import _chart_data, _cluster_wording, _colors, _constraint_wording, _coverage
+from fairweave.report import (
+    _chart_data,
+    _cluster_plots,
+    _cluster_wording,
+    _colors,
+    _constraint_wording,
+    _coverage,
+    _link_plots,
+)
 from fairweave.report._contents import CRITERION_GAPS, LinkFindings, PagedReport, has_probabilities
 from fairweave.report._formatting import amount, figure, printable
+from fairweave.report._svg import svg
 
 MAX_NAME = 60
 
@@ -58,8 +67,6 @@ def _page(findings: Any, **context: Any) -> str:
 @cache
 def _environment() -> Environment:
     """Return the templates' environment, with the names and filters that they use."""
-    from fairweave.report import _plots  # matplotlib is slow to load
-
     environment = Environment(
         loader=PackageLoader("fairweave.report"),
         autoescape=True,
@@ -76,7 +83,9 @@ def _environment() -> Environment:
         colors=_colors,
         constraints=_constraint_wording,
         coverage=_coverage,
-        plots=_plots,
+        cluster_plots=_cluster_plots,
+        link_plots=_link_plots,
+        svg=svg,
         wording=_cluster_wording,
     )
     environment.filters.update(
