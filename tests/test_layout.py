@@ -13,7 +13,7 @@ import fairweave
 
 SOURCE = Path(fairweave.__file__).parent
 LAYOUT = [
-    ["errors"],
+    ["errors", "_display"],
     ["_compute"],
     ["_inputs"],
     ["io", "preprocessing", "neighbors", "metrics"],
