@@ -1,43 +1,51 @@
-"""The manual's examples run, its names exist, and its links lead somewhere."""
+"""The manual's examples run and print what it shows, its names exist, and its links are whole."""
 
 import re
-import shlex
 from importlib import import_module
-from pathlib import Path
 
 import pytest
 
 import fairweave
-from fairweave.cli import main
+from scripts.refresh_manual import (
+    PAGES,
+    ROOT,
+    RUN_PAGES,
+    Excerpt,
+    Picture,
+    first_stale_line,
+    refreshed,
+    run_page,
+)
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
-
-def blocks(page):
-    return re.findall(r"^```(python|sh)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+@pytest.mark.parametrize("page", RUN_PAGES, ids=lambda page: page.name)
+def test_the_examples_run_and_print_what_the_page_shows(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for result in run_page(page):
+        if isinstance(result, Picture):
+            assert any(axes.has_data() for axes in result.figure.axes), result.path.name
+        else:
+            assert first_stale_line(result) is None, "\n".join(result.printed)
 
 
 @pytest.mark.parametrize(
-    "name",
+    ("shown", "stale"),
     [
-        "docs/clustering.md",
-        "docs/constraints.md",
-        "docs/links.md",
-        "docs/workflows.md",
-        "README.md",
+        (["Rows  1,000", "", "Gap 0.3"], None),
+        (["Rows 1,010", "Gap 0.5"], None),
+        (["Rows 1,200"], "Rows 1,200"),
+        (["Gap 0.6"], "Gap 0.6"),
+        (["Lines 1,000"], "Lines 1,000"),
+        (["Gap 0.3", "Rows 1,000"], "Rows 1,000"),
     ],
 )
-def test_the_examples_run(name, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    variables = {}
-    for language, code in blocks(ROOT / name):
-        if language == "python":
-            exec(code, variables)
-        elif name != "README.md":
-            for line in code.splitlines():
-                assert main(shlex.split(line)[1:]) == 0, line
-    assert "fairweave" in variables
+def test_an_excerpt_keeps_the_words_the_order_and_nearly_the_numbers(shown, stale):
+    assert first_stale_line(Excerpt(0, 0, shown, ["Rows 1,000", "Left out", "Gap 0.3"])) == stale
+
+
+def test_refreshing_an_excerpt_renews_its_numbers_and_adds_no_line():
+    excerpt = Excerpt(0, 0, ["Rows 7", "", "Gap 9.9"], ["Rows 1,000", "Left out", "Gap 0.3"])
+    assert refreshed(excerpt) == "Rows 1,000\n\nGap 0.3\n"
 
 
 def test_the_reference_names_what_exists():
