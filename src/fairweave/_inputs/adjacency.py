@@ -25,8 +25,10 @@ _AMBIGUOUS_ORDER = (
 )
 
 
-def as_adjacency(graph: Any, n_nodes: int | None = None) -> sparse.csr_array:
-    """Return a symmetric float64 CSR array, sorted, without self-loops or stored zeros.
+def as_adjacency(
+    graph: Any, n_nodes: int | None = None, *, directed: bool = False
+) -> sparse.csr_array:
+    """Return a float64 CSR array, sorted, without self-loops or stored zeros.
 
     Parameters
     ----------
@@ -34,22 +36,43 @@ def as_adjacency(graph: Any, n_nodes: int | None = None) -> sparse.csr_array:
         An edge array holds node numbers, with shape (m, 2) or, as in PyG, (2, m). NetworkX nodes
         are numbered in the graph's order, unless they are the numbers 0 to n - 1 themselves.
         A labelled frame's columns are matched to its rows.
-        An edge that is listed twice, in either direction, keeps its largest weight.
+        An edge that is listed twice keeps its largest weight.
     n_nodes : int, optional
         The number of nodes. An edge array does not show those after its highest.
+    directed : bool, default=False
+        Whether an edge runs one way, from its row to its column. If not, the result is symmetric.
     """
-    if getattr(graph, "format", None) == "csr" and graph.shape == (n_nodes or graph.shape[0],) * 2:
+    is_csr = getattr(graph, "format", None) == "csr"
+    if is_csr and not directed and graph.shape == (n_nodes or graph.shape[0],) * 2:
         matrix = sparse.csr_array(graph, dtype=np.float64)
         matrix = matrix.copy() if matrix.has_sorted_indices else matrix.T.tocsr()
         matrix.indices, matrix.indptr = sparse.safely_cast_index_arrays(matrix)
         if _is_adjacency(matrix.indptr, matrix.indices, matrix.data, matrix.indptr.copy()):
             return matrix
     ends, weights, n_nodes = list_edges(graph, n_nodes)
-    kept = distinct_edges(ends, -weights, weights > 0, n_nodes)
-    return from_edges(ends[kept], weights[kept], n_nodes)
+    directed = directed and not is_undirected_container(graph)
+    kept = distinct_edges(ends, -weights, weights > 0, n_nodes, directed)
+    return from_edges(ends[kept], weights[kept], n_nodes, directed)
 
 
-def graph_with_groups(graph: Any, sensitive_features: Any) -> tuple[sparse.csr_array, Groups]:
+def is_directed(graph: Any, directed: bool | None = None) -> bool:
+    """Return `directed`, or if that is None, whether the graph's own type says that it is.
+
+    Only NetworkX and igraph say so. A matrix or an edge array often lists an edge just one way.
+    """
+    if directed is not None:
+        return bool(directed)
+    return has_attributes(graph) and graph.is_directed()
+
+
+def is_undirected_container(graph: Any) -> bool:
+    """Say whether the graph's own type makes each listed edge run both ways."""
+    return has_attributes(graph) and not graph.is_directed()
+
+
+def graph_with_groups(
+    graph: Any, sensitive_features: Any, *, directed: bool = False
+) -> tuple[sparse.csr_array, Groups]:
     """Return `as_adjacency` of the graph, and the group of each node.
 
     Where the graph labels its nodes, a pandas object or a mapping is matched to them by label.
@@ -66,7 +89,7 @@ def graph_with_groups(graph: Any, sensitive_features: Any) -> tuple[sparse.csr_a
             node_labels(graph), sensitive_features=sensitive_features
         )
     groups = encode_groups(sensitive_features)
-    return as_adjacency(graph, len(groups)), groups
+    return as_adjacency(graph, len(groups), directed=directed), groups
 
 
 def align_with_graph(graph: Any, **inputs: Any) -> tuple[Any, ...]:
@@ -85,15 +108,20 @@ def list_edges(graph: Any, n_nodes: int | None = None) -> Edges:
     edges = edges_in(graph, n_nodes)
     if n_nodes is not None and edges.n_nodes != n_nodes:
         raise InputError(f"The graph has {edges.n_nodes:,} nodes, but there are {n_nodes:,} rows.")
-    is_valid = np.isfinite(edges.weights) & (edges.weights >= 0)
+    check_weights(edges.ends, edges.weights)
+    return edges
+
+
+def check_weights(ends: np.ndarray, weights: np.ndarray) -> None:
+    """Refuse a weight that is negative, infinite or missing."""
+    is_valid = np.isfinite(weights) & (weights >= 0)
     if not is_valid.all():
-        row, column = edges.ends[is_valid.argmin()]
-        weight = edges.weights[is_valid.argmin()]
+        row, column = ends[is_valid.argmin()]
+        weight = weights[is_valid.argmin()]
         raise InputError(
             f"The edge in row {row}, column {column} has weight {weight}. "
             "Weights must be finite and not negative."
         )
-    return edges
 
 
 def as_weight_matrix(graph: Any) -> sparse.csr_array:
@@ -101,7 +129,7 @@ def as_weight_matrix(graph: Any) -> sparse.csr_array:
     if sparse.issparse(graph) or isinstance(graph, np.ndarray | list | tuple):
         return sparse.csr_array(graph)
     ends, weights, n_nodes = list_edges(graph)
-    if has_attributes(graph) and not graph.is_directed():
+    if is_undirected_container(graph):
         ends = np.vstack([ends, ends[:, ::-1]])
         weights = np.tile(weights, 2)
     heaviest_first = np.argsort(-weights)
@@ -110,24 +138,32 @@ def as_weight_matrix(graph: Any) -> sparse.csr_array:
     return sparse.csr_array((weights[kept], tuple(ends[kept].T)), shape=(n_nodes, n_nodes))
 
 
-def pair_keys(pairs: np.ndarray, n_nodes: int) -> np.ndarray:
-    """Return one 64-bit number for each pair, the same in both directions."""
+def pair_keys(pairs: np.ndarray, n_nodes: int, directed: bool = False) -> np.ndarray:
+    """Return one 64-bit number for each pair: the same in both directions, unless `directed`."""
     u, v = pairs[:, 0].astype(np.int64), pairs[:, 1].astype(np.int64)
-    return np.minimum(u, v) * n_nodes + np.maximum(u, v)
+    return u * n_nodes + v if directed else np.minimum(u, v) * n_nodes + np.maximum(u, v)
 
 
-def distinct_edges(ends: np.ndarray, rank: np.ndarray, is_edge: np.ndarray, n: int) -> np.ndarray:
+def distinct_edges(
+    ends: np.ndarray, rank: np.ndarray, is_edge: np.ndarray, n: int, directed: bool = False
+) -> np.ndarray:
     """Return the listing of lowest `rank` for each edge, without self-loops."""
     at = np.flatnonzero(is_edge & (ends[:, 0] != ends[:, 1]))
-    keys = pair_keys(ends, n)[at]
-    order = np.argsort(keys) if (rank[:1] == rank).all() else np.lexsort((rank[at], keys))
-    return at[order[np.diff(keys[order], prepend=-1) > 0]]
+    return at[lowest_of_each_key(pair_keys(ends, n, directed)[at], rank[at])]
 
 
-def from_edges(ends: np.ndarray, weights: np.ndarray, n_nodes: int) -> sparse.csr_array:
-    """Return the symmetric matrix of distinct edges."""
+def lowest_of_each_key(keys: np.ndarray, rank: np.ndarray) -> np.ndarray:
+    """Return the position of lowest `rank` for each distinct key, in the order of the keys."""
+    order = np.argsort(keys) if (rank[:1] == rank).all() else np.lexsort((rank, keys))
+    return order[np.diff(keys[order], prepend=-1) > 0]
+
+
+def from_edges(
+    ends: np.ndarray, weights: np.ndarray, n_nodes: int, directed: bool = False
+) -> sparse.csr_array:
+    """Return the matrix of distinct edges, which is symmetric unless they are `directed`."""
     one_way = sparse.csr_array((weights, tuple(ends.T.astype(np.int32))), shape=(n_nodes, n_nodes))
-    return one_way + one_way.T
+    return one_way if directed else one_way + one_way.T
 
 
 @kernel

@@ -26,11 +26,14 @@ class AttributedGraph(NamedTuple):
     keys_are_ids : bool
         Whether the user chose the graph's keys. If not, the writer numbered the nodes, and
         names come first.
+    states_direction : bool
+        Whether the format says if its edges are directed, so that the graph's type can be trusted.
     """
 
     graph: Any
     name_attributes: tuple[str, ...] = ()
     keys_are_ids: bool = False
+    states_direction: bool = True
 
 
 def edges_of_attributed(
@@ -62,7 +65,8 @@ def edges_of_attributed(
         filled = table.frame.select(table.frame[weight].cast(pl.String).fill_null("1"))
         weights = read_weights(Table.of(filled), weight, notes)
     times = None if time is None else time_ranks(table, time)
-    return ListedEdges(Edges(pairs, weights, len(nodes.ids)), nodes, times)
+    directed = graph.is_directed() if file.states_direction else None
+    return ListedEdges(Edges(pairs, weights, len(nodes.ids)), nodes, times, directed)
 
 
 def _attribute_frame(rows: Iterable[Mapping[str, Any]]) -> pl.DataFrame:

@@ -25,6 +25,19 @@ _SAVETXT_NUMBER = r"^\d\.\d{18}e\+(?:0\d|1[0-4])$"  # Small enough to be exact.
 _NO = ["0", "0.0", "-1"]
 _YES = ["1", "1.0", "+1"]
 
+# Words in the names of a source and a target column that only make sense with a direction.
+_ONE_WAY_NAMES = (
+    ("follower", "followee"),
+    ("follower", "followed"),
+    ("follower", "following"),
+    ("citing", "cited"),
+    ("sender", "receiver"),
+    ("sender", "recipient"),
+    ("caller", "callee"),
+    ("truster", "trustee"),
+    ("trustor", "trustee"),
+)
+
 
 class EdgeColumns(NamedTuple):
     """The columns that the user named, as `read_graph` takes them."""
@@ -34,6 +47,7 @@ class EdgeColumns(NamedTuple):
     weight: str | Literal[False] | None
     time: str | None
     same_nodes: bool
+    directed: bool = False
 
     def names_any(self) -> bool:
         """Say whether a column was named."""
@@ -53,6 +67,7 @@ class ListedEdges(NamedTuple):
     edges: Edges
     nodes: Nodes
     times: np.ndarray | None = None  # For each edge, the rank of its time, from 1.
+    directed: bool | None = None  # What the file's format or its columns' names say, if anything.
 
 
 def edges_of_list(
@@ -66,6 +81,10 @@ def edges_of_list(
     """Return an edge for each row of `table`, which was read from `file` with these `options`."""
     weight, time = named.find_values(table)
     ends = find_ends(table, named.source, named.target, [weight, time], notes)
+    if named.directed:
+        if not (named.source or named.target) and _are_one_way_names(*ends[::-1]):
+            ends.reverse()
+        notes.append(f"Each edge runs from {ends[0]!r} to {ends[1]!r}.")
     table = _drop_comments(with_ends_as_text(file, table, ends, options), ends[0], notes)
 
     if unused := [name for name in table.frame.columns if name not in (*ends, weight, time)]:
@@ -89,7 +108,15 @@ def edges_of_list(
         check_no_lists_in_cells(distinct_ids)
     nodes = node_table.join_by_id(distinct_ids, notes)
     pairs = np.column_stack(np.split(nodes.numbers(ids), 2))
-    return ListedEdges(Edges(pairs, weights, len(nodes.ids)), nodes, times)
+    is_one_way = _are_one_way_names(*ends) or _are_one_way_names(*ends[::-1])
+    return ListedEdges(Edges(pairs, weights, len(nodes.ids)), nodes, times, is_one_way or None)
+
+
+def _are_one_way_names(source: str, target: str) -> bool:
+    """Say whether two columns are named like "follower_id" and "followee_id", in this order."""
+    return any(
+        first in source.lower() and second in target.lower() for first, second in _ONE_WAY_NAMES
+    )
 
 
 def edges_in_columns(table: Table) -> pl.DataFrame | None:

@@ -45,16 +45,18 @@ def read_gexf(data: bytes) -> AttributedGraph:
 def read_edge_list(text: str) -> AttributedGraph:
     """Read lines such as ``1 2 {'weight': 3}``, which ``networkx.write_edgelist`` writes."""
     graph = nx.parse_edgelist(_plain_lines(text), comments=None, create_using=nx.MultiDiGraph)
-    return AttributedGraph(graph)
+    return AttributedGraph(graph, states_direction=False)
 
 
 def read_adjacency_list(text: str) -> AttributedGraph:
     """Read lines of a node and its neighbors, or NetworkX's form with a line for each neighbor."""
     options: dict[str, Any] = {"comments": "\0", "create_using": nx.MultiDiGraph}
     if re.search(r"(?m) \{.*\}$", text):
-        return AttributedGraph(nx.parse_multiline_adjlist(iter(_plain_lines(text)), **options))
-    lines = ("\t".join(filter(None, row)) for row in split_rows(text.split("\n")) if any(row))
-    return AttributedGraph(nx.parse_adjlist(lines, delimiter="\t", **options))
+        graph = nx.parse_multiline_adjlist(iter(_plain_lines(text)), **options)
+    else:
+        lines = ("\t".join(filter(None, row)) for row in split_rows(text.split("\n")) if any(row))
+        graph = nx.parse_adjlist(lines, delimiter="\t", **options)
+    return AttributedGraph(graph, states_direction=False)
 
 
 def _plain_lines(text: str) -> list[str]:
@@ -67,25 +69,33 @@ def read_pajek(text: str) -> AttributedGraph:
     """Read a Pajek network, whose nodes have a number and may have a label.
 
     NetworkX merges nodes with equal labels and reads one section of plain edges, so it is given
-    the file in that form.
+    the file in that form. Beside arcs, an undirected edge is an arc each way.
     """
     _, *sections = re.split(r"(?m)^\s*\*", re.sub(r"(?m)^\s*%.*", "", text))
     vertices: list[str] = []
     edges: list[str] = []
+    arcs: list[str] = []
     for section in sections:
         heading, *lines = filter(str.strip, section.split("\n"))
         keyword, *counts = heading.lower().split()
         if keyword == "vertices" and not vertices:
             vertices = _pajek_vertices(int(counts[0]), lines)
-        elif keyword != "network":
+        elif keyword.startswith("edges"):
             edges += _pajek_edges(keyword, lines)
-    graph = nx.parse_pajek([f"*vertices {len(vertices)}", *vertices, "*arcs", *edges])
+        elif keyword != "network":
+            arcs += _pajek_edges(keyword, lines)
+    section = ["*arcs", *arcs, *edges, *map(_reversed_edge, edges)] if arcs else ["*edges", *edges]
+    graph = nx.parse_pajek([f"*vertices {len(vertices)}", *vertices, *section])
     if len(graph) != len(vertices):
         raise InputError(f"An edge names a vertex that is not one of the {len(vertices):,}.")
     for values in graph.nodes.values():
         for name in ("id", "x", "y", "shape"):
             del values[name]
     return AttributedGraph(graph, _NAMES)
+
+
+def _reversed_edge(line: str) -> str:
+    return re.sub(r"^\s*(\S+)\s+(\S+)", r"\2 \1", line)
 
 
 def _pajek_vertices(n_vertices: int, lines: list[str]) -> list[str]:
