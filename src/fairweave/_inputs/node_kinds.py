@@ -1,6 +1,7 @@
 """Tell from two columns' names that they hold two kinds of id, such as users and items."""
 
 import re
+from collections.abc import Sequence
 
 from fairweave.errors import InputError, Option
 
@@ -45,6 +46,20 @@ def are_two_kinds(first: str, second: str) -> bool:
     if kinds == {_PERSON, None}:
         return _is_id_of_a_thing(second if _kind(first) else first)
     return None not in kinds and len(kinds) == 2
+
+
+def user_and_item_columns(names: Sequence[str]) -> list[str] | None:
+    """Return the first column that is named for people and the first that is named for things.
+
+    Examples
+    --------
+    >>> user_and_item_columns(["day", "movieId", "userId"])
+    ['userId', 'movieId']
+    """
+    user = next((name for name in names if _kind(name) == _PERSON), None)
+    if user is None:
+        return None
+    return next(([user, name] for name in names if are_two_kinds(user, name)), None)
 
 
 def two_kinds_error(first: str, second: str, n_shared: int, *override: str | Option) -> InputError:

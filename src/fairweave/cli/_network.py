@@ -1,6 +1,6 @@
 """The options that name a file of pairs and a table of nodes."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,6 +16,7 @@ def _column(help: str) -> Any:
     return Option(metavar="COL", help=help)
 
 
+_items = under("Users and items, whose ids are apart")
 _network = under("A network, with TABLE as its edges")
 
 NodesSheet = Annotated[str | None, reading("As --sheet, for the nodes.")]
@@ -69,6 +70,23 @@ class ScoreOptions(PairOptions):
     """The options of the commands that read another model's scores."""
 
     scores: Annotated[Path, Argument(metavar="SCORES", help="A table of pairs and their scores.")]
-    nodes: Annotated[Path, Option(metavar="TABLE", help=NODES_HELP)] = field()
     score: Annotated[str | None, _column("The column of scores.")] = None
     label: Annotated[str | None, _column("The column with 1 for a real link, else 0.")] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ItemOptions:
+    """The options of the commands whose pairs may run from users to items."""
+
+    users: Annotated[
+        Path | None, _items("A row for each user, in place of --nodes.", metavar="TABLE")
+    ] = None
+    items: Annotated[Path | None, _items("A row for each item.", metavar="TABLE")] = None
+    item_group: Annotated[
+        list[str] | None,
+        _items("The items' group column. By default each item is its own group.", metavar="COL"),
+    ] = None
+    item_id: Annotated[str | None, _items("The items' id column.", metavar="COL")] = None
+    items_sheet: Annotated[str | None, reading("As --sheet, for the items.")] = None
+    items_separator: Annotated[str | None, reading("As --separator, for the items.")] = None
+    items_header: Annotated[bool | None, reading("As --header, for the items.")] = None

@@ -13,7 +13,13 @@ _EXPONENT = r"^[0-9](?:[.,][0-9]+)?e\+[0-9]{1,2}$"  # 1e+05, as R writes a round
 
 
 def join_ids(
-    ids: pl.Series, known: pl.Series, *, ids_in: str, known_in: str, min_matches: float
+    ids: pl.Series,
+    known: pl.Series,
+    *,
+    ids_in: str,
+    known_in: str,
+    min_matches: float,
+    id_option: str = "id",
 ) -> pl.Series:
     """Return the position in `known` of each of `ids`, or null where it has none.
 
@@ -25,6 +31,8 @@ def join_ids(
         What messages call the two files, such as "pairs" and "node table".
     min_matches : float
         How many of `ids` must be found.
+    id_option : str
+        The option that names the column `known`.
 
     Raises
     ------
@@ -40,14 +48,14 @@ def join_ids(
             f"whose column {known.name!r} has {quote_ids(known)} and lacks "
             f"{quote_ids(missing.fill_null(''))}. "
             f"Add the missing rows, or name the right id columns: that of the {known_in} with ",
-            Option("id"),
+            Option(id_option),
             ".",
         )
-    check_ids(known, known_in)
+    check_ids(known, known_in, id_option)
     return positions(ids, known)
 
 
-def check_ids(ids: pl.Series, ids_in: str) -> None:
+def check_ids(ids: pl.Series, ids_in: str, id_option: str = "id") -> None:
     """Refuse an id column with an empty or repeated cell. Messages call its file `ids_in`."""
     if ids.has_nulls():
         row = ids.is_null().arg_true()[0] + 1
@@ -57,7 +65,7 @@ def check_ids(ids: pl.Series, ids_in: str) -> None:
             f"The column {ids.name!r} of the {ids_in} repeats "
             f"{quote_ids(ids.filter(ids.is_duplicated()))}. "
             "Give each row its own id, or name another column as ",
-            Option("id"),
+            Option(id_option),
             ".",
         )
 

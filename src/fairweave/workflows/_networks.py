@@ -1,16 +1,25 @@
-"""Reading edges or scored pairs, with their table of nodes."""
+"""Reading edges, scored pairs or lists, with their table of nodes or of users and items."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, Self
 
+import numpy as np
+
 from fairweave._inputs.groups import Groups
-from fairweave.errors import InputError, Option
+from fairweave._inputs.items import Items
+from fairweave.errors import InputError, Option, OptionError
 from fairweave.io import networks
 from fairweave.io.tables import Grouping, TableLike, table_name
 from fairweave.report import PairsSummary, TableSummary
 from fairweave.workflows._files import is_path
-from fairweave.workflows._options import Names, ReadOptions, pop_options, sensitive_columns
+from fairweave.workflows._options import (
+    Names,
+    ReadOptions,
+    as_texts,
+    pop_options,
+    sensitive_columns,
+)
 
 Weight = str | Literal[False] | None
 
@@ -34,6 +43,24 @@ class PairOptions:
     nodes_header: bool | None = None
 
 
+@dataclass(frozen=True)
+class ItemOptions:
+    """The id column of the table of items, and what overrules its reader."""
+
+    item_id: str | None = None
+    items_sheet: str | None = None
+    items_separator: str | None = None
+    items_header: bool | None = None
+
+
+class PlainPairs(NamedTuple):
+    """Pairs without scores, as numbers in `sides`, and what the report says of their file."""
+
+    pairs: np.ndarray
+    sides: "networks.Sides"
+    summary: PairsSummary
+
+
 class GroupedNodes(NamedTuple):
     """The nodes' groups, how they were made, and what the report says of their table."""
 
@@ -44,13 +71,17 @@ class GroupedNodes(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class PairReader:
-    """Reads tables of pairs, and joins each to one table of nodes."""
+    """Reads tables of pairs, and joins each to one table of nodes.
+
+    If there are `items`, the pairs run from users to items, and `nodes` is the table of users.
+    """
 
     nodes: TableLike | None
     sensitive: list[str]
     id: str | None
     pair_options: PairOptions
     read_options: ReadOptions
+    items: "networks.ItemSource | None" = None
 
     @classmethod
     def from_keywords(
@@ -61,24 +92,83 @@ class PairReader:
         read_options = pop_options(keywords, ReadOptions)
         return cls(nodes, sensitive_columns(sensitive), id, pair_options, read_options)
 
+    def with_items(
+        self,
+        users: TableLike | None,
+        items: TableLike | None,
+        item_group: Names | None,
+        keywords: dict[str, Any],
+    ) -> Self:
+        """Return a reader of users and items if there are `users`, and take out `ItemOptions`."""
+        options = pop_options(keywords, ItemOptions)
+        if users is None and self.nodes is None:
+            either = Option("nodes"), ", or for users and items with ", Option("users")
+            raise OptionError("Give the table of the groups with ", *either, ".")
+        if users is not None and self.nodes is not None:
+            raise OptionError("Give ", Option("nodes"), " or ", Option("users"), ", not both.")
+        if items is None:
+            about_items = {"item_group": item_group or None, **vars(options)}
+            if given := [name for name, value in about_items.items() if value is not None]:
+                raise OptionError(Option(given[0]), " needs ", Option("items"), ".")
+        if users is None:
+            if items is not None:
+                instead = Option("users"), " in place of ", Option("nodes")
+                raise OptionError(Option("items"), " needs ", *instead, ".")
+            return self
+        if self.pair_options.same_nodes:
+            raise OptionError(Option("same_nodes"), " cannot go with ", Option("users"), ".")
+        read_options = replace(
+            self.read_options,
+            sheet=options.items_sheet,
+            separator=options.items_separator,
+            header=options.items_header,
+        )
+        groups = as_texts(item_group)
+        source = networks.ItemSource(items, options.item_id, groups, vars(read_options))
+        return replace(self, nodes=users, items=source)
+
     def read_graph(
         self, edges: TableLike, *, weight: Weight, time: str | None = None
     ) -> "tuple[networks.Network, PairsSummary]":
         """Return a graph, and what the report says of its edges."""
         _log.info("Reading %s", table_name(edges))
-        network = networks.read_graph(edges, **self._arguments(), weight=weight, time=time)
+        network = networks.read_graph(edges, **self.arguments(), weight=weight, time=time)
         n_edges = network.adjacency.nnz // 2
         return network, _summary(edges, n_edges, network.nodes, network.notes)
 
     def open_scores(
-        self, scores: TableLike, *, score: str | None, label: str | None, needs_label: bool = True
+        self, scores: TableLike, **options: Any
     ) -> "tuple[networks.ScoreFile, PairsSummary]":
-        """Return scored pairs, and what the report says of them."""
+        """Return scored pairs, and what the report says of them.
+
+        The `options` are those of `networks.open_scores`, such as `score`, `content` and `after`.
+        """
         _log.info("Reading %s", table_name(scores))
-        file = networks.open_scores(
-            scores, **self._arguments(), score=score, label=label, needs_label=needs_label
-        )
+        file = networks.open_scores(scores, **self.arguments() | options, items=self.items)
         return file, _summary(scores, file.scored.n_pairs, file.nodes, file.notes)
+
+    def read_pairs(self, pairs: TableLike, after: "networks.Sides") -> PlainPairs:
+        """Read one more file, such as held-out links, with the numbers of an earlier one.
+
+        Ids that are new get the next numbers. If there is a column of labels, only its 1s count.
+        The first file's sheet, separator and header do not apply.
+        """
+        own_layout = ReadOptions(encoding=self.read_options.encoding)
+        file, summary = self.open_scores(
+            pairs, content="pairs", after=after, edge_options=vars(own_layout)
+        )
+        block = file.block()
+        links = block.pairs[block.is_link] if file.scored.has_labels else block.pairs
+        return PlainPairs(links, file.sides, replace(summary, n_pairs=len(links)))
+
+    def group_items(self, items: "networks.Nodes | None") -> Items | None:
+        """Return a file's items with their groups, or None for one kind of node."""
+        if items is None or self.items is None:
+            return None
+        if items.table is None or not self.items.groups:
+            return Items(len(items.ids))
+        groups, _ = Grouping().apply(items.table, self.items.groups, notes=[])
+        return Items(len(items.ids), groups)
 
     def group_nodes(
         self, nodes: "networks.Nodes", grouping: Grouping, *, edges: Any = None
@@ -100,7 +190,7 @@ class PairReader:
         summary = TableSummary(name, n_rows, columns, nodes.id_column, tuple(notes), ())
         return GroupedNodes(groups, grouping, summary)
 
-    def _arguments(self) -> dict[str, Any]:
+    def arguments(self) -> dict[str, Any]:
         """Return the arguments that the readers of graphs and of scores share."""
         node_options = ReadOptions(
             sheet=self.pair_options.nodes_sheet,

@@ -7,6 +7,8 @@ from ._read_graph import read_graph as read_graph
 from ._read_scores import open_scores as open_scores
 from ._read_scores import read_scores as read_scores
 from ._score_file import ScoreFile as ScoreFile
+from ._sides import ItemSource as ItemSource
+from ._sides import Sides as Sides
 from ._write_graph import GRAPH_SUFFIXES as GRAPH_SUFFIXES
 from ._write_graph import graph_writer as graph_writer
 from ._write_graph import write_graph as write_graph

@@ -45,6 +45,8 @@ def columns_with_groups(file: ScoreFile, groups: Groups) -> list[str]:
     found = {name for name in others if any(words in _words(name) for words in sensitive)}
     if remaining := [name for name in others if name not in found]:
         cells, pairs = _sample(file, remaining)
+        if file.items is not None:
+            pairs = pairs[:, :1]  # Only the users have these groups.
         originals = file.nodes.columns(groups.columns)
         for column in map(as_text, cells):
             is_filled = column.is_not_null()
@@ -92,7 +94,7 @@ def _tells_groups(texts: pl.Series, pairs: np.ndarray, groups: Groups) -> bool:
         return False
     values = texts.rank("dense").to_numpy().astype(np.int64)
     for attribute in groups.attributes:
-        is_same = attribute.codes[pairs[:, 0]] == attribute.codes[pairs[:, 1]]
+        is_same = attribute.codes[pairs[:, 0]] == attribute.codes[pairs[:, -1]]
         if _predicts(values, is_same.astype(np.int64)):
             return True
         for nodes in pairs.T:

@@ -12,6 +12,7 @@ from fairweave.errors import InputError, Option
 from fairweave.io._ids import ID_NAMES, MIN_MATCH_SHARE, check_ids, join_ids, positions, quote_ids
 from fairweave.io.tables import Table, TableLike, read_table
 
+_ITEM_ID_NAMES = ("itemid", "item", "id")
 _SAMPLE_ROWS = 1000  # That show whether a column is varied enough to hold ids.
 
 
@@ -55,11 +56,17 @@ class Nodes:
 
 @dataclass(frozen=True, eq=False)
 class NodeTable:
-    """The user's table of nodes, if there is one, and the columns that they named in it."""
+    """The user's table of nodes, if there is one, and the columns that they named in it.
+
+    Messages call each row a `noun`: "node", "user" or "item". `earlier` holds the nodes of
+    another file, if this one must number them alike.
+    """
 
     table: Table | None
     id: str | None
     sensitive: Sequence[str]
+    noun: str = "node"
+    earlier: Nodes | None = None
 
     @classmethod
     def read(
@@ -68,14 +75,24 @@ class NodeTable:
         id: str | None,
         sensitive: Sequence[str],
         options: Mapping[str, Any] | None,
+        noun: str = "node",
     ) -> Self:
         """Read the table, with its ids and groups as typed. The `options` are `read_table`'s."""
         if nodes is None:
-            return cls(None, id, sensitive)
+            return cls(None, id, sensitive, noun)
         text_columns: list[str | int] = [*sensitive, 0 if id is None else id]
-        return cls(
-            read_table(nodes, text_columns=text_columns, **options or {}).escaped(), id, sensitive
-        )
+        table = read_table(nodes, text_columns=text_columns, **options or {}).escaped()
+        return cls(table, id, sensitive, noun)
+
+    @classmethod
+    def continuing(cls, earlier: Nodes, noun: str) -> Self:
+        """Return the table that `earlier` nodes were joined to, for one more file of pairs."""
+        return cls(earlier.table, earlier.id_column, (), noun, earlier)
+
+    @property
+    def id_option(self) -> str:
+        """The option that names this table's id column."""
+        return "item_id" if self.noun == "item" else "id"
 
     def has_any_id(self, texts: Sequence[str]) -> bool:
         """Say whether one of `texts` is in a column of distinct texts, which may be the ids."""
@@ -94,25 +111,61 @@ class NodeTable:
 
     def join_by_id(self, graph_ids: pl.Series, notes: list[str]) -> Nodes:
         """Return the table's nodes, and after them the distinct `graph_ids` that it lacks."""
+        if self.earlier is not None:
+            return self._extend(self.earlier, graph_ids, notes)
         table = self.table
         if table is None:
             return Nodes(graph_ids)
-        if self.id is None:
-            column = _find_id_column(graph_ids, table, self.sensitive)
-        else:
-            column = table.column(self.id)
-        ids = table.text(column)
-        min_matches = MIN_MATCH_SHARE * min(len(graph_ids), len(ids))
-        rows = join_ids(
-            graph_ids, ids, ids_in="pairs", known_in="node table", min_matches=min_matches
-        )
+        column = self._find_id_column(graph_ids, table)
+        notes.append(f"Joined the {self.noun} table by its column {column!r}.")
+        nodes = self._extend(Nodes(table.text(column), table, column), graph_ids, notes)
         _check_not_sensitive(column, table, self.sensitive)
-        notes.append(f"Joined the node table by its column {column!r}.")
-        unlisted = graph_ids.filter(rows.is_null()).alias(column)
-        if len(unlisted):
-            notes.append(f"The node table lacks {counted(len(unlisted), 'node')}: group unknown.")
-            table = _with_empty_rows(table, len(unlisted))
-        return Nodes(pl.concat([ids, unlisted]), table, column, len(unlisted))
+        return nodes
+
+    def _extend(self, known: Nodes, graph_ids: pl.Series, notes: list[str]) -> Nodes:
+        """Return the `known` nodes, and after them the distinct `graph_ids` that they lack."""
+        noun = self.noun
+        has_table = known.table is not None
+        rows = join_ids(
+            graph_ids,
+            known.ids,
+            ids_in="pairs",
+            known_in=f"{noun} table" if has_table else "first file of pairs",
+            min_matches=MIN_MATCH_SHARE * min(len(graph_ids), len(known.ids)) if has_table else 0,
+            id_option=self.id_option,
+        )
+        unlisted = graph_ids.filter(rows.is_null()).alias(known.ids.name)
+        if unlisted.is_empty():
+            return known
+        ids = pl.concat([known.ids, unlisted])
+        if known.table is None:
+            return Nodes(ids)
+        notes.append(f"The {noun} table lacks {counted(len(unlisted), noun)}: group unknown.")
+        table = _with_empty_rows(known.table, len(unlisted))
+        return Nodes(ids, table, known.id_column, known.n_unlisted + len(unlisted))
+
+    def _find_id_column(self, graph_ids: pl.Series, table: Table) -> str:
+        """Return the column that was named, or is named like an id and fits, or fits best."""
+        if self.id is not None:
+            return table.column(self.id)
+
+        def count_matches(column: str) -> int:
+            return int(graph_ids.is_in(table.text(column).implode()).sum())
+
+        usual = table.named_like(_ITEM_ID_NAMES if self.noun == "item" else ID_NAMES)
+        if usual is not None and 2 * count_matches(usual) >= min(len(graph_ids), len(table.frame)):
+            return usual
+
+        head = table.cells.head(_SAMPLE_ROWS).drop(map(table.column, self.sensitive))
+        varied = [column.name for column in head if 2 * column.n_unique() > len(head)]
+        n_matches = {column: count_matches(column) for column in varied or table.frame.columns[:1]}
+        most = max(n_matches.values())
+        best, *tied = (column for column, count in n_matches.items() if count == most)
+        tied = [column for column in tied if not table.text(column).equals(table.text(best))]
+        if tied and most:
+            choices = f"The ids could be in any of {listed([best, *tied])}. "
+            raise InputError(choices, "Name one with ", Option(self.id_option), ".")
+        return best
 
     def join_by_position(self, n_nodes: int, notes: list[str]) -> Nodes:
         """Return the nodes of a matrix without ids, whose rows pair in order with the table's."""
@@ -132,29 +185,6 @@ class NodeTable:
                 return Nodes(table.text(column), table, column)
         notes.append("Nodes are numbered from 0.")
         return Nodes(pl.int_range(n_nodes, eager=True).cast(pl.String), table)
-
-
-def _find_id_column(graph_ids: pl.Series, table: Table, sensitive: Sequence[str]) -> str:
-    """Return the column that is named like an id and fits, or else the one that fits best."""
-
-    def count_matches(column: str) -> int:
-        return int(graph_ids.is_in(table.text(column).implode()).sum())
-
-    usual = table.named_like(ID_NAMES)
-    if usual is not None and 2 * count_matches(usual) >= min(len(graph_ids), len(table.frame)):
-        return usual
-
-    head = table.cells.head(_SAMPLE_ROWS).drop(map(table.column, sensitive))
-    varied = [column.name for column in head if 2 * column.n_unique() > len(head)]
-    n_matches = {column: count_matches(column) for column in varied or table.frame.columns[:1]}
-    most = max(n_matches.values())
-    best, *tied = (column for column, count in n_matches.items() if count == most)
-    tied = [column for column in tied if not table.text(column).equals(table.text(best))]
-    if tied and most:
-        raise InputError(
-            f"The ids could be in any of {listed([best, *tied])}. Name one with ", Option("id"), "."
-        )
-    return best
 
 
 def _check_not_sensitive(id_column: str, table: Table, sensitive: Sequence[str]) -> None:

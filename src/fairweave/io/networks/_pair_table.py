@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from fairweave._inputs.node_kinds import are_two_kinds, two_kinds_error
+from fairweave._inputs.node_kinds import are_two_kinds, user_and_item_columns
 from fairweave._inputs.wording import listed
 from fairweave.errors import InputError, Option
 from fairweave.io.networks._nodes import NodeTable
@@ -81,13 +81,19 @@ def find_ends(
     target: str | None,
     taken: Sequence[str | None],
     notes: list[str],
+    two_sided: bool = False,
 ) -> list[str]:
-    """Return the source and target columns: as named, as usual, or the first two not `taken`."""
+    """Return the source and target columns: as named, as usual, or the first two not `taken`.
+
+    If the pairs are `two_sided`, a column that is named for people is the source.
+    """
     named = [None if name is None else table.column(name) for name in (source, target)]
     free = [name for name in table.frame.columns if name not in (*named, *taken)]
     is_doubtful = not all(named) and table.has_header and len(free) > 2
     if not any(named) and (usual := _usual_ends(table)):
         free = usual
+    elif not any(named) and two_sided and (by_kind := user_and_item_columns(free)):
+        free = by_kind
     elif not any(named) and free[:3] == [table.row_labels, "0", "1"]:  # pandas' index.
         free = free[1:]
     elif is_doubtful and table.is_row_counter(free[0]):
@@ -108,7 +114,17 @@ def check_one_kind(ends: Sequence[str], ids: Sequence[pl.Series]) -> None:
     if are_two_kinds(*ends):
         sources, targets = ids
         if n_shared := int(sources.unique().is_in(targets.implode()).sum()):
-            raise two_kinds_error(ends[0], ends[1], n_shared, "give ", Option("same_nodes"))
+            raise InputError(
+                f"{ends[0]!r} and {ends[1]!r} name two kinds of id, and {n_shared:,} of the ids "
+                "occur in both, so each would merge two nodes into one. For users and items, give ",
+                Option("users"),
+                " in place of ",
+                Option("nodes"),
+                " to recommend, rerank, repair or an audit. If an id is the same node in both, "
+                "give ",
+                Option("same_nodes"),
+                ".",
+            )
 
 
 def _usual_ends(table: Table) -> list[str] | None:

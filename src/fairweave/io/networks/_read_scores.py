@@ -10,18 +10,24 @@ import polars as pl
 
 from fairweave._compute.workers import on_workers
 from fairweave._inputs.scored_pairs import ScoredBlock, ScoredParts
-from fairweave._inputs.wording import listed
+from fairweave._inputs.wording import fold, listed
 from fairweave.io._output import FilePath
 from fairweave.io.networks._nodes import Nodes, NodeTable
-from fairweave.io.networks._pair_table import check_one_kind, read_pair_table, with_ends_as_text
+from fairweave.io.networks._pair_table import read_pair_table, with_ends_as_text
 from fairweave.io.networks._score_chunks import (
     BlockReader,
     ScoreChunk,
     distinct_ids,
     merge_distinct_ids,
 )
-from fairweave.io.networks._score_columns import NamedColumns, ScoreColumns, find_score_columns
+from fairweave.io.networks._score_columns import (
+    Content,
+    NamedColumns,
+    ScoreColumns,
+    find_score_columns,
+)
 from fairweave.io.networks._score_file import ScoreFile
+from fairweave.io.networks._sides import ItemSource, Sides, SideTables
 from fairweave.io.tables import (
     NOT_SINGLE,
     Table,
@@ -29,6 +35,7 @@ from fairweave.io.tables import (
     as_text,
     is_frame,
     is_typed,
+    read_table,
     remembering_pipes,
     split_into_chunks,
 )
@@ -49,6 +56,8 @@ class ScoredPairs:
     scores : ndarray of shape (m,)
     y_true : ndarray of shape (m,), or None
     nodes : Nodes
+    items : Nodes or None
+        What the targets are positions in, if they are items.
     rows : Table
         The whole file.
     score_column : str
@@ -62,8 +71,9 @@ class ScoredPairs:
     scores: np.ndarray
     y_true: np.ndarray | None
     nodes: Nodes
+    items: Nodes | None
     rows: Table
-    score_column: str
+    score_column: str | None
     others: tuple[str, ...]
     notes: tuple[str, ...]
 
@@ -71,13 +81,17 @@ class ScoredPairs:
 @remembering_pipes()
 def open_scores(
     scores: TableLike,
-    nodes: TableLike,
+    nodes: TableLike | None,
     *,
+    items: ItemSource | None = None,
+    after: Sides | None = None,
+    content: Content = "scores",
     id: str | None = None,
     sensitive: Sequence[str] = (),
     source: str | None = None,
     target: str | None = None,
     score: str | None = None,
+    rank: str | None = None,
     label: str | None = None,
     needs_label: bool = True,
     same_nodes: bool = False,
@@ -91,10 +105,20 @@ def open_scores(
     Parameters
     ----------
     scores, nodes : path-like or data frame
+    items : ItemSource, optional
+        Says that the targets are items with ids of their own. Then `nodes` are the users.
+    after : Sides, optional
+        The `sides` of an earlier file, in place of `nodes` and `items`. They keep their numbers,
+        and ids that are new come after them.
+    content : {"scores", "candidates", "lists", "pairs"}, default="scores"
+        Candidates are ordered by their scores, or else their ranks, or else their rows. Lists go
+        by their ranks first. In both, the best pair gets the highest score. Pairs have no order.
     id, sensitive, source, target, same_nodes, edge_options, node_options
         As for `read_graph`.
     score : str, optional
         By default the column named "score", or else the only one that is left.
+    rank : str, optional
+        For candidates and lists, a column in which lower is better. By default "rank".
     label : str, optional
         A column with 1 for a real link and 0 for none. By default "label", if there is one.
     needs_label : bool, default=True
@@ -115,24 +139,26 @@ def open_scores(
     [('ann', 'bo', 9.0), ('bo', 'cy', 2.0)]
     """
     notes: list[str] = []
-    node_table = NodeTable.read(nodes, id, sensitive, node_options)
-    named = NamedColumns(source, target, score, label, needs_label)
+    if after is None:
+        tables = SideTables.read(nodes, id, sensitive, node_options, items)
+    else:
+        tables = SideTables.continuing(after)
+    two_sided = tables.items is not None
+    named = NamedColumns(source, target, score, label, needs_label, rank, content, two_sided)
+    if content == "pairs":
+        named = _without_absent_ends(named, scores, edge_options)
     has_types = is_typed(scores)
     if has_types:
         chunks, columns, has_header = _split_typed(scores, named, notes)
     else:
-        chunks, columns, has_header = _split_text(scores, named, node_table, edge_options, notes)
+        chunks, columns, has_header = _split_text(scores, named, tables.nodes, edge_options, notes)
 
     is_on_disk = has_types and not is_frame(scores)
     if is_on_disk:
         ends = merge_distinct_ids(on_workers(distinct_ids, columns, chunks))
     else:
         ends = merge_distinct_ids(map(partial(distinct_ids, columns), chunks))
-    end_ids = list(map(as_text, ends))
-    if not same_nodes:
-        check_one_kind(columns.ends, end_ids)
-    ids = pl.concat(end_ids).unique(maintain_order=True)
-    joined = node_table.join_by_id(ids, notes)
+    joined = tables.join(columns.ends, list(map(as_text, ends)), same_nodes, notes)
 
     read_block = BlockReader(columns, ends, joined)
     n_pairs = sum(chunk.stored.n_rows for chunk in chunks)
@@ -151,7 +177,7 @@ def read_scores(scores: TableLike, nodes: TableLike, **options: Any) -> ScoredPa
     ----------
     scores, nodes : path-like or data frame
     **options
-        As for `open_scores`: `id`, `sensitive`, `source`, `target`, `score`, `label`,
+        As for `open_scores`: `items`, `id`, `sensitive`, `source`, `target`, `score`, `label`,
         `needs_label`, `same_nodes`, `edge_options` and `node_options`.
 
     Returns
@@ -171,14 +197,14 @@ def read_scores(scores: TableLike, nodes: TableLike, **options: Any) -> ScoredPa
     file = open_scores(scores, nodes, **options)
     columns = file.columns
     check_shape(file.scored.n_pairs, len(columns.used) + len(columns.others))
-    blocks = [file.scored.read(part) for part in file.scored.parts]
+    block = file.block()
     tables = [chunk.read() for chunk in file.chunks]
-    y_true = np.concatenate([block.is_link for block in blocks], dtype=np.float64)
     return ScoredPairs(
-        pairs=np.concatenate([block.pairs for block in blocks], dtype=np.int64),
-        scores=np.concatenate([block.scores for block in blocks]),
-        y_true=y_true if file.scored.has_labels else None,
+        pairs=block.pairs.astype(np.int64),
+        scores=block.scores,
+        y_true=block.is_link.astype(np.float64) if file.scored.has_labels else None,
         nodes=file.nodes,
+        items=file.items,
         rows=Table(
             frame=pl.concat(table.frame for table in tables),
             cells=pl.concat(table.cells for table in tables),
@@ -187,6 +213,20 @@ def read_scores(scores: TableLike, nodes: TableLike, **options: Any) -> ScoredPa
         others=columns.others,
         notes=file.notes,
     )
+
+
+def _without_absent_ends(
+    named: NamedColumns, pairs: TableLike, options: Mapping[str, Any] | None
+) -> NamedColumns:
+    """Drop the names of the ends if this file lacks them, as they were given for another file."""
+    if named.source is None and named.target is None:
+        return named
+    if is_typed(pairs):
+        names = split_into_chunks(pairs, CHUNK_ROWS)[0].head(1).columns
+    else:
+        names = read_table(pairs, **options or {}).frame.columns
+    wanted = {fold(name) for name in (named.source, named.target) if name is not None}
+    return named if wanted <= set(map(fold, names)) else named._replace(source=None, target=None)
 
 
 class _Split(NamedTuple):

@@ -10,6 +10,7 @@ import polars.selectors as cs
 from fairweave._inputs.scored_pairs import ScoredBlock
 from fairweave.io.networks._nodes import Nodes
 from fairweave.io.networks._score_columns import CheckedRows, ScoreColumns, check_rows
+from fairweave.io.networks._sides import Sides
 from fairweave.io.tables import CellError, Chunk, Table, as_text
 
 _MAX_ID_PER_NODE = 8  # Whole ids up to this many times the nodes' count may index an array.
@@ -32,7 +33,7 @@ class ScoreChunk(NamedTuple):
 
 def _read_checked(columns: ScoreColumns, chunk: ScoreChunk) -> CheckedRows:
     try:
-        return check_rows(chunk.read(columns.used), columns)
+        return check_rows(chunk.read(columns.used), columns, chunk.stored.first_row)
     except CellError as error:
         raise chunk.stored.locate(error) from None
 
@@ -64,29 +65,36 @@ class BlockReader:
     columns : ScoreColumns
     ends : list of polars.Series
         All distinct source ids and target ids, with the types of the file.
-    nodes : Nodes
+    sides : Sides
     """
 
-    def __init__(self, columns: ScoreColumns, ends: list[pl.Series], nodes: Nodes) -> None:
+    def __init__(self, columns: ScoreColumns, ends: list[pl.Series], sides: Sides) -> None:
         self.columns = columns
-        # Indexing an array by small whole ids is quickest. Other ids are looked up as text.
-        self.node_of_id: np.ndarray | pl.Enum
-        if all(_are_indices(ids, _MAX_ID_PER_NODE * len(nodes.ids)) for ids in ends):
-            largest = max(int(ids.to_numpy().max()) for ids in ends)
-            self.node_of_id = np.zeros(largest + 1, np.int32)
-            for ids in ends:
-                self.node_of_id[ids.to_numpy()] = nodes.numbers(as_text(ids))
-        else:
-            self.node_of_id = pl.Enum(nodes.ids)
+        self.numberings = [_Numbering(ends[0], sides.nodes), _Numbering(ends[1], sides.targets)]
 
     def __call__(self, chunk: ScoreChunk) -> ScoredBlock:
         rows = _read_checked(self.columns, chunk)
-        pairs = np.column_stack([self._numbers(ids) for ids in rows.ends])
+        pairs = np.empty((len(rows.scores), 2), np.int32)
+        for end, numbering in enumerate(self.numberings):
+            pairs[:, end] = numbering(rows.ends[end])
         return ScoredBlock(rows.scores, pairs, rows.is_link, chunk.stored.first_row)
 
-    def _numbers(self, ids: pl.Series) -> np.ndarray:
+
+class _Numbering:
+    """Turns one column's ids into the numbers of `nodes`, given all its distinct `ids`."""
+
+    def __init__(self, ids: pl.Series, nodes: Nodes) -> None:
+        # Indexing an array by small whole ids is quickest. Other ids are looked up as text.
+        self.node_of_id: np.ndarray | pl.Enum
+        if _are_indices(ids, _MAX_ID_PER_NODE * len(nodes.ids)):
+            self.node_of_id = np.zeros(int(ids.to_numpy().max()) + 1, np.int32)
+            self.node_of_id[ids.to_numpy()] = nodes.numbers(as_text(ids))
+        else:
+            self.node_of_id = pl.Enum(nodes.ids)
+
+    def __call__(self, ids: pl.Series) -> np.ndarray:
         if isinstance(self.node_of_id, pl.Enum):
-            return as_text(ids).cast(self.node_of_id).to_physical().to_numpy().astype(np.int32)
+            return as_text(ids).cast(self.node_of_id).to_physical().to_numpy()
         return self.node_of_id[ids.to_numpy()]
 
 

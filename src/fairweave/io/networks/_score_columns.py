@@ -1,19 +1,22 @@
 """Find the columns of a file of scored pairs, and check the values in them."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from fairweave._inputs.row_counters import index_columns
 from fairweave._inputs.wording import fold, listed
-from fairweave.errors import InputError
+from fairweave.errors import InputError, Option, OptionError
 from fairweave.io.networks._cells import check_cells, check_no_empty_id, numbers_in
 from fairweave.io.networks._pair_table import find_ends
 from fairweave.io.tables import Table
 
 _SCORE_NAMES = ("score", "scores", "probability", "prediction", "yscore")
+_RANK_NAMES = ("rank", "ranks", "ranking", "position", "pos")
 _LABEL_NAMES = ("label", "labels", "ytrue", "y")
+
+Content = Literal["scores", "candidates", "lists", "pairs"]
 
 
 class NamedColumns(NamedTuple):
@@ -24,20 +27,27 @@ class NamedColumns(NamedTuple):
     score: str | None
     label: str | None
     needs_label: bool
+    rank: str | None = None
+    content: Content = "scores"
+    two_sided: bool = False
 
 
 class ScoreColumns(NamedTuple):
-    """What each column of a file of scored pairs holds."""
+    """What each column of a file of scored pairs holds.
+
+    Without a `score` column, a pair's score is minus its `rank`, or else minus its row's number.
+    """
 
     ends: list[str]
-    score: str
+    score: str | None
     label: str | None
     others: tuple[str, ...]
+    rank: str | None = None
 
     @property
     def used(self) -> list[str]:
-        """The distinct columns of ends, scores and labels."""
-        names = [*self.ends, self.score, self.label]
+        """The distinct columns of ends, scores, ranks and labels."""
+        names = [*self.ends, self.score, self.rank, self.label]
         return list(dict.fromkeys(name for name in names if name is not None))
 
 
@@ -53,32 +63,81 @@ def find_score_columns(table: Table, named: NamedColumns, notes: list[str]) -> S
     """Return the columns as they are `named`, or else by their usual names, or by what is left."""
     names = table.frame.columns
     score = table.named_like(_SCORE_NAMES) if named.score is None else table.column(named.score)
+    rank = None
+    if named.content != "scores":
+        rank = table.named_like(_RANK_NAMES) if named.rank is None else table.column(named.rank)
     label = named.label
     if label and not named.needs_label and fold(label) not in map(fold, names):
         label = None
     label = table.named_like(_LABEL_NAMES) if label is None else table.column(label)
-    ends = find_ends(table, named.source, named.target, [score, label], notes)
-    others = [name for name in names if name not in (*ends, score, label)]
-    if score is None:
-        candidates = set(others) - index_columns(names)
-        if len(candidates) != 1:
-            raise InputError(f"Name the column of scores among {listed(names, 20)}.")
-        score = candidates.pop()
-        others.remove(score)
-    notes.append(f"The scores are in {score!r}" + (f", the labels in {label!r}." if label else "."))
+    taken = [score, rank, label]
+    ends = find_ends(table, named.source, named.target, taken, notes, named.two_sided)
+    score, rank = _choose_order(named, score, rank)
+    if score is None and rank is None and named.content != "pairs":
+        score = _remaining_column(table, [*ends, label], named.content)
+
+    labels = f", the labels in {label!r}." if label else "."
+    if score is not None:
+        notes.append(f"The scores are in {score!r}{labels}")
+    elif rank is not None:
+        notes.append(f"The ranks are in {rank!r}{labels}")
+    elif named.content != "pairs":
+        notes.append("There are no scores or ranks, so each list is in the order of its rows.")
+    others = [name for name in names if name not in (*ends, score, rank, label)]
     if others:
         notes.append(f"Not used: {listed(others)}.")
-    return ScoreColumns(ends, score, label, tuple(others))
+    return ScoreColumns(ends, score, label, tuple(others), rank)
 
 
-def check_rows(table: Table, columns: ScoreColumns) -> CheckedRows:
-    """Return the table's values, or raise `CellError` for one that cannot be used."""
+def _choose_order(
+    named: NamedColumns, score: str | None, rank: str | None
+) -> tuple[str | None, str | None]:
+    """Return the score column and the rank column, of which at most one orders the pairs."""
+    if named.score is not None and named.rank is not None:
+        raise OptionError("Give ", Option("score"), " or ", Option("rank"), ", not both.")
+    if named.content == "pairs":
+        return None, None
+    prefers_rank = named.rank is not None or (named.content == "lists" and named.score is None)
+    if rank is not None and (prefers_rank or score is None):
+        return None, rank
+    return score, None
+
+
+def _remaining_column(table: Table, taken: list[str | None], content: Content) -> str | None:
+    """Return the one column that is left for the scores. Lists need none."""
+    names = table.frame.columns
+    remaining = [name for name in names if name not in (*taken, *index_columns(names))]
+    if content == "scores":
+        if len(remaining) != 1:
+            raise InputError(f"Name the column of scores among {listed(names, 20)}.")
+        return remaining[0]
+    if not remaining:
+        return None
+    values = table.frame[remaining[0]].cast(pl.Float64, strict=False)
+    if len(remaining) > 1 or (values % 1 == 0).all():  # Whole numbers could be either.
+        raise InputError(
+            f"Name the column that orders each list, among {listed(remaining, 20)}: with ",
+            Option("score"),
+            " if higher is better, or with ",
+            Option("rank"),
+            " if lower is.",
+        )
+    return remaining[0]
+
+
+def check_rows(table: Table, columns: ScoreColumns, first_row: int) -> CheckedRows:
+    """Return the values in some rows, or raise `CellError` for one that cannot be used."""
     is_link = np.zeros(len(table.frame), bool)
     if columns.label is not None:
         labels = numbers_in(table, columns.label, "0 or 1")
         is_link = labels == 1
         check_cells(table, columns.label, is_link | (labels == 0), "0 or 1")
-    scores = numbers_in(table, columns.score, "scores")
+    if columns.score is not None:
+        scores = numbers_in(table, columns.score, "scores")
+    elif columns.rank is not None:
+        scores = -numbers_in(table, columns.rank, "ranks")
+    else:
+        scores = -np.arange(first_row, first_row + len(table.frame), dtype=np.float64)
     for end in columns.ends:
         check_no_empty_id(table, end)
     return CheckedRows([table.cells[end].alias("id") for end in columns.ends], scores, is_link)

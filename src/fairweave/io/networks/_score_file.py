@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 import polars.selectors as cs
 
@@ -17,6 +18,7 @@ from fairweave.io._output import FilePath, write_output
 from fairweave.io.networks._nodes import Nodes
 from fairweave.io.networks._score_chunks import ScoreChunk
 from fairweave.io.networks._score_columns import ScoreColumns
+from fairweave.io.networks._sides import Sides
 from fairweave.io.tables import NOT_SINGLE, Chunk, csv_bytes, unescape_names
 
 
@@ -30,7 +32,8 @@ class ScoreFile:
         The pairs as node numbers, with their scores and labels.
     chunks : sequence of ScoreChunk
         The file's rows, for each part of `scored`.
-    nodes : Nodes
+    sides : Sides
+        The nodes, or the users and the items.
     columns : ScoreColumns
         The names of the columns of ``ends``, ``score``, ``label`` and ``others``.
     has_header : bool
@@ -41,10 +44,30 @@ class ScoreFile:
 
     scored: ScoredParts
     chunks: Sequence[ScoreChunk]
-    nodes: Nodes
+    sides: Sides
     columns: ScoreColumns
     has_header: bool
     notes: tuple[str, ...]
+
+    @property
+    def nodes(self) -> Nodes:
+        """The nodes, or the users if the targets are items."""
+        return self.sides.nodes
+
+    @property
+    def items(self) -> Nodes | None:
+        """The items, or None if both ends are the same nodes."""
+        return self.sides.items
+
+    def block(self) -> ScoredBlock:
+        """Return all the pairs as one block in memory."""
+        blocks = [self.scored.read(part) for part in self.scored.parts]
+        return ScoredBlock(
+            scores=np.concatenate([block.scores for block in blocks]),
+            pairs=np.concatenate([block.pairs for block in blocks]),
+            is_link=np.concatenate([block.is_link for block in blocks]),
+            first_row=0,
+        )
 
     def to_frame(self, scored: ScoredParts, without: Sequence[str] = ()) -> pl.DataFrame:
         """Return the rows in their order, with other scores.
@@ -76,7 +99,7 @@ class ScoreFile:
         self, method: Callable, scored: ScoredParts, without: Sequence[str]
     ) -> Iterator[Any]:
         """Yield the result of a method of `_Rescorer` for each chunk."""
-        rescorer = _Rescorer(scored.read, self.columns.score, without)
+        rescorer = _Rescorer(scored.read, self.columns.score or "score", without)
         tasks = (
             _Task(chunk.stored, part) for chunk, part in zip(self.chunks, scored.parts, strict=True)
         )

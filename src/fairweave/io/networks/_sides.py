@@ -1,0 +1,92 @@
+"""The two ends of a file's pairs: the same nodes, or users and items with separate ids."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from fairweave.io.networks._nodes import Nodes, NodeTable
+from fairweave.io.networks._pair_table import check_one_kind
+from fairweave.io.tables import TableLike
+
+
+class ItemSource(NamedTuple):
+    """Says that the pairs' targets are items, whose ids are apart from the users'.
+
+    Attributes
+    ----------
+    table : path-like or data frame, optional
+        A row for each item. Without it, the items are those that the pairs name.
+    id : str, optional
+        The table's id column. By default the one that holds the pairs' targets.
+    groups : sequence of str
+        The table's columns of item groups.
+    options : mapping, optional
+        As for `read_table`.
+
+    Examples
+    --------
+    >>> from fairweave.io.networks import open_scores
+    >>> pairs = pl.DataFrame({"user": [1, 2], "item": [2, 7], "score": [0.9, 0.2]})
+    >>> users = pl.DataFrame({"id": [1, 2], "sex": ["f", "m"]})
+    >>> open_scores(pairs, users, items=ItemSource()).items.ids.to_list()
+    ['2', '7']
+    """
+
+    table: TableLike | None = None
+    id: str | None = None
+    groups: Sequence[str] = ()
+    options: Mapping[str, Any] | None = None
+
+
+class Sides(NamedTuple):
+    """The nodes that are the sources of some pairs, and the items if the targets are items."""
+
+    nodes: Nodes
+    items: Nodes | None = None
+
+    @property
+    def targets(self) -> Nodes:
+        """The items, or else the nodes."""
+        return self.nodes if self.items is None else self.items
+
+
+class SideTables(NamedTuple):
+    """What the ids in a file of pairs are joined to. `items` is None for one kind of node."""
+
+    nodes: NodeTable
+    items: NodeTable | None
+
+    @classmethod
+    def read(
+        cls,
+        nodes: TableLike | None,
+        id: str | None,
+        sensitive: Sequence[str],
+        options: Mapping[str, Any] | None,
+        items: ItemSource | None,
+    ) -> "SideTables":
+        """Read the table of nodes, or those of users and of items."""
+        if items is None:
+            return cls(NodeTable.read(nodes, id, sensitive, options), None)
+        users = NodeTable.read(nodes, id, sensitive, options, noun="user")
+        return cls(users, NodeTable.read(*items, noun="item"))
+
+    @classmethod
+    def continuing(cls, sides: Sides) -> "SideTables":
+        """Return tables that keep the numbers of an earlier file, and put new ids after them."""
+        if sides.items is None:
+            return cls(NodeTable.continuing(sides.nodes, "node"), None)
+        users = NodeTable.continuing(sides.nodes, "user")
+        return cls(users, NodeTable.continuing(sides.items, "item"))
+
+    def join(
+        self, ends: Sequence[str], ids: Sequence[pl.Series], same_nodes: bool, notes: list[str]
+    ) -> Sides:
+        """Join the distinct `ids`, as text, of the source and target columns that `ends` names."""
+        if self.items is not None:
+            users = self.nodes.join_by_id(ids[0], notes)
+            return Sides(users, self.items.join_by_id(ids[1], notes))
+        if not same_nodes:
+            check_one_kind(ends, ids)
+        return Sides(self.nodes.join_by_id(pl.concat(ids).unique(maintain_order=True), notes))
