@@ -3,6 +3,7 @@ from ._inputs.probabilities import Probabilities as Probabilities
 from .audit import audit_clusters as audit_clusters
 from .audit import audit_links as audit_links
 from .audit import audit_recommendations as audit_recommendations
+from .audit import compare_recommendations as compare_recommendations
 from .audit import diagnose_graph as diagnose_graph
 from .cluster import FairCommunities as FairCommunities
 from .cluster import FairKMeans as FairKMeans

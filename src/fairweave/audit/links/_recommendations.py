@@ -1,32 +1,29 @@
 """The audit of top-k lists."""
 
+import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any
 
 import numpy as np
 
-from fairweave._inputs.adjacency import graph_with_groups
-from fairweave._inputs.alignment import align_rows, by_node_number
-from fairweave._inputs.groups import Groups, encode_groups
-from fairweave._inputs.options import check_options
-from fairweave._inputs.pairs import CROSS, NEITHER, SAME, PairTyping, as_pairs
+from fairweave._inputs.groups import Groups
 from fairweave.audit._coverage import Coverage
 from fairweave.audit._findings import Findings
+from fairweave.audit._reliability import group_reliability
 from fairweave.audit.links._exposure import Exposure, exposure_by_group
-from fairweave.audit.links._links import RULES
-from fairweave.audit.links._self_pairs import is_self_pair
-from fairweave.errors import InputError, Option
+from fairweave.audit.links._list_accuracy import Accuracy, SourceAccuracy
+from fairweave.audit.links._list_groups import (
+    AttributeLists,
+    ItemExposure,
+    attribute_name,
+    exposure_gap,
+    lists_of_items,
+    lists_of_nodes,
+)
+from fairweave.audit.links._list_inputs import ListSetting, RankedLists, Target
+from fairweave.audit.links._list_shares import RankShare, ShareCounts, shares_by_rank
+from fairweave.audit.links._memberships import Memberships, by_attribute
 from fairweave.metrics import defined, ndkl, rank_weights, ratio
-
-
-@dataclass(frozen=True)
-class RankShare:
-    """The cross-group share at one rank of the lists, and from the top down to that rank."""
-
-    rank: int
-    n_pairs: int
-    cross_share: float
-    cumulative_cross_share: float
 
 
 @dataclass(frozen=True)
@@ -41,102 +38,144 @@ class SourceShare:
 
 
 @dataclass(frozen=True)
-class RecommendationAudit(Findings):
-    """Whom top-k lists show to whom. docs/link-audit.md explains each figure.
+class Concentration:
+    """How evenly the nodes, or items, are shown. None is named.
 
     Attributes
     ----------
+    n_targets, n_never_shown : int
+        Those that could be shown, and those that are in no list.
+    most_shown : int
+        The number of entries of the one that is shown most.
+    top_share : float or None
+        The share of all entries that go to the most shown hundredth.
+    """
+
+    n_targets: int
+    n_never_shown: int
+    most_shown: int
+    top_share: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecommendationAudit(Findings):
+    """Whom top-k lists show to whom. docs/link-audit.md explains each figure.
+
+    With several attributes, `attributes` treats each on its own, and the other fields on groups
+    are about their intersections. For lists of items, the cross-group shares are None.
+
+    Attributes
+    ----------
+    k : int
+        The last rank that counts.
     n_sources, n_pairs, n_unknown_pairs : int
         The lists, their entries, and the entries with an end of unknown group, which count
-        only for `exposure`.
+        only for exposure and accuracy.
     n_self_pairs : int
         The entries that recommend a node to itself. They count nowhere else.
+    has_items : bool
+        Whether the targets are items.
+    reliability : float or None
+        For groups that are probabilities: the share of the variance in the group that these
+        explain. The figures are then expectations.
+    attributes : tuple of AttributeLists
+        For each attribute: each group's shares, exposure and accuracy, and the largest gaps.
+    concentration : Concentration
+    accuracy : Accuracy or None
+        None without held-out links.
+    held_out_coverage : Coverage or None
+        The held-out links whose source has a list. `accuracy` rests on those.
+    item_exposure : tuple of ItemExposure
+        For each attribute of the items.
     coverage, edge_coverage : Coverage
         The entries, and the existing edges, between known groups. The shares rest on those.
     cross_share : float or None
         The share of entries that cross groups. All shares are None with under two known groups.
     candidate_cross_share : float or None
-        What that share would be if each entry were drawn at random from its source's
-        candidates: the other nodes that are not yet its neighbors.
+        Parity: what that share would be if each entry were drawn at random from its source's
+        candidates, the other nodes that are not yet its neighbors.
     edge_cross_share : float or None
         The share of existing edges that cross groups. None without a graph.
     ndkl : float or None
         How far the cumulative shares of `by_rank` stray from `target`.
     exposure : tuple of Exposure
-        How much each group is recommended. An entry counts ``1 / log2(rank + 1)``.
+        How much each group of nodes is recommended. An entry counts ``1 / log2(rank + 1)``.
     """
 
+    k: int
     n_nodes: int
     n_sources: int
     n_pairs: int
     n_unknown_pairs: int
     n_self_pairs: int
-    coverage: Coverage
-    edge_coverage: Coverage
+    has_items: bool
+    reliability: float | None
     groups: tuple[str, ...]
     group_sizes: tuple[int, ...]
-    cross_share: float | None
-    candidate_cross_share: float | None
-    edge_cross_share: float | None
-    target: float | None
-    ndkl: float | None
-    by_rank: tuple[RankShare, ...]
-    by_group: tuple[SourceShare, ...]
-    exposure: tuple[Exposure, ...]
-
-
-class _SourceCounts(NamedTuple):
-    """For each node as a source: its cross-group pairs, and all its pairs of known groups."""
-
-    cross: np.ndarray
-    known: np.ndarray
-
-    @classmethod
-    def of(cls, pairs: np.ndarray, types: np.ndarray, n_nodes: int) -> Self:
-        return cls(
-            cross=np.bincount(pairs[types == CROSS, 0], minlength=n_nodes),
-            known=np.bincount(pairs[types != NEITHER, 0], minlength=n_nodes),
-        )
-
-    def cross_share(self) -> float | None:
-        return defined(ratio(self.cross.sum(), self.known.sum()))
-
-    def cross_share_by_group(self, groups: Groups) -> list[float | None]:
-        shares = ratio(np.bincount(groups.codes, self.cross), np.bincount(groups.codes, self.known))
-        return [defined(share) for share in shares]
+    attributes: tuple[AttributeLists, ...]
+    concentration: Concentration
+    accuracy: Accuracy | None
+    held_out_coverage: Coverage | None
+    coverage: Coverage
+    edge_coverage: Coverage
+    item_exposure: tuple[ItemExposure, ...] = ()
+    cross_share: float | None = None
+    candidate_cross_share: float | None = None
+    edge_cross_share: float | None = None
+    target: float | None = None
+    ndkl: float | None = None
+    by_rank: tuple[RankShare, ...] = ()
+    by_group: tuple[SourceShare, ...] = ()
+    exposure: tuple[Exposure, ...] = ()
 
 
 def audit_recommendations(
     pairs: Any,
-    ranks: Any,
+    ranks: Any = None,
     *,
     sensitive_features: Any,
+    scores: Any = None,
+    k: int | None = None,
     adjacency: Any = None,
-    target: float | None = None,
+    held_out: Any = None,
+    directed: bool | None = None,
+    item_groups: Any = None,
+    target: Target = None,
 ) -> RecommendationAudit:
-    """Measure how often top-k lists cross groups, and which groups they show.
+    """Measure how often top-k lists cross groups, whom they show, and whom they serve well.
 
     Parameters
     ----------
     pairs : array-like of shape (n_pairs, 2)
-        The node that gets a recommendation, and the node that is recommended to it.
-    ranks : array-like of shape (n_pairs,)
+        The node that gets a recommendation, and the node or item that is recommended to it.
+    ranks : array-like of shape (n_pairs,), optional
         Each pair's place in its source's list, from 1.
-    sensitive_features : array-like of shape (n_nodes,) or (n_nodes, n_columns)
+    sensitive_features : array-like of shape (n_nodes,) or (n_nodes, n_columns), or Probabilities
         Each node's group.
+    scores : array-like of shape (n_pairs,), optional
+        In place of `ranks`. The highest comes first, and ties keep their order.
+    k : int, optional
+        Count only the first k places. By default all.
     adjacency : graph, optional
         The existing edges. Without it, every other node is a candidate.
-    target : float, optional
-        NDKL's wanted share of cross-group pairs. By default, their share among candidates.
+    held_out : graph or array-like of shape (n_links, 2), optional
+        Real links that the ranker has not seen, for recall, NDCG and MRR.
+    directed : bool, optional
+        Whether the existing and held-out links run only from their first node to their second.
+        By default, only if `adjacency` is a directed NetworkX or igraph graph.
+    item_groups : array-like of shape (n_items,) or "each", optional
+        The targets are items, numbered apart from the users: each item's group, or "each" for
+        items without groups. Links are then (user, item) rows, or a sparse matrix of that shape.
+    target : float or dict, optional
+        The wanted cross-group share, of all groups or of the named ones. By default, parity.
 
     Returns
     -------
     RecommendationAudit
-        The cross-group share of the lists, overall, by rank and by group, beside that of the
-        candidates and of the existing edges; and each group's exposure.
 
     See Also
     --------
+    compare_recommendations : The audit of two versions of the lists.
     audit_links : The audit of scores.
 
     References
@@ -147,114 +186,146 @@ def audit_recommendations(
     Examples
     --------
     >>> pairs = [[0, 1], [0, 2], [3, 2], [3, 1]]
-    >>> audit = audit_recommendations(pairs, [1, 2, 1, 2], sensitive_features=[0, 0, 1, 1])
+    >>> audit = audit_recommendations(
+    ...     pairs, [1, 2, 1, 2], sensitive_features=[0, 0, 1, 1], held_out=[[0, 2]], directed=True
+    ... )
     >>> audit.cross_share, [row.cross_share for row in audit.by_rank]
     (0.5, [0.0, 1.0])
+    >>> audit.accuracy.recall, audit.accuracy.mrr
+    (1.0, 0.5)
     """
-    check_options(RULES, target=target)
-    if adjacency is None:
-        groups = encode_groups(by_node_number(sensitive_features, "sensitive_features"))
-        edges = np.empty((0, 2), np.int64)
-    else:
-        adjacency, groups = graph_with_groups(adjacency, sensitive_features)
-        edges = np.column_stack(adjacency.nonzero())
-    n_nodes = len(groups)
-    pairs, ranks = align_rows(pairs=pairs, ranks=ranks)
-    pairs = as_pairs(pairs, n_nodes).astype(np.int64, copy=False)
-    ranks = _as_ranks(ranks, len(pairs))
-    is_self = is_self_pair(pairs)
-    if is_self.any():
-        pairs = pairs[~is_self]
-        ranks = ranks[~is_self]
-    typing = PairTyping.of(groups)
-    types = typing.types(pairs)
-
-    in_lists = _SourceCounts.of(pairs, types, n_nodes)
-    in_graph = _SourceCounts.of(edges, typing.types(edges), n_nodes)
-    by_chance = _expected_by_chance(in_lists, in_graph, typing)
-    coverage = Coverage.of(in_lists.known.sum(), len(pairs))
-    edge_coverage = Coverage.of(in_graph.known.sum() // 2, len(edges) // 2)
-    by_rank = _shares_by_rank(ranks, types)
-    if not groups.can_compare:  # Nothing could cross groups, so a share of 0 would mislead.
-        in_lists = in_graph = by_chance = _SourceCounts(np.zeros(n_nodes), np.zeros(n_nodes))
-        by_rank = ()
-    target = by_chance.cross_share() if target is None else float(target)
-    depths = [row.rank for row in by_rank]
-    cumulative_shares = [row.cumulative_cross_share for row in by_rank]
-    exposure = np.bincount(pairs[:, 1], weights=rank_weights(ranks), minlength=n_nodes)
-    return RecommendationAudit(
-        n_nodes=n_nodes,
-        n_sources=int(np.count_nonzero(np.bincount(pairs[:, 0]))),
-        n_pairs=len(pairs),
-        n_unknown_pairs=coverage.n_total - coverage.n_covered,
-        n_self_pairs=int(is_self.sum()),
-        coverage=coverage,
-        edge_coverage=edge_coverage,
-        groups=groups.names,
-        group_sizes=tuple(groups.sizes.tolist()),
-        cross_share=in_lists.cross_share(),
-        candidate_cross_share=by_chance.cross_share(),
-        edge_cross_share=in_graph.cross_share(),
+    setting = ListSetting.read(
+        [pairs],
+        sensitive_features=sensitive_features,
+        k=k,
+        adjacency=adjacency,
+        held_out=held_out,
+        directed=directed,
+        item_groups=item_groups,
         target=target,
-        ndkl=None if target is None else ndkl(cumulative_shares, target, ranks=depths),
-        by_rank=by_rank,
-        by_group=_shares_by_group(in_lists, by_chance, in_graph, groups),
-        exposure=exposure_by_group(exposure, np.ones(n_nodes, bool), groups),
+    )
+    lists = RankedLists.read(pairs, ranks, scores, setting)
+    return audit_ranked(lists, source_accuracy(lists))
+
+
+def source_accuracy(lists: RankedLists) -> SourceAccuracy | None:
+    """Return the accuracy of each list, or None without held-out links."""
+    held_out = lists.setting.held_out
+    return None if held_out is None else SourceAccuracy.of(lists, held_out)
+
+
+def audit_ranked(lists: RankedLists, accuracy: SourceAccuracy | None) -> RecommendationAudit:
+    """Do the work of `audit_recommendations` on checked input."""
+    setting = lists.setting
+    members = Memberships(setting.groups)
+    exposure = np.bincount(lists.targets, rank_weights(lists.ranks), setting.n_targets)
+    if setting.items is None:
+        fields = _node_fields(lists, members, exposure, accuracy)
+    else:
+        fields = _item_fields(lists, members, setting.items.groups, exposure, accuracy)
+    held_out_coverage = None
+    if accuracy is not None and setting.held_out is not None:
+        held_out_coverage = Coverage.of(accuracy.n_links.sum(), len(setting.held_out))
+    return RecommendationAudit(
+        k=lists.k,
+        n_nodes=len(setting.groups),
+        n_sources=int(np.count_nonzero(lists.lengths)),
+        n_pairs=len(lists),
+        n_unknown_pairs=len(lists) - fields["coverage"].n_covered,
+        n_self_pairs=lists.n_self_pairs,
+        has_items=setting.items is not None,
+        reliability=group_reliability(setting.groups),
+        groups=setting.groups.names,
+        group_sizes=tuple(map(round, members.sizes.tolist())),
+        concentration=_concentration(lists.times_shown),
+        accuracy=None if accuracy is None else accuracy.overall(),
+        held_out_coverage=held_out_coverage,
+        **fields,
     )
 
 
-def _expected_by_chance(
-    in_lists: _SourceCounts, in_graph: _SourceCounts, typing: PairTyping
-) -> _SourceCounts:
-    """Return the expected counts of equally long lists, drawn from each source's non-neighbors."""
-    n_targets = typing.count_targets(np.arange(len(typing.source_groups)))
-    n_cross_candidates = n_targets[:, CROSS] - in_graph.cross
-    # Neither the source itself nor its neighbors are candidates.
-    n_candidates = n_targets[:, SAME] + n_targets[:, CROSS] - 1 - in_graph.known
-    cross_chance = n_cross_candidates / np.maximum(n_candidates, 1)
-    return _SourceCounts(cross=cross_chance * in_lists.known, known=in_lists.known)
+def _node_fields(
+    lists: RankedLists, members: Memberships, exposure: np.ndarray, accuracy: SourceAccuracy | None
+) -> dict[str, Any]:
+    """Return the fields of the audit that are about lists of nodes."""
+    groups = members.groups
+    counts = ShareCounts.of(lists, members)
+    group_exposure = _exposure(exposure, groups)
+    if len(groups.labels) == 1:
+        attributes = [lists_of_nodes(lists, members, counts, group_exposure, accuracy)]
+    else:
+        attributes = [
+            lists_of_nodes(
+                lists, each, ShareCounts.of(lists, each), _exposure(exposure, each.groups), accuracy
+            )
+            for each in map(Memberships, by_attribute(groups))
+        ]
+    fields: dict[str, Any] = {
+        "attributes": tuple(attributes),
+        "coverage": counts.coverage(lists),
+        "edge_coverage": counts.edge_coverage(lists),
+        "exposure": group_exposure,
+    }
+    known = np.flatnonzero(~groups.unknown)
+    if not members.can_compare:  # Nothing could cross groups, so a share of 0 would mislead.
+        by_group = (SourceShare(groups.names[group], 0, None, None, None) for group in known)
+        return fields | {"by_group": tuple(by_group)}
+    overall = counts.shares()
+    by_rank = shares_by_rank(lists, members)
+    given = lists.setting.target
+    target = given if isinstance(given, float) else overall.wanted
+    cumulative = [row.cumulative_cross_share for row in by_rank]
+    depths = [row.rank for row in by_rank]
+    return fields | {
+        "cross_share": overall.cross_share,
+        "candidate_cross_share": overall.parity,
+        "edge_cross_share": overall.edge_share,
+        "target": target,
+        "ndkl": None if target is None else ndkl(cumulative, target, ranks=depths),
+        "by_rank": by_rank,
+        "by_group": tuple(
+            SourceShare(groups.names[group], of.n_pairs, of.cross_share, of.parity, of.edge_share)
+            for group, of in zip(known, map(counts.shares, known), strict=True)
+        ),
+    }
 
 
-def _shares_by_rank(ranks: np.ndarray, types: np.ndarray) -> tuple[RankShare, ...]:
-    """Return the cross-group share at each rank that holds a pair of known groups."""
-    distinct, n_known = np.unique(ranks[types != NEITHER], return_counts=True)
-    n_cross = np.bincount(np.searchsorted(distinct, ranks[types == CROSS]), minlength=len(distinct))
-    shares = n_cross / n_known
-    cumulative_shares = n_cross.cumsum() / n_known.cumsum()
-    columns = [column.tolist() for column in (distinct, n_known, shares, cumulative_shares)]
-    return tuple(RankShare(*row) for row in zip(*columns, strict=True))
-
-
-def _shares_by_group(
-    in_lists: _SourceCounts, by_chance: _SourceCounts, in_graph: _SourceCounts, groups: Groups
-) -> tuple[SourceShare, ...]:
-    """Return the three cross-group shares for the sources of each known group."""
-    n_pairs = np.bincount(groups.codes, in_lists.known)
-    list_shares = in_lists.cross_share_by_group(groups)
-    candidate_shares = by_chance.cross_share_by_group(groups)
-    edge_shares = in_graph.cross_share_by_group(groups)
-    return tuple(
-        SourceShare(
-            group=groups.names[group],
-            n_pairs=int(n_pairs[group]),
-            cross_share=list_shares[group],
-            candidate_cross_share=candidate_shares[group],
-            edge_cross_share=edge_shares[group],
+def _item_fields(
+    lists: RankedLists,
+    users: Memberships,
+    item_groups: Groups | None,
+    exposure: np.ndarray,
+    accuracy: SourceAccuracy | None,
+) -> dict[str, Any]:
+    """Return the fields of the audit that are about lists of items."""
+    item_exposure = []
+    for attribute in [] if item_groups is None else by_attribute(item_groups):
+        by_group = _exposure(exposure, attribute)
+        item_exposure.append(
+            ItemExposure(attribute_name(attribute), by_group, exposure_gap(by_group))
         )
-        for group in np.flatnonzero(~groups.unknown)
+    edges = lists.setting.edges
+    return {
+        "attributes": tuple(
+            lists_of_items(lists, Memberships(attribute), item_groups, accuracy)
+            for attribute in by_attribute(users.groups)
+        ),
+        "coverage": Coverage.of((users.known @ lists.lengths).round(), len(lists)),
+        "edge_coverage": Coverage.of(users.known[edges[:, 0]].sum().round(), len(edges)),
+        "item_exposure": tuple(item_exposure),
+    }
+
+
+def _exposure(exposure: np.ndarray, groups: Groups) -> tuple[Exposure, ...]:
+    return exposure_by_group(exposure, np.ones(len(exposure), bool), groups)
+
+
+def _concentration(times_shown: np.ndarray) -> Concentration:
+    n_top = math.ceil(len(times_shown) / 100)
+    top = np.sort(times_shown)[len(times_shown) - n_top :]
+    return Concentration(
+        n_targets=len(times_shown),
+        n_never_shown=int(np.count_nonzero(times_shown == 0)),
+        most_shown=int(times_shown.max(initial=0)),
+        top_share=defined(ratio(top.sum(), times_shown.sum())),
     )
-
-
-def _as_ranks(ranks: Any, n_pairs: int) -> np.ndarray:
-    """Return one int64 of at least 1 for each pair."""
-    ranks = np.asarray(ranks)
-    if ranks.shape != (n_pairs,):
-        raise InputError(
-            Option("ranks"), f" has shape {ranks.shape}, but there are {n_pairs:,} pairs."
-        )
-    is_numeric = ranks.dtype.kind in "iuf" and np.isfinite(ranks).all()
-    if not is_numeric or (ranks < 1).any() or (ranks % 1).any():
-        raise InputError(
-            Option("ranks"), " must be whole numbers, with 1 for the top of each list."
-        )
-    return ranks.astype(np.int64, copy=False)

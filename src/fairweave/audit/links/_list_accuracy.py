@@ -1,0 +1,111 @@
+"""How many held-out links top-k lists find, and how high."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from fairweave.audit._findings import MIN_ROWS
+from fairweave.audit.links._list_inputs import RankedLists
+from fairweave.audit.links._memberships import Memberships
+from fairweave.metrics import defined, rank_weights, ratio
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """The accuracy of the lists whose sources have a held-out link.
+
+    Attributes
+    ----------
+    n_sources, n_links : int
+        Those sources, and their held-out links. An undirected link counts once for each end.
+    n_hits, n_first_hits : int
+        The links that are in their source's list, and that are in its first place.
+    found : float or None
+        The share of the links that are hits.
+    recall, ndcg, mrr : float or None
+        Means over the sources. A source without a hit counts 0.
+    """
+
+    n_sources: int
+    n_links: int
+    n_hits: int
+    n_first_hits: int
+    found: float | None
+    recall: float | None
+    ndcg: float | None
+    mrr: float | None
+
+
+class SourceAccuracy(NamedTuple):
+    """The fields of `Accuracy` for each source. All are 0 without a list or a held-out link."""
+
+    is_tested: np.ndarray
+    n_links: np.ndarray
+    n_hits: np.ndarray
+    n_first_hits: np.ndarray
+    recall: np.ndarray
+    ndcg: np.ndarray
+    mrr: np.ndarray
+
+    @classmethod
+    def of(cls, lists: RankedLists, held_out: np.ndarray) -> Self:
+        """Look for the `held_out` (source, target) rows in the lists."""
+        n_sources = len(lists.lengths)
+        n_links = np.bincount(held_out[:, 0], minlength=n_sources) * (lists.lengths > 0)
+        sources, ranks = _hits(lists, held_out)
+        n_hits = np.bincount(sources, minlength=n_sources)
+        best_ranks = np.full(n_sources, np.inf)
+        np.minimum.at(best_ranks, sources, ranks)
+        gains = np.bincount(sources, rank_weights(ranks), n_sources)
+        n_possible = np.clip(n_links, 1, max(lists.k, 1))
+        ideal_gains = rank_weights(np.arange(1, n_possible.max(initial=1) + 1)).cumsum()
+        return cls(
+            is_tested=n_links > 0,
+            n_links=n_links,
+            n_hits=n_hits,
+            n_first_hits=best_ranks == 1,
+            recall=n_hits / np.maximum(n_links, 1),
+            ndcg=np.minimum(gains / ideal_gains[n_possible - 1], 1),  # Tied ranks could pass 1.
+            mrr=1 / best_ranks,
+        )
+
+    def overall(self) -> Accuracy:
+        """Return the accuracy of all lists."""
+        return _accuracy(*(float(values.sum()) for values in self))
+
+    def by_group(self, members: Memberships) -> list[Accuracy | None]:
+        """Return the accuracy of each group's lists, or None where under 10 are tested."""
+        totals = np.column_stack([members.totals(values) for values in self])
+        return [_accuracy(*row) if row[0] >= MIN_ROWS else None for row in totals.tolist()]
+
+
+def _hits(lists: RankedLists, held_out: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the source and rank of each hit. A pair that is listed twice has its better rank."""
+    keys = lists.keys
+    hits = np.flatnonzero(is_among(keys, held_out @ [lists.setting.n_targets, 1]))
+    hits = hits[np.argsort(lists.ranks[hits], kind="stable")]
+    hits = hits[np.unique(keys[hits], return_index=True)[1]]
+    return lists.sources[hits], lists.ranks[hits]
+
+
+def is_among(keys: np.ndarray, sorted_keys: np.ndarray) -> np.ndarray:
+    """Return whether each key is one of the `sorted_keys`, none of which is negative."""
+    return np.append(sorted_keys, -1)[np.searchsorted(sorted_keys, keys)] == keys
+
+
+def _accuracy(
+    n_sources: float, n_links: float, n_hits: float, n_first_hits: float, *sums: float
+) -> Accuracy:
+    """Turn the sums of `SourceAccuracy`'s fields into counts and means."""
+    recall, ndcg, mrr = (defined(ratio(total, n_sources)) for total in sums)
+    return Accuracy(
+        n_sources=round(n_sources),
+        n_links=round(n_links),
+        n_hits=round(n_hits),
+        n_first_hits=round(n_first_hits),
+        found=defined(ratio(n_hits, n_links)),
+        recall=recall,
+        ndcg=ndcg,
+        mrr=mrr,
+    )

@@ -1,0 +1,174 @@
+"""Two versions of the same people's lists: what changed, what it cost in hits, and who paid."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fairweave.audit._coverage import Coverage
+from fairweave.audit._findings import MIN_ROWS, Findings
+from fairweave.audit.links._list_accuracy import SourceAccuracy, is_among
+from fairweave.audit.links._list_groups import attribute_name
+from fairweave.audit.links._list_inputs import ListSetting, RankedLists
+from fairweave.audit.links._memberships import Memberships, by_attribute
+from fairweave.audit.links._recommendations import (
+    RecommendationAudit,
+    audit_ranked,
+    source_accuracy,
+)
+
+HEAVY_LOSS = 0.25
+NORMAL_QUANTILE = 1.96  # For a 95% interval.
+
+
+@dataclass(frozen=True)
+class RecallChange:
+    """One group's recall in both versions, among its members who were tested before.
+
+    A member who has lost their list counts with a recall of 0.
+
+    Attributes
+    ----------
+    attribute : str or None
+    group : str
+    n_sources : int
+        At least 10.
+    before, after : float
+    loss : float or None
+        The share of the recall that is lost. Negative for a gain, and None if there was none.
+    margin : float or None
+        Half the width of a 95% interval for `loss`, from each member's own difference.
+    """
+
+    attribute: str | None
+    group: str
+    n_sources: int
+    before: float
+    after: float
+    loss: float | None
+    margin: float | None
+
+    @property
+    def is_clear_loss(self) -> bool:
+        """Whether the group loses more than chance explains."""
+        return self.loss is not None and self.margin is not None and self.loss > self.margin
+
+    @property
+    def is_heavy_loss(self) -> bool:
+        """Whether the group loses over a quarter of its recall, and more than chance explains."""
+        return self.is_clear_loss and (self.loss or 0) > HEAVY_LOSS
+
+
+@dataclass(frozen=True)
+class ListChange:
+    """How the lists differ from the earlier ones.
+
+    Attributes
+    ----------
+    kept, first_kept : Coverage
+        The earlier entries that are still in their list, and first places that are still first.
+    recall : tuple of RecallChange
+        For each attribute's groups. Empty without held-out links.
+    """
+
+    kept: Coverage
+    first_kept: Coverage
+    recall: tuple[RecallChange, ...]
+
+    @property
+    def heavy_losses(self) -> list[RecallChange]:
+        """The changes that are heavy losses, the heaviest first."""
+        heavy = [change for change in self.recall if change.is_heavy_loss]
+        return sorted(heavy, key=lambda change: change.after / change.before)
+
+
+@dataclass(frozen=True)
+class ListComparison(Findings):
+    """The audit of some lists and, if there are earlier ones, of those and of the change."""
+
+    after: RecommendationAudit
+    before: RecommendationAudit | None = None
+    change: ListChange | None = None
+
+
+def compare_recommendations(after: Any, before: Any = None, **context: Any) -> ListComparison:
+    """Audit top-k lists beside an earlier version of them.
+
+    Parameters
+    ----------
+    after, before : Recommendations, or a tuple (pairs, ranks)
+        Without `before`, only `after` is audited.
+    **context
+        `sensitive_features`, `k`, `adjacency`, `held_out`, `directed`, `item_groups` and
+        `target`, as for `audit_recommendations`.
+
+    Returns
+    -------
+    ListComparison
+
+    Examples
+    --------
+    >>> before = [[0, 1], [0, 2]], [1, 2]
+    >>> after = [[0, 1], [0, 3]], [1, 2]
+    >>> change = compare_recommendations(after, before, sensitive_features=[0, 0, 0, 1]).change
+    >>> change.kept.share, change.first_kept.share
+    (0.5, 1.0)
+    """
+    versions = [_pairs_and_ranks(lists) for lists in (after, before) if lists is not None]
+    setting = ListSetting.read([pairs for pairs, _ in versions], **context)
+    ranked = [RankedLists.read(pairs, ranks, None, setting) for pairs, ranks in versions]
+    accuracies = [source_accuracy(lists) for lists in ranked]
+    audits = list(map(audit_ranked, ranked, accuracies))
+    if before is None:
+        return ListComparison(audits[0])
+    new, old = ranked
+    new_accuracy, old_accuracy = accuracies
+    recall: list[RecallChange] = []
+    if new_accuracy is not None and old_accuracy is not None:
+        for attribute in by_attribute(setting.groups):
+            recall += _recall_changes(new_accuracy, old_accuracy, Memberships(attribute))
+    new_keys = new.keys
+    old_keys = old.keys
+    change = ListChange(
+        kept=_kept(old_keys, new_keys),
+        first_kept=_kept(old_keys[old.ranks == 1], new_keys[new.ranks == 1]),
+        recall=tuple(recall),
+    )
+    return ListComparison(audits[0], audits[1], change)
+
+
+def _pairs_and_ranks(lists: Any) -> tuple[Any, Any]:
+    return (lists.pairs, lists.ranks) if hasattr(lists, "ranks") else lists
+
+
+def _kept(old_keys: np.ndarray, new_keys: np.ndarray) -> Coverage:
+    return Coverage.of(is_among(old_keys, np.sort(new_keys)).sum(), len(old_keys))
+
+
+def _recall_changes(
+    after: SourceAccuracy, before: SourceAccuracy, members: Memberships
+) -> list[RecallChange]:
+    """Compare each group's recall by a paired test."""
+    drops = (before.recall - after.recall) * before.is_tested
+    n_sources = members.totals(before.is_tested)
+    recall_sums = members.totals(before.recall)
+    drop_sums = members.totals(drops)
+    square_sums = members.totals(drops**2)
+    changes = []
+    for group in np.flatnonzero(n_sources >= MIN_ROWS):
+        n = n_sources[group]
+        recall = float(recall_sums[group] / n)
+        drop = float(drop_sums[group] / n)
+        variance = max(square_sums[group] - n * drop**2, 0) / (n - 1)
+        margin = NORMAL_QUANTILE * float(np.sqrt(variance / n))
+        change = RecallChange(
+            attribute=attribute_name(members.groups),
+            group=members.groups.names[group],
+            n_sources=round(float(n)),
+            before=recall,
+            after=max(recall - drop, 0.0),
+            loss=drop / recall if recall else None,
+            margin=margin / recall if recall else None,
+        )
+        changes.append(change)
+    return changes

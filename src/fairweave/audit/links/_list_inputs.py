@@ -1,0 +1,247 @@
+"""One reading of top-k lists, and of the groups, edges and held-out links that they are held to."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from fairweave._inputs.adjacency import align_with_graph, graph_with_groups, list_edges
+from fairweave._inputs.alignment import align_rows, by_node_number
+from fairweave._inputs.graph_containers import has_attributes
+from fairweave._inputs.groups import Groups, encode_groups, spell_label, uncertain_groups
+from fairweave._inputs.items import Items, read_items
+from fairweave._inputs.options import BOOLEAN, check_options, integer, number, one_of
+from fairweave._inputs.pairs import as_pairs, as_scores
+from fairweave._inputs.probabilities import Probabilities
+from fairweave._inputs.wording import find_name
+from fairweave.audit.links._self_pairs import is_self_pair
+from fairweave.errors import InputError, Option
+
+Target = float | Mapping[Any, float] | None
+
+_RULES = {
+    "k": integer(1) | one_of(None),
+    "directed": BOOLEAN | one_of(None),
+    "target": number(0, 1) | one_of(None),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class ListSetting:
+    """All that an audit knows beside the lists.
+
+    Attributes
+    ----------
+    groups : Groups
+        Those of the sources and, without `items`, of the targets.
+    items : Items or None
+    edges, held_out : ndarray of shape (m, 2)
+        Distinct (source, target) rows, sorted. An undirected link has a row for each direction.
+        `held_out` is None if none were given.
+    is_directed : bool
+    target : float, dict or None
+        The wanted cross-group share: for all groups, or by a group's name.
+    k : int or None
+        The last rank that counts.
+    """
+
+    groups: Groups
+    items: Items | None
+    edges: np.ndarray
+    held_out: np.ndarray | None
+    is_directed: bool
+    target: float | dict[str, float] | None
+    k: int | None
+
+    @classmethod
+    def read(
+        cls,
+        all_pairs: list[Any],
+        *,
+        sensitive_features: Any,
+        k: int | None = None,
+        adjacency: Any = None,
+        held_out: Any = None,
+        directed: bool | None = None,
+        item_groups: Any = None,
+        target: Target = None,
+    ) -> Self:
+        """Check the arguments of `audit_recommendations`. `all_pairs` are those of each list."""
+        check_options(_RULES, k=k, directed=directed)
+        if item_groups is None:
+            items = None
+            groups = _node_groups(sensitive_features, adjacency)
+            if directed is None:
+                directed = has_attributes(adjacency) and adjacency.is_directed()
+        else:
+            items = _items_of(item_groups, [*all_pairs, adjacency, held_out])
+            groups = _node_groups(sensitive_features, None)
+            directed = True
+        edges = _links(adjacency, len(groups), items, directed)
+        return cls(
+            groups=groups,
+            items=items,
+            edges=np.empty((0, 2), np.int64) if edges is None else edges,
+            held_out=_links(held_out, len(groups), items, directed),
+            is_directed=bool(directed),
+            target=_as_target(target, groups),
+            k=k,
+        )
+
+    @property
+    def n_targets(self) -> int:
+        """The number of nodes, or items, that could be shown."""
+        return len(self.groups) if self.items is None else self.items.n_items
+
+
+@dataclass(frozen=True, eq=False)
+class RankedLists:
+    """Checked lists: a source, a target and a rank for each entry, in any order."""
+
+    sources: np.ndarray
+    targets: np.ndarray
+    ranks: np.ndarray
+    n_self_pairs: int
+    setting: ListSetting
+
+    @classmethod
+    def read(cls, pairs: Any, ranks: Any, scores: Any, setting: ListSetting) -> Self:
+        """Check the lists, and leave out self-pairs and the entries past the setting's `k`."""
+        pairs, ranks, scores = align_rows(pairs=pairs, ranks=ranks, scores=scores)
+        n_items = None if setting.items is None else setting.items.n_items
+        pairs = as_pairs(pairs, len(setting.groups), n_items).astype(np.int64, copy=False)
+        if ranks is not None:
+            ranks = _as_ranks(ranks, len(pairs))
+        elif scores is not None:
+            ranks = ranks_by_score(pairs[:, 0], as_scores(scores, len(pairs)))
+        else:
+            raise InputError("The lists need ", Option("ranks"), " or ", Option("scores"), ".")
+        if setting.k is not None and ranks.max(initial=0) > setting.k:
+            pairs = pairs[ranks <= setting.k]
+            ranks = ranks[ranks <= setting.k]
+        is_self = is_self_pair(pairs)
+        n_self_pairs = int(is_self.sum()) if setting.items is None else 0
+        if n_self_pairs:
+            pairs = pairs[~is_self]
+            ranks = ranks[~is_self]
+        return cls(pairs[:, 0], pairs[:, 1], ranks, n_self_pairs, setting)
+
+    def __len__(self) -> int:
+        return len(self.ranks)
+
+    @cached_property
+    def k(self) -> int:
+        """The last rank that counts."""
+        return int(self.setting.k or self.ranks.max(initial=0))
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        """The number of entries in each source's list."""
+        return np.bincount(self.sources, minlength=len(self.setting.groups))
+
+    @cached_property
+    def times_shown(self) -> np.ndarray:
+        """The number of entries that show each target."""
+        return np.bincount(self.targets, minlength=self.setting.n_targets)
+
+    @property
+    def keys(self) -> np.ndarray:
+        """One number for each entry's pair."""
+        return self.sources * self.setting.n_targets + self.targets
+
+
+def ranks_by_score(sources: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Return each entry's place in its source's list, highest score first. Ties keep their order.
+
+    Examples
+    --------
+    >>> ranks_by_score(np.array([7, 3, 7, 7]), np.array([0.1, 0.5, 0.9, 0.1])).tolist()
+    [2, 1, 1, 3]
+    """
+    steps = np.diff(sources)
+    is_sorted = ((steps > 0) | ((steps == 0) & (scores[1:] <= scores[:-1]))).all()
+    order = np.arange(len(sources)) if is_sorted else np.lexsort((-scores, sources))
+    lengths = np.bincount(sources)
+    starts = lengths.cumsum() - lengths
+    ranks = np.empty(len(sources), np.int64)
+    ranks[order] = np.arange(1, len(sources) + 1) - np.repeat(starts, lengths)
+    return ranks
+
+
+def _as_ranks(ranks: Any, n_pairs: int) -> np.ndarray:
+    """Return one int64 of at least 1 for each pair."""
+    ranks = np.asarray(ranks)
+    if ranks.shape != (n_pairs,):
+        raise InputError(
+            Option("ranks"), f" has shape {ranks.shape}, but there are {n_pairs:,} pairs."
+        )
+    is_whole = ranks.dtype.kind in "iu" or (
+        ranks.dtype.kind == "f" and np.isfinite(ranks).all() and not (ranks % 1).any()
+    )
+    if not is_whole or ranks.min(initial=1) < 1:
+        raise InputError(
+            Option("ranks"), " must be whole numbers, with 1 for the top of each list."
+        )
+    return ranks.astype(np.int64, copy=False)
+
+
+def _node_groups(sensitive_features: Any, adjacency: Any) -> Groups:
+    """Return the groups, certain or not, in the order of the graph's nodes."""
+    if isinstance(sensitive_features, Probabilities) and adjacency is not None:
+        sensitive_features = Probabilities(
+            align_with_graph(adjacency, frame=sensitive_features.frame)[1]
+        )
+    groups = uncertain_groups(sensitive_features)
+    if groups is not None:
+        is_certain = (groups.probabilities.max(axis=1) == 1).all()  # type: ignore[union-attr]
+        return replace(groups, probabilities=None) if is_certain else groups
+    if adjacency is None:
+        return encode_groups(by_node_number(sensitive_features, "sensitive_features"))
+    return graph_with_groups(adjacency, sensitive_features)[1]
+
+
+def _items_of(item_groups: Any, all_links: list[Any]) -> Items:
+    """Return the items. Without labels, they run up to the highest that any of the links has."""
+    if not isinstance(item_groups, str):
+        return read_items(item_groups, None)  # type: ignore[return-value]
+    counts = [
+        links.shape[1] if sparse.issparse(links) else read_items(item_groups, links).n_items  # type: ignore[union-attr]
+        for links in all_links
+        if links is not None
+    ]
+    return Items(max(counts))
+
+
+def _links(graph: Any, n_sources: int, items: Items | None, is_directed: bool) -> np.ndarray | None:
+    """Return the distinct (source, target) rows of a graph, or of users' interactions."""
+    if graph is None:
+        return None
+    if items is not None:
+        pairs = np.column_stack(graph.nonzero()) if sparse.issparse(graph) else graph
+        pairs = as_pairs(pairs, n_sources, items.n_items)
+    elif isinstance(graph, list | tuple) and not graph:
+        pairs = np.empty((0, 2), np.int64)
+    else:
+        ends, weights, _ = list_edges(graph, n_sources)
+        pairs = ends[(weights > 0) & ~is_self_pair(ends)]
+    shape = (n_sources, n_sources if items is None else items.n_items)
+    matrix = sparse.csr_array((np.ones(len(pairs), bool), tuple(pairs.T)), shape)
+    if not is_directed:
+        matrix = matrix + matrix.T
+    return np.column_stack(matrix.nonzero()).astype(np.int64)
+
+
+def _as_target(target: Target, groups: Groups) -> float | dict[str, float] | None:
+    if not isinstance(target, Mapping):
+        check_options(_RULES, target=target)
+        return None if target is None else float(target)
+    names = list(dict.fromkeys(label for labels in groups.labels for label in labels))
+    for share in target.values():
+        check_options({"target": number(0, 1)}, target=share)
+    return {
+        find_name(spell_label(group), names, "group"): float(share)
+        for group, share in target.items()
+    }
