@@ -181,10 +181,10 @@ def test_words_stay_sparse_and_unscaled():
     words = (np.random.default_rng(0).random((9, 40)) < 0.2).astype(int)
     table = pl.DataFrame(words).with_columns(age=pl.int_range(9) ** 2 + 20).with_row_index("id")
     nodes = read("1 2\n2 3\n", table.write_csv()).nodes
-    X, decisions = node_features(nodes, table.columns[1:])
+    X, decisions, _ = node_features(nodes, table.columns[1:])
     assert np.array_equal(X[:, :40].toarray(), words)
     assert (X[:, [40]].toarray().std(), decisions[-1]["action"]) == (pytest.approx(1), "scaled")
-    assert node_features(nodes, []) == (None, ())
+    assert node_features(nodes, []) == (None, (), None)
 
 
 def test_scores_keep_every_row():

@@ -128,13 +128,19 @@ class PairReader:
         return replace(self, nodes=users, items=source)
 
     def read_graph(
-        self, edges: TableLike, *, weight: Weight, time: str | None = None
+        self,
+        edges: TableLike,
+        *,
+        weight: Weight,
+        time: str | None = None,
+        directed: bool | None = False,
     ) -> "tuple[networks.Network, PairsSummary]":
         """Return a graph, and what the report says of its edges."""
         _log.info("Reading %s", table_name(edges))
-        network = networks.read_graph(edges, **self.arguments(), weight=weight, time=time)
-        n_edges = network.adjacency.nnz // 2
-        return network, _summary(edges, n_edges, network.nodes, network.notes)
+        network = networks.read_graph(
+            edges, **self.arguments(), weight=weight, time=time, directed=directed
+        )
+        return network, _summary(edges, network.n_edges, network.nodes, network.notes)
 
     def open_scores(
         self, scores: TableLike, **options: Any

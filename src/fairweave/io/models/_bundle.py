@@ -9,7 +9,7 @@ import numpy as np
 
 from fairweave.errors import InputError
 from fairweave.io import networks, points
-from fairweave.io.models._node_ids import NodeIds
+from fairweave.io.models._node_ids import NodeIds, as_ids, excluded_rows, pair_rows
 
 if TYPE_CHECKING:
     import polars as pl
@@ -32,9 +32,11 @@ class Bundle:
     id : str, optional
         The name of the id column.
     node_ids : sequence of str or int, optional
-        The id of each node of a model of a graph. It loads as a list.
+        The id of each node of a model of a graph, or of each user. It loads as a list.
     extras : dict, default={}
         Any JSON data.
+    item_ids : sequence of str or int, optional
+        The id of each item, for a model of users and items.
 
     Examples
     --------
@@ -51,6 +53,7 @@ class Bundle:
     id: str | None = None
     node_ids: Any = None
     extras: Mapping[str, Any] = field(default_factory=dict)
+    item_ids: Any = None
 
     def __post_init__(self) -> None:
         names = [self.sensitive] if isinstance(self.sensitive, str) else self.sensitive
@@ -97,13 +100,16 @@ class Bundle:
         rules = rows.rules._asdict() if balanced else {}
         return clusterer.predict(X, sensitive_features=groups, balanced=balanced, **rules)
 
-    def recommend(self, ids: Any = None, **options: Any) -> "pl.DataFrame":
-        """Return the best new links of the nodes with these ids.
+    def recommend(self, ids: Any = None, *, exclude: Any = None, **options: Any) -> "pl.DataFrame":
+        """Return the lists of the nodes or users with these ids.
 
         Parameters
         ----------
         ids : id or sequence of ids, optional
-            By default all nodes. A command saves ids as text, and 100 finds "100".
+            By default all. A command saves ids as text, and 100 finds "100".
+        exclude : sequence of ids, or pairs of ids, optional
+            Targets that none of these lists may show, or (source, target) pairs. Ids that the
+            model lacks are ignored.
         **options
             As for the model's `recommend`, such as `k`.
 
@@ -111,6 +117,7 @@ class Bundle:
         -------
         polars.DataFrame
             The columns node, rank, recommended and score, with ids as they are in `node_ids`.
+            For items, the columns are user, rank, item and score.
 
         Examples
         --------
@@ -120,11 +127,12 @@ class Bundle:
         >>> Bundle(model, node_ids=range(1, 61)).recommend([60], k=2)["node"].to_list()
         [60, 60]
         """
-        import polars as pl  # Saving and loading do without it.
-
-        nodes = self._nodes
-        lists = self.model.recommend(None if ids is None else nodes.rows(ids), **options)
-        return networks.lists_frame(lists, pl.Series(list(self.node_ids), strict=False))
+        recommend = self._method("recommend")
+        rows = None if ids is None else self._sources.rows(ids)
+        if exclude is not None:
+            asked = np.arange(len(self._sources.ids)) if rows is None else rows
+            options["exclude"] = excluded_rows(exclude, asked, self._sources, self._targets)
+        return self._lists_frame(recommend(rows, **options))
 
     def decision_function(self, pairs: Any) -> np.ndarray:
         """Return the logit of each pair of ids.
@@ -138,8 +146,7 @@ class Bundle:
         -------
         ndarray of shape (m,)
         """
-        rows = self._nodes.pair_rows(pairs)
-        return self.model.decision_function(rows)
+        return self._method("decision_function")(pair_rows(pairs, self._sources, self._targets))
 
     def predict_proba(self, pairs: Any) -> np.ndarray:
         """Return the model's `predict_proba` for each pair of ids.
@@ -153,16 +160,36 @@ class Bundle:
         -------
         ndarray of shape (m,)
         """
-        rows = self._nodes.pair_rows(pairs)
-        return self.model.predict_proba(rows)
+        return self._method("predict_proba")(pair_rows(pairs, self._sources, self._targets))
+
+    def _method(self, name: str) -> Any:
+        """Return a method of a model of links or lists, or say that the model lacks it."""
+        kind = type(self.model).__name__
+        if not hasattr(self.model, "recommend") and not hasattr(self.model, "lists_of"):
+            raise InputError(f"A {kind} neither scores nor recommends links.")
+        if not hasattr(self.model, name):
+            raise InputError(f"A {kind} has no method {name!r}.")
+        return getattr(self.model, name)
+
+    def _lists_frame(self, lists: Any) -> "pl.DataFrame":
+        item_ids = None if self._targets is self._sources else self._targets.series
+        return networks.lists_frame(lists, self._sources.series, item_ids=item_ids)
 
     @cached_property
-    def _nodes(self) -> NodeIds:
-        if not hasattr(self.model, "recommend"):
-            raise InputError(f"A {type(self.model).__name__} neither scores nor recommends links.")
+    def _sources(self) -> NodeIds:
+        """The ids of the nodes, or of the users."""
         if self.node_ids is None:
             raise InputError("The bundle has no node_ids. Its model takes row numbers.")
         n_nodes = len(self.model.groups_)
         if len(self.node_ids) != n_nodes:
             raise InputError(f"There are {len(self.node_ids):,} node_ids for {n_nodes:,} nodes.")
-        return NodeIds(list(self.node_ids))
+        return NodeIds(as_ids(self.node_ids), "node" if self.item_ids is None else "user")
+
+    @cached_property
+    def _targets(self) -> NodeIds:
+        """The ids of the items, or else of the nodes."""
+        n_items = getattr(self.model, "n_items_", None)
+        n_ids = None if self.item_ids is None else len(self.item_ids)
+        if n_ids != n_items:
+            raise InputError(f"There are {n_ids or 0:,} item_ids for {n_items or 0:,} items.")
+        return self._sources if n_items is None else NodeIds(as_ids(self.item_ids), "item")

@@ -39,6 +39,7 @@ _BUNDLE = Record(
     id=Nullable(TEXT),
     node_ids=Nullable(LabelList()),
     extras=OBJECT,
+    item_ids=Nullable(LabelList()),
 )
 _PIPELINE_STEPS = ListOf(Record(None, name=TEXT, model=Nullable(NestedModel())), "steps")
 _FOR_EACH_FEATURE = Nullable(Array("float64", "features"))

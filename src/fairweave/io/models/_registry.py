@@ -11,6 +11,7 @@ CLASSES = {
     "FairSpectralClustering": "fairweave.cluster:FairSpectralClustering",
     "TableEncoder": "fairweave.preprocessing:TableEncoder",
     "ImageEncoder": "fairweave.preprocessing:ImageEncoder",
+    "NodeEncoder": "fairweave.preprocessing:NodeEncoder",
     "StandardScaler": "sklearn.preprocessing:StandardScaler",
     "FairLinkPredictor": "fairweave.links:FairLinkPredictor",
     "FairAdj": "fairweave.links.fairadj:FairAdj",

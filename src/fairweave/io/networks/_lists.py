@@ -6,7 +6,9 @@ from typing import Any
 import polars as pl
 
 
-def lists_frame(lists: Any, ids: pl.Series, kept: Sequence[pl.Series] = ()) -> pl.DataFrame:
+def lists_frame(
+    lists: Any, ids: pl.Series, kept: Sequence[pl.Series] = (), item_ids: pl.Series | None = None
+) -> pl.DataFrame:
     """Return recommendations as a table, with ids in place of the nodes' numbers.
 
     Parameters
@@ -14,14 +16,18 @@ def lists_frame(lists: Any, ids: pl.Series, kept: Sequence[pl.Series] = ()) -> p
     lists : Recommendations
         Or anything else with the arrays ``pairs``, ``ranks`` and ``scores``.
     ids : polars.Series
-        The id of each node.
+        The id of each node or user.
     kept : sequence of polars.Series
-        Columns of the node table, each of which is added for both ends of a pair.
+        Columns of the node table, each of which is added for both ends of a pair. For items,
+        only the user's end has them.
+    item_ids : polars.Series, optional
+        The id of each item, if the targets are items.
 
     Returns
     -------
     polars.DataFrame
-        With the columns node, rank, recommended and score, and then those kept.
+        With the columns node, rank, recommended and score, and then those kept. For items, the
+        columns are user, rank, item and score.
 
     Examples
     --------
@@ -32,12 +38,14 @@ def lists_frame(lists: Any, ids: pl.Series, kept: Sequence[pl.Series] = ()) -> p
     [('ann', 1, 'bo', 0.5)]
     """
     sources, targets = lists.pairs.T
+    source, target = ("node", "recommended") if item_ids is None else ("user", "item")
     columns = {
-        "node": ids.gather(sources),
+        source: ids.gather(sources),
         "rank": lists.ranks,
-        "recommended": ids.gather(targets),
+        target: (ids if item_ids is None else item_ids).gather(targets),
         "score": lists.scores.astype("float64").round(6),
     }
-    columns |= {f"node_{column.name}": column.gather(sources) for column in kept}
-    columns |= {f"recommended_{column.name}": column.gather(targets) for column in kept}
+    columns |= {f"{source}_{column.name}": column.gather(sources) for column in kept}
+    if item_ids is None:
+        columns |= {f"{target}_{column.name}": column.gather(targets) for column in kept}
     return pl.DataFrame(columns)
