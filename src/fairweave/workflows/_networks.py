@@ -167,6 +167,17 @@ class PairReader:
         links = block.pairs[block.is_link] if file.scored.has_labels else block.pairs
         return PlainPairs(links, file.sides, replace(summary, n_pairs=len(links)))
 
+    def read_blocked(self, block: TableLike | None, sides: "networks.Sides") -> np.ndarray | None:
+        """Return the pairs of `block` that lie among `sides`. No list could show the others.
+
+        Among one kind of node, a blocked pair is blocked both ways.
+        """
+        if block is None:
+            return None
+        pairs = self.read_pairs(block, sides).pairs
+        pairs = pairs[(pairs < [len(sides.nodes.ids), len(sides.targets.ids)]).all(axis=1)]
+        return np.concatenate([pairs, pairs[:, ::-1]]) if sides.items is None else pairs
+
     def group_items(self, items: "networks.Nodes | None") -> Items | None:
         """Return a file's items with their groups, or None for one kind of node."""
         if items is None or self.items is None:
