@@ -3,6 +3,7 @@
 A pair is a row (source, target). Its type says how the groups of its two ends compare.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -50,6 +51,15 @@ class PairTyping(NamedTuple):
         return cls(codes, codes)
 
     @classmethod
+    def by_attribute(cls, groups: Groups, is_exempt: np.ndarray | None = None) -> tuple[Self, ...]:
+        """Return a typing for each attribute. Exempt nodes have no group in any."""
+        typings = tuple(cls.of(each) for each in split_attributes(groups))
+        if is_exempt is not None:
+            for typing in typings:
+                typing.source_groups[is_exempt] = NO_GROUP
+        return typings
+
+    @classmethod
     def blind(cls, n_sources: int, n_targets: int) -> Self:
         """Return the typing that tells no groups apart: every pair is SAME."""
         return cls(np.zeros(n_sources, np.int32), np.zeros(n_targets, np.int32))
@@ -74,6 +84,18 @@ class PairTyping(NamedTuple):
 def pair_types(pairs: np.ndarray, groups: Groups) -> np.ndarray:
     """Return the type of each pair, where both ends are nodes of the same `groups`."""
     return PairTyping.of(groups).types(pairs)
+
+
+def attribute_types(pairs: np.ndarray, typings: Sequence[PairTyping]) -> np.ndarray:
+    """Return each pair's type under each typing, in shape (n_typings, n_pairs)."""
+    return np.array([typing.types(pairs) for typing in typings])
+
+
+def split_attributes(groups: Groups) -> tuple[Groups, ...]:
+    """Return the groups of each attribute on its own."""
+    if len(groups.labels) == 1:
+        return (groups,)
+    return tuple(Groups.from_attributes([attribute]) for attribute in groups.attributes)
 
 
 def as_nodes(nodes: Any, n_nodes: int) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Scored pairs that are read one part at a time, in as many passes as a job needs."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, Self, TypeVar
@@ -22,6 +22,17 @@ class ScoredBlock(NamedTuple):
     pairs: np.ndarray
     is_link: np.ndarray
     first_row: int  # The position of the block's first pair among all pairs.
+
+    @classmethod
+    def joined(cls, blocks: Iterable["ScoredBlock"]) -> "ScoredBlock":
+        """Return the pairs of all these blocks as one."""
+        scores, pairs, is_link, _ = zip(*blocks, strict=True)
+        return cls(np.concatenate(scores), np.concatenate(pairs), np.concatenate(is_link), 0)
+
+    def take(self, rows: np.ndarray) -> "ScoredBlock":
+        """Return the pairs at these positions."""
+        pairs = self.pairs.take(rows, axis=0)
+        return ScoredBlock(self.scores[rows], pairs, self.is_link[rows], self.first_row)
 
     def sampling_keys(self) -> np.ndarray:
         """Return a uniform number from 0 to 1 for each pair: a hash of its position.

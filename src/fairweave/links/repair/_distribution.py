@@ -38,14 +38,22 @@ class Distribution(NamedTuple):
         half = (n_up_to > n_below) / 2  # The pair of rank r has the level (r - 1/2) / n.
         return cls(knots, (n_below + half) / n, (n_up_to - half) / n)
 
-    def level_of(self, scores: np.ndarray, tie_breakers: np.ndarray) -> np.ndarray:
-        """Return the level of scores within the bounds. `tie_breakers`, from 0 to 1, order ties."""
+    def level_of(
+        self, scores: np.ndarray, tie_breakers: Callable[[np.ndarray], np.ndarray]
+    ) -> np.ndarray:
+        """Return the level of scores within the bounds.
+
+        Given the positions of the scores that lie on a knot, `tie_breakers` orders them by a
+        number from 0 to 1 for each.
+        """
         position = np.interp(scores, self.scores, np.arange(len(self.scores)))
         knot = position.astype(int)
-        next_knot = np.minimum(knot + 1, len(self.scores) - 1)
-        between = self.last[knot] + (position - knot) * (self.first[next_knot] - self.last[knot])
-        tied = self.first[knot] + tie_breakers * (self.last[knot] - self.first[knot])
-        return np.where(scores == self.scores[knot], tied, between)
+        rises = np.r_[self.first[1:], self.first[-1]] - self.last
+        levels = self.last[knot] + (position - knot) * rises[knot]
+        tied = np.flatnonzero(scores == self.scores[knot])
+        knot = knot[tied]
+        levels[tied] = self.first[knot] + tie_breakers(tied) * (self.last[knot] - self.first[knot])
+        return levels
 
     def quantile_function(self) -> Callable[[np.ndarray], np.ndarray]:
         """Invert `level_of`. Ties spread out slightly, so that no two levels give one score."""

@@ -1,5 +1,7 @@
 """The estimator that repairs scores, by mapping each type's quantiles onto the pooled ones."""
 
+import warnings
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, Self
 
@@ -12,20 +14,18 @@ from fairweave._inputs.groups import Groups, encode_groups, encode_new_groups, e
 from fairweave._inputs.options import check_options, number, one_of
 from fairweave._inputs.pairs import (
     COMPARED_TYPES,
-    CROSS,
-    SAME,
     PairTyping,
     as_outcomes,
     as_pairs,
     as_scores,
-    pair_types,
+    attribute_types,
 )
-from fairweave._inputs.scored_pairs import ScoredBlock, ScoredParts, uniform_hash
-from fairweave._inputs.state import BOOLEAN, Array, Nullable, Record, SavedState
-from fairweave.errors import InputError
-from fairweave.links.repair._distribution import Distribution
-from fairweave.links.repair._interleaving import LabelCurves, Ranking, best_path, levels_on
-from fairweave.links.repair._sample import Population, Sample, stratified_sample
+from fairweave._inputs.scored_pairs import ScoredBlock, ScoredParts
+from fairweave._inputs.wording import counted, fold, listed
+from fairweave.errors import FairweaveWarning, InputError
+from fairweave.links.repair._sample import Population, Sample, stratified_sample, uniform_sample
+from fairweave.links.repair._saved_state import SAVED_STATE
+from fairweave.links.repair._stages import Stage, fit_stages
 
 REPAIR_RULES = {
     "criterion": one_of("independence", "separation", "sufficiency"),
@@ -34,13 +34,6 @@ REPAIR_RULES = {
 
 MOST_OF_A_TYPE = 2**22  # Pairs that `fit_parts` learns from.
 
-_POOLED = 2  # The row of `path_` after those of SAME and CROSS.
-
-
-def _distribution_field(n_knots: str) -> Record:
-    column = Array("float64", n_knots)
-    return Record(Distribution, scores=column, first=column, last=column)
-
 
 class ScoreRepair(BaseEstimator):
     """Change any model's link scores so that they meet a fairness criterion.
@@ -48,6 +41,9 @@ class ScoreRepair(BaseEstimator):
     Within same-group pairs, and within cross-group pairs, the order stays. Only the way that the
     two interleave changes, and by as little as the criterion needs. The new scores have the
     scale and about the distribution of the old. Pairs with an unknown end keep their scores.
+
+    With several sensitive columns, each attribute meets the criterion on its own. The order then
+    stays among pairs that have the same type in every attribute.
 
     Parameters
     ----------
@@ -60,10 +56,14 @@ class ScoreRepair(BaseEstimator):
 
     Attributes
     ----------
-    same_, cross_, pooled_ : Distribution
-        The scores of each type of pair, and of both together.
-    path_ : ndarray of shape (3, n_points)
+    same_, cross_, pooled_ : Distribution or None
+        With one attribute: the scores of each type of pair, and of both together.
+    path_ : ndarray of shape (3, n_points) or None
         Quantile levels in those three distributions. The levels in one column get one new score.
+    stages_ : tuple of Stage or None
+        With several attributes: repairs of one attribute each, which are applied in turn.
+    attributes_ : tuple or None
+        With several attributes: the name of each, or None where it has none.
     merges_spellings_ : bool or None
         Whether "Male" and "male" are one group. None in a repair that the first release saved.
 
@@ -79,16 +79,7 @@ class ScoreRepair(BaseEstimator):
     array([0.8, 0.2, 0.8, 0.2])
     """
 
-    _saved_state = SavedState(
-        {
-            "pooled": _distribution_field("pooled"),
-            "same": _distribution_field("same"),
-            "cross": _distribution_field("cross"),
-            "path": Array("float64", 3, "steps"),
-            "merges_spellings": Nullable(BOOLEAN),
-        },
-        allows_node_ids=True,
-    )
+    _saved_state = SAVED_STATE
 
     def __init__(self, *, criterion: str = "independence", strength: float = 1.0) -> None:
         self.criterion = criterion
@@ -113,9 +104,11 @@ class ScoreRepair(BaseEstimator):
         """
         scores, pairs, y_true = align_rows(scores=scores, pairs=pairs, y_true=y_true)
         groups = encode_groups(by_node_number(sensitive_features, "sensitive_features"))
-        scores, pairs, types = _read(scores, pairs, groups)
+        pairs = as_pairs(pairs, len(groups))
+        scores = as_scores(scores, len(pairs))
         is_link = None if y_true is None else as_outcomes(y_true, len(pairs))
-        return self.fit_typed(scores, pairs, types, is_link)
+        types = attribute_types(pairs, PairTyping.by_attribute(groups))
+        return self.fit_typed(scores, pairs, types, is_link, groups.columns)
 
     def transform(self, scores: Any, pairs: Any, *, sensitive_features: Any) -> np.ndarray:
         """Repair scores. A pair's result does not depend on the other pairs.
@@ -136,7 +129,9 @@ class ScoreRepair(BaseEstimator):
         groups = encode_new_groups(labels)
         if not self.merges_spellings_:  # The first release learned "Male" and "male" as two groups.
             groups = encode_values(labels)
-        return self.transform_typed(*_read(scores, pairs, groups))
+        pairs = as_pairs(pairs, len(groups))
+        types = attribute_types(pairs, self._typings(groups))
+        return self.transform_typed(as_scores(scores, len(pairs)), pairs, types)
 
     def fit_transform(
         self, scores: Any, pairs: Any, *, sensitive_features: Any, y_true: Any = None
@@ -157,71 +152,122 @@ class ScoreRepair(BaseEstimator):
         return self.transform(scores, pairs, sensitive_features=sensitive_features)
 
     def fit_typed(
-        self, scores: np.ndarray, pairs: np.ndarray, types: np.ndarray, is_link: np.ndarray | None
+        self,
+        scores: np.ndarray,
+        pairs: np.ndarray,
+        types: np.ndarray,
+        is_link: np.ndarray | None,
+        columns: Sequence[str] = (),
     ) -> Self:
-        """Do `fit` on checked arrays, with each pair's type from the caller's own `PairTyping`."""
-        sample = Sample(scores, pairs, types, is_link)
+        """Do `fit` on checked arrays, with each pair's type from the caller's own `PairTyping`.
+
+        `types` may have a row for each attribute, as from `attribute_types`. `columns` name them.
+        """
+        sample = Sample(scores, pairs, np.atleast_2d(types), is_link)
         self._check(sample)
-        return self._fit(sample, Population.of(sample))
+        if len(sample.types) == 1:
+            sample = sample.of_attribute(0)
+            return self._fit_one_attribute(sample, Population.of(sample))
+        names = tuple(columns) or (None,) * len(sample.types)
+        stages = fit_stages(sample, self._repairable(sample, names), self.criterion, self.strength)
+        self._start_fit()
+        self.attributes_ = names
+        self.stages_ = stages
+        return self
 
     def transform_typed(
         self, scores: np.ndarray, pairs: np.ndarray, types: np.ndarray
     ) -> np.ndarray:
-        """Do `transform` on checked arrays, with each pair's type as for `fit_typed`."""
-        repaired = scores.copy()
-        if self.strength == 0:
-            return repaired
-        is_in_bounds = (self.pooled_.scores[0] <= scores) & (scores <= self.pooled_.scores[-1])
-        pooled_quantile = self.pooled_.quantile_function()
-        for pair_type, distribution in ((SAME, self.same_), (CROSS, self.cross_)):
-            rows = np.flatnonzero((types == pair_type) & is_in_bounds)
-            rows = rows[np.argsort(scores[rows])]  # Interpolating is much quicker in order.
-            levels = distribution.level_of(scores[rows], _tie_breakers(pairs.take(rows, axis=0)))
-            pooled_levels = np.interp(levels, self.path_[pair_type], self.path_[_POOLED])
-            repaired[rows] = pooled_quantile(pooled_levels)
-        return repaired
+        """Do `transform` on checked arrays, with each pair's types as for `fit_typed`."""
+        stages = self.stages_
+        if stages is None:
+            stages = (Stage(0, self.same_, self.cross_, self.pooled_, self.path_),)
+        if self.strength == 0 or not stages:
+            return scores.copy()
+        for stage in stages:
+            scores = stage.apply(scores, pairs, np.atleast_2d(types)[stage.attribute])
+        return scores
 
     def fit_parts(self, scored: ScoredParts, groups: Groups) -> Self:
-        """Learn the repair in two passes, from a fixed sample of 4 million pairs of each type.
+        """Learn the repair in at most two passes, from a fixed sample.
 
-        A type with fewer pairs is used whole, so small input gives the result of `fit`.
+        That has 4 million pairs of each type or, with several attributes, in all. Fewer are used
+        whole, so small input gives the result of `fit`.
         """
-        sample, population = stratified_sample(scored, PairTyping.of(groups), MOST_OF_A_TYPE)
-        self._check(sample)
-        return self._fit(sample, population)
+        typings = PairTyping.by_attribute(groups)
+        if len(typings) == 1:
+            sample, population = stratified_sample(scored, typings[0], MOST_OF_A_TYPE)
+            self._check(sample)
+            return self._fit_one_attribute(sample, population)
+        drawn = uniform_sample(scored, MOST_OF_A_TYPE)
+        types = attribute_types(drawn.pairs, typings)
+        is_link = drawn.is_link if scored.has_labels else None
+        return self.fit_typed(drawn.scores, drawn.pairs, types, is_link, groups.columns)
 
     def transform_parts(self, scored: ScoredParts, groups: Groups) -> ScoredParts:
         """Return parts whose scores are repaired as they are read."""
         check_is_fitted(self)
-        return scored.rescored(partial(self._transform_block, PairTyping.of(groups)))
+        return scored.rescored(partial(self._transform_block, self._typings(groups)))
 
-    def _transform_block(self, typing: PairTyping, block: ScoredBlock) -> np.ndarray:
-        return self.transform_typed(block.scores, block.pairs, typing.types(block.pairs))
+    def _transform_block(self, typings: Sequence[PairTyping], block: ScoredBlock) -> np.ndarray:
+        types = attribute_types(block.pairs, typings)
+        return self.transform_typed(block.scores, block.pairs, types)
+
+    def _typings(self, groups: Groups) -> list[PairTyping]:
+        """Return the typing of each fitted attribute. A single one is that of the intersections."""
+        if self.attributes_ is None:
+            return [PairTyping.of(groups)]
+        typings = PairTyping.by_attribute(groups)
+        return [typings[position] for position in _positions(self.attributes_, groups)]
 
     def _check(self, sample: Sample) -> None:
         check_options(REPAIR_RULES, **self.get_params())
         if missing := missing_for_repair(sample.types, sample.is_link, self.criterion):
             raise InputError(f"A repair for {self.criterion} needs {missing}.")
 
-    def _fit(self, sample: Sample, population: Population) -> Self:
-        bounds = population.bounds()
-        self.pooled_ = Distribution.of(population.pooled_scores, bounds)
-        self.same_, same = _describe_type(sample, SAME, bounds)
-        self.cross_, cross = _describe_type(sample, CROSS, bounds)
-        path = best_path(same, cross, self.criterion, self.strength)
-        # A trace of the diagonal keeps the path strictly rising, and so the order strict.
-        same_levels, cross_levels = np.maximum.accumulate(levels_on(path * (1 - 1e-6)), axis=1)
-        same_share = population.same_share
-        pooled_levels = same_share * same_levels + (1 - same_share) * cross_levels
-        self.path_ = np.array([same_levels, cross_levels, pooled_levels])
+    def _repairable(self, sample: Sample, names: Sequence[str | None]) -> list[int]:
+        """Return the attributes that have the pairs which a repair needs, and warn of the rest."""
+        attributes = []
+        for attribute, types in enumerate(sample.types):
+            if missing := missing_for_repair(types, sample.is_link, self.criterion):
+                name = repr(names[attribute]) if names[attribute] else attribute + 1
+                reason = f"a repair for {self.criterion} needs {missing}"
+                message = f"The attribute {name} is not repaired: {reason}."
+                warnings.warn(message, FairweaveWarning, stacklevel=4)
+            else:
+                attributes.append(attribute)
+        return attributes
+
+    def _start_fit(self) -> None:
+        """Forget any earlier fit, which may have been of another kind."""
+        self.same_: Any = None
+        self.cross_: Any = None
+        self.pooled_: Any = None
+        self.path_: Any = None
+        self.stages_: tuple[Stage, ...] | None = None
+        self.attributes_: tuple[str | None, ...] | None = None
         self.merges_spellings_ = True
+
+    def _fit_one_attribute(self, sample: Sample, population: Population) -> Self:
+        stage = Stage.fit(sample, population, self.criterion, self.strength)
+        self._start_fit()
+        self.same_ = stage.same
+        self.cross_ = stage.cross
+        self.pooled_ = stage.pooled
+        self.path_ = stage.path
         return self
 
 
 def missing_for_repair(types: np.ndarray, is_link: np.ndarray | None, criterion: str) -> str | None:
-    """Name what pairs of these types and labels lack for a repair, or return None."""
+    """Name what pairs of these types and labels lack for a repair, or return None.
+
+    Where `types` has a row for each attribute, one that can be repaired is enough.
+    """
     if is_link is None and criterion != "independence":
         return "labels that say which pairs are links"
+    if types.ndim == 2:
+        missing = [missing_for_repair(row, is_link, criterion) for row in types]
+        return missing[0] if all(missing) else None
     for pair_type, name in COMPARED_TYPES.items():
         has_type = types == pair_type
         if not has_type.any():
@@ -233,32 +279,20 @@ def missing_for_repair(types: np.ndarray, is_link: np.ndarray | None, criterion:
     return None
 
 
-def _describe_type(
-    sample: Sample, pair_type: int, bounds: tuple[float, float]
-) -> tuple[Distribution, Ranking]:
-    """Return the distribution and the ranking of the sample's pairs of one type."""
-    has_type = sample.types == pair_type
-    scores = sample.scores[has_type]
-    distribution = Distribution.of(scores, bounds)
-    labels = None
-    if sample.is_link is not None:
-        levels = distribution.level_of(scores, _tie_breakers(sample.pairs[has_type]))
-        labels = LabelCurves.of(levels, sample.is_link[has_type])
-    return distribution, Ranking(distribution.quantile_function(), labels)
-
-
-def _read(scores: Any, pairs: Any, groups: Groups) -> tuple[np.ndarray, ...]:
-    """Return the checked scores and pairs, and the pairs' types."""
-    pairs = as_pairs(pairs, len(groups))
-    return as_scores(scores, len(pairs)), pairs, pair_types(pairs, groups)
-
-
-def _tie_breakers(pairs: np.ndarray) -> np.ndarray:
-    """Hash each pair's two node numbers to a number from 0 to 1.
-
-    Their order does not count, so a model that scores (u, v) and (v, u) alike still does after
-    the repair. Any other model loses nothing by that.
-    """
-    sources = pairs[:, 0].astype(np.uint64)
-    targets = pairs[:, 1].astype(np.uint64)
-    return uniform_hash((np.minimum(sources, targets) << 32) | np.maximum(sources, targets))
+def _positions(fitted: Sequence[str | None], groups: Groups) -> list[int]:
+    """Return where `groups` has each fitted attribute: by name if both sides have names."""
+    if len(groups.labels) != len(fitted):
+        raise InputError(
+            f"The repair was learned for {counted(len(fitted), 'sensitive column')}, "
+            f"not {len(groups.labels)}."
+        )
+    names = [name for name in fitted if name is not None]
+    if len(fitted) == 1 or not names or not groups.columns or tuple(names) == groups.columns:
+        return list(range(len(fitted)))
+    given = [fold(name) for name in groups.columns]
+    if sorted(map(fold, names)) != sorted(given):
+        raise InputError(
+            f"The repair was learned for the groups in {listed(names)}, "
+            f"not {listed(groups.columns)}."
+        )
+    return [given.index(fold(name)) for name in names]

@@ -60,27 +60,25 @@ def best_path(same: Ranking, cross: Ranking, criterion: str, strength: float) ->
 
     Below, `u` is a level among same-group pairs and `v` one among cross-group pairs.
     """
-    original = _path_where_zero(lambda u, v: same.score(u) - cross.score(v))
+    original = _original_path(same, cross)
 
     def prefer_original(u: np.ndarray, v: np.ndarray) -> np.ndarray:
         """A tiny term that decides where the labels cannot tell two paths apart."""
         return 1e-9 * (u - v - original)
 
     calibrated = original
-    gaps: Callable[[np.ndarray, np.ndarray], np.ndarray] = _distribution_gap
     if same.labels and cross.labels:
         same_chance = same.labels.link_chance
         cross_chance = cross.labels.link_chance
         calibrated = _path_where_zero(
             lambda u, v: same_chance(u) - cross_chance(v) + prefer_original(u, v)
         )
-        if criterion == "separation":
-            gaps = partial(_error_rate_gaps, same.labels, cross.labels)
     if criterion == "sufficiency":
         return original + strength * (calibrated - original)
 
     # Separation has two gaps, which one path closes together only if the types' ROC curves
     # agree. Where they cancel, the larger of the two is as small as it can be.
+    gaps = partial(_gaps, same, cross, criterion)
     fair = _path_where_zero(lambda u, v: gaps(u, v).sum(axis=0) + prefer_original(u, v))
     allowed = (1 - strength) * abs(gaps(*levels_on(original))).max()
     low = np.minimum(fair, _path_where_zero(lambda u, v: gaps(u, v).min(axis=0) + allowed))
@@ -90,23 +88,44 @@ def best_path(same: Ranking, cross: Ranking, criterion: str, strength: float) ->
     return np.clip(between, low, high)
 
 
+def criterion_gap(same: Ranking, cross: Ranking, criterion: str) -> float:
+    """Return the gap of which a strength removes a share.
+
+    That is the largest gap at any threshold, or for sufficiency the mean gap in link chance.
+    """
+    u, v = levels_on(_original_path(same, cross))
+    if criterion == "sufficiency" and same.labels and cross.labels:
+        return _mean_on_grid(abs(same.labels.link_chance(u) - cross.labels.link_chance(v)))
+    return abs(_gaps(same, cross, criterion, u, v)).max()
+
+
+def mean_shift(same: Ranking, cross: Ranking, path: np.ndarray) -> float:
+    """Return the mean distance of a path from the one that leaves the scores as they are."""
+    return _mean_on_grid(abs(path - _original_path(same, cross)))
+
+
 def levels_on(path: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the levels among same-group and among cross-group pairs along a path."""
     return GRID + path / 2, GRID - path / 2
 
 
-def _distribution_gap(u: np.ndarray, v: np.ndarray) -> np.ndarray:
-    """Return the gap that independence must close, as one row."""
-    return np.array([u - v])
+def _original_path(same: Ranking, cross: Ranking) -> np.ndarray:
+    return _path_where_zero(lambda u, v: same.score(u) - cross.score(v))
 
 
-def _error_rate_gaps(
-    same: LabelCurves, cross: LabelCurves, u: np.ndarray, v: np.ndarray
+def _mean_on_grid(values: np.ndarray) -> float:
+    return float(np.average(values, weights=np.gradient(GRID)))
+
+
+def _gaps(
+    same: Ranking, cross: Ranking, criterion: str, u: np.ndarray, v: np.ndarray
 ) -> np.ndarray:
-    """Return the two gaps that separation must close, as two rows."""
-    among_links = same.false_negative_rate(u) - cross.false_negative_rate(v)
-    among_non_links = same.true_negative_rate(u) - cross.true_negative_rate(v)
-    return np.array([among_links, among_non_links])
+    """Return a row for each gap to close: the two of separation, or the one of independence."""
+    if criterion == "separation" and same.labels and cross.labels:
+        among_links = same.labels.false_negative_rate(u) - cross.labels.false_negative_rate(v)
+        among_non_links = same.labels.true_negative_rate(u) - cross.labels.true_negative_rate(v)
+        return np.array([among_links, among_non_links])
+    return np.array([u - v])
 
 
 def _path_where_zero(function: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:

@@ -12,12 +12,19 @@ _LARGEST_SCORE = 1e300  # Interpolating between larger scores overflows.
 
 
 class Sample(NamedTuple):
-    """Checked pairs, with one entry of each array for each."""
+    """Checked pairs, with one entry of each array for each.
+
+    With several attributes, `types` has a row of entries for each.
+    """
 
     scores: np.ndarray
     pairs: np.ndarray
     types: np.ndarray
     is_link: np.ndarray | None
+
+    def of_attribute(self, attribute: int) -> "Sample":
+        """Return the pairs with the types of one of several attributes."""
+        return self._replace(types=self.types[attribute])
 
 
 class Population(NamedTuple):
@@ -33,15 +40,29 @@ class Population(NamedTuple):
         """Describe a sample that holds all the pairs."""
         is_compared = everything.types != NEITHER
         same_share = np.mean(everything.types[is_compared] == SAME)
-        return cls(*_score_range(everything.scores), same_share, everything.scores[is_compared])
+        return cls(*score_range(everything.scores), same_share, everything.scores[is_compared])
 
     def bounds(self) -> tuple[float, float]:
         """Return the scores by which a repair has faded out, beyond those that it has seen."""
-        low, high = self.lowest_score, self.highest_score
-        if low >= 0 and high <= 1:
-            return 0.0, 1.0
-        span = (high - low) or abs(high) or 1.0
-        return low - span, high + span
+        return score_bounds(self.lowest_score, self.highest_score)
+
+
+def score_bounds(lowest: float, highest: float) -> tuple[float, float]:
+    """Return 0 and 1 for probabilities, and else the scores' range with as much on each side."""
+    if lowest >= 0 and highest <= 1:
+        return 0.0, 1.0
+    span = (highest - lowest) or abs(highest) or 1.0
+    return lowest - span, highest + span
+
+
+def uniform_sample(scored: ScoredParts, size: int) -> ScoredBlock:
+    """Draw about `size` pairs, or all, in one pass."""
+    return ScoredBlock.joined(scored.map(_sample_uniformly, size / scored.n_pairs))
+
+
+def _sample_uniformly(rate: float, block: ScoredBlock) -> ScoredBlock:
+    score_range(block.scores, block.first_row)
+    return block.take(np.flatnonzero(block.sampling_keys() <= rate))
 
 
 def stratified_sample(
@@ -62,7 +83,7 @@ def stratified_sample(
 def _summarise_block(typing: PairTyping, block: ScoredBlock) -> tuple[np.ndarray, float, float]:
     """Return the number of pairs of each type, the lowest score and the highest."""
     counts = np.bincount(typing.types(block.pairs), minlength=N_PAIR_TYPES)
-    return counts, *_score_range(block.scores, block.first_row)
+    return counts, *score_range(block.scores, block.first_row)
 
 
 def _sample_block(job: tuple[PairTyping, np.ndarray], block: ScoredBlock) -> tuple[np.ndarray, ...]:
@@ -75,7 +96,8 @@ def _sample_block(job: tuple[PairTyping, np.ndarray], block: ScoredBlock) -> tup
     return block.scores[rows], block.pairs[rows], types[rows], block.is_link[rows], is_pooled
 
 
-def _score_range(scores: np.ndarray, first_row: int = 0) -> tuple[float, float]:
+def score_range(scores: np.ndarray, first_row: int = 0) -> tuple[float, float]:
+    """Return the lowest and the highest score, and refuse any that is too large to repair."""
     if abs(scores).max() > _LARGEST_SCORE:
         row = first_row + abs(scores).argmax()
         raise InputError(
