@@ -2,7 +2,6 @@ from ._checks import Check as Check
 from ._coverage import Coverage as Coverage
 from ._findings import MIN_ROWS as MIN_ROWS
 from ._findings import Findings as Findings
-from ._findings import notebook_html as notebook_html
 from .clusters._clusters import ClusterAudit as ClusterAudit
 from .clusters._clusters import audit_clusters as audit_clusters
 from .clusters._column_profiles import ColumnProfile as ColumnProfile

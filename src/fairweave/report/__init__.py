@@ -1,4 +1,4 @@
-"""Audits drawn as HTML, JSON and as terminal text."""
+"""Findings as HTML, JSON, terminal text, data frames and plots."""
 
 import lazy_loader
 

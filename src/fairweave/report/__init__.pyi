@@ -16,6 +16,7 @@ from ._contents import RepairReport as RepairReport
 from ._contents import ScoresReport as ScoresReport
 from ._contents import TableSummary as TableSummary
 from ._formatting import printable as printable
+from ._frames import to_frame as to_frame
 from ._html import to_html as to_html
 from ._html import to_notebook as to_notebook
 from ._json import to_json as to_json
@@ -24,3 +25,4 @@ from ._link_plots import ranking_shares as ranking_shares
 from ._link_plots import score_histograms as score_histograms
 from ._link_plots import tradeoff_curve as tradeoff_curve
 from ._terminal import to_terminal as to_terminal
+from .plotting._plot import plot as plot

@@ -37,10 +37,17 @@ def largest(sizes: Sequence[float], most: int = MAX_SHOWN) -> list[int]:
 
 def segments(audit: GroupSpread, counts: Sequence[float]) -> list[Segment]:
     """Return the parts of the bar for these counts by group."""
-    shown = largest(audit.group_sizes, len(PALETTE))
+    return segments_of(audit.groups, audit.group_sizes, counts)
+
+
+def segments_of(
+    groups: Sequence[str], sizes: Sequence[float], counts: Sequence[float]
+) -> list[Segment]:
+    """Return the parts of a bar, in which the groups of the largest `sizes` have colors."""
+    shown = largest(sizes, len(PALETTE))
     total = sum(counts) or 1  # Every row may have a weight of 0.
     parts = [
-        Segment(audit.groups[group], color, counts[group] / total)
+        Segment(groups[group], color, counts[group] / total)
         for group, color in zip(shown, PALETTE, strict=False)
     ]
     if len(shown) < len(counts):

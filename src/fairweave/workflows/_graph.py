@@ -45,6 +45,11 @@ class GraphResult(Result):
     graph: sparse.csr_array
     ids: pl.Series
 
+    def _output(self) -> pl.DataFrame:
+        edges = self.graph.tocoo(copy=False)
+        ends = {"source": self.ids.gather(edges.row), "target": self.ids.gather(edges.col)}
+        return pl.DataFrame(ends | {"weight": edges.data})
+
 
 def graph(
     table: TableLike,

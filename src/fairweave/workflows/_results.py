@@ -3,18 +3,22 @@
 from dataclasses import dataclass
 from io import StringIO
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from rich.console import Console
 
 from fairweave import report
+from fairweave._display import Plottable
+
+if TYPE_CHECKING:
+    import polars as pl
 
 TEXT_WIDTH = 100
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Result:
+class Result(Plottable):
     """A workflow's report. It prints as the command's summary, and a notebook shows its page.
 
     Attributes
@@ -34,6 +38,33 @@ class Result:
     def to_json(self) -> str:
         """Return the report as JSON."""
         return report.to_json(self.report).decode()
+
+    def to_frame(self, table: str | None = None) -> "pl.DataFrame":
+        """Return the main output, or a table of the report.
+
+        Parameters
+        ----------
+        table : str, optional
+            "measures", or the path of a table in the report's findings, such as "fair.counts".
+            By default the rows that the command writes, or an audit's main table.
+
+        Returns
+        -------
+        polars.DataFrame
+
+        Raises
+        ------
+        InputError
+            If the report has no such table. The message lists those that it has.
+        """
+        return self._output() if table is None else report.to_frame(self.report, table)
+
+    def _output(self) -> "pl.DataFrame":
+        """Return the table that the workflow is run for."""
+        for name in ("labels", "recommendations"):
+            if hasattr(self, name):
+                return getattr(self, name)
+        return report.to_frame(self.report)
 
     def __repr__(self) -> str:
         text = StringIO()

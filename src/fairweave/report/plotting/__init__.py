@@ -1,0 +1,1 @@
+"""Results drawn on matplotlib's axes, for `Plottable.plot`."""
