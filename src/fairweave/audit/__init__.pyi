@@ -49,6 +49,10 @@ from .links._list_groups import LargestGap as LargestGap
 from .links._list_inputs import ranks_by_score as ranks_by_score
 from .links._list_shares import CrossShares as CrossShares
 from .links._list_shares import RankShare as RankShare
+from .links._list_strengths import GroupRecall as GroupRecall
+from .links._list_strengths import ListTest as ListTest
+from .links._list_strengths import StrengthPoint as StrengthPoint
+from .links._list_strengths import audit_list_test as audit_list_test
 from .links._recommendations import Concentration as Concentration
 from .links._recommendations import RecommendationAudit as RecommendationAudit
 from .links._recommendations import SourceShare as SourceShare

@@ -11,6 +11,7 @@ from ._contents import ClusterReport as ClusterReport
 from ._contents import GraphReport as GraphReport
 from ._contents import LinkFindings as LinkFindings
 from ._contents import LinksReport as LinksReport
+from ._contents import ListsReport as ListsReport
 from ._contents import PairsSummary as PairsSummary
 from ._contents import RepairReport as RepairReport
 from ._contents import ScoresReport as ScoresReport
@@ -22,6 +23,7 @@ from ._html import to_notebook as to_notebook
 from ._json import to_json as to_json
 from ._link_plots import list_shares as list_shares
 from ._link_plots import ranking_shares as ranking_shares
+from ._link_plots import recall_curve as recall_curve
 from ._link_plots import score_histograms as score_histograms
 from ._link_plots import tradeoff_curve as tradeoff_curve
 from ._terminal import to_terminal as to_terminal

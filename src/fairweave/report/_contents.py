@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from fairweave.audit import Findings
@@ -17,7 +17,9 @@ if TYPE_CHECKING:
         GraphDiagnosis,
         HeldOutAudit,
         LinkAudit,
+        ListComparison,
         ListsAudit,
+        ListTest,
     )
     from fairweave.preprocessing import Decision
 
@@ -114,6 +116,26 @@ class LinksReport(Findings):
     warnings: tuple[str, ...]
 
 
+@dataclass(frozen=True, kw_only=True)
+class ListsReport(Findings):
+    """The audit of top-k lists. A command that makes lists sets its own `kind` in a subclass.
+
+    `table` is that of the nodes or users. `test` is of a model that was also trained without some
+    links, and `misses` are the rules that its lists could not meet.
+    """
+
+    kind: ClassVar[str] = "audit lists"
+    pairs: PairsSummary
+    table: TableSummary
+    findings: ListComparison
+    items: TableSummary | None = None
+    test: ListTest | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
+    misses: tuple[str, ...] = ()
+    checks: tuple[Check, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True)
 class ScoresReport(Findings):
     """The audit of another model's scores."""
@@ -140,10 +162,11 @@ class RepairReport:
 
 def has_probabilities(findings: Any) -> bool:
     """Say whether the table's sensitive columns held the probabilities of these findings."""
-    audit = getattr(findings, "fair", findings)
+    findings = getattr(findings, "lists", findings)
+    audit = getattr(findings, "fair", None) or getattr(findings, "after", findings)
     return getattr(audit, "is_expected", False) or getattr(audit, "reliability", None) is not None
 
 
 # The reports that have an HTML page, and all reports.
-PagedReport = ClusterReport | ClusterAuditReport | LinksReport | ScoresReport
+PagedReport = ClusterReport | ClusterAuditReport | LinksReport | ListsReport | ScoresReport
 Report = PagedReport | AssignReport | GraphReport | RepairReport

@@ -17,6 +17,8 @@ from fairweave.report import (
     _constraint_wording,
     _coverage,
     _link_plots,
+    _list_tables,
+    _list_wording,
 )
 from fairweave.report._contents import CRITERION_GAPS, LinkFindings, PagedReport, has_probabilities
 from fairweave.report._formatting import amount, figure, printable
@@ -39,6 +41,10 @@ def to_notebook(result: Findings) -> str | None:
         page = to_html(result).decode()
     elif isinstance(result, ClusterAudit | LinkAudit | audit.FitAudit):
         page = _page(result)
+    elif isinstance(result, audit.RecommendationAudit):
+        page = _page(audit.ListComparison(result))
+    elif isinstance(result, audit.ListComparison):
+        page = _page(result)
     else:
         return None
     style = "width:100%;height:44rem;border:0"
@@ -51,6 +57,10 @@ def _page(findings: Any, **context: Any) -> str:
     A template shows the `audit`. If the findings are about a model that fairweave fitted, it
     gets them all as `fit`, to set the audit beside that of the ordinary or unrepaired model.
     """
+    defaults = dict.fromkeys(["table", "pairs", "settings", "checks", "warnings", "test", "misses"])
+    if isinstance(findings, audit.ListComparison):
+        template = _environment().get_template("lists.html")
+        return template.render(defaults | context, audit=findings.after, lists=findings)
     fit: Any = findings
     if isinstance(findings, ClusterAudit | LinkAudit):
         main_audit = findings
@@ -60,7 +70,6 @@ def _page(findings: Any, **context: Any) -> str:
     else:
         main_audit = findings.fair
     name = "clusters.html" if isinstance(main_audit, ClusterAudit) else "links.html"
-    defaults = dict.fromkeys(["table", "pairs", "settings", "checks", "warnings"])
     return _environment().get_template(name).render(defaults | context, audit=main_audit, fit=fit)
 
 
@@ -85,6 +94,8 @@ def _environment() -> Environment:
         coverage=_coverage,
         cluster_plots=_cluster_plots,
         link_plots=_link_plots,
+        list_tables=_list_tables,
+        list_wording=_list_wording,
         svg=svg,
         wording=_cluster_wording,
     )

@@ -9,7 +9,7 @@ from fairweave.report._chart import Axis, Chart, Series
 from fairweave.report._colors import BLUE, INK, ORANGE
 
 if TYPE_CHECKING:
-    from fairweave.audit import HeldOutAudit, LinkAudit, ListsAudit
+    from fairweave.audit import HeldOutAudit, LinkAudit, ListComparison, ListsAudit, ListTest
 
 _UNREPAIRED = "Without repair"
 _CROSS_SHARE = Axis("Cross-group share", 0, 1, "percent")
@@ -43,14 +43,14 @@ def ranking_shares(audit: LinkAudit, unrepaired: LinkAudit | None) -> Chart:
     )._replace(reference=audit.cross_share, reference_label="All measured pairs")
 
 
-def list_shares(audit: ListsAudit) -> Chart:
+def list_shares(audit: ListComparison | ListsAudit) -> Chart:
     """Show the cross-group share of the lists, from the top down to each place."""
-    before = audit.unrepaired
+    before = audit.before
     return _shares_by_place(
         "Down to this place in the lists",
-        [place.cumulative_cross_share for place in audit.fair.by_rank],
+        [place.cumulative_cross_share for place in audit.after.by_rank],
         None if before is None else [place.cumulative_cross_share for place in before.by_rank],
-    )._replace(reference=audit.fair.candidate_cross_share, reference_label="All candidates")
+    )._replace(reference=audit.after.candidate_cross_share, reference_label="All candidates")
 
 
 def _shares_by_place(
@@ -62,6 +62,35 @@ def _shares_by_place(
         series.insert(0, Series(_UNREPAIRED, places, unrepaired, ORANGE, "dashed"))
     n_places = max(len(each.x) for each in series)
     return Chart(Axis(label, 0.5, n_places + 0.5, "integer"), _CROSS_SHARE, series)
+
+
+def recall_curve(test: ListTest) -> Chart:
+    """Show the recall at each strength, of everybody and of the group with the heaviest loss."""
+    points = [point for point in test.curve if not isinstance(point.strength, str)]
+    strengths = [float(point.strength) for point in points]
+    series = [Series("Everybody", strengths, [point.accuracy.recall for point in points], BLUE)]
+    change = test.comparison.change
+    if change is not None and change.heavy_losses:
+        worst = change.heavy_losses[0]
+        key = worst.attribute, worst.group
+        recalls = [
+            next((row.recall for row in point.by_group if (row.attribute, row.group) == key), None)
+            for point in points
+        ]
+        series.insert(0, Series("The group that loses most", strengths, recalls, ORANGE, "dashed"))
+    if not isinstance(test.strength, str):
+        chosen = test.comparison.after.accuracy
+        recall = None if chosen is None else chosen.recall
+        series.append(Series("Chosen strength", [test.strength], [recall], INK, "ring"))
+    all_recalls = [test.popularity.recall, *(value for each in series for value in each.y)]
+    highest = max(filter(None, all_recalls), default=1)
+    return Chart(
+        Axis("Strength", -0.05, 1.05),
+        Axis(f"Recall@{test.comparison.after.k}", 0, 1.1 * highest),
+        series,
+        test.popularity.recall,
+        "Popularity",
+    )
 
 
 def tradeoff_curve(audit: HeldOutAudit, measures: Sequence[str]) -> Chart:

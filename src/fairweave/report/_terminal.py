@@ -15,6 +15,7 @@ from fairweave.report._contents import (
     ClusterReport,
     GraphReport,
     LinksReport,
+    ListsReport,
     PairsSummary,
     RepairReport,
     Report,
@@ -29,6 +30,7 @@ from fairweave.report._terminal_clusters import (
     labels_findings,
 )
 from fairweave.report._terminal_links import links_findings, repair_findings, scores_findings
+from fairweave.report._terminal_lists import lists_findings
 from fairweave.report._terminal_parts import plain
 
 MAX_COLUMNS = 200
@@ -46,6 +48,8 @@ def to_terminal(report: Report) -> Group:
         findings = graph_findings(report.findings)
     elif isinstance(report, LinksReport):
         findings = links_findings(report)
+    elif isinstance(report, ListsReport):
+        findings = lists_findings(report.findings, report.test, report.misses)
     elif isinstance(report, RepairReport):
         findings = repair_findings(report)
     else:

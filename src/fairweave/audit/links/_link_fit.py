@@ -64,6 +64,16 @@ class ListsAudit(Findings):
     fair: RecommendationAudit
     unrepaired: RecommendationAudit | None
 
+    @property
+    def after(self) -> RecommendationAudit:
+        """`fair`, under the name that a `ListComparison` has for it."""
+        return self.fair
+
+    @property
+    def before(self) -> RecommendationAudit | None:
+        """`unrepaired`, under the name that a `ListComparison` has for it."""
+        return self.unrepaired
+
 
 def audit_held_out(
     scores_by_strength: Iterable[tuple[float | str, np.ndarray]],

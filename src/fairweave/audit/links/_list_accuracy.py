@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fairweave.audit._findings import MIN_ROWS
-from fairweave.audit.links._list_inputs import RankedLists
+from fairweave.audit.links._list_inputs import ListSetting, RankedLists
 from fairweave.audit.links._memberships import Memberships
 from fairweave.metrics import defined, rank_weights, ratio
 
@@ -51,9 +51,21 @@ class SourceAccuracy(NamedTuple):
     @classmethod
     def of(cls, lists: RankedLists, held_out: np.ndarray) -> Self:
         """Look for the `held_out` (source, target) rows in the lists."""
+        return cls._of_hits(*_hits(lists, held_out), lists, held_out)
+
+    @classmethod
+    def of_popularity(cls, lists: RankedLists, held_out: np.ndarray) -> Self:
+        """Return the accuracy of showing the same sources the k targets with the most edges."""
+        ranks = _ranks_by_popularity(held_out, lists.setting)
+        is_hit = (ranks <= lists.k) & (lists.lengths[held_out[:, 0]] > 0)
+        return cls._of_hits(held_out[is_hit, 0], ranks[is_hit], lists, held_out)
+
+    @classmethod
+    def _of_hits(
+        cls, sources: np.ndarray, ranks: np.ndarray, lists: RankedLists, held_out: np.ndarray
+    ) -> Self:
         n_sources = len(lists.lengths)
         n_links = np.bincount(held_out[:, 0], minlength=n_sources) * (lists.lengths > 0)
-        sources, ranks = _hits(lists, held_out)
         n_hits = np.bincount(sources, minlength=n_sources)
         best_ranks = np.full(n_sources, np.inf)
         np.minimum.at(best_ranks, sources, ranks)
@@ -87,6 +99,24 @@ def _hits(lists: RankedLists, held_out: np.ndarray) -> tuple[np.ndarray, np.ndar
     hits = hits[np.argsort(lists.ranks[hits], kind="stable")]
     hits = hits[np.unique(keys[hits], return_index=True)[1]]
     return lists.sources[hits], lists.ranks[hits]
+
+
+def _ranks_by_popularity(links: np.ndarray, setting: ListSetting) -> np.ndarray:
+    """Return each link's rank among its source's candidates, by their number of edges.
+
+    That is its target's place among all, less the source's own edges to targets in better places.
+    """
+    n_targets = setting.n_targets
+    places = np.empty(n_targets, np.int64)
+    n_edges = np.bincount(setting.edges[:, 1], minlength=n_targets)
+    places[np.argsort(-n_edges, kind="stable")] = np.arange(n_targets)
+    edge_keys = np.sort(setting.edges[:, 0] * n_targets + places[setting.edges[:, 1]])
+    sources, targets = links.T
+    row_starts = np.searchsorted(edge_keys, sources * n_targets)
+    n_skipped = np.searchsorted(edge_keys, sources * n_targets + places[targets]) - row_starts
+    if setting.items is None:
+        n_skipped += places[sources] < places[targets]  # Nobody is shown to themselves.
+    return 1 + places[targets] - n_skipped
 
 
 def is_among(keys: np.ndarray, sorted_keys: np.ndarray) -> np.ndarray:

@@ -38,6 +38,8 @@ class RecallChange:
         The share of the recall that is lost. Negative for a gain, and None if there was none.
     margin : float or None
         Half the width of a 95% interval for `loss`, from each member's own difference.
+    is_heavy_loss : bool
+        Whether the group loses over a quarter of its recall, and more than chance explains.
     """
 
     attribute: str | None
@@ -47,16 +49,7 @@ class RecallChange:
     after: float
     loss: float | None
     margin: float | None
-
-    @property
-    def is_clear_loss(self) -> bool:
-        """Whether the group loses more than chance explains."""
-        return self.loss is not None and self.margin is not None and self.loss > self.margin
-
-    @property
-    def is_heavy_loss(self) -> bool:
-        """Whether the group loses over a quarter of its recall, and more than chance explains."""
-        return self.is_clear_loss and (self.loss or 0) > HEAVY_LOSS
+    is_heavy_loss: bool
 
 
 @dataclass(frozen=True)
@@ -114,18 +107,27 @@ def compare_recommendations(after: Any, before: Any = None, **context: Any) -> L
     >>> change.kept.share, change.first_kept.share
     (0.5, 1.0)
     """
-    versions = [_pairs_and_ranks(lists) for lists in (after, before) if lists is not None]
+    versions = [lists for lists in (after, before) if lists is not None]
+    return compare_ranked(*read_versions(versions, **context))
+
+
+def read_versions(versions: list[Any], **context: Any) -> list[RankedLists]:
+    """Check several versions of the lists, each a `Recommendations` or (pairs, ranks)."""
+    versions = [(each.pairs, each.ranks) if hasattr(each, "ranks") else each for each in versions]
     setting = ListSetting.read([pairs for pairs, _ in versions], **context)
-    ranked = [RankedLists.read(pairs, ranks, None, setting) for pairs, ranks in versions]
-    accuracies = [source_accuracy(lists) for lists in ranked]
-    audits = list(map(audit_ranked, ranked, accuracies))
-    if before is None:
-        return ListComparison(audits[0])
-    new, old = ranked
-    new_accuracy, old_accuracy = accuracies
+    return [RankedLists.read(pairs, ranks, None, setting) for pairs, ranks in versions]
+
+
+def compare_ranked(new: RankedLists, old: RankedLists | None = None) -> ListComparison:
+    """Do the work of `compare_recommendations` on checked input."""
+    new_accuracy = source_accuracy(new)
+    after = audit_ranked(new, new_accuracy)
+    if old is None:
+        return ListComparison(after)
+    old_accuracy = source_accuracy(old)
     recall: list[RecallChange] = []
     if new_accuracy is not None and old_accuracy is not None:
-        for attribute in by_attribute(setting.groups):
+        for attribute in by_attribute(new.setting.groups):
             recall += _recall_changes(new_accuracy, old_accuracy, Memberships(attribute))
     new_keys = new.keys
     old_keys = old.keys
@@ -134,11 +136,7 @@ def compare_recommendations(after: Any, before: Any = None, **context: Any) -> L
         first_kept=_kept(old_keys[old.ranks == 1], new_keys[new.ranks == 1]),
         recall=tuple(recall),
     )
-    return ListComparison(audits[0], audits[1], change)
-
-
-def _pairs_and_ranks(lists: Any) -> tuple[Any, Any]:
-    return (lists.pairs, lists.ranks) if hasattr(lists, "ranks") else lists
+    return ListComparison(after, audit_ranked(old, old_accuracy), change)
 
 
 def _kept(old_keys: np.ndarray, new_keys: np.ndarray) -> Coverage:
@@ -169,6 +167,7 @@ def _recall_changes(
             after=max(recall - drop, 0.0),
             loss=drop / recall if recall else None,
             margin=margin / recall if recall else None,
+            is_heavy_loss=drop > max(HEAVY_LOSS * recall, margin),
         )
         changes.append(change)
     return changes

@@ -69,6 +69,8 @@ class AttributeLists:
     ----------
     attribute : str or None
         The column's name, if it had one.
+    coverage : Coverage
+        The entries between known groups or, for lists of items, to users of known group.
     by_group : tuple of GroupLists
     shares : CrossShares or None
         Of all lists together.
@@ -82,6 +84,7 @@ class AttributeLists:
     """
 
     attribute: str | None
+    coverage: Coverage
     by_group: tuple[GroupLists, ...]
     shares: CrossShares | None = None
     cross_gap: LargestGap | None = None
@@ -135,6 +138,7 @@ def lists_of_nodes(
 
     return AttributeLists(
         attribute=attribute_name(members.groups),
+        coverage=counts.coverage(lists),
         by_group=by_group,
         shares=counts.shares() if members.can_compare else None,
         cross_gap=gap_from("reachable"),
@@ -165,10 +169,16 @@ def lists_of_items(
     nothing = [None] * len(users.sizes)
     return AttributeLists(
         attribute=attribute_name(users.groups),
+        coverage=known_users(lists, users),
         by_group=_by_group(lists, users, nothing, nothing, accuracy),
         audiences=audiences,
         audience_gap=gap,
     )
+
+
+def known_users(lists: RankedLists, users: Memberships) -> Coverage:
+    """Return the entries that go to users of known group, out of all."""
+    return Coverage.of((users.known @ lists.lengths).round(), len(lists))
 
 
 def exposure_gap(exposure: tuple[Exposure, ...]) -> LargestGap:

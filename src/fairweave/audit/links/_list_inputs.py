@@ -8,9 +8,8 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from fairweave._inputs.adjacency import align_with_graph, graph_with_groups, list_edges
+from fairweave._inputs.adjacency import align_with_graph, graph_with_groups, is_directed, list_edges
 from fairweave._inputs.alignment import align_rows, by_node_number
-from fairweave._inputs.graph_containers import has_attributes
 from fairweave._inputs.groups import Groups, encode_groups, spell_label, uncertain_groups
 from fairweave._inputs.items import Items, read_items
 from fairweave._inputs.options import BOOLEAN, check_options, integer, number, one_of
@@ -74,8 +73,7 @@ class ListSetting:
         if item_groups is None:
             items = None
             groups = _node_groups(sensitive_features, adjacency)
-            if directed is None:
-                directed = has_attributes(adjacency) and adjacency.is_directed()
+            directed = is_directed(adjacency, directed)
         else:
             items = _items_of(item_groups, [*all_pairs, adjacency, held_out])
             groups = _node_groups(sensitive_features, None)
@@ -86,7 +84,7 @@ class ListSetting:
             items=items,
             edges=np.empty((0, 2), np.int64) if edges is None else edges,
             held_out=_links(held_out, len(groups), items, directed),
-            is_directed=bool(directed),
+            is_directed=directed,
             target=_as_target(target, groups),
             k=k,
         )
@@ -215,7 +213,7 @@ def _items_of(item_groups: Any, all_links: list[Any]) -> Items:
     return Items(max(counts))
 
 
-def _links(graph: Any, n_sources: int, items: Items | None, is_directed: bool) -> np.ndarray | None:
+def _links(graph: Any, n_sources: int, items: Items | None, directed: bool) -> np.ndarray | None:
     """Return the distinct (source, target) rows of a graph, or of users' interactions."""
     if graph is None:
         return None
@@ -229,7 +227,7 @@ def _links(graph: Any, n_sources: int, items: Items | None, is_directed: bool) -
         pairs = ends[(weights > 0) & ~is_self_pair(ends)]
     shape = (n_sources, n_sources if items is None else items.n_items)
     matrix = sparse.csr_array((np.ones(len(pairs), bool), tuple(pairs.T)), shape)
-    if not is_directed:
+    if not directed:
         matrix = matrix + matrix.T
     return np.column_stack(matrix.nonzero()).astype(np.int64)
 

@@ -93,7 +93,10 @@ class Memberships:
 
 
 def by_attribute(groups: Groups) -> list[Groups]:
-    """Return the groups of each attribute on its own."""
+    """Return the groups of each attribute on its own. Several without names get numbers."""
     if len(groups.labels) == 1:
         return [groups]
-    return [Groups.from_attributes([attribute]) for attribute in groups.attributes]
+    return [
+        Groups.from_attributes([attribute._replace(name=attribute.name or f"column {number}")])
+        for number, attribute in enumerate(groups.attributes, 1)
+    ]

@@ -17,6 +17,7 @@ from fairweave.audit.links._list_groups import (
     ItemExposure,
     attribute_name,
     exposure_gap,
+    known_users,
     lists_of_items,
     lists_of_nodes,
 )
@@ -310,7 +311,7 @@ def _item_fields(
             lists_of_items(lists, Memberships(attribute), item_groups, accuracy)
             for attribute in by_attribute(users.groups)
         ),
-        "coverage": Coverage.of((users.known @ lists.lengths).round(), len(lists)),
+        "coverage": known_users(lists, users),
         "edge_coverage": Coverage.of(users.known[edges[:, 0]].sum().round(), len(edges)),
         "item_exposure": tuple(item_exposure),
     }

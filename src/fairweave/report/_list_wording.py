@@ -1,0 +1,169 @@
+"""Sentences about top-k lists, for both the terminal and the page. Names are plain text."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from fairweave._inputs.wording import counted
+from fairweave.audit import MIN_ROWS, MIN_SHOWN
+from fairweave.report._coverage import covered
+from fairweave.report._formatting import figure, join_first, shortened
+from fairweave.report._list_tables import percent, points
+
+if TYPE_CHECKING:
+    from fairweave.audit import (
+        AttributeLists,
+        ListComparison,
+        ListTest,
+        RecallChange,
+        RecommendationAudit,
+    )
+
+MAX_NAMED = 5
+NEAR_POPULARITY = 1.25  # A recall under this multiple of popularity's gets a warning.
+
+
+def headlines(lists: ListComparison) -> list[str]:
+    """Say, for each attribute, how the lists treat its groups."""
+    after = lists.after
+    describe = _audience_headline if after.has_items else _crossing_headline
+    sentences = []
+    for position, attribute in enumerate(after.attributes):
+        before = None if lists.before is None else lists.before.attributes[position]
+        sentence = describe(attribute, before)
+        if len(after.attributes) > 1 and attribute.attribute:
+            sentence = f"By {_quoted(attribute.attribute)}, {sentence}"
+        sentences.append(sentence[0].upper() + sentence[1:])
+    return sentences
+
+
+def _crossing_headline(after: AttributeLists, before: AttributeLists | None) -> str:
+    shares = after.shares
+    if shares is None or shares.cross_share is None:
+        return "no cross-group share can be measured: that takes two known groups."
+    sentence = f"{percent(shares.cross_share)} of the recommendations cross groups"
+    if before is not None and before.shares is not None:
+        sentence += f", against {percent(before.shares.cross_share)} before"
+    sentence += f". Parity is {percent(shares.parity)}"
+    if shares.wanted != shares.parity:
+        sentence += f", and the goal {percent(shares.wanted)}"
+    if percent(shares.reachable) != percent(shares.wanted):
+        sentence += f"; with these first places, {percent(shares.reachable)} is reachable"
+    return sentence + "."
+
+
+def _audience_headline(after: AttributeLists, before: AttributeLists | None) -> str:
+    has_groups = after.audiences is not None and bool(after.audiences.by_item_group)
+    subject = "an item group" if has_groups else f"an item that is shown {MIN_SHOWN} times or more"
+    if after.audience_gap is None or after.audience_gap.value is None:
+        return (
+            f"no audience can be measured: that takes two groups of users, and {MIN_SHOWN} entries."
+        )
+    gap = points(after.audience_gap.value)
+    sentence = f"the audience of {subject} differs from the users by up to {gap}"
+    if before is not None and before.audience_gap is not None:
+        sentence += f", against {points(before.audience_gap.value)} before"
+    return sentence + "."
+
+
+def what_changed(lists: ListComparison) -> list[str]:
+    """Say how much of the earlier lists is left, and how often existing links cross groups."""
+    sentences = []
+    if lists.change is not None:
+        kept = percent(lists.change.kept.share)
+        first = lists.change.first_kept
+        first_places = f"{percent(first.share)} of the" if first.is_partial else "all"
+        sentences.append(
+            f"The lists keep {kept} of their entries, and {first_places} first places."
+        )
+    shares = [each.shares.edge_share for each in lists.after.attributes if each.shares]
+    if shares and None not in shares:
+        sentences.append(
+            f"Of the existing links, {' and '.join(map(percent, shares))} cross groups."
+        )
+    return sentences
+
+
+def cost(lists: ListComparison, test: ListTest | None) -> list[str]:
+    """Say how many held-out links the lists find, and which group loses most."""
+    tested = lists if test is None else test.comparison
+    after = tested.after.accuracy
+    if after is None:
+        return ["Hits were not measured: that takes held-out links."]
+    if after.recall is None:
+        return ["Hits cannot be measured: no held-out link belongs to a list."]
+    sentence = f"On held-out links, recall@{tested.after.k} is {figure(after.recall)}"
+    if tested.before is not None and tested.before.accuracy is not None:
+        before = tested.before.accuracy.recall
+        sentence += f", against {figure(before)} before"
+        if before:
+            sentence += f" ({round(100 * (after.recall / before - 1)):+}%)"
+    sentences = [sentence + "."]
+    if test is not None:
+        popular = figure(test.popularity.recall)
+        sentences.append(f"Showing everybody the most popular would give {popular}.")
+    if tested.change is not None and tested.change.recall and not tested.change.heavy_losses:
+        sentences.append("No group loses over a quarter of its recall beyond what chance explains.")
+    return sentences
+
+
+def recall_warnings(lists: ListComparison, test: ListTest | None) -> list[str]:
+    """Name the groups that lose over a quarter of their recall, and a model that adds little."""
+    tested = lists if test is None else test.comparison
+    sentences = []
+    if tested.change is not None and (losses := tested.change.heavy_losses):
+        is_ambiguous = len(tested.after.attributes) > 1
+        named = join_first([_loss(each, is_ambiguous) for each in losses], ", ", MAX_NAMED)
+        if len(losses) == 1:
+            sentences.append(f"One group loses over a quarter of its recall: {named}.")
+        else:
+            sentences.append(
+                f"{len(losses):,} groups lose over a quarter of their recall: {named}."
+            )
+    accuracy = tested.after.accuracy
+    if test is not None and accuracy is not None and accuracy.n_sources >= MIN_ROWS:
+        recall = accuracy.recall or 0
+        popular = test.popularity.recall or 0
+        if recall < NEAR_POPULARITY * popular:
+            relation = "fewer" if recall < popular else "hardly more"
+            sentences.append(f"These lists find {relation} held-out links than popularity alone.")
+    return sentences
+
+
+def _loss(change: RecallChange, names_attribute: bool) -> str:
+    attribute = f"{shortened(change.attribute)} " if names_attribute and change.attribute else ""
+    return f"{attribute}{_quoted(change.group)} ({change.before:.3f} to {change.after:.3f})"
+
+
+def caveats(audit: RecommendationAudit) -> list[str]:
+    """Say which recommendations, links and groups the figures leave out."""
+    sentences = []
+    if audit.reliability is not None:
+        sentences.append(
+            "Groups are known only as probabilities, so the figures are expectations. "
+            f"The probabilities explain {audit.reliability:.0%} of the variation in the group, "
+            "so the true gaps may be larger."
+        )
+    for attribute in audit.attributes:
+        by = f" by {_quoted(attribute.attribute)}" if attribute.attribute else ""
+        if attribute.coverage.is_partial:
+            what = "audiences" if audit.has_items else "cross-group shares"
+            whom = "go to a user" if audit.has_items else "have an end"
+            sentences.append(
+                f"The {what}{by} cover {covered(attribute.coverage, 'recommendations')}. "
+                f"The rest {whom} of unknown group."
+            )
+        if attribute.absent_groups:
+            names = join_first(list(map(_quoted, attribute.absent_groups)), most=MAX_NAMED)
+            sentences.append(f"Under {MIN_ROWS} members of {names} have a list.")
+    if audit.held_out_coverage is not None and audit.held_out_coverage.is_partial:
+        links = covered(audit.held_out_coverage, "held-out links")
+        sentences.append(f"Hits cover {links}. The rest belong to somebody without a list.")
+    if audit.n_self_pairs:
+        n_pairs = counted(audit.n_self_pairs, "recommendation")
+        sentences.append(f"Every figure leaves out {n_pairs} of a node to itself.")
+    return sentences
+
+
+def _quoted(name: str) -> str:
+    return f"“{shortened(name)}”"
