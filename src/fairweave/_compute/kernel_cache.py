@@ -10,20 +10,34 @@ from typing import Any
 import llvmlite
 import numba
 from numba.core.caching import FunctionCache, NullCache
+from numba.core.runtime import rtsys
 
+from fairweave._compute.compilers import KernelCompiler
 from fairweave._compute.fingerprint import Fingerprint
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def compile_cached(function: Any, before_compiling: Callable[[set[str]], None]) -> Any:
+def compile_cached(
+    function: Any, before_compiling: Callable[[set[str]], None], **more_options: bool
+) -> Any:
     """Return `function` compiled on its first call, free of the GIL and with exact arithmetic.
 
     If the cache lacks it, `before_compiling` gets the names of the modules that it is made of.
     """
-    compiled = numba.njit(**_OPTIONS)(function)
+    compiled = numba.njit(pipeline_class=KernelCompiler, **_OPTIONS, **more_options)(function)
     compiled._cache = _KernelCache(function, before_compiling)
     return compiled
+
+
+class _Files(FunctionCache):
+    """The files of one version of a kernel."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Load a kernel. numba would first load all that it can compile, which takes far longer."""
+        rtsys.initialize(target_context)  # The kernel's calls to allocate arrays go there.
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 class _KernelCache(NullCache):
@@ -45,7 +59,7 @@ class _KernelCache(NullCache):
             digest = fingerprint.digest(
                 processor, numba.__version__, llvmlite.__version__, _OPTIONS
             )
-            files = self._files[sig] = FunctionCache(_with_suffix(self._function, digest))
+            files = self._files[sig] = _Files(_with_suffix(self._function, digest))
             try:
                 if compiled := files.load_overload(sig, target_context):
                     return compiled

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairweave._compute.kernels import hot_step, kernel, signed
+from fairweave._compute.kernels import hot_kernel, hot_step, signed
 from fairweave.cluster.balance._heap import push, sift_down
 from fairweave.errors import InputError
 
@@ -160,7 +160,7 @@ def _empty_search(n_nodes: int, n_clusters: int) -> _Search:
     )
 
 
-@kernel
+@hot_kernel
 def _choose_cheapest(
     cost: np.ndarray, codes: np.ndarray, prices: np.ndarray, labels: np.ndarray
 ) -> None:
@@ -174,7 +174,7 @@ def _choose_cheapest(
         labels[row] = best
 
 
-@kernel
+@hot_kernel
 def _fill_moves(cost: np.ndarray, codes: np.ndarray, labels: np.ndarray, moves: _Moves) -> None:
     extra_costs, rows, starts, lengths = moves
     n_clusters = cost.shape[1]
@@ -277,7 +277,7 @@ def _move_row(cost: np.ndarray, moves: _Moves, origin: int, cell: int, labels: n
     return is_full
 
 
-@kernel
+@hot_kernel
 def _move_surplus(
     cost: np.ndarray, network: _Network, moves: _Moves, search: _Search, labels: np.ndarray
 ) -> None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairweave._compute.kernels import hot_step, kernel, signed, unsigned
+from fairweave._compute.kernels import hot_kernel, hot_step, signed, unsigned
 from fairweave._compute.simd import LANES, count, load16, multiply_add, select, spread16, store
 from fairweave.cluster.balance._fixed_costs import choose_cluster, negligible_miss
 from fairweave.cluster.balance._penalty import Penalty, update_multipliers, update_surcharges
@@ -25,6 +25,22 @@ class Centres(NamedTuple):
     sums: np.ndarray  # (cluster, feature), of each cluster's rows
     weights: np.ndarray  # (feature, column): -2 x means
     offsets: np.ndarray  # (column,): the means' squared norms, and infinity as padding
+
+
+class _Room(NamedTuple):
+    """The working arrays of a sweep. Making them inside a kernel would take long to compile."""
+
+    costs: np.ndarray  # (row of the batch, column)
+    net: np.ndarray  # (cluster,): one unit's costs
+    n_estimated: np.ndarray  # (cluster,): moves since its surcharges were last worked out in full
+
+
+def _room_for(centres: Centres) -> _Room:
+    return _Room(
+        costs=np.empty((BATCH, len(centres.offsets)), centres.offsets.dtype),
+        net=np.empty(len(centres.means)),
+        n_estimated=np.empty(len(centres.means), np.int64),
+    )
 
 
 @hot_step
@@ -98,19 +114,23 @@ def _cheapest(costs: np.ndarray, row: int, surcharges: np.ndarray, group: int, n
     return best
 
 
-@kernel
+@hot_kernel
 def load_means(centres: Centres) -> None:
     """Work out the weights and offsets from the means."""
+    _load_means(centres)
+
+
+@hot_step
+def _load_means(centres: Centres) -> None:
     means, _, weights, offsets = centres
     for cluster in range(len(means)):
         norm = 0.0
         for feature in range(means.shape[1]):
             weights[feature, cluster] = -2 * means[cluster, feature]
-            norm += means[cluster, feature] ** 2
+            norm += means[cluster, feature] * means[cluster, feature]
         offsets[cluster] = norm
 
 
-@kernel
 def sweep(
     values: np.ndarray,
     indptr: Any,
@@ -130,13 +150,31 @@ def sweep(
     own copy of those, a move counts that many times, as if the others had made it too. `units` is
     None where a row's code says all, which takes a quicker path.
     """
+    rows = values, indptr, indices, codes, units
+    _sweep_kernel(*rows, start, stop, centres, penalty, n_shards, _room_for(centres), labels)
+
+
+def _sweep(
+    values: np.ndarray,
+    indptr: Any,
+    indices: Any,
+    codes: np.ndarray,
+    units: Any,
+    start: int,
+    stop: int,
+    centres: Centres,
+    penalty: Penalty,
+    n_shards: int,
+    room: _Room,
+    labels: np.ndarray,
+) -> None:
     counts, surcharges, stiffness = penalty.counts, penalty.surcharges, penalty.stiffness
     sums = centres.sums
     n_clusters = len(sums)
     by_size = unsigned(len(surcharges) - 1)
-    n_estimated = np.zeros(n_clusters, np.int64)
-    costs = np.empty((BATCH, len(centres.offsets)), values.dtype)
-    net = np.empty(n_clusters)
+    costs, net, n_estimated = room
+    for cluster in range(n_clusters):
+        n_estimated[cluster] = 0
     for first in range(start, stop, BATCH):
         _batch_costs(values, indptr, indices, first, centres, costs)
         for at in range(unsigned(min(BATCH, stop - first))):
@@ -180,13 +218,16 @@ def sweep(
                     n_estimated[cluster] = 0
 
 
-@kernel
 def end_sweep(centres: Centres, penalty: Penalty) -> float:
     """Move the centres to their rows' means, and update the multipliers.
 
     Returns the sum of squares that balanced clusters would have, less the rows' own norms.
     """
-    means, sums, _, offsets = centres
+    return _end_sweep_kernel(centres, penalty, _room_for(centres).costs[0])
+
+
+def _end_sweep(centres: Centres, penalty: Penalty, gaps: np.ndarray) -> float:
+    means, sums, _, _ = centres
     value = 0.0
     for cluster in range(len(means)):
         update_surcharges(penalty, cluster)
@@ -195,8 +236,7 @@ def end_sweep(centres: Centres, penalty: Penalty) -> float:
             for feature in range(means.shape[1]):
                 means[cluster, feature] = sums[cluster, feature] / mass
                 value -= means[cluster, feature] * sums[cluster, feature]
-    load_means(centres)
-    gaps = np.empty_like(offsets)
+    _load_means(centres)
     for cluster in range(len(means)):
         value += update_multipliers(
             penalty,
@@ -205,6 +245,13 @@ def end_sweep(centres: Centres, penalty: Penalty) -> float:
             negligible_miss(penalty, cluster),
         )
     return value
+
+
+# Python calls these two on many rows, and `lloyd` on few. A step is the quicker to compile.
+_sweep_kernel = hot_kernel(_sweep)
+_sweep_step = hot_step(_sweep)
+_end_sweep_kernel = hot_kernel(_end_sweep)
+_end_sweep_step = hot_step(_end_sweep)
 
 
 @hot_step
@@ -224,7 +271,6 @@ def _nearest_gap(centres: Centres, cluster: int, gaps: np.ndarray) -> float:
     return nearest if nearest < np.inf else 1.0
 
 
-@kernel
 def margins(
     values: np.ndarray,
     indptr: Any,
@@ -238,7 +284,24 @@ def margins(
     out: np.ndarray,
 ) -> None:
     """Write what each row would lose, surcharges included, in the best cluster but its own."""
-    costs = np.empty((BATCH, len(centres.offsets)), values.dtype)
+    rows = values, indptr, indices, codes
+    _margins(*rows, start, stop, centres, surcharges, labels, _room_for(centres).costs, out)
+
+
+@hot_kernel
+def _margins(
+    values: np.ndarray,
+    indptr: Any,
+    indices: Any,
+    codes: np.ndarray,
+    start: int,
+    stop: int,
+    centres: Centres,
+    surcharges: np.ndarray,
+    labels: np.ndarray,
+    costs: np.ndarray,
+    out: np.ndarray,
+) -> None:
     n_clusters = len(centres.means)
     for first in range(start, stop, BATCH):
         _batch_costs(values, indptr, indices, first, centres, costs)
@@ -254,7 +317,7 @@ def margins(
             )
 
 
-@kernel
+@hot_kernel
 def move_rows(
     values: np.ndarray,
     indptr: Any,
@@ -270,7 +333,6 @@ def move_rows(
         _move_row(values, indptr, indices, row, masses[at], signed(old[at]), signed(new[at]), sums)
 
 
-@kernel
 def lloyd(
     values: np.ndarray,
     indptr: Any,
@@ -288,16 +350,36 @@ def lloyd(
 
     Returns the sum of squares, given the `total` of those rows' squared norms.
     """
-    zero, one = signed(0), signed(1)  # Literals would compile `sweep` once more.
+    rows = values, indptr, indices, codes, units
+    return _lloyd(*rows, centres, penalty, _room_for(centres), labels, max_iter, total, tol)
+
+
+@hot_kernel
+def _lloyd(
+    values: np.ndarray,
+    indptr: Any,
+    indices: Any,
+    codes: np.ndarray,
+    units: Any,
+    centres: Centres,
+    penalty: Penalty,
+    room: _Room,
+    labels: np.ndarray,
+    max_iter: int,
+    total: float,
+    tol: float,
+) -> float:
+    zero, one = signed(0), signed(1)  # Literals would compile `_sweep` once more.
+    n_rows = len(labels)
     value = np.inf
     gain = 0.0
     n_idle = 0
     for _ in range(max_iter):
-        sweep(
-            values, indptr, indices, codes, units, zero, len(labels), centres, penalty, one, labels
+        _sweep_step(
+            values, indptr, indices, codes, units, zero, n_rows, centres, penalty, one, room, labels
         )
         previous = value
-        value = total + end_sweep(centres, penalty)
+        value = total + _end_sweep_step(centres, penalty, room.costs[0])
         has_turned = gain > 0 and previous < value
         gain = previous - value
         n_idle += abs(gain) <= tol * value or (has_turned and gain > -30 * tol * value)
@@ -306,7 +388,6 @@ def lloyd(
     return value
 
 
-@kernel
 def seed_centres(
     values: np.ndarray,
     indptr: Any,
@@ -321,20 +402,42 @@ def seed_centres(
 
     `draws` holds uniform numbers, of shape (cluster, trial). `trials` is room for their centres.
     """
+    nearest = np.full(len(norms), np.inf, values.dtype)
+    cumulative = np.cumsum(masses, dtype=np.float64)
+    squared = np.empty((len(norms) + BATCH, LANES), values.dtype)
+    room = nearest, cumulative, squared
+    _seed_centres(values, indptr, indices, norms, masses, draws, trials, *room, means)
+
+
+@hot_kernel
+def _seed_centres(
+    values: np.ndarray,
+    indptr: Any,
+    indices: Any,
+    norms: np.ndarray,
+    masses: np.ndarray,
+    draws: np.ndarray,
+    trials: Centres,
+    nearest: np.ndarray,
+    cumulative: np.ndarray,
+    squared: np.ndarray,
+    means: np.ndarray,
+) -> None:
+    """`nearest` is each row's squared distance to the means so far, and `squared` to the trials.
+
+    Rows are drawn by the running total of their chances, which is `cumulative`.
+    """
     n_rows = len(norms)
-    n_trials = draws.shape[1]
-    nearest = np.full(n_rows, np.inf, values.dtype)
-    squared = np.empty((n_rows + BATCH, LANES), values.dtype)
-    totals = np.empty(LANES, values.dtype)
-    cumulative = np.cumsum(masses.astype(np.float64))
-    for cluster in range(len(means)):
-        trials.means[:] = 0
+    n_clusters, n_trials = draws.shape
+    n_features = means.shape[1]
+    trial_means = trials.means
+    for cluster in range(n_clusters):
         for trial in range(n_trials):
-            row = min(
-                np.searchsorted(cumulative, draws[cluster, trial] * cumulative[-1]), n_rows - 1
-            )
-            _add_row(values, indptr, indices, row, 1.0, trials.means[trial])
-        load_means(trials)
+            for feature in range(n_features):
+                trial_means[trial, feature] = 0.0
+            row = _first_reaching(cumulative, draws[cluster, trial] * cumulative[-1])
+            _add_row(values, indptr, indices, row, 1.0, trial_means[trial])
+        _load_means(trials)
         for first in range(0, n_rows, BATCH):
             _batch_costs(values, indptr, indices, first, trials, squared[first:])
         total = spread16(values.dtype.type(0))
@@ -343,11 +446,28 @@ def seed_centres(
             distance = select(distance > nearest[row], spread16(nearest[row]), distance)
             store(squared, (row, 0), distance)
             total = multiply_add(distance, masses[row], total)
-        store(totals, 0, total)
-        best = totals[:n_trials].argmin() if cluster else 0
-        means[cluster] = trials.means[best]
+        store(squared, (n_rows, 0), total)
+        best = 0
+        for trial in range(n_trials if cluster else 0):
+            best = trial if squared[n_rows, trial] < squared[n_rows, best] else best
+        for feature in range(n_features):
+            means[cluster, feature] = trial_means[best, feature]
         running = 0.0
         for row in range(n_rows):
-            nearest[row] = max(squared[row, best], 0)
+            nearest[row] = max(np.float64(squared[row, best]), 0.0)
             running += masses[row] * nearest[row]
             cumulative[row] = running
+
+
+@hot_step
+def _first_reaching(ascending: np.ndarray, value: float) -> int:
+    """Return the first position that holds `value` or more, or else the last, by bisection."""
+    low = 0
+    high = len(ascending) - 1
+    while low < high:
+        middle = (low + high) // 2
+        if ascending[middle] < value:
+            low = middle + 1
+        else:
+            high = middle
+    return low
