@@ -1,5 +1,6 @@
 """Files of pairs that run from users to items, ranked lists, and further files of pairs."""
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -88,3 +89,16 @@ def test_whole_numbers_under_another_name_could_be_ranks_or_scores():
 def test_options_of_both_kinds_are_refused(options):
     with pytest.raises(OptionError):
         reader_of(**options)
+
+
+@pytest.mark.parametrize("dtype", [pl.Int64, pl.UInt64, pl.Float64, pl.String, pl.Categorical])
+@pytest.mark.parametrize("step", [1, 2**32])
+def test_ids_of_any_type_are_numbered_as_a_dict_would(dtype, step):
+    rng = np.random.default_rng(0)
+    ids = rng.permutation(5000) * step
+    targets = rng.choice(ids, 20_000)
+    column = pl.Series(targets).cast(pl.String if dtype == pl.Categorical else dtype).cast(dtype)
+    scores = pl.DataFrame({"user": 1, "item": column, "score": 0.5})
+    file, _ = reader_of(users=USERS, items=pl.DataFrame({"id": ids})).open_scores(scores)
+    number_of = {id: number for number, id in enumerate(ids)}
+    assert file.block().pairs[:, 1].tolist() == [number_of[id] for id in targets]

@@ -8,12 +8,11 @@ import polars as pl
 import polars.selectors as cs
 
 from fairweave._inputs.scored_pairs import ScoredBlock
-from fairweave.io.networks._nodes import Nodes
+from fairweave.io.networks._id_lookup import IdLookup
 from fairweave.io.networks._score_columns import CheckedRows, ScoreColumns, check_rows
 from fairweave.io.networks._sides import Sides
-from fairweave.io.tables import CellError, Chunk, Table, as_text
+from fairweave.io.tables import CellError, Chunk, Table
 
-_MAX_ID_PER_NODE = 8  # Whole ids up to this many times the nodes' count may index an array.
 _MAX_GROWTH = 4  # Of the ids that wait for a merge, over those of the last merge.
 
 
@@ -70,33 +69,11 @@ class BlockReader:
 
     def __init__(self, columns: ScoreColumns, ends: list[pl.Series], sides: Sides) -> None:
         self.columns = columns
-        self.numberings = [_Numbering(ends[0], sides.nodes), _Numbering(ends[1], sides.targets)]
+        self.lookups = [IdLookup(ends[0], sides.nodes), IdLookup(ends[1], sides.targets)]
 
     def __call__(self, chunk: ScoreChunk) -> ScoredBlock:
         rows = _read_checked(self.columns, chunk)
         pairs = np.empty((len(rows.scores), 2), np.int32)
-        for end, numbering in enumerate(self.numberings):
-            pairs[:, end] = numbering(rows.ends[end])
+        for end, lookup in enumerate(self.lookups):
+            pairs[:, end] = lookup(rows.ends[end])
         return ScoredBlock(rows.scores, pairs, rows.is_link, chunk.stored.first_row)
-
-
-class _Numbering:
-    """Turns one column's ids into the numbers of `nodes`, given all its distinct `ids`."""
-
-    def __init__(self, ids: pl.Series, nodes: Nodes) -> None:
-        # Indexing an array by small whole ids is quickest. Other ids are looked up as text.
-        self.node_of_id: np.ndarray | pl.Enum
-        if _are_indices(ids, _MAX_ID_PER_NODE * len(nodes.ids)):
-            self.node_of_id = np.zeros(int(ids.to_numpy().max()) + 1, np.int32)
-            self.node_of_id[ids.to_numpy()] = nodes.numbers(as_text(ids))
-        else:
-            self.node_of_id = pl.Enum(nodes.ids)
-
-    def __call__(self, ids: pl.Series) -> np.ndarray:
-        if isinstance(self.node_of_id, pl.Enum):
-            return as_text(ids).cast(self.node_of_id).to_physical().to_numpy()
-        return self.node_of_id[ids.to_numpy()]
-
-
-def _are_indices(ids: pl.Series, largest: int) -> bool:
-    return ids.dtype.is_integer() and ids.cast(pl.Float64).is_between(0, largest).all()
