@@ -187,6 +187,15 @@ class PairReader:
         groups, _ = Grouping().apply(items.table, self.items.groups, notes=[])
         return Items(len(items.ids), groups)
 
+    def summarize_items(self, items: "networks.Nodes | None") -> TableSummary | None:
+        """Return what the report says of the table of items, if there is one."""
+        if items is None or items.table is None or self.items is None:
+            return None
+        columns = tuple(map(items.table.column, self.items.groups))
+        n_rows = len(items.ids) - items.n_unlisted
+        name = table_name(self.items.table)
+        return TableSummary(name, n_rows, columns, items.id_column, items.table.notes, ())
+
     def group_nodes(
         self, nodes: "networks.Nodes", grouping: Grouping, *, edges: Any = None
     ) -> GroupedNodes:
