@@ -48,6 +48,14 @@ def check_out_file(out: FilePath | None, inputs: Iterable[Any], suffixes: Sequen
     io.check_output(out, inputs=paths_among(inputs), folder=False)
 
 
+def check_outside_input_folders(out: FilePath | None, inputs: Iterable[Any]) -> None:
+    """Refuse an output that a later run would read as one more part of its input."""
+    if out is None:
+        return
+    if any(path.resolve() in Path(out).resolve().parents for path in paths_among(inputs)):
+        raise InputError(f"{str(out)!r} lies in a folder of input. Choose another output.")
+
+
 def check_model_file(path: FilePath | None, inputs: Iterable[Any], outputs: Iterable[Any]) -> None:
     """Stop now if a model cannot be saved at `path`, or would replace another file of the run."""
     if path is None:
