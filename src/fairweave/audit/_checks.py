@@ -27,6 +27,8 @@ class Check:
         Why the data is too thin for this check to pass, whatever the value.
     attribute : str or None
         The one of several attributes that was measured. None for their intersections.
+    group : str or None
+        The group that has the `value`, where that is the largest among groups.
     """
 
     measure: str
@@ -37,6 +39,7 @@ class Check:
     coverage: Coverage | None = None
     objection: str | None = None
     attribute: str | None = None
+    group: str | None = None
 
     @classmethod
     def of(

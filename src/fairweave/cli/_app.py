@@ -13,6 +13,7 @@ from fairweave import __version__
 from fairweave._compute.termination import unwinding_on_termination
 from fairweave.cli._assign import assign
 from fairweave.cli._audit import audit_clusters, audit_links
+from fairweave.cli._audit_lists import audit_lists
 from fairweave.cli._cluster import cluster
 from fairweave.cli._console import say
 from fairweave.cli._demo import demo
@@ -33,6 +34,7 @@ for command in (demo, cluster, assign, graph, links, repair, reproduce):
 audit = typer.Typer(rich_markup_mode=None, help="Measure the bias in any tool's results.")
 audit.command("clusters", cls=SectionedCommand)(with_option_groups(audit_clusters))
 audit.command("links", cls=SectionedCommand)(with_option_groups(audit_links))
+audit.command("lists", cls=SectionedCommand)(with_option_groups(audit_lists))
 app.add_typer(audit, name="audit")
 
 

@@ -2,6 +2,7 @@ from ._assign import AssignResult as AssignResult
 from ._assign import assign as assign
 from ._audit_clusters import audit_clusters as audit_clusters
 from ._audit_links import audit_links as audit_links
+from ._audit_lists import audit_lists as audit_lists
 from ._cluster import ClusterResult as ClusterResult
 from ._cluster import cluster as cluster
 from ._graph import GraphResult as GraphResult

@@ -91,14 +91,14 @@ def _objection_to_clusters(
 
     A row alone in its cluster is as good as noise: it can never be a whole row off proportional.
     """
-    if objection := _too_few(spread.coverage, "rows", min_coverage):
+    if objection := too_few(spread.coverage, "rows", min_coverage):
         return objection
     counts = np.array(spread.row_counts)
     n_with_others = counts[np.array(audit.sizes) > 1].sum(axis=0)
     n_in_all = counts.sum(axis=0) + spread.noise_counts
     coverages = map(Coverage.of, n_with_others.round(), n_in_all.round())
     for group, coverage in zip(spread.groups, coverages, strict=True):
-        if objection := _too_few(coverage, f"rows of the group {group!r}", min_coverage):
+        if objection := too_few(coverage, f"rows of the group {group!r}", min_coverage):
             return objection
     share = spread.weight_covered
     if share is not None and share < min_coverage:
@@ -124,7 +124,7 @@ def _objection_to_scores(
         return f"One side of the comparison has {counted(n_pairs, 'pair')}, under {MIN_ROWS}."
     if audit.absent_groups and measure != "auc":
         return f"No pair has a member of the group {audit.absent_groups[0]!r}."
-    return _too_few(estimate.coverage, "pairs", min_coverage) or _too_uncertain(estimate, limit)
+    return too_few(estimate.coverage, "pairs", min_coverage) or _too_uncertain(estimate, limit)
 
 
 def _too_uncertain(gap: Estimate, limit: float) -> str | None:
@@ -144,7 +144,7 @@ def _too_uncertain(gap: Estimate, limit: float) -> str | None:
     return None
 
 
-def _too_few(coverage: Coverage, unit: str, min_coverage: float) -> str | None:
+def too_few(coverage: Coverage, unit: str, min_coverage: float) -> str | None:
     if coverage.share is None or coverage.share >= min_coverage:
         return None
     return (
