@@ -8,8 +8,6 @@ from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
 
-from joblib import cpu_count
-
 from fairweave._compute.arithmetic import ceil_div
 from fairweave._compute.native_threads import one_native_thread
 
@@ -28,7 +26,14 @@ class _Budget(threading.local):
 
 
 _budget = _Budget()
-_n_cores = cache(cpu_count)
+
+
+@cache
+def _n_cores() -> int:
+    """Return the cores that this process may use, also in a container."""
+    from joblib import cpu_count  # Slow to import.
+
+    return cpu_count()
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 
 import narwhals as nw
 import numpy as np
-from scipy import sparse
+import scipy  # It loads scipy.sparse on first use, and most audits do without.
 
 from fairweave._inputs.alignment import align_rows
 from fairweave._inputs.group_labels import UNKNOWN as UNKNOWN
@@ -173,18 +173,18 @@ class Groups:
             for codes, labels, name in zip(self.label_codes.T, self.labels, names, strict=True)
         )
 
-    def membership(self) -> sparse.csr_array:
+    def membership(self) -> "scipy.sparse.csr_array":
         """Return a row of 0s and 1s for each row, with a column for each attribute's labels.
 
         For uncertain groups, the rows are their probabilities.
         """
         if self.probabilities is not None:
-            return sparse.csr_array(self.probabilities)
+            return scipy.sparse.csr_array(self.probabilities)
         first_columns = np.cumsum([0, *map(len, self.labels)])
         columns = (self.label_codes + first_columns[:-1])[self.codes].ravel()
         row_starts = np.arange(len(self) + 1) * len(self.labels)
         shape = (len(self), first_columns[-1])
-        return sparse.csr_array((np.ones(len(columns)), columns, row_starts), shape)
+        return scipy.sparse.csr_array((np.ones(len(columns)), columns, row_starts), shape)
 
     def take(self, rows: np.ndarray) -> Self:
         """Return the groups of these rows, under the same names."""

@@ -4,7 +4,7 @@ from typing import Any, TypeAlias
 
 import narwhals as nw
 import numpy as np
-from scipy import sparse
+import scipy  # It loads scipy.sparse on first use, and most audits do without.
 
 from fairweave.errors import InputError
 
@@ -40,8 +40,8 @@ def as_points(X: Any, *, min_rows: int = 1) -> Points:
         )
     except ValueError as error:
         raise InputError(_without_data(str(error))) from error
-    if sparse.issparse(X):
-        X = sparse.csr_array(X, copy=True)
+    if scipy.sparse.issparse(X):
+        X = scipy.sparse.csr_array(X, copy=True)
         X.sum_duplicates()
     _check_finite(X, columns)
     return X
@@ -60,11 +60,11 @@ def _without_data(message: str) -> str:
 
 
 def _check_finite(X: Points, columns: list[str] | None) -> None:
-    is_finite = np.isfinite(X.data if sparse.issparse(X) else X)
+    is_finite = np.isfinite(X.data if scipy.sparse.issparse(X) else X)
     if is_finite.all():
         return
     first = int(is_finite.argmin())
-    if sparse.issparse(X):
+    if scipy.sparse.issparse(X):
         row, column = X.tocoo().row[first], X.indices[first]
     else:
         row, column = divmod(first, X.shape[1])
@@ -92,6 +92,8 @@ def transformed(transformer: Any, X: Any) -> Any:
 
 def stacked(top: Points, bottom: Points) -> Points:
     """Return the rows of both, sparse if either is."""
-    if sparse.issparse(top) or sparse.issparse(bottom):
-        return sparse.vstack([sparse.csr_array(top), sparse.csr_array(bottom)], "csr")
+    if scipy.sparse.issparse(top) or scipy.sparse.issparse(bottom):
+        return scipy.sparse.vstack(
+            [scipy.sparse.csr_array(top), scipy.sparse.csr_array(bottom)], "csr"
+        )
     return np.vstack([top, bottom])

@@ -15,6 +15,8 @@ from ._graphs import fair_neighborhood_share as fair_neighborhood_share
 from ._graphs import inside_shares as inside_shares
 from ._graphs import modularity as modularity
 from ._graphs import normalized_cut as normalized_cut
+from ._guarantee import gap_beyond_tolerance as gap_beyond_tolerance
+from ._guarantee import guarantee_allowance as guarantee_allowance
 from ._labels import encode_labels as encode_labels
 from ._noise import without_noise as without_noise
 from ._quality import clustering_error as clustering_error

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy  # It loads scipy.sparse on first use, and most audits do without.
 
 from fairweave._inputs.groups import Groups, encode_values
 from fairweave.errors import InputError, Option
@@ -56,7 +56,7 @@ def cross_counts(rows: Groups, columns: Groups, weights: np.ndarray | None = Non
 
 def indicator_matrix(
     codes: np.ndarray, n_codes: int, weights: np.ndarray | None
-) -> sparse.csc_array:
+) -> "scipy.sparse.csc_array":
     """Return the matrix with item i's weight, or else 1, in row ``codes[i]`` of column i."""
     values = np.ones(len(codes)) if weights is None else weights
-    return sparse.csc_array((values, codes, np.arange(len(codes) + 1)), (n_codes, len(codes)))
+    return scipy.sparse.csc_array((values, codes, np.arange(len(codes) + 1)), (n_codes, len(codes)))

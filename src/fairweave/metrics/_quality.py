@@ -1,10 +1,11 @@
 """How well clusters fit the points, or known classes."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
-from sklearn.metrics import pairwise_distances
+from scipy import sparse
+from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from fairweave._compute.threads import in_blocks, use_threads
 from fairweave._inputs.alignment import align_rows
@@ -13,7 +14,7 @@ from fairweave._inputs.points import Points, as_points
 from fairweave.metrics._labels import cross_counts, encode_labels
 from fairweave.metrics._noise import without_noise
 
-BLOCK_ROWS = 256
+BLOCK_ROWS = 128
 RULES = {
     "metric": one_of("euclidean", "cosine"),
     "sample_size": integer(3) | one_of(None),
@@ -89,11 +90,12 @@ def _silhouette_coefficients(X: Points, codes: np.ndarray, metric: str) -> np.nd
     order = np.argsort(codes, kind="stable")
     X, codes = X[order], codes[order]
     cluster_starts = np.cumsum(sizes) - sizes
+    distances_from = _distances_among(X, metric)
 
     def of_block(start: int, stop: int) -> np.ndarray:
         rows = np.arange(stop - start)
         own = codes[start:stop]
-        distances = pairwise_distances(X[start:stop], X, metric=metric)
+        distances = distances_from(slice(start, stop))
         distances[rows, rows + start] = 0
         sums = np.add.reduceat(distances, cluster_starts, axis=1)
         a = sums[rows, own] / np.maximum(sizes[own] - 1, 1)
@@ -104,6 +106,27 @@ def _silhouette_coefficients(X: Points, codes: np.ndarray, metric: str) -> np.nd
 
     with use_threads(-1):
         return np.concatenate(in_blocks(of_block, len(codes), BLOCK_ROWS))
+
+
+def _distances_among(X: Points, metric: str) -> Callable[[slice], np.ndarray]:
+    """Return a function that gives the distances from some rows to all."""
+    if metric != "euclidean" or sparse.issparse(X):
+        from sklearn.metrics import pairwise_distances  # Slow to import.
+
+        return lambda rows: pairwise_distances(X[rows], X, metric=metric)
+
+    # One product gives |x|^2 - 2 x.y + |y|^2.
+    norms = np.einsum("ij,ij->i", X, X)
+    ones = np.ones(len(X))
+    left = np.column_stack([-2 * X, norms, ones])
+    right = np.vstack([X.T, ones, norms])
+
+    def euclidean(rows: slice) -> np.ndarray:
+        squared = left[rows] @ right
+        np.abs(squared, out=squared)  # Rounding can take a 0 just below it.
+        return np.sqrt(squared, out=squared)
+
+    return euclidean
 
 
 def matched_accuracy(y_true: Any, labels: Any) -> float | None:
@@ -133,7 +156,9 @@ def matched_accuracy(y_true: Any, labels: Any) -> float | None:
     classes = encode_labels(y_true)
     clusters, is_clustered = without_noise(labels, n_rows=len(classes))
     counts = cross_counts(classes.take(is_clustered), clusters)
-    matched = counts[linear_sum_assignment(counts, maximize=True)].sum()
+    # A 0 would mean that two cannot be matched. Adding 1 raises every matching's total alike.
+    matching = min_weight_full_bipartite_matching(sparse.csr_array(counts + 1), maximize=True)
+    matched = counts[matching].sum()
     return float(matched / len(classes)) if len(classes) else None
 
 

@@ -1,13 +1,18 @@
 """What the page's bars and shaded tables show. The templates call these."""
 
+from __future__ import annotations
+
 from bisect import bisect
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from fairweave.audit import MIN_ROWS, GroupSpread, LinkAudit
+from fairweave.audit import MIN_ROWS
 from fairweave.report._colors import GRAY, PALETTE, SHADES
+
+if TYPE_CHECKING:
+    from fairweave.audit import GroupSpread, LinkAudit
 
 MAX_SHOWN = 20
 # Where the heat map changes shade, in standard deviations from the mean score.

@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
+from fairweave._inputs.wording import counted
 from fairweave.report._formatting import amount, figure, join_first, month, shortened
 
 if TYPE_CHECKING:
@@ -210,13 +211,23 @@ def firmness(overlap: float | None) -> str:
     return f"{word}, {math.floor(100 * overlap + 1e-9)}%"
 
 
+def failed_refits(fit: FitAudit) -> str | None:
+    """Say that the curve and the stability lack some of their runs, if they do."""
+    if not fit.n_failed_refits:
+        return None
+    return (
+        f"The report also tries other tolerances and random starts. It leaves out "
+        f"{counted(fit.n_failed_refits, 'such run')} that found no way to keep the constraints."
+    )
+
+
 def stability(fit: FitAudit) -> str | None:
     """Say how many clusters come back from other seeds, and which do not."""
     found = fit.stability
     if found is None:
         return None
     one, many, _ = noun(fit)
-    runs = f"In {found.n_seeds} runs from other random starts"
+    runs = f"In {counted(found.n_seeds, 'run')} from other random starts"
     overlaps = [overlap or 0 for overlap in found.overlaps]
     n_firm = sum(overlap >= FIRM for overlap in overlaps)
     if n_firm == len(overlaps):

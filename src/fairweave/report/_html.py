@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from fairweave import __version__, audit
-from fairweave.audit import MIN_ROWS, ClusterAudit, Findings, LinkAudit
+from fairweave.audit import MIN_ROWS, ClusterAudit, Findings
 from fairweave.report import (
     _chart_data,
     _cluster_plots,
@@ -39,7 +39,7 @@ def to_notebook(result: Findings) -> str | None:
     """
     if isinstance(result, PagedReport):
         page = to_html(result).decode()
-    elif isinstance(result, ClusterAudit | LinkAudit | audit.FitAudit):
+    elif isinstance(result, ClusterAudit | audit.LinkAudit | audit.FitAudit):
         page = _page(result)
     elif isinstance(result, audit.RecommendationAudit):
         page = _page(audit.ListComparison(result))
@@ -58,18 +58,17 @@ def _page(findings: Any, **context: Any) -> str:
     gets them all as `fit`, to set the audit beside that of the ordinary or unrepaired model.
     """
     defaults = dict.fromkeys(["table", "pairs", "settings", "checks", "warnings", "test", "misses"])
-    if isinstance(findings, audit.ListComparison):
+    # Clusters come first: to name another kind of audit is to import all that it needs.
+    if isinstance(getattr(findings, "fair", findings), ClusterAudit):
+        name = "clusters.html"
+    elif isinstance(findings, audit.ListComparison):
         template = _environment().get_template("lists.html")
         return template.render(defaults | context, audit=findings.after, lists=findings)
-    fit: Any = findings
-    if isinstance(findings, ClusterAudit | LinkAudit):
-        main_audit = findings
-        fit = None
-    elif isinstance(findings, LinkFindings):
-        main_audit = findings.held_out.fair
     else:
-        main_audit = findings.fair
-    name = "clusters.html" if isinstance(main_audit, ClusterAudit) else "links.html"
+        name = "links.html"
+    compared = findings.held_out if isinstance(findings, LinkFindings) else findings
+    main_audit = getattr(compared, "fair", findings)
+    fit = None if main_audit is findings else findings
     return _environment().get_template(name).render(defaults | context, audit=main_audit, fit=fit)
 
 

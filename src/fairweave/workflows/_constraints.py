@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from fairweave._inputs.options import integer
 from fairweave._inputs.people import count_people, person_codes
@@ -78,7 +77,8 @@ def people_with_keys(people: np.ndarray | None, keys: pl.Series | None) -> np.nd
         return people if units is None else units
     n_rows = len(units)
     links = (np.ones(n_rows), (people, n_rows + units))
-    _, components = connected_components(sparse.coo_array(links, (2 * n_rows,) * 2), directed=False)
+    graph = sparse.coo_array(links, (2 * n_rows,) * 2)
+    _, components = sparse.csgraph.connected_components(graph, directed=False)
     return np.unique(components[people], return_inverse=True)[1]
 
 

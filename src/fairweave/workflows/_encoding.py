@@ -10,6 +10,7 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
+from fairweave import preprocessing
 from fairweave._compute.memory import available_memory
 from fairweave._inputs.alignment import align_rows
 from fairweave._inputs.groups import Groups
@@ -33,7 +34,7 @@ from fairweave.io.tables import (
     split_points,
     table_name,
 )
-from fairweave.preprocessing import ImageEncoder, TableEncoder
+from fairweave.preprocessing import TableEncoder
 from fairweave.report import TableSummary
 from fairweave.workflows._column_options import ColumnOptions
 from fairweave.workflows._constraints import people_with_keys
@@ -301,7 +302,7 @@ def _points_beside(
         return None, X
     assert options.images is not None
     assert file is not None
-    encoder = ImageEncoder()
+    encoder = preprocessing.ImageEncoder()
     images = read_images(options.images, table.text(file).to_list())
     X = transformed(encoder.fit(images), images)
     notes.append(f"Rows are compared by the images named in {file!r}.")

@@ -1,8 +1,10 @@
 """The limits that a user can set on an audit's measures."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
@@ -14,10 +16,11 @@ from fairweave.audit import (
     Check,
     ClusterAudit,
     Coverage,
-    Estimate,
     GroupSpread,
-    LinkAudit,
 )
+
+if TYPE_CHECKING:
+    from fairweave.audit import Estimate, LinkAudit
 
 MIN_COVERAGE = 0.8
 

@@ -38,7 +38,7 @@ def refit(
     """Fit again under other tolerances and seeds, unless that would take long.
 
     `data` is the points or the graph that `model` was fitted on. Every fit keeps the sizes and the
-    `rules`. If one of them finds no way to, there are no refits.
+    `rules`. One that finds no way to is left out, and counted.
     """
     if not 1 < model.n_clusters_ <= MOST_CLUSTERS or _is_too_large(model, data):
         return None
@@ -46,10 +46,7 @@ def refit(
     with warnings.catch_warnings():
         # A warning about another fit would be taken for one about the user's clusters.
         warnings.simplefilter("ignore", FairweaveWarning)
-        try:
-            return _refit(model, data, groups, rules, ordinary_labels)
-        except InputError:
-            return None
+        return _refit(model, data, groups, rules, ordinary_labels)
 
 
 def _refit(
@@ -68,19 +65,31 @@ def _refit(
         data = data[rows]
         groups = groups.take(rows)
         model = clone(model).set_params(n_clusters=model.n_clusters_)
-        model.fit(data, sensitive_features=groups, **rules.take(rows)._asdict())
-        ordinary_labels = model.refit_labels(data, None)
+        try:
+            model.fit(data, sensitive_features=groups, **rules.take(rows)._asdict())
+            ordinary_labels = model.refit_labels(data, None)
+        except InputError:
+            return audit.Refits({}, [], n_failed=1)
 
-    by_tolerance: dict[float | None, np.ndarray] = {}
+    def labels_with(**changes: Any) -> np.ndarray | None:
+        try:
+            return model.refit_labels(data, groups, **changes)
+        except InputError:
+            return None
+
+    by_tolerance: dict[float | None, np.ndarray | None] = {}
     if model.tolerance is not None:
         for tolerance in sorted({*TOLERANCES, float(model.tolerance)}):
             is_own = tolerance == model.tolerance
-            by_tolerance[tolerance] = (
-                model.labels_ if is_own else model.refit_labels(data, groups, tolerance=tolerance)
-            )
+            by_tolerance[tolerance] = model.labels_ if is_own else labels_with(tolerance=tolerance)
         by_tolerance[None] = ordinary_labels
-    by_seed = [model.refit_labels(data, groups, random_state=seed) for seed in seeds]
-    return audit.Refits(by_tolerance, by_seed, rows)
+    by_seed = [labels_with(random_state=seed) for seed in seeds]
+    return audit.Refits(
+        {tolerance: labels for tolerance, labels in by_tolerance.items() if labels is not None},
+        [labels for labels in by_seed if labels is not None],
+        rows,
+        n_failed=sum(labels is None for labels in (*by_tolerance.values(), *by_seed)),
+    )
 
 
 def _is_too_large(model: cluster.FairClusterer, data: Any) -> bool:

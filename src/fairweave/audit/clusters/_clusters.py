@@ -8,7 +8,7 @@ import narwhals as nw
 import numpy as np
 
 from fairweave import metrics
-from fairweave._inputs.adjacency import align_with_graph
+from fairweave._inputs.alignment import align_rows
 from fairweave._inputs.groups import Groups, encode_groups, uncertain_groups
 from fairweave._inputs.options import BOOLEAN, check_options, number, one_of
 from fairweave._inputs.people import person_codes
@@ -16,6 +16,7 @@ from fairweave._inputs.points import as_points
 from fairweave._inputs.probabilities import Probabilities
 from fairweave._inputs.row_rules import read_row_rules
 from fairweave._inputs.wording import find_name
+from fairweave.audit._reliability import group_reliability
 from fairweave.audit.clusters._column_profiles import ColumnProfile
 from fairweave.audit.clusters._columns import describe_columns
 from fairweave.audit.clusters._constraints import (
@@ -184,7 +185,7 @@ def audit_clusters(
     rules = {"intersections": BOOLEAN, "tolerance": number(0) | one_of(None)}
     check_options(rules, intersections=intersections, tolerance=tolerance)
     is_frame_of_probabilities = isinstance(sensitive_features, Probabilities)
-    graph, X, table, labels, given, people, *by_row = align_with_graph(
+    graph, X, table, labels, given, people, *by_row = _aligned(
         graph,
         X=X,
         table=table,
@@ -250,7 +251,7 @@ def audit_clusters(
         intersections=bool(intersections),
         is_expected=all_groups.probabilities is not None,
         is_weighted=weights is not None,
-        reliability=_reliability(all_groups.take(is_clustered), weights),
+        reliability=group_reliability(all_groups.take(is_clustered), weights),
         ncut=None if graph is None else metrics.normalized_cut(graph, numbers),
         silhouette=silhouette,
         **from_table,
@@ -269,25 +270,19 @@ def audit_clusters(
     return replace(findings, constraints=constraints)
 
 
+def _aligned(graph: Any, **inputs: Any) -> tuple[Any, ...]:
+    """Return the graph and the inputs, with their rows matched by any labels that they have."""
+    if graph is None:
+        return align_rows(graph=None, **inputs)
+    from fairweave._inputs.adjacency import align_with_graph  # It loads numba.
+
+    return align_with_graph(graph, **inputs)
+
+
 def read_groups(given: Any, n_rows: int, like: Any = None) -> Groups:
     """Return the groups of labels or of probabilities."""
     uncertain = uncertain_groups(given, n_rows=n_rows, like=like)
     return encode_groups(given, n_rows=n_rows, like=like) if uncertain is None else uncertain
-
-
-def _reliability(groups: Groups, weights: np.ndarray | None) -> float | None:
-    """Return the variance of the probabilities over that of the groups, in rows of known group."""
-    if groups.probabilities is None:
-        return None
-    known = groups.probabilities[:, ~groups.unknown]
-    totals = known.sum(axis=1)
-    weights = totals if weights is None else totals * weights
-    if not weights.any():
-        return None
-    known = known / np.where(totals > 0, totals, 1)[:, None]
-    shares = np.average(known, axis=0, weights=weights)
-    explained = np.average((known - shares) ** 2, axis=0, weights=weights).sum()
-    return metrics.defined(metrics.ratio(explained, (shares * (1 - shares)).sum()).round(4))
 
 
 def _clustered_people(people: Any, is_clustered: np.ndarray) -> np.ndarray | None:

@@ -12,8 +12,7 @@ from fairweave._inputs.options import check_options, integer, one_of
 from fairweave.audit.clusters._proxies import contingency_table
 from fairweave.audit.clusters._spread import GroupSpread
 from fairweave.errors import InputError, Option
-
-_PROBABILITY_ALLOWANCE = 2  # times the heaviest unit
+from fairweave.metrics import gap_beyond_tolerance, guarantee_allowance
 
 
 @dataclass(frozen=True)
@@ -104,18 +103,11 @@ def check_guarantee(
     is_expected: bool,
 ) -> Guarantee:
     """Hold every count of `spreads` against the guarantee. `weights` have a mean of 1."""
-    allowance = 1.0 if weights is None else float(weights.max())
+    heaviest = 1.0 if weights is None else float(weights.max())
     if together is not None:
         unit_weights = np.bincount(together + 1, weights)[1:]
-        allowance = max(allowance, float(unit_weights.max(initial=0)))
-    if is_expected:
-        allowance *= _PROBABILITY_ALLOWANCE
-    gap = max(_gap_beyond(np.array(spread.counts), tolerance) for spread in spreads)
+        heaviest = max(heaviest, float(unit_weights.max(initial=0)))
+    allowance = guarantee_allowance(heaviest, is_expected)
+    tables = [np.array(spread.counts).T for spread in spreads]
+    gap = max(0.0, *(gap_beyond_tolerance(each, each.sum(axis=0), tolerance) for each in tables))
     return Guarantee(tolerance, math.ceil(10 * allowance - 1e-9) / 10, gap, gap < allowance)
-
-
-def _gap_beyond(counts: np.ndarray, tolerance: float) -> float:
-    # The division comes last, so that a gap of exactly one row never reads as less.
-    total = counts.sum()
-    targets = np.outer(counts.sum(axis=1), counts.sum(axis=0))
-    return max(0.0, float((np.abs(counts * total - targets) - tolerance * targets).max() / total))

@@ -8,10 +8,11 @@ chance. The tests share `FALSE_ALARM_RATE` among them (Bonferroni's correction).
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+import scipy  # It loads scipy.stats, which is slow, only if a shift needs testing.
 
 from fairweave._inputs.columns import Texts, read_texts
 from fairweave.audit.clusters._reference import (
@@ -144,7 +145,8 @@ def audit_drift(
     found = (_largest_shift(each, fitted_effect, batch_effect, level) for each in comparisons)
     shifts = sorted(filter(None, found), key=_rank)
     standard_error = 0.5 * math.sqrt(_IN_SAMPLE_EFFECT / n_fitted + 1 / n_batch)
-    sensitivity = float(np.clip(stats.norm.isf(level / 2) * standard_error, MIN_DIFFERENCE, 1))
+    critical_value = -NormalDist().inv_cdf(level / 2)
+    sensitivity = float(np.clip(critical_value * standard_error, MIN_DIFFERENCE, 1))
     return Drift(
         verdict="drift" if shifts else "no_drift",
         compared=tuple(topic for topic, some in by_topic.items() if some),
@@ -285,8 +287,8 @@ def _fisher_test(
     in_batch = np.round(batch_shares * n_batch)
     in_both = in_batch + np.round(fitted_shares * n_fitted)
     n_rows = n_fitted + n_batch
-    upper_tail = stats.hypergeom.sf(in_batch - 1, n_rows, in_both, n_batch)
-    lower_tail = stats.hypergeom.sf(n_batch - in_batch - 1, n_rows, n_rows - in_both, n_batch)
+    upper_tail = scipy.stats.hypergeom.sf(in_batch - 1, n_rows, in_both, n_batch)
+    lower_tail = scipy.stats.hypergeom.sf(n_batch - in_batch - 1, n_rows, n_rows - in_both, n_batch)
     return 2 * np.minimum(lower_tail, upper_tail)
 
 

@@ -1,9 +1,11 @@
 """The audit of a fitted clustering model, beside the ordinary clustering of the same points."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,7 +20,9 @@ from fairweave.audit.clusters._embedding_map import EmbeddingMap, map_embedding
 from fairweave.audit.clusters._price import Price, Refits, measure_price
 from fairweave.audit.clusters._spread import mean_one
 from fairweave.audit.clusters._stability import Stability, measure_stability
-from fairweave.cluster import Health, SilhouetteSuggestion, Suggestion
+
+if TYPE_CHECKING:
+    from fairweave.cluster import Health, SilhouetteSuggestion, Suggestion
 
 
 @dataclass(frozen=True)
@@ -46,8 +50,8 @@ class FitAudit(Findings):
 
     `n_moved` rows lie in another cluster than the ordinary one, after the best matching of the
     two. `map` is a coarse picture of the embedding. In a network, `inside_shares` is the share of
-    each cluster's edges that stay inside it. The other fields are the model's attributes of the
-    same names, and None for a method that has no such attribute.
+    each cluster's edges that stay inside it. `n_failed_refits` is as in `Refits`. The other fields
+    are the model's attributes of the same names, and None for a method that has no such attribute.
     """
 
     n_neighbors: int | None
@@ -63,6 +67,7 @@ class FitAudit(Findings):
     price: Price | None = None
     stability: Stability | None = None
     inside_shares: tuple[float | None, ...] | None = None
+    n_failed_refits: int = 0
 
 
 def audit_fit(
@@ -162,6 +167,7 @@ def audit_fit(
         price=measure_price(model, X, graph, groups, weights, ordinary_labels, refits),
         stability=measure_stability(model.labels_, refits, has_edge),
         inside_shares=metrics.inside_shares(graph, model.labels_) if is_network else None,
+        n_failed_refits=0 if refits is None else refits.n_failed,
     )
     if not is_spectral:
         return findings

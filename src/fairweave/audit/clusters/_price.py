@@ -26,11 +26,14 @@ class Refits:
     by_seed : sequence of ndarray
     rows : ndarray of int or None
         The sample that these labels are for, if they are not for all rows.
+    n_failed : int
+        The runs that found no labels which keep the constraints, and so are left out.
     """
 
     by_tolerance: Mapping[float | None, np.ndarray]
     by_seed: Sequence[np.ndarray]
     rows: np.ndarray | None = None
+    n_failed: int = 0
 
 
 @dataclass(frozen=True)

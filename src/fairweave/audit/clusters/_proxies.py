@@ -1,9 +1,10 @@
 """How closely a column tracks the group, by Cramér's V."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+import scipy  # It loads scipy.sparse on first use, and most audits do without.
 
 from fairweave._inputs.groups import Groups
 from fairweave._inputs.people import MIN_PEOPLE, count_people
@@ -28,6 +29,15 @@ class Proxy:
     column: str
     strength: float
     is_feature: bool | None
+
+
+class ContingencyTable(NamedTuple):
+    """The cells that are not 0, as in SciPy's COO format."""
+
+    row: np.ndarray
+    col: np.ndarray
+    data: np.ndarray
+    shape: tuple[int, ...]
 
 
 def proxy_strength(
@@ -64,8 +74,9 @@ def cramers_v(first: np.ndarray, second: np.ndarray) -> float | None:
     if second.ndim == 1:
         table = contingency_table(rows, np.unique(second, return_inverse=True)[1])
     else:
-        by_label = sparse.csr_array((np.ones(n), (rows, np.arange(n))))
-        table = sparse.coo_array(by_label @ second[:, second.any(axis=0)])
+        by_label = scipy.sparse.csr_array((np.ones(n), (rows, np.arange(n))))
+        expected = by_label @ second[:, second.any(axis=0)]
+        table = ContingencyTable(*expected.nonzero(), expected[expected != 0], expected.shape)
     freedom = np.array(table.shape) - 1
     if freedom.min() == 0 or freedom.max() >= n - 1:
         return None
@@ -77,9 +88,12 @@ def cramers_v(first: np.ndarray, second: np.ndarray) -> float | None:
     return min(1.0, float(np.sqrt(corrected_phi2 / corrected_freedom.min())))
 
 
-def contingency_table(rows: np.ndarray, columns: np.ndarray) -> sparse.coo_array:
+def contingency_table(rows: np.ndarray, columns: np.ndarray) -> ContingencyTable:
     """Count each pair of codes that occurs."""
-    return sparse.csr_array((np.ones(len(rows)), (rows, columns))).tocoo()
+    height = int(rows.max()) + 1
+    width = int(columns.max()) + 1
+    cells, counts = np.unique(rows.astype(np.int64) * width + columns, return_counts=True)
+    return ContingencyTable(cells // width, cells % width, counts.astype(float), (height, width))
 
 
 def decile_codes(values: np.ndarray) -> np.ndarray:

@@ -17,8 +17,8 @@ from fairweave._inputs.groups import Groups
 from fairweave._inputs.row_rules import RowRules
 from fairweave.cluster.balance._time_limit import TimeLimit
 from fairweave.errors import InputError, Option
+from fairweave.metrics import gap_beyond_tolerance, guarantee_allowance
 
-_PROBABILITY_ALLOWANCE = 2.0  # times the heaviest unit
 _MOST_RELAXED_GROUPS = 64
 _SECONDS_TO_BALANCE = 20.0
 _SECONDS_TO_COME_NEAR = 10.0
@@ -208,8 +208,7 @@ class Constraints:
         amounts = self.steered_amounts if self.amounts is None else self.amounts
         masses = np.bincount(labels, self.masses)
         counts = (amounts.T @ one_hot(labels, len(masses))).toarray()
-        targets = np.outer(counts.sum(axis=1) / masses.sum(), masses)
-        return float((abs(counts - targets) - self.tolerance * targets).max() - self.allowance)
+        return gap_beyond_tolerance(counts, masses, self.tolerance) - self.allowance
 
     def keeps_sizes_and_keys(self, labels: np.ndarray, n_clusters: int) -> bool:
         """Say whether the units' labels keep all that must hold exactly."""
@@ -269,10 +268,9 @@ def balance_constraints(
         plain, amounts=amounts, n_steered=n_steered, masses=masses, keys=keys, row_weights=masses
     )
     constraints = by_row if rules.together is None else _in_units(by_row, rules.together)
-    allowance = constraints.or_ones(constraints.masses).max()
-    if groups is not None and groups.probabilities is not None:
-        allowance *= _PROBABILITY_ALLOWANCE
-    return replace(constraints, allowance=float(allowance))
+    heaviest = constraints.or_ones(constraints.masses).max()
+    is_expected = groups is not None and groups.probabilities is not None
+    return replace(constraints, allowance=guarantee_allowance(heaviest, is_expected))
 
 
 def present_codes(groups: Groups) -> np.ndarray:

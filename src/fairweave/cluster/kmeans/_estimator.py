@@ -4,7 +4,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.metrics.pairwise import euclidean_distances
 
 from fairweave._compute.threads import use_threads
 from fairweave._inputs.groups import Groups
@@ -140,6 +139,8 @@ class FairKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FairClustere
         -------
         distances : ndarray of shape (n_rows, n_clusters)
         """
+        from sklearn.metrics.pairwise import euclidean_distances  # Slow to import.
+
         return euclidean_distances(self._new_points(X), self.cluster_centers_)
 
     def score(

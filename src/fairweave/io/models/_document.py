@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
 from fairweave._inputs.state import (
@@ -120,7 +119,7 @@ class _ModelField:
 
 
 def _declared_state(model: Any) -> SavedState:
-    return _SCALER_STATE if type(model) is StandardScaler else model._saved_state
+    return _SCALER_STATE if type(model).__name__ == "StandardScaler" else model._saved_state
 
 
 def _check_savable(model: Any) -> None:

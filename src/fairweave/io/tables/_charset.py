@@ -26,10 +26,13 @@ def decode(data: bytes, encoding: str | None, notes: list[str]) -> str:
 
 
 def _detect_encoding(data: bytes, notes: list[str]) -> str:
+    sample = _telling_sample(data)
+    if not sample:
+        return "utf-8"  # All is ASCII.
     import chardet
 
     guesses = chardet.detect_all(
-        _telling_sample(data),
+        sample,
         ignore_threshold=True,
         include_encodings=UNICODE + CODE_PAGES + EAST_ASIAN,
         compat_names=False,

@@ -18,7 +18,7 @@ SEPARATORS = {
 # The sniffer and the parser take one ASCII character, so this one replaces any other separator.
 STAND_IN = "\x1f"
 SPACED_COMMENT = r"(?m)^(?:[#%]|%%\S*|#+)(?:[ \t].*)?$"
-QUOTED_CELL = re.compile(r'(?<![^\n\t:;|, ])"(?:[^"]++|""|(?<=\\)"(?![\n\t:;|, ]))*+"')
+QUOTED_CELL = re.compile(r'"(?<![^\n\t:;|, ]")(?:[^"]++|""|(?<=\\)"(?![\n\t:;|, ]))*+"')
 SAMPLE_CHARACTERS = 2**18
 SAMPLE_LINES = 100
 
@@ -56,14 +56,20 @@ def find_separator(text: str) -> str:
 
 def _sample_lines(text: str) -> list[str]:
     """Return the first lines without comments, padding or the content of quoted cells."""
-    sample = re.sub(SPACED_COMMENT, "", text[:SAMPLE_CHARACTERS].replace("\0", ""))
-    sample = re.sub(" +", " ", QUOTED_CELL.sub("text", sample))
-    sample = re.sub(r" ?([\t;|,]) ?", r"\1", sample)
-    lines = (line.strip(" ") for line in sample.split("\n") if line.strip())
-    first_lines = list(islice(lines, SAMPLE_LINES))
+    sample = text[:SAMPLE_CHARACTERS].replace("\0", "")
+    if "#" in sample or "%" in sample:
+        sample = re.sub(SPACED_COMMENT, "", sample)
+    lines = (line for line in QUOTED_CELL.sub("text", sample).split("\n") if line.strip())
+    first_lines = [_without_padding(line) for line in islice(lines, SAMPLE_LINES)]
     if 2 * sum("\t" in line for line in first_lines) <= len(first_lines):
         return [line.replace("\t", " ") for line in first_lines]  # Such tabs only align.
     return first_lines
+
+
+def _without_padding(line: str) -> str:
+    if " " not in line:
+        return line
+    return re.sub(r" ?([\t;|,]) ?", r"\1", re.sub(" +", " ", line)).strip(" ")
 
 
 def _is_frequent(mark: str, lines: list[str]) -> bool:
