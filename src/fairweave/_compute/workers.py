@@ -1,17 +1,19 @@
 """Running the blocks of a stage here, or on the workers of a Dask cluster."""
 
 import logging
+import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from itertools import cycle
+from functools import partial
+from itertools import cycle, islice
 from typing import Any, TypeVar
 
 from fairweave._compute.arithmetic import ceil_div
-from fairweave._compute.threads import use_threads
+from fairweave._compute.threads import each, use_threads
 from fairweave.errors import InputError, needs_extra
 
 S = TypeVar("S")
@@ -107,6 +109,16 @@ def on_workers(function: Callable[[S, P], R], shared: S, parts: Iterable[P]) -> 
             yield _result(running.popleft())
     while running:
         yield _result(running.popleft())
+
+
+def side_by_side(function: Callable[[S, P], R], shared: S, parts: Iterable[P]) -> Iterator[R]:
+    """Like `on_workers`, for a serial `function`: on one machine, each thread takes a part."""
+    if _client.get() is not None:
+        yield from on_workers(function, shared, parts)
+        return
+    parts = iter(parts)
+    while batch := list(islice(parts, 2 * (os.cpu_count() or 1))):
+        yield from each(partial(function, shared), batch)
 
 
 def _worker_threads(client: Any) -> list[str]:

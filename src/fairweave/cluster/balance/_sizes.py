@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,17 @@ def with_size_limits(
     limited = replace(constraints, size_min=low, size_max=high)
     _check_sizes(limited, n_clusters)
     return limited
+
+
+def for_all_rows(
+    constraints: Constraints, n_rows: int, n_clusters: int, size_min: Any, size_max: Any
+) -> Constraints:
+    """Give the constraints of a sample the limits on the sizes that hold for all `n_rows`."""
+    no_groups = np.broadcast_to(np.int32(0), n_rows)  # It takes no memory.
+    all_rows = Constraints(no_groups, constraints.tolerance, 1, n_rows)
+    usual_min = smallest_size(n_rows, n_clusters)
+    limited = with_size_limits(all_rows, n_clusters, size_min, size_max, usual_min)
+    return replace(constraints, size_min=limited.size_min, size_max=limited.size_max)
 
 
 def with_stated_limits(constraints: Constraints, size_min: Any, size_max: Any) -> Constraints:
@@ -135,8 +147,10 @@ def _check_sizes(constraints: Constraints, n_clusters: int) -> None:
 
 def apportion(weights: np.ndarray, total: int) -> np.ndarray:
     """Return whole numbers in the proportions of `weights` that add up to `total`."""
-    cumulative = np.r_[0, np.cumsum(weights)]
-    return np.diff(cumulative * total // max(cumulative[-1], 1))
+    # Python's integers, since the products of billions of rows overflow NumPy's.
+    cumulative = list(accumulate(weights.tolist(), initial=0))
+    whole = max(cumulative[-1], 1)
+    return np.diff([part * int(total) // whole for part in cumulative])
 
 
 def within_limits(sizes: np.ndarray, constraints: Constraints) -> np.ndarray:

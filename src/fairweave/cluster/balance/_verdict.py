@@ -1,9 +1,11 @@
 """The last check of any labels, and the words for constraints that they miss."""
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from fairweave.cluster.balance._constraints import Constraints
 from fairweave.errors import FairweaveWarning, InputError, Option
@@ -42,6 +44,21 @@ def checked_miss(
         raise InputError(*message)
     warnings.warn(FairweaveWarning(*message), stacklevel=4)
     return gap
+
+
+def checked_counts(counts: np.ndarray, constraints: Constraints, n_attributes: int) -> float:
+    """As `checked_miss`, for the rows of each (group, cluster) that a flow has balanced.
+
+    The `constraints` may be those of a sample that holds every group.
+    """
+    if constraints.amounts is None:
+        return 0.0
+    codes, labels = np.nonzero(counts)
+    masses = counts[codes, labels].astype(np.float64)
+    _, first_rows = np.unique(constraints.codes, return_index=True)
+    amounts = sparse.diags_array(masses) @ constraints.amounts[first_rows[codes]]
+    cells = replace(constraints, codes=codes, amounts=amounts, masses=masses, size_min=0)
+    return checked_miss(labels, cells, counts.shape[1], n_attributes, size_options=[])
 
 
 def check_sizes_and_keys(

@@ -48,6 +48,14 @@ def cluster_means(
         weights = np.ones(len(labels))
     else:
         weights = np.where(np.bincount(labels, weights)[labels] > 0, weights, 1.0)
+    sums = cluster_sums(points, labels, n_clusters, weights)
+    return sums / np.bincount(labels, weights, n_clusters)[:, None]
+
+
+def cluster_sums(
+    points: Points, labels: np.ndarray, n_clusters: int, weights: np.ndarray
+) -> np.ndarray:
+    """Return the weighted sum of each cluster's rows."""
 
     def sums(start: int, stop: int) -> np.ndarray:
         n_rows = stop - start
@@ -56,8 +64,8 @@ def cluster_means(
         return total.toarray() if sparse.issparse(total) else total
 
     block_rows = len(labels) if sparse.issparse(points) else max(2**14, len(labels) // 16)
-    total = np.sum(in_blocks(sums, len(labels), block_rows), axis=0)
-    return total / np.bincount(labels, weights, n_clusters)[:, None]
+    no_rows = np.zeros((n_clusters, points.shape[1]))
+    return sum(in_blocks(sums, len(labels), block_rows), no_rows)
 
 
 def sum_of_squares(

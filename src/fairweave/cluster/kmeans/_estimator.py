@@ -7,12 +7,14 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from fairweave._compute.threads import use_threads
 from fairweave._inputs.groups import Groups
-from fairweave._inputs.options import Rule, Seed, integer, one_of
+from fairweave._inputs.options import Rule, Seed, generator, integer, one_of
 from fairweave._inputs.points import Points
 from fairweave._inputs.row_rules import as_weights
 from fairweave._inputs.state import NUMBER, Nullable
 from fairweave.cluster._base import FairClusterer
 from fairweave.cluster._saving import clusterer_state
+from fairweave.cluster.balance._sizes import for_all_rows
+from fairweave.cluster.balance._verdict import checked_counts
 from fairweave.cluster.kmeans._centres import (
     SAVED_CENTRES,
     CentreAssigner,
@@ -22,6 +24,7 @@ from fairweave.cluster.kmeans._centres import (
 )
 from fairweave.cluster.kmeans._search import least_squares_labels
 from fairweave.cluster.kmeans._silhouettes import SAVED_SUGGESTION, SilhouetteSuggestion, suggest
+from fairweave.cluster.kmeans._stream import RowStream, StreamLabels, fit_stream
 
 
 class FairKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FairClusterer):
@@ -163,6 +166,29 @@ class FairKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FairClustere
         weights = as_weights(sample_weight, len(labels))
         with use_threads(self.n_jobs):
             return -sum_of_squares(self._new_points(X), labels, self.cluster_centers_, weights)
+
+    def fit_stream(self, X: np.ndarray, groups: Groups, stream: RowStream) -> StreamLabels:
+        """Go on from a fit on the sample `X`, which holds every group, to all rows of a `stream`.
+
+        The centres and `inertia_` are then those of all rows. `labels_` stay the sample's.
+        """
+        rng = generator(self.random_state)
+        n_clusters = self.n_clusters_
+        constraints = for_all_rows(
+            self._balance_constraints(groups),
+            stream.n_rows,
+            n_clusters,
+            self.size_min,
+            self.size_max,
+        )
+        with use_threads(self.n_jobs):
+            fitted = fit_stream(stream, X, self.labels_, self._means, constraints)
+            self.miss_ = checked_counts(fitted.labels.counts, constraints, len(groups.labels))
+            self.labels_ = fitted.labels.numbers[self.labels_]
+            self._means = fitted.means
+            self.inertia_ = fitted.inertia
+            self._set_assigner(fit_centres(X, self.labels_, self._means, None, rng), X, groups, rng)
+        return fitted.labels
 
     @property
     def _n_features_out(self) -> int:
