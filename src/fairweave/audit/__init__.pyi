@@ -9,6 +9,7 @@ from .clusters._constraints import ConstraintChecks as ConstraintChecks
 from .clusters._constraints import Guarantee as Guarantee
 from .clusters._constraints import KeyCheck as KeyCheck
 from .clusters._constraints import SizeCheck as SizeCheck
+from .clusters._counts import with_counts as with_counts
 from .clusters._departures import Departure as Departure
 from .clusters._embedding_map import EmbeddingMap as EmbeddingMap
 from .clusters._embedding_map import MapCell as MapCell

@@ -55,20 +55,20 @@ Tolerance = Annotated[
 
 
 def _sample(typed: Any) -> int | str:
-    if (word := str(typed).strip().lower()) in ("auto", "all"):
+    if (word := str(typed).strip().lower()) in ("auto", "all", "stream"):
         return word
     if word.isdecimal() and int(word) >= 2:
         return int(word)
-    raise BadParameter(f"{typed!r} is not 'auto', 'all' or a whole number of at least 2.")
+    raise BadParameter(f"{typed!r} is not 'auto', 'all', 'stream' or a whole number of at least 2.")
 
 
 Sample = Annotated[
     Any,
     _clustering(
-        "Fit on this many rows, and then balance all. auto takes 500,000 of over 2,000,000, "
-        "unless kmeans can fit them all in memory.",
+        "Fit on this many rows, and then balance all. stream fits kmeans on all rows, a part at a "
+        "time. auto takes 500,000 of over 2,000,000, but kmeans takes all, or streams Parquet.",
         parser=_sample,
-        metavar="N|auto|all",
+        metavar="N|auto|all|stream",
     ),
 ]
 Describe = Annotated[

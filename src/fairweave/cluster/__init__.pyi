@@ -7,6 +7,9 @@ from .balance._assigner import Assigner as Assigner
 from .communities._estimator import FairCommunities as FairCommunities
 from .kmeans._estimator import FairKMeans as FairKMeans
 from .kmeans._silhouettes import SilhouetteSuggestion as SilhouetteSuggestion
+from .kmeans._stream import RowBlock as RowBlock
+from .kmeans._stream import RowStream as RowStream
+from .kmeans._stream import StreamLabels as StreamLabels
 from .spectral._clumps import Clump as Clump
 from .spectral._eigengap import Suggestion as Suggestion
 from .spectral._embedding import spectral_embedding as spectral_embedding

@@ -3,7 +3,8 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from fairweave.errors import InputError, Option, OptionError
 from fairweave.io import FilePath
 from fairweave.io.models import Bundle, model_bytes
 from fairweave.io.points import RuleColumns, RuleValues
-from fairweave.io.tables import Grouping, TableLike, labels_frame, write_csv
+from fairweave.io.tables import Grouping, TableLike, labels_frame, table_name, write_csv
 from fairweave.workflows._cluster_bundle import bundle_clustering
 from fairweave.workflows._clusterers import NOT_FOR_NETWORKS, is_limited_by_memory, make_clusterer
 from fairweave.workflows._constraints import (
@@ -50,6 +51,7 @@ from fairweave.workflows._options import (
 )
 from fairweave.workflows._refits import refit
 from fairweave.workflows._results import PagedResult, reported_settings
+from fairweave.workflows._streamed_table import LabelledParts, StreamedTable, source_to_stream
 from fairweave.workflows._warnings import recorded_warnings
 
 LABELS_FILE = "labels.csv"
@@ -70,7 +72,8 @@ class ClusterResult(PagedResult):
     Attributes
     ----------
     labels : polars.DataFrame
-        Each row's id and cluster, in the input's order.
+        Each row's id and cluster, in the input's order. For a streamed table, the first use reads
+        the table once more, and holds all labels in memory.
     model : fitted clusterer
         It knows no ids, so hand on `bundle` instead if a person can have several rows.
     bundle : fairweave.io.Bundle or None
@@ -78,9 +81,19 @@ class ClusterResult(PagedResult):
         features are ids and groups, or that has too few people for each cluster.
     """
 
-    labels: pl.DataFrame
+    _labels: pl.DataFrame | LabelledParts
     model: FairClusterer
     bundle: Bundle | None = None
+
+    @cached_property
+    def labels(self) -> pl.DataFrame:
+        return self._labels.to_frame() if isinstance(self._labels, LabelledParts) else self._labels
+
+    def _write_labels(self, path: Path) -> None:
+        if isinstance(self._labels, LabelledParts):
+            self._labels.write_csv(path)
+        else:
+            write_csv(self._labels, path)
 
 
 def cluster(
@@ -138,10 +151,11 @@ def cluster(
         Columns of keys. Rows with equal keys share a cluster, or never do. An empty key is free.
     row_weight : str, optional
         The column that says how much each row counts, in the objective and in the shares.
-    sample : int, "auto" or "all", default="auto"
-        Fit on this many rows, and then balance all. "auto" takes 500,000 of over 2,000,000,
-        unless the method is k-means and they all fit in memory. Keys, weights, probabilities and
-        sizes other than "equal" need all rows.
+    sample : int, "auto", "all" or "stream", default="auto"
+        Fit on this many rows, and then balance all. "stream" fits k-means on all rows, a part at a
+        time. "auto" takes 500,000 of over 2,000,000, except that k-means takes all if they fit in
+        memory, and streams Parquet if not. Keys, weights, probabilities and sizes other than
+        "equal" need all rows in memory.
     nodes : path-like or data frame, optional
         A row for each node of a network.
     weight : str or False, optional
@@ -188,7 +202,7 @@ def cluster(
         n_jobs=n_jobs,
     )
     refuse_unknown(options)
-    check_options({"sample": integer(2) | one_of("auto", "all")}, sample=sample)
+    check_options({"sample": integer(2) | one_of("auto", "all", "stream")}, sample=sample)
     if has_edges:
         _refuse_table_options(features, sample)
     else:
@@ -196,6 +210,7 @@ def cluster(
         features.check()
         features = without_described(features, as_texts(describe))
     check_out_folder(out, [table, nodes, features.embeddings], [LABELS_FILE, MODEL_FILE])
+    needs_all_rows = _option_for_all_rows(model, rule_columns, grouping)
 
     with recorded_warnings() as warnings:
         if has_edges:
@@ -210,6 +225,28 @@ def cluster(
                 as_texts(features.exclude),
                 keep_sensitive,
             )
+        elif source := source_to_stream(
+            table,
+            model,
+            sample,
+            keys=[*reader.sensitive, *filter(None, [id])],
+            features=features,
+            reading=reader.read_options,
+            needs_all_rows=needs_all_rows,
+        ):
+            streamed = StreamedTable.of(
+                source,
+                table_name(table),
+                sensitive=reader.sensitive,
+                id=id,
+                grouping=grouping,
+                features=features,
+                random_state=random_state,
+                n_jobs=n_jobs,
+            )
+            result = _cluster_table(
+                model, streamed.sample, as_texts(describe), keep_sensitive, streamed
+            )
         else:
             encoded = encode_table(
                 table,
@@ -221,7 +258,7 @@ def cluster(
                 reading=reader.read_options,
                 sample=sample,
                 whole_if_it_fits=is_limited_by_memory(model),
-                needs_all_rows=_option_for_all_rows(model, rule_columns, grouping),
+                needs_all_rows=needs_all_rows,
                 random_state=random_state,
             )
             result = _cluster_table(model, encoded, as_texts(describe), keep_sensitive)
@@ -230,7 +267,7 @@ def cluster(
     if out is None:
         return result
     saved = None if result.bundle is None else model_bytes(result.bundle)
-    files = {LABELS_FILE: partial(write_csv, result.labels), MODEL_FILE: saved}
+    files = {LABELS_FILE: result._write_labels, MODEL_FILE: saved}
     written, removed = write_folder(out, result.report, files)
     return replace(result, written=written, removed=removed)
 
@@ -269,14 +306,20 @@ def _refuse_network_options(reader: PairReader, weight: Weight) -> None:
 
 
 def _cluster_table(
-    model: FairClusterer, encoded: EncodedTable, describe: list[str], keep_sensitive: bool
+    model: FairClusterer,
+    encoded: EncodedTable,
+    describe: list[str],
+    keep_sensitive: bool,
+    streamed: StreamedTable | None = None,
 ) -> ClusterResult:
+    """Cluster the `encoded` rows, and then all rows of the table that they may be a sample of."""
     rows = encoded.all_rows
     rule_columns = encoded.rule_columns
     hidden = [rows.id_column, rows.file_column]
     hidden += _hidden_columns(rule_columns, encoded.grouping, encoded.groups)
     described = described_columns(encoded.table, describe, [*rows.group_columns, *hidden])
     model.fit(encoded.X, sensitive_features=encoded.groups, **rows.rules._asdict())
+    parts = None if streamed is None else streamed.fit(model, keep_sensitive)
     bundle, notes = bundle_clustering(model, encoded)
     findings = _compare_with_unfair(
         model,
@@ -298,6 +341,9 @@ def _cluster_table(
         labels = label_all(model, rows.chunks, sensitive_features=rows.groups, encode=rows.encode)
         findings = _with_counts_of(labels, rows.groups, model, findings)
         notes += (SAMPLE_NOTE.format(len(encoded.X), rows.n_rows),)
+    if parts is not None:
+        fair = audit.with_counts(findings.fair, parts.counts, encoded.groups, model)
+        findings = replace(findings, fair=fair, n_moved=None)
     if rows.id_column is not None:
         notes += notes_on_repeated_ids(rows.ids, labels, rule_columns.together)
     summary = replace(encoded.summary, notes=encoded.summary.notes + notes)
@@ -305,7 +351,7 @@ def _cluster_table(
     kept = rows.sensitive_columns() if keep_sensitive else []
     return ClusterResult(
         report=report.ClusterReport(summary, reported_settings(model), findings, warnings=()),
-        labels=labels_frame(rows.ids, labels, kept),
+        _labels=parts or labels_frame(rows.ids, labels, kept),
         model=model,
         bundle=bundle,
     )
@@ -356,7 +402,7 @@ def _cluster_network(
         report=report.ClusterReport(
             summary, reported_settings(model), findings, warnings=(), pairs=pairs
         ),
-        labels=labels_frame(ids, model.labels_, kept),
+        _labels=labels_frame(ids, model.labels_, kept),
         model=model,
     )
 

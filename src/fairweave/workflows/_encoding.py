@@ -177,7 +177,7 @@ def encode_table(
         _refuse_sample(needs_all_rows, sample, source)
         is_sample = False
     if is_sample and sample == "auto" and whole_if_it_fits and features.source == "columns":
-        is_sample = _bytes_to_fit_whole(source) > available_memory()
+        is_sample = bytes_to_fit_whole(source) > available_memory()
     all_keys = source.read(keys if is_sample else None)
     notes = list(all_keys.notes)
     all_groups, grouping = (grouping or Grouping()).learn(all_keys, sensitive, notes)
@@ -247,7 +247,7 @@ def _refuse_sample(option: Option, sample: int | str, source: ChunkedTable) -> N
     """Stop if a constraint that needs all rows meets a sample, or rows too many for memory."""
     if sample != "auto":
         raise OptionError(option, " needs all rows, so it cannot go with ", Option("sample"), ".")
-    if _bytes_to_fit_whole(source) > available_memory():
+    if bytes_to_fit_whole(source) > available_memory():
         raise InputError(
             option,
             f" needs all {len(source):,} rows at once, which may not fit in memory. To try, give ",
@@ -268,7 +268,7 @@ def _refuse_as_features(
             raise OptionError(f"Name {name!r} in ", *both, ", not both.")
 
 
-def _bytes_to_fit_whole(source: ChunkedTable) -> int:
+def bytes_to_fit_whole(source: ChunkedTable) -> int:
     """Estimate the memory of a run on all rows, from the types of the columns."""
     types = source.take(np.array([0])).frame.dtypes
     n_features = sum(1 if each.is_numeric() else _MOST_FEATURES_OF_TEXT for each in types)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from fairweave._compute.memory import available_memory
 from fairweave._compute.threads import use_threads
 from fairweave._compute.workers import side_by_side
 from fairweave._inputs.groups import Groups, check_groups
@@ -19,19 +20,35 @@ from fairweave._inputs.options import Seed, generator
 from fairweave._inputs.points import as_points, transformed
 from fairweave._inputs.row_counters import are_distinct_integers
 from fairweave._inputs.wording import fold_label
-from fairweave.cluster import FairKMeans, RowBlock, RowStream, StreamLabels
-from fairweave.errors import InputError, Option
+from fairweave.cluster import (
+    FairClusterer,
+    FairKMeans,
+    RowBlock,
+    RowStream,
+    StreamLabels,
+    sample_size,
+)
+from fairweave.errors import InputError, Option, OptionError
 from fairweave.io.tables import (
     Chunk,
     ChunkedTable,
     Grouping,
     Table,
+    TableLike,
     as_text,
     csv_bytes,
+    is_frame,
+    is_typed,
     labels_frame,
+    open_table,
 )
-from fairweave.workflows._encoding import EncodedTable, FeatureOptions, encode_table
-from fairweave.workflows._options import as_texts
+from fairweave.workflows._encoding import (
+    EncodedTable,
+    FeatureOptions,
+    bytes_to_fit_whole,
+    encode_table,
+)
+from fairweave.workflows._options import ReadOptions, as_texts
 
 SAMPLE_ROWS = 500_000
 STREAM_NOTE = (
@@ -45,6 +62,43 @@ _ROWS_OF_EACH_GROUP = 2  # A label with one row in the sample then has one in al
 _log = logging.getLogger("fairweave")
 
 GroupKey = tuple[str, ...]  # A group's folded labels, which are the same in every part.
+
+
+def source_to_stream(
+    table: TableLike,
+    model: FairClusterer,
+    sample: int | str,
+    *,
+    keys: Sequence[str],
+    features: FeatureOptions,
+    reading: ReadOptions,
+    needs_all_rows: Option | None,
+) -> ChunkedTable | None:
+    """Open the table if it is to be streamed: on request, or as Parquet too large for memory.
+
+    `keys` are the columns of ids and groups. `needs_all_rows` is an option that forbids it.
+    """
+    obstacle = needs_all_rows or _obstacle(model, features)
+    if sample == "stream":
+        if obstacle is not None:
+            raise OptionError(obstacle, " cannot go with ", Option("sample", "'stream'"), ".")
+        return open_table(table, keys, **vars(reading))
+    if sample != "auto" or obstacle is not None or is_frame(table) or not is_typed(table):
+        return None
+    source = open_table(table, keys, **vars(reading))
+    is_long = sample_size(len(source)) < len(source)
+    return source if is_long and bytes_to_fit_whole(source) > available_memory() else None
+
+
+def _obstacle(model: FairClusterer, features: FeatureOptions) -> Option | None:
+    """Return an option that passes over the parts cannot serve, if there is one."""
+    if features.source != "columns":
+        return Option(features.source)
+    if model.tolerance is None:
+        return Option("tolerance", "None")
+    if not model.intersections:
+        return Option("intersections", "False")
+    return None if isinstance(model, FairKMeans) else Option("method", "'spectral'")
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,8 +142,9 @@ class StreamedTable:
         summary = replace(sample.summary, name=name, n_rows=n_rows, notes=notes)
         return cls(source, replace(sample, summary=summary))
 
-    def fit(self, model: FairKMeans, keep_sensitive: bool) -> "LabelledParts":
+    def fit(self, model: FairClusterer, keep_sensitive: bool) -> "LabelledParts":
         """Take a `model` that is fitted on the sample on to all rows."""
+        assert isinstance(model, FairKMeans)
         sample = self.sample
         sensitive = sample.groups.columns
         as_typed, _ = sample.grouping.apply(sample.table, sensitive, notes=[])
@@ -144,7 +199,7 @@ def _named_columns(table: Table, features: FeatureOptions) -> set[str]:
 
 
 def _with_dense_row_counters(sample: pl.DataFrame, n_rows: int, named: set[str]) -> pl.DataFrame:
-    """Close the gaps that sampling leaves in columns that count the rows, so that they show as ids."""
+    """Close the gaps that sampling leaves in a row counter, so that it still shows as an id."""
     counters = []
     for column in sample:
         if column.name in named or not column.dtype.is_numeric():

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fairweave._compute.workers import on_workers
+from fairweave._compute.workers import side_by_side
 from fairweave._inputs.wording import find_name
 from fairweave.io.tables._chunks import Chunk, split_into_chunks
 from fairweave.io.tables._errors import reading
@@ -83,7 +83,7 @@ def open_table(source: TableLike, text_columns: Sequence[str] = (), **options: A
     chunks = split_into_chunks(source, CHUNK_ROWS, notes)
     first_row = chunks[0].head(1)
     with reading(table_name(source)):
-        check_size(rows=sum(chunk.n_rows for chunk in chunks), columns=first_row.width)
+        check_size(columns=first_row.width)
         columns = simplify_types(first_row, text_columns, notes).columns
     text_columns = [find_name(name, columns, "column") for name in text_columns]
     return _ParquetTable(chunks, _ChunkReader(columns, text_columns), tuple(notes))
@@ -157,7 +157,7 @@ class _ParquetTable(ChunkedTable):
         rows_by_chunk = np.split(rows, np.searchsorted(rows, boundaries))
         pairs = zip(self.on_disk, rows_by_chunk, strict=True)
         wanted = ((chunk, its_rows) for chunk, its_rows in pairs if len(its_rows))
-        return Table.of(pl.concat(on_workers(_ChunkReader.take, self.reader, wanted)), self.notes)
+        return Table.of(pl.concat(side_by_side(_ChunkReader.take, self.reader, wanted)), self.notes)
 
     def _chunks(self, columns: list[str]) -> tuple[list[Chunk], ReadChunk]:
         return self.on_disk, self.reader.only(columns).read
