@@ -18,7 +18,6 @@ import polars as pl
 
 import fairweave
 from benchmarks.timing import command, heading, row, seconds
-from benchmarks.workers import Meter, two_workers
 from fairweave import workflows
 
 FILE_ROWS = 2**20
@@ -70,6 +69,8 @@ def whole_command(folder, n_rows):
 
 
 def workers(folder, n_rows):
+    from benchmarks.workers import Meter, two_workers  # It too holds polars to one thread.
+
     run = partial(workflows.cluster, **OPTIONS, sample="stream", n_jobs=1, out=folder / "out")
     few = write_table(folder / "few", WARMING_ROWS)
     table = write_table(folder / "table", n_rows)

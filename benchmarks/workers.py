@@ -2,6 +2,7 @@
 
 import os
 import pickle
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -37,8 +38,8 @@ class Meter:
             future.result = partial(self.count_result, future.result)
         return future
 
-    def count_result(self, get_result):
-        result = get_result()
+    def count_result(self, get_result, *timeout):
+        result = get_result(*timeout)
         self.returned += len(pickle.dumps(result))
         return result
 
@@ -73,16 +74,21 @@ def stages(folder):
     yield f"Repairing and writing {n_pairs:,}", partial(read.write, folder / "o.parquet", repaired)
 
 
-def main():
+@contextmanager
+def two_workers():
+    """Yield a client of two local workers, with one thread each."""
     from distributed import Client, LocalCluster
 
     here = {"host": "127.0.0.1", "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None, **here) as cluster,
         Client(cluster, set_as_default=False) as client,
-        TemporaryDirectory() as folder,
-        use_threads(1),
     ):
+        yield client
+
+
+def main():
+    with two_workers() as client, TemporaryDirectory() as folder, use_threads(1):
         heading("Stage", "One thread, s", "Two workers, s", "Speed-up", "MB sent", "MB returned")
         for name, job in stages(Path(folder)):
             with fairweave.use_dask(meter := Meter(client)):  # This run also warms the workers.

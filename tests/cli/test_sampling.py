@@ -16,6 +16,7 @@ TABLE = make_biased_table(N, random_state=0).with_columns(
     tags=pl.Series([[1]] * N),
 )
 OPTIONS = "--sensitive gender --id customer --clusters 3"
+SAMPLED = f"{OPTIONS} --sample 400"
 
 
 @pytest.fixture(autouse=True)
@@ -35,7 +36,7 @@ def content(path):
 @pytest.mark.parametrize("method", ["kmeans", "spectral"])
 def test_the_counts_are_exact_over_all_rows(run, monkeypatch, method):
     monkeypatch.setitem(_limits.LIMITS, "bytes", 100)
-    shown = run(f"cluster t.parquet {OPTIONS} --method {method} --keep-sensitive --out out").out
+    shown = run(f"cluster t.parquet {SAMPLED} --method {method} --keep-sensitive --out out").out
     labels, report = pl.read_csv("out/labels.csv"), json.loads(content("out/report.json"))
     assert labels.drop("cluster").equals(TABLE["customer", "gender"])
     counts = np.zeros((3, 3), int)
@@ -55,7 +56,7 @@ def test_csv_and_a_folder_of_parts_give_the_same_labels(run):
     for at, part in enumerate(TABLE.iter_slices(1400)):
         part.write_parquet(f"parts/{at}.parquet")
     for at, name in enumerate(["t.parquet", "t.csv", "parts"]):
-        run(f"cluster {name} {OPTIONS} --out {at}")
+        run(f"cluster {name} {SAMPLED} --out {at}")
     assert content("0/labels.csv") == content("1/labels.csv") == content("2/labels.csv")
 
 
@@ -107,7 +108,7 @@ def test_assign_reads_in_blocks_what_it_would_read_whole(run, monkeypatch, way):
 @pytest.mark.parametrize("method", ["kmeans", "spectral"])
 def test_dask_gives_the_local_results(run, dask_cluster, method):
     for out, where in (("here", ""), ("there", f"--scheduler {dask_cluster}")):
-        run(f"cluster t.parquet {OPTIONS} --method {method} --out {out} {where}")
+        run(f"cluster t.parquet {SAMPLED} --method {method} --out {out} {where}")
         run(f"assign here/model.fairweave t.parquet --out {out}/new.csv {where}")
         run(f"graph t.parquet --sensitive gender --neighbors 5 --out {out}/graph.csv {where}")
     for name in ("labels.csv", "report.json", "model.fairweave", "new.csv", "graph.csv"):

@@ -64,8 +64,12 @@ def with_counts(
             for single in single_attributes(groups)
         ),
     )
+    # As floats, since the products of billions of rows overflow integers.
+    judged = [
+        replace(each, counts=np.array(each.counts, float).tolist()) for each in findings.judged
+    ]
     checks = ConstraintChecks(
-        guarantee=check_guarantee(findings.judged, float(model.tolerance), None, None, False),
+        guarantee=check_guarantee(judged, float(model.tolerance), None, None, False),
         sizes=check_sizes(sizes, model.size_min, model.size_max),
     )
     return replace(findings, constraints=checks)

@@ -16,18 +16,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairweave._compute.kernels import hot_step, kernel, signed, unsigned
+from fairweave._compute.kernels import hot_kernel, hot_step, signed, unsigned
 from fairweave.cluster.balance._constraints import Constraints
 from fairweave.cluster.balance._count_table import balanced_counts
 from fairweave.cluster.balance._flow import (
     Assignment,
+    NoAssignmentError,
     balanced_assignment,
     cell_bounds,
     count_cells,
 )
 from fairweave.cluster.balance._heap import push, sift_down
 from fairweave.cluster.balance._sizes import apportion, within_limits
-from fairweave.errors import InputError
 
 _THINNING = 8  # Each level has one in so many rows of the last.
 _LEAVING = 0
@@ -170,7 +170,7 @@ class _LevelProblem:
             solved = balanced_assignment(
                 self.costs, self.codes, sizes, tolerance, prices, self.settled
             )
-        except InputError:
+        except NoAssignmentError:
             return None
         has_moved = solved.labels != self.labels
         leaving, entering = (
@@ -235,7 +235,7 @@ def random_bits(number: int) -> int:
     return bits ^ (bits >> unsigned(31))
 
 
-@kernel
+@hot_kernel
 def _fill_shortlists(
     costs: np.ndarray,
     codes: np.ndarray,

@@ -10,7 +10,7 @@ little to move.
 The network's nodes are the cells, numbered ``group * n_clusters + cluster``, and then the clusters.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,10 @@ from fairweave.cluster.balance._heap import push, sift_down
 from fairweave.errors import InputError
 
 _SPARE_ROOM = 64  # Rows that a cell can gain, beyond an even share, before its heaps are rebuilt.
+
+
+class NoAssignmentError(InputError):
+    """No row that may move brings the counts nearer to their bounds."""
 
 
 class Assignment(NamedTuple):
@@ -80,13 +84,19 @@ def cell_bounds(
 
     Both are less than ``1 + tolerance x target`` from the target, which is share x size.
     """
-    n_rows = sizes.sum()
+    n_rows = int(sizes.sum())
     # Everything is n_rows times its value, so that the rounding is exact.
-    target = np.outer(group_sizes, sizes)
-    margin = np.minimum(float(tolerance) * target, n_rows * n_rows).astype(np.int64)
+    as_integers: Any = np.int64 if n_rows < 2**31 else _as_python_integers
+    target = np.outer(as_integers(group_sizes), as_integers(sizes))
+    margin = as_integers(np.minimum(float(tolerance) * target, n_rows * n_rows))
     low = np.maximum((target - margin) // n_rows, 0)
     high = (target + margin + n_rows - 1) // n_rows
-    return low, high
+    return low.astype(np.int64), high.astype(np.int64)
+
+
+def _as_python_integers(values: np.ndarray) -> np.ndarray:
+    """Return whole numbers whose products cannot overflow."""
+    return np.frompyfunc(int, 1, 1)(values)
 
 
 def balanced_assignment(
@@ -121,7 +131,9 @@ def balanced_assignment(
         _fill_moves(cost, codes, labels, moves)
         _move_surplus(cost, network, moves, search, labels)
         if network.surplus[network.surplus > 0].sum() == n_to_move:
-            raise InputError("The values are too large or too small to compare. Rescale them.")
+            raise NoAssignmentError(
+                "The values are too large or too small to compare. Rescale them."
+            )
     return Assignment(labels, prices)
 
 

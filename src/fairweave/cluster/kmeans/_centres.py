@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from fairweave._compute.kernels import kernel, unsigned
+from fairweave._compute.kernels import hot_kernel, unsigned
 from fairweave._compute.threads import in_blocks
 from fairweave._inputs.points import Points
 from fairweave._inputs.state import Array
@@ -81,7 +81,10 @@ def sum_of_squares(
     labels = labels.astype(np.intp, copy=False)
 
     def block(start: int, stop: int) -> float:
-        return _sum_of_squares(points[start:stop], labels[start:stop], weights[start:stop], centres)
+        rows = slice(start, stop)
+        by_feature = np.zeros(points.shape[1])
+        _add_squares(points[rows], labels[rows], weights[rows], centres, by_feature)
+        return float(by_feature.sum())
 
     return sum(in_blocks(block, len(labels), 1 + _BLOCK_CELLS // points.shape[1]))
 
@@ -110,13 +113,16 @@ def fit_centres(
     return CentreAssigner(centres=np.where(is_large[:, None], means, guarded))
 
 
-@kernel
-def _sum_of_squares(
-    points: np.ndarray, labels: np.ndarray, weights: np.ndarray, centres: np.ndarray
-) -> float:
-    by_feature = np.zeros(points.shape[1])
+@hot_kernel
+def _add_squares(
+    points: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    centres: np.ndarray,
+    by_feature: np.ndarray,
+) -> None:
     for row in range(len(points)):
         point, centre = points[row], centres[unsigned(labels[row])]
         for feature in range(len(by_feature)):
-            by_feature[feature] += weights[row] * (point[feature] - centre[feature]) ** 2
-    return by_feature.sum()
+            difference = point[feature] - centre[feature]
+            by_feature[feature] += weights[row] * (difference * difference)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from fairweave._compute.arithmetic import round_up
-from fairweave._compute.kernels import kernel, unsigned
+from fairweave._compute.kernels import hot_kernel, unsigned
 from fairweave._compute.simd import LANES, aligned_zeros
 from fairweave._compute.threads import in_blocks
 from fairweave._inputs.points import Points
@@ -76,7 +76,7 @@ def shuffled_points(X: Points, order: np.ndarray, dtype: Any) -> ShuffledPoints:
     return ShuffledPoints(values.reshape(-1), None, None, norms, n_features)
 
 
-@kernel
+@hot_kernel
 def _copy_rows(
     X: np.ndarray,
     rows: np.ndarray,
@@ -91,5 +91,5 @@ def _copy_rows(
             copy[feature] = (point[feature] - centre[feature]) * factor
         norm = 0.0
         for feature in range(len(point)):
-            norm += np.float64(copy[feature]) ** 2
+            norm += np.float64(copy[feature]) * np.float64(copy[feature])
         norms[at] = norm

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairweave._compute.kernels import kernel, unsigned
+from fairweave._compute.kernels import hot_kernel, unsigned
 from fairweave._compute.memory import available_memory
 from fairweave._compute.workers import side_by_side
 from fairweave.cluster.balance._borders import (
@@ -269,7 +269,7 @@ def _joined(blocks: list[RowBlock]) -> RowBlock:
     return RowBlock._make(map(np.concatenate, zip(*blocks, strict=True)))
 
 
-@kernel
+@hot_kernel
 def _fill_costs(
     points: np.ndarray, numbers: np.ndarray, centres: np.ndarray, tie_break: float, out: np.ndarray
 ) -> None:
@@ -282,7 +282,8 @@ def _fill_costs(
         for cluster in range(n_clusters):
             # Negative numbers, so that the bits are not those that choose the row's level.
             bits = random_bits(-2 - numbers[row] * n_clusters - cluster)
-            cost = tie_break * ((bits >> unsigned(11)) / 2.0**53)
+            cost = tie_break * ((bits >> unsigned(11)) / (1 << 53))
             for feature in range(n_features):
-                cost += (points[row, feature] - centres[cluster, feature]) ** 2
+                difference = points[row, feature] - centres[cluster, feature]
+                cost += difference * difference
             out[row, cluster] = cost
