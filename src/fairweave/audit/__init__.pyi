@@ -2,6 +2,9 @@ from ._checks import Check as Check
 from ._coverage import Coverage as Coverage
 from ._findings import MIN_ROWS as MIN_ROWS
 from ._findings import Findings as Findings
+from ._thresholds import MIN_EXPOSED as MIN_EXPOSED
+from ._thresholds import MIN_RELIABILITY as MIN_RELIABILITY
+from ._thresholds import MIN_SHOWN as MIN_SHOWN
 from .clusters._clusters import ClusterAudit as ClusterAudit
 from .clusters._clusters import audit_clusters as audit_clusters
 from .clusters._column_profiles import ColumnProfile as ColumnProfile
@@ -19,7 +22,6 @@ from .clusters._profiles import Profile as Profile
 from .clusters._profiles import Trait as Trait
 from .clusters._proxies import Proxy as Proxy
 from .clusters._spread import GroupSpread as GroupSpread
-from .links._audiences import MIN_SHOWN as MIN_SHOWN
 from .links._audiences import Audience as Audience
 from .links._audiences import Audiences as Audiences
 from .links._breakdowns import GroupRates as GroupRates
@@ -27,7 +29,6 @@ from .links._breakdowns import PairType as PairType
 from .links._breakdowns import RankBand as RankBand
 from .links._breakdowns import Spread as Spread
 from .links._breakdowns import Stratum as Stratum
-from .links._criteria import MIN_RELIABILITY as MIN_RELIABILITY
 from .links._criteria import Estimate as Estimate
 from .links._diagnosis import Contraction as Contraction
 from .links._diagnosis import Contrast as Contrast
@@ -42,7 +43,6 @@ from .links._list_comparison import ListChange as ListChange
 from .links._list_comparison import ListComparison as ListComparison
 from .links._list_comparison import RecallChange as RecallChange
 from .links._list_comparison import compare_recommendations as compare_recommendations
-from .links._list_groups import MIN_EXPOSED as MIN_EXPOSED
 from .links._list_groups import AttributeLists as AttributeLists
 from .links._list_groups import GroupLists as GroupLists
 from .links._list_groups import ItemExposure as ItemExposure

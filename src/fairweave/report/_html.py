@@ -23,6 +23,7 @@ from fairweave.report import (
 from fairweave.report._contents import CRITERION_GAPS, LinkFindings, PagedReport, has_probabilities
 from fairweave.report._formatting import amount, figure, printable
 from fairweave.report._svg import svg
+from fairweave.report._template_cache import TemplateCache
 
 MAX_NAME = 60
 
@@ -77,6 +78,7 @@ def _environment() -> Environment:
     """Return the templates' environment, with the names and filters that they use."""
     environment = Environment(
         loader=PackageLoader("fairweave.report"),
+        bytecode_cache=TemplateCache(),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

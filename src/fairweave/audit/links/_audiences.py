@@ -7,11 +7,10 @@ from scipy import sparse
 
 from fairweave._inputs.groups import Groups
 from fairweave.audit._coverage import Coverage
+from fairweave.audit._thresholds import MIN_SHOWN
 from fairweave.audit.links._list_inputs import RankedLists
 from fairweave.audit.links._memberships import Memberships, by_attribute
 from fairweave.metrics import defined, ratio
-
-MIN_SHOWN = 100  # An audience that is smaller strays far from the users by chance alone.
 
 
 @dataclass(frozen=True)

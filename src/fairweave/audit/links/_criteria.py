@@ -14,7 +14,6 @@ from fairweave.metrics import auc_of_counts, average_precision_of_counts, cdf_ga
 
 N_CALIBRATION_BINS = 10
 MIN_PAIRS_FOR_INTERVAL = 10
-MIN_RELIABILITY = 0.1  # Below this, a gap between uncertain groups says too little.
 
 # Selections along a histogram's axis of outcomes.
 NON_LINKS = slice(NON_LINK, NON_LINK + 1)

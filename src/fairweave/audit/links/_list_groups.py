@@ -8,14 +8,13 @@ import numpy as np
 from fairweave._inputs.groups import UNKNOWN, Groups
 from fairweave.audit._coverage import Coverage
 from fairweave.audit._findings import MIN_ROWS
+from fairweave.audit._thresholds import MIN_EXPOSED
 from fairweave.audit.links._audiences import Audiences, audiences_of
 from fairweave.audit.links._exposure import Exposure
 from fairweave.audit.links._list_accuracy import Accuracy, SourceAccuracy
 from fairweave.audit.links._list_inputs import RankedLists
 from fairweave.audit.links._list_shares import CrossShares, ShareCounts
 from fairweave.audit.links._memberships import Memberships
-
-MIN_EXPOSED = 50  # One popular member decides the exposure of a smaller group.
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.exceptions import NotFittedError
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from fairweave._inputs.state import (
@@ -71,7 +70,7 @@ class _ModelField:
     def write(self, value: Any, context: Context, path: str) -> Any:
         if type(value) is Bundle:
             return {"kind": "Bundle", **_BUNDLE.write(value, context, path)}
-        if type(value) is Pipeline:
+        if type(value).__name__ == "Pipeline" and type(value) is _pipeline_class():
             steps = [(name, None if step == "passthrough" else step) for name, step in value.steps]
             stored_steps = _PIPELINE_STEPS.write(steps, context, f"{path}.steps")
             return {"kind": "Pipeline", "steps": stored_steps}
@@ -92,7 +91,7 @@ class _ModelField:
             return bundle
         if stored["kind"] == "Pipeline":
             steps = _PIPELINE_STEPS.read(stored["steps"], context, f"{path}.steps")
-            return Pipeline(
+            return _pipeline_class()(
                 [(name, "passthrough" if step is None else step) for name, step in steps]
             )
         return self._read_estimator(stored, context, path)
@@ -116,6 +115,12 @@ class _ModelField:
         n_nodes = self.n_nodes[model_path]
         if n_nodes not in (None, n_ids):
             raise InvalidState(f"it has {n_nodes:,} nodes, but {n_ids:,} node_ids")
+
+
+def _pipeline_class() -> type:
+    from sklearn.pipeline import Pipeline  # Slow to import, and seldom saved.
+
+    return Pipeline
 
 
 def _declared_state(model: Any) -> SavedState:
