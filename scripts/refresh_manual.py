@@ -32,7 +32,6 @@ NOT_RUN = {
     "baselines.md",
     "benchmarks.md",
     "breadth.md",
-    "clustering-methods.md",
     "commands.md",
     "datasets.md",
     "drift.md",
@@ -44,6 +43,7 @@ NOT_RUN = {
     "lists.md",
     "models.md",
     "reports.md",
+    "reproduction-clustering.md",
     "reproduction-links.md",
     "scale.md",
 }
@@ -156,7 +156,7 @@ def save(picture: Picture) -> None:
     """Write the figure with a small palette, which takes a third of the bytes."""
     full_color = BytesIO()
     picture.figure.savefig(full_color, format="png", dpi=110, bbox_inches="tight")
-    image = Image.open(full_color).convert("RGB").quantize(64, Image.Quantize.FASTOCTREE)
+    image = Image.open(full_color).convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE)
     image.save(picture.path, optimize=True)
 
 

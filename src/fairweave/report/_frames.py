@@ -14,7 +14,7 @@ from typing import Any
 import polars as pl
 
 from fairweave import audit
-from fairweave._inputs.wording import find_name
+from fairweave.errors import InputError
 from fairweave.report._chart_data import share
 
 Row = dict[str, Any]
@@ -32,21 +32,25 @@ def to_frame(result: Any, table: str | None = None) -> pl.DataFrame:
     findings = getattr(result, "findings", result)
     tables = _tables(findings)
     if findings is not result:
-        tables |= _tables(result, without="findings")
+        tables |= _tables(_fields(result) | {"findings": None})
     if table is None:
         table = "counts" if "counts" in tables else "measures"
-    name = find_name(str(table), ["measures", *tables], "table")
-    if name == "measures":
+    if table == "measures":
         return pl.DataFrame(list(_measures(findings)), schema=MEASURES_SCHEMA)
-    frame = pl.from_dicts(tables[name], infer_schema_length=None, strict=False)
+    if table not in tables:
+        names = ", ".join(map(repr, ["measures", *tables]))
+        raise InputError(f"There is no table {table!r}. There are {names}.")
+    frame = pl.from_dicts(tables[table], infer_schema_length=None, strict=False)
     # A measure that is undefined in every row is still a column of numbers.
     return frame.cast({pl.Null: pl.Float64})
 
 
 def _fields(record: Any) -> Row:
-    """Return the fields of a dataclass or a named tuple. Anything else has none."""
+    """Return the fields of a dataclass, a dict or a named tuple. Anything else has none."""
     if is_dataclass(record):
         return {field.name: getattr(record, field.name) for field in fields(record)}
+    if isinstance(record, dict):
+        return record
     return record._asdict() if hasattr(record, "_asdict") else {}
 
 
@@ -54,12 +58,10 @@ def _is_table(value: Any) -> bool:
     return isinstance(value, tuple) and bool(value) and all(map(_fields, value))
 
 
-def _tables(record: Any, without: str | None = None) -> Tables:
+def _tables(record: Any) -> Tables:
     """Return all tables in a record, at any depth."""
     tables: Tables = {}
     for name, value in _fields(record).items():
-        if name == without:
-            continue
         if _is_table(value):
             tables[name] = [_row(item) for item in value]
             for item in value:

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from fairweave.report import _colors
-from fairweave.report._chart import Axis, Chart, Series, SquareMap
+from fairweave.report._chart import Axis, Chart, Series
 from fairweave.report._formatting import printable, shortened
-from fairweave.report.plotting._shapes import Bars, HeatMap, Shape
+from fairweave.report.plotting._shapes import Bars, HeatMap, Map, Shape
 
 # A name such as "$10 to $20" is neither a formula nor TeX.
 AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
@@ -93,13 +93,15 @@ def _draw_heat_map(chart: HeatMap, ax: Axes) -> None:
 
 
 @draw.register
-def _draw_map(chart: SquareMap, ax: Axes) -> None:
-    image = np.zeros((chart.side, chart.side, 4))
-    for square in chart.squares:
+def _draw_map(chart: Map, ax: Axes) -> None:
+    side, squares = chart.squares
+    image = np.zeros((side, side, 4))
+    for square in squares:
         image[square.y, square.x] = to_rgba(square.color)
         _write_centred(ax, square.x, square.y, square.text)
     ax.imshow(image, origin="lower")
     ax.set(xticks=[], yticks=[])
+    ax.set_xlabel(printable(chart.key), **AS_TYPED)
 
 
 def _write_centred(ax: Axes, x: int, y: int, text: str) -> None:
@@ -109,9 +111,9 @@ def _write_centred(ax: Axes, x: int, y: int, text: str) -> None:
 def _label_axis(target: Any, axis: Axis) -> None:
     target.set_label_text(printable(axis.label), **AS_TYPED)
     if axis.kind == "percent":
-        target.set_major_formatter(PercentFormatter(1))
+        target.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     elif axis.kind == "integer":
-        target.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        target.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
 
 
 def _add_legend(ax: Axes, artists: Sequence[Any], **place: Any) -> None:

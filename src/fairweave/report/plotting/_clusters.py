@@ -8,7 +8,8 @@ from fairweave.report import _cluster_wording, _colors
 from fairweave.report._chart import Axis, Chart, Series
 from fairweave.report._chart_data import MAX_SHOWN, largest, segments, share
 from fairweave.report._cluster_plots import cluster_map, group_map
-from fairweave.report.plotting._shapes import Bars, BarSeries, Cell, Charts, HeatMap, stacked_bars
+from fairweave.report._formatting import shortened
+from fairweave.report.plotting._shapes import Bars, BarSeries, Cell, Charts, HeatMap, Map, stacked_bars
 
 if TYPE_CHECKING:
     from fairweave.audit import AssignAudit, ClusterAudit, FitAudit, GraphAudit, GroupSpread, Price
@@ -39,8 +40,9 @@ def fit_charts(fit: FitAudit) -> Charts:
     if fit.price and any(point.value is not None for point in fit.price.curve):
         charts["price"] = _price(fit.price)
     if fit.map and fit.map.cells:
-        charts["map"] = cluster_map(fit.map)
-        charts["group_map"] = group_map(fit.map)
+        charts["map"] = Map(cluster_map(fit.map), "The commonest cluster in each square")
+        key = f"Share of {shortened(fit.map.group)}: blue is high, orange low"
+        charts["group_map"] = Map(group_map(fit.map), key)
     return charts
 
 

@@ -5,7 +5,6 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from fairweave import audit, links, report
-from fairweave._inputs.wording import find_name
 from fairweave.errors import InputError, Option
 from fairweave.report.plotting import _clusters, _links, _lists
 from fairweave.report.plotting._axes import draw
@@ -19,13 +18,15 @@ def plot(result: Any, chart: str | None = None, ax: Axes | None = None) -> Axes:
     charts = charts_of(result)
     if not charts:
         raise InputError(f"This {type(result).__name__} has nothing to plot.")
-    names = list(charts)
-    name = names[0] if chart is None else find_name(str(chart), names, "chart")
+    if chart is None:
+        chart = next(iter(charts))
+    elif chart not in charts:
+        raise InputError(f"There is no chart {chart!r}. There are {', '.join(map(repr, charts))}.")
     if ax is None:
         import matplotlib.pyplot as plt  # It picks a backend, which the user's own axes have.
 
         _, ax = plt.subplots(layout="constrained")
-    draw(charts[name], ax)
+    draw(charts[chart], ax)
     return ax
 
 

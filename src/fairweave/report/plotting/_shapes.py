@@ -1,4 +1,4 @@
-"""The two kinds of chart that a report's page sets as HTML, beside `Chart` and `SquareMap`."""
+"""The kinds of chart, beside `Chart`, that a report's page sets wholly or partly in HTML."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -54,5 +54,12 @@ class HeatMap(NamedTuple):
     cells: Sequence[Sequence[Cell]]
 
 
-Shape = Chart | SquareMap | Bars | HeatMap
+class Map(NamedTuple):
+    """A map, and what its colors mean."""
+
+    squares: SquareMap
+    key: str
+
+
+Shape = Chart | Map | Bars | HeatMap
 Charts = dict[str, Shape]
