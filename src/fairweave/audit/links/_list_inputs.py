@@ -3,12 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from scipy import sparse
 
-from fairweave._inputs.adjacency import align_with_graph, graph_with_groups, is_directed, list_edges
+from fairweave._inputs.adjacency import (
+    align_with_graph,
+    as_adjacency,
+    graph_with_groups,
+    is_directed,
+)
 from fairweave._inputs.alignment import align_rows, by_node_number
 from fairweave._inputs.groups import Groups, encode_groups, spell_label, uncertain_groups
 from fairweave._inputs.items import Items, read_items
@@ -72,18 +77,20 @@ class ListSetting:
         check_options(_RULES, k=k, directed=directed)
         if item_groups is None:
             items = None
-            groups = _node_groups(sensitive_features, adjacency)
             directed = is_directed(adjacency, directed)
+            graph, groups = _graph_and_groups(adjacency, sensitive_features, directed)
+            tested = _graph(held_out, len(groups), directed)
         else:
             items = _items_of(item_groups, [*all_pairs, adjacency, held_out])
-            groups = _node_groups(sensitive_features, None)
             directed = True
-        edges = _links(adjacency, len(groups), items, directed)
+            _, groups = _graph_and_groups(None, sensitive_features, directed)
+            graph = _interactions(adjacency, len(groups), items)
+            tested = _interactions(held_out, len(groups), items)
         return cls(
             groups=groups,
             items=items,
-            edges=np.empty((0, 2), np.int64) if edges is None else edges,
-            held_out=_links(held_out, len(groups), items, directed),
+            edges=np.empty((0, 2), np.int64) if graph is None else _rows(graph),
+            held_out=None if tested is None else _rows(tested),
             is_directed=directed,
             target=_as_target(target, groups),
             k=k,
@@ -118,14 +125,15 @@ class RankedLists:
         else:
             raise InputError("The lists need ", Option("ranks"), " or ", Option("scores"), ".")
         if setting.k is not None and ranks.max(initial=0) > setting.k:
-            pairs = pairs[ranks <= setting.k]
+            pairs = pairs.compress(ranks <= setting.k, axis=0)
             ranks = ranks[ranks <= setting.k]
         is_self = is_self_pair(pairs)
         n_self_pairs = int(is_self.sum()) if setting.items is None else 0
         if n_self_pairs:
-            pairs = pairs[~is_self]
+            pairs = pairs.compress(~is_self, axis=0)
             ranks = ranks[~is_self]
-        return cls(pairs[:, 0], pairs[:, 1], ranks, n_self_pairs, setting)
+        sources, targets = np.ascontiguousarray(pairs.T)
+        return cls(sources, targets, ranks, n_self_pairs, setting)
 
     def __len__(self) -> int:
         return len(self.ranks)
@@ -186,50 +194,56 @@ def _as_ranks(ranks: Any, n_pairs: int) -> np.ndarray:
     return ranks.astype(np.int64, copy=False)
 
 
-def _node_groups(sensitive_features: Any, adjacency: Any) -> Groups:
-    """Return the groups, certain or not, in the order of the graph's nodes."""
+def _graph_and_groups(
+    adjacency: Any, sensitive_features: Any, directed: bool
+) -> tuple[sparse.csr_array | None, Groups]:
+    """Return the graph, if there is one, and the groups of its nodes, certain or not."""
     if isinstance(sensitive_features, Probabilities) and adjacency is not None:
-        sensitive_features = Probabilities(
-            align_with_graph(adjacency, frame=sensitive_features.frame)[1]
-        )
+        _, frame = align_with_graph(adjacency, sensitive_features=sensitive_features.frame)
+        sensitive_features = Probabilities(frame)
     groups = uncertain_groups(sensitive_features)
-    if groups is not None:
-        is_certain = (groups.probabilities.max(axis=1) == 1).all()  # type: ignore[union-attr]
-        return replace(groups, probabilities=None) if is_certain else groups
-    if adjacency is None:
-        return encode_groups(by_node_number(sensitive_features, "sensitive_features"))
-    return graph_with_groups(adjacency, sensitive_features)[1]
+    if groups is None and adjacency is not None:
+        return graph_with_groups(adjacency, sensitive_features, directed=directed)
+    if groups is None:
+        groups = encode_groups(by_node_number(sensitive_features, "sensitive_features"))
+    elif groups.probabilities is not None and (groups.probabilities.max(axis=1) == 1).all():
+        groups = replace(groups, probabilities=None)  # Certain groups are labels.
+    return _graph(adjacency, len(groups), directed), groups
 
 
 def _items_of(item_groups: Any, all_links: list[Any]) -> Items:
     """Return the items. Without labels, they run up to the highest that any of the links has."""
+
+    def items_in(links: Any) -> Items:
+        return cast(Items, read_items(item_groups, links))
+
     if not isinstance(item_groups, str):
-        return read_items(item_groups, None)  # type: ignore[return-value]
+        return items_in(None)
     counts = [
-        links.shape[1] if sparse.issparse(links) else read_items(item_groups, links).n_items  # type: ignore[union-attr]
-        for links in all_links
-        if links is not None
+        each.shape[1] if sparse.issparse(each) else items_in(each).n_items for each in all_links
     ]
     return Items(max(counts))
 
 
-def _links(graph: Any, n_sources: int, items: Items | None, directed: bool) -> np.ndarray | None:
-    """Return the distinct (source, target) rows of a graph, or of users' interactions."""
-    if graph is None:
+def _graph(links: Any, n_nodes: int, directed: bool) -> sparse.csr_array | None:
+    if links is None:
         return None
-    if items is not None:
-        pairs = np.column_stack(graph.nonzero()) if sparse.issparse(graph) else graph
-        pairs = as_pairs(pairs, n_sources, items.n_items)
-    elif isinstance(graph, list | tuple) and not graph:
-        pairs = np.empty((0, 2), np.int64)
-    else:
-        ends, weights, _ = list_edges(graph, n_sources)
-        pairs = ends[(weights > 0) & ~is_self_pair(ends)]
-    shape = (n_sources, n_sources if items is None else items.n_items)
-    matrix = sparse.csr_array((np.ones(len(pairs), bool), tuple(pairs.T)), shape)
-    if not directed:
-        matrix = matrix + matrix.T
-    return np.column_stack(matrix.nonzero()).astype(np.int64)
+    is_empty = isinstance(links, list | tuple) and not links
+    return as_adjacency(np.empty((0, 2), int) if is_empty else links, n_nodes, directed=directed)
+
+
+def _interactions(links: Any, n_users: int, items: Items) -> sparse.csr_array | None:
+    if links is None:
+        return None
+    pairs = np.column_stack(links.nonzero()) if sparse.issparse(links) else links
+    ends = tuple(as_pairs(pairs, n_users, items.n_items).T)
+    return sparse.csr_array((np.ones(len(pairs), bool), ends), (n_users, items.n_items))
+
+
+def _rows(matrix: sparse.csr_array) -> np.ndarray:
+    """Return the (row, column) of each stored entry, in order. Each column is contiguous."""
+    rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+    return np.array([rows, matrix.indices], np.int64).T
 
 
 def _as_target(target: Target, groups: Groups) -> float | dict[str, float] | None:

@@ -1,14 +1,14 @@
 """How often top-k lists cross groups, beside parity and beside the existing edges."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from fairweave.audit._coverage import Coverage
 from fairweave.audit.links._list_inputs import RankedLists
-from fairweave.audit.links._memberships import Memberships
-from fairweave.metrics import defined, ratio
+from fairweave.audit.links._memberships import Memberships, TypedPairs
+from fairweave.metrics import ratio
 
 
 @dataclass(frozen=True)
@@ -61,13 +61,12 @@ class ShareCounts(NamedTuple):
     cross_edges: np.ndarray
 
     @classmethod
-    def of(cls, lists: RankedLists, members: Memberships) -> Self:
-        """Count the pairs between known groups."""
+    def of(cls, lists: RankedLists, members: Memberships, typed: TypedPairs) -> Self:
+        """Count the pairs between known groups. `typed` holds the entries of the `lists`."""
         setting = lists.setting
-        is_first = lists.ranks == 1
-        listed = members.count_pairs(lists.sources, lists.targets)
-        firsts = members.count_pairs(lists.sources[is_first], lists.targets[is_first])
-        linked = members.count_pairs(*setting.edges.T)
+        listed = typed.by_source()
+        firsts = typed.take(np.flatnonzero(lists.ranks == 1)).by_source()
+        linked = members.typed(*setting.edges.T).by_source()
         others = members.count_other_nodes()
         n_candidates = np.maximum(others.known - linked.known, 1)
         cross_chance = (others.cross - linked.cross) / n_candidates
@@ -95,16 +94,22 @@ class ShareCounts(NamedTuple):
             cross_edges=totals(linked.cross),
         )
 
-    def shares(self, group: int | slice = slice(None)) -> CrossShares:
+    def shares(self, group: int | None = None) -> CrossShares:
         """Return the shares of one group's lists, or by default of all."""
-        sums = ShareCounts(*(counts[group].sum() for counts in self))
+        sums = ShareCounts(
+            *(each.sum().item() if group is None else each.item(group) for each in self)
+        )
+
+        def share(part: Any, whole: Any) -> float | None:
+            return part / whole if whole else None
+
         return CrossShares(
             n_pairs=round(float(sums.entries)),
-            cross_share=defined(ratio(sums.cross, sums.entries)),
-            parity=defined(ratio(sums.at_parity, sums.entries)),
-            wanted=defined(ratio(sums.wanted, sums.entries)),
-            reachable=defined(ratio(sums.reachable, sums.entries)),
-            edge_share=defined(ratio(sums.cross_edges, sums.edges)),
+            cross_share=share(sums.cross, sums.entries),
+            parity=share(sums.at_parity, sums.entries),
+            wanted=share(sums.wanted, sums.entries),
+            reachable=share(sums.reachable, sums.entries),
+            edge_share=share(sums.cross_edges, sums.edges),
         )
 
     def coverage(self, lists: RankedLists) -> Coverage:
@@ -118,16 +123,14 @@ class ShareCounts(NamedTuple):
         return Coverage.of((self.edges.sum() / n_listings).round(), n_edges)
 
 
-def shares_by_rank(lists: RankedLists, members: Memberships) -> tuple[RankShare, ...]:
+def shares_by_rank(lists: RankedLists, typed: TypedPairs) -> tuple[RankShare, ...]:
     """Return the cross-group share at each rank that holds a pair of known groups."""
-    chances = members.pair_chances(lists.sources, lists.targets)
     if lists.k <= len(lists):
         ranks = np.arange(lists.k + 1)
         positions = lists.ranks
     else:  # Ranks so far apart that a count for each would not fit.
         ranks, positions = np.unique(lists.ranks, return_inverse=True)
-    n_known = np.bincount(positions, chances.known, len(ranks))
-    n_cross = np.bincount(positions, chances.cross, len(ranks))
+    n_known, n_cross = typed.by_key(positions, len(ranks))
     shares = ratio(n_cross, n_known)
     cumulative = ratio(n_cross.cumsum(), n_known.cumsum())
     return tuple(

@@ -250,17 +250,17 @@ def _node_fields(
 ) -> dict[str, Any]:
     """Return the fields of the audit that are about lists of nodes."""
     groups = members.groups
-    counts = ShareCounts.of(lists, members)
+    typed = members.typed(lists.sources, lists.targets)
+    counts = ShareCounts.of(lists, members, typed)
     group_exposure = _exposure(exposure, groups)
     if len(groups.labels) == 1:
         attributes = [lists_of_nodes(lists, members, counts, group_exposure, accuracy)]
     else:
-        attributes = [
-            lists_of_nodes(
-                lists, each, ShareCounts.of(lists, each), _exposure(exposure, each.groups), accuracy
-            )
-            for each in map(Memberships, by_attribute(groups))
-        ]
+        attributes = []
+        for each in map(Memberships, by_attribute(groups)):
+            own_counts = ShareCounts.of(lists, each, each.typed(lists.sources, lists.targets))
+            own_exposure = _exposure(exposure, each.groups)
+            attributes.append(lists_of_nodes(lists, each, own_counts, own_exposure, accuracy))
     fields: dict[str, Any] = {
         "attributes": tuple(attributes),
         "coverage": counts.coverage(lists),
@@ -272,7 +272,7 @@ def _node_fields(
         by_group = (SourceShare(groups.names[group], 0, None, None, None) for group in known)
         return fields | {"by_group": tuple(by_group)}
     overall = counts.shares()
-    by_rank = shares_by_rank(lists, members)
+    by_rank = shares_by_rank(lists, typed)
     given = lists.setting.target
     target = given if isinstance(given, float) else overall.wanted
     cumulative = [row.cumulative_cross_share for row in by_rank]
@@ -323,7 +323,7 @@ def _exposure(exposure: np.ndarray, groups: Groups) -> tuple[Exposure, ...]:
 
 def _concentration(times_shown: np.ndarray) -> Concentration:
     n_top = math.ceil(len(times_shown) / 100)
-    top = np.sort(times_shown)[len(times_shown) - n_top :]
+    top = np.sort(times_shown)[::-1][:n_top]
     return Concentration(
         n_targets=len(times_shown),
         n_never_shown=int(np.count_nonzero(times_shown == 0)),
