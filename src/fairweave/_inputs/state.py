@@ -93,6 +93,8 @@ class SavedState:
         The fields for which null means that the model has no such attribute, rather than None.
     allows_node_ids : bool
         Whether a bundle may hold node ids beside it: as many as the size "nodes", if it has one.
+    unsaved_options : tuple of str
+        Options that only training needs and that are no plain data. They are saved as None.
     """
 
     fields: Mapping[str, Field]
@@ -103,6 +105,7 @@ class SavedState:
     restore: Callable[..., None] | None = None
     unset_if_null: tuple[str, ...] = ("feature_names_in",)
     allows_node_ids: bool = False
+    unsaved_options: tuple[str, ...] = ()
 
     def write(self, model: Any, context: Context, path: str) -> dict[str, Any]:
         """Return JSON data for the fitted state of `model`, and add its arrays to the context."""

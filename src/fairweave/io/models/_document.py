@@ -75,9 +75,11 @@ class _ModelField:
             stored_steps = _PIPELINE_STEPS.write(steps, context, f"{path}.steps")
             return {"kind": "Pipeline", "steps": stored_steps}
         _check_savable(value)
+        options = value.get_params(deep=False)
+        options |= dict.fromkeys(options.keys() & _declared_state(value).unsaved_options)
         return {
             "kind": type(value).__name__,
-            "options": to_json_data(value.get_params(deep=False), f"{path}.options"),
+            "options": to_json_data(options, f"{path}.options"),
             "output": getattr(value, "_sklearn_output_config", {}).get("transform"),
             "state": _declared_state(value).write(value, context, path),
         }

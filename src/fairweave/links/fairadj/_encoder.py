@@ -1,12 +1,14 @@
 """The encoder of a variational graph autoencoder."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 
 from fairweave.links.fairadj._features import Features
 from fairweave.links.fairadj._sparse import SparseMatrix
 
-_MAX_LOG_STD = 10.0  # Keeps the noise and its square within float32.
+MAX_LOG_STD = 10.0  # Keeps the noise and its square within float32.
 
 
 class Encoder(nn.Module):
@@ -40,8 +42,14 @@ class Encoder(nn.Module):
         """Return each node's mean and log standard deviation."""
         hidden = self.convolve(x @ self.to_hidden, adjacency)
         mean = hidden @ self.to_mean
-        log_std = (hidden @ self.to_log_std).clamp(max=_MAX_LOG_STD)
+        log_std = (hidden @ self.to_log_std).clamp(max=MAX_LOG_STD)
         return mean, log_std
+
+    def means_by_adjacency(self, x: Features) -> Callable[[SparseMatrix], Tensor]:
+        """Return the means as a function of the adjacency alone."""
+        projected = (x @ self.to_hidden).detach()
+        to_mean = self.to_mean.detach()
+        return lambda adjacency: self.convolve(projected, adjacency) @ to_mean
 
     @staticmethod
     def convolve(projected: Tensor, adjacency: SparseMatrix) -> Tensor:

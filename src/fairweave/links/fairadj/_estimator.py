@@ -42,14 +42,20 @@ with needs_extra("gnn", "FairAdj"):
     from fairweave.links.fairadj._training import (
         Trainer,
         find_device,
+        seeded_globally,
         torch_generator,
         torch_threads,
     )
+    from fairweave.links.fairadj._user_encoder import UserEncoder
 
 # Equal means on edges cost almost no accuracy, while on all pairs they cost much of it.
 AUTO_STRENGTH = {"all_pairs": 0.62, "edges": 1.0}
 
 FAIRADJ_RULES = {
+    "encoder": Rule(
+        lambda module: module is None or isinstance(module, torch.nn.Module),
+        "a torch.nn.Module or None",
+    ),
     "objective": one_of("auto", "all_pairs", "edges"),
     "strength": number(0, 1) | one_of("auto"),
     "n_components": integer(1),
@@ -72,6 +78,10 @@ class FairAdj(LinkModel):
 
     Parameters
     ----------
+    encoder : torch.nn.Module, optional
+        Takes the place of the two graph convolutions, and of `n_hidden` and `n_components`. A copy
+        is trained. It is called as ``encoder(x, edge_index, edge_weight)``, like a model of
+        PyTorch Geometric, and returns the embedding, or its means and log standard deviations.
     objective : {"auto", "all_pairs", "edges"}, default="auto"
         The pairs whose gap is narrowed. "auto" takes all pairs if the graph has under half of the
         cross-group edges that random mixing would give it, and else the edges.
@@ -102,6 +112,8 @@ class FairAdj(LinkModel):
     adjacency_ : csr_array of shape (n_nodes, n_nodes)
         Row i holds the weights, summing to 1, with which node i averages itself and its
         neighbors. Weights that fell to zero stay stored.
+    encoder_ : torch.nn.Module or None
+        The trained copy of `encoder`. A model file holds neither.
     objective_ : str
         "all_pairs" or "edges".
     history_ : dict of lists of lists, one for each round
@@ -124,6 +136,7 @@ class FairAdj(LinkModel):
     def __init__(
         self,
         *,
+        encoder: Any = None,
         objective: str = "auto",
         strength: float | str = "auto",
         n_components: int = 16,
@@ -136,6 +149,7 @@ class FairAdj(LinkModel):
         n_jobs: int | None = -1,
         random_state: Seed = None,
     ) -> None:
+        self.encoder = encoder
         self.objective = objective
         self.strength = strength
         self.n_components = n_components
@@ -154,7 +168,7 @@ class FairAdj(LinkModel):
         Parameters
         ----------
         adjacency : sparse or dense matrix, NetworkX graph, edge array, or PyG data
-            Undirected. Edge weights set the starting adjacency.
+            It is read as undirected. Edge weights set the starting adjacency.
         X : array or sparse matrix of shape (n_nodes, n_features), optional
             Node features. Each column is standardised.
         sensitive_features : array-like of shape (n_nodes,) or (n_nodes, n_columns)
@@ -176,10 +190,14 @@ class FairAdj(LinkModel):
         fair_adjacency = mean_filter(graph)
         history: dict[str, list[list[float]]] = {"loss": [], "gap": []}
 
-        with torch_threads(self.n_jobs):
+        with torch_threads(self.n_jobs), seeded_globally(rng):
             x = Features(X, len(groups), device)
-            encoder = Encoder(x.n_features, self.n_hidden, self.n_components, rng)
             messages = SparseMatrix(fair_adjacency, device)
+            encoder: Encoder | UserEncoder
+            if self.encoder is None:
+                encoder = Encoder(x.n_features, self.n_hidden, self.n_components, rng)
+            else:
+                encoder = UserEncoder(self.encoder, x, messages)
             trainer = Trainer(encoder, x, messages, self.learning_rate, rng)
             for round_number in range(1, self.n_rounds + 1):
                 logging.getLogger("fairweave").info("Training FairAdj, round %d", round_number)
@@ -191,6 +209,7 @@ class FairAdj(LinkModel):
                 fair_adjacency.data = weights
                 messages.set_weights(weights)
             self.embedding_ = trainer.embedding().cpu().numpy()
+        self.encoder_ = encoder.module if isinstance(encoder, UserEncoder) else None
         self.adjacency_ = fair_adjacency
         self.objective_ = objective
         self.history_ = history
@@ -199,13 +218,12 @@ class FairAdj(LinkModel):
 
 def _gap_of_weights(trainer: Trainer, gap_of_embedding: Gap) -> Gap:
     """Return the gap as a function of the adjacency's weights, with the encoder held fixed."""
-    encoder, adjacency = trainer.encoder, trainer.adjacency
-    projected = (trainer.x @ encoder.to_hidden).detach()
-    to_mean = encoder.to_mean.detach()
+    adjacency = trainer.adjacency
+    means_of = trainer.encoder.means_by_adjacency(trainer.x)
 
     def gap(weights: np.ndarray) -> tuple[float, np.ndarray]:
         adjacency.set_weights(weights, requires_grad=True)
-        z = encoder.convolve(projected, adjacency) @ to_mean
+        z = means_of(adjacency)
         value, z_gradient = gap_of_embedding(z.numpy(force=True))
         (gradient,) = torch.autograd.grad(z, adjacency.weights, z.new_tensor(z_gradient))
         return value, gradient.numpy(force=True)

@@ -47,6 +47,13 @@ class Features:
         product = weights if self._matrix is None else self._matrix @ weights
         return product if self._means is None else product - self._means @ weights
 
+    def dense(self) -> Tensor | None:
+        """Return the standardised features as a plain tensor, or None if there are none."""
+        if not isinstance(self._matrix, SparseMatrix):
+            return self._matrix
+        scaled = self._matrix.pattern.astype(np.float32).toarray()
+        return torch.as_tensor(scaled, device=self._matrix.device) - self._means
+
 
 def _scale_sparse(X: sparse.csr_array) -> tuple[sparse.csr_array, np.ndarray]:
     """Return `X` with columns of variance 1, and the means that remain to be subtracted."""

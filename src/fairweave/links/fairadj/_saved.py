@@ -17,6 +17,7 @@ SAVED_STATE = SavedState(
         "history": OBJECT,
     },
     allows_node_ids=True,
+    unsaved_options=("encoder",),
 )
 
 

@@ -14,6 +14,7 @@ from fairweave.links.fairadj._encoder import Encoder
 from fairweave.links.fairadj._features import Features
 from fairweave.links.fairadj._loss import ReconstructionLoss, kl_divergence
 from fairweave.links.fairadj._sparse import SparseMatrix
+from fairweave.links.fairadj._user_encoder import UserEncoder
 from fairweave.links.reweighting import NOT_FINITE
 
 
@@ -46,6 +47,18 @@ def torch_threads(n_jobs: int | None) -> Iterator[None]:
         torch.set_num_threads(n_threads_before)
 
 
+@contextmanager
+def seeded_globally(rng: torch.Generator) -> Iterator[None]:
+    """Seed torch's global generators, which dropout and lazy layers draw from, for a while."""
+    device = rng.device
+    is_cpu = device.type == "cpu"
+    with torch.random.fork_rng([] if is_cpu else [device], device_type=device.type):
+        torch.default_generator.manual_seed(rng.initial_seed())
+        if not is_cpu:
+            torch.get_device_module(device).set_rng_state(rng.get_state(), device)
+        yield
+
+
 class Trainer:
     """Full-batch Adam, whose state lasts from one call of `run` to the next.
 
@@ -53,7 +66,8 @@ class Trainer:
 
     Parameters
     ----------
-    encoder : Encoder
+    encoder : Encoder or UserEncoder
+        One that gives no standard deviations is trained as a plain autoencoder.
     x : Features
     adjacency : SparseMatrix
         Its weights pass the messages, and its pattern holds the links to reconstruct.
@@ -64,7 +78,7 @@ class Trainer:
 
     def __init__(
         self,
-        encoder: Encoder,
+        encoder: Encoder | UserEncoder,
         x: Features,
         adjacency: SparseMatrix,
         learning_rate: float,
@@ -80,11 +94,16 @@ class Trainer:
     def run(self, n_epochs: int, penalty: Callable[[Tensor], Tensor] | None = None) -> list[float]:
         """Return the loss before each step. `penalty` of the sampled embedding is part of it."""
         losses = []
+        self.encoder.train()
         for _ in range(n_epochs):
             mean, log_std = self.encoder(self.x, self.adjacency)
-            noise = torch.empty_like(mean).normal_(generator=self.rng)
-            z = mean.addcmul(log_std.exp(), noise)
-            loss = self._reconstruction_loss(z) + kl_divergence(mean, log_std) / len(z)
+            if log_std is None:
+                z = mean
+                loss = self._reconstruction_loss(z)
+            else:
+                noise = torch.empty_like(mean).normal_(generator=self.rng)
+                z = mean.addcmul(log_std.exp(), noise)
+                loss = self._reconstruction_loss(z) + kl_divergence(mean, log_std) / len(z)
             if penalty is not None:
                 loss = loss + penalty(z)
             losses.append(loss.item())
@@ -98,6 +117,7 @@ class Trainer:
     @torch.no_grad()
     def embedding(self) -> Tensor:
         """Return each node's mean."""
+        self.encoder.eval()
         mean, _ = self.encoder(self.x, self.adjacency)
         if not mean.isfinite().all():
             raise InputError(*NOT_FINITE)
