@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
-from fairweave.datasets import load_graph, load_images, load_table
+from fairweave import InputError
+from fairweave.datasets import load_graph, load_heart, load_images, load_table
+from fairweave.io import read_graph
 from fairweave.metrics import balance_ceiling
 
 
@@ -43,6 +45,34 @@ def test_graphs(shared_data, name, n_nodes, n_edges, ceiling):
     adjacency, _, groups = load_graph(name, folder=shared_data)
     assert (len(groups), adjacency.sum() / 2) == (n_nodes, n_edges)
     assert balance_ceiling(groups) == pytest.approx(ceiling, abs=1e-4)
+
+
+def test_political_blogs_agree_with_the_reader_of_gml(shared_data):
+    adjacency, _, groups = load_graph("Political blogs", folder=shared_data)
+    network = read_graph(shared_data / "polblogs/polblogs.gml.xz", directed=True)
+    assert (adjacency != network.adjacency).nnz == 0
+    assert np.array_equal(groups == "conservative", network.nodes.table.frame["value"])
+
+
+def test_a_heart_split_is_in_planetoid_numbers(tmp_path):
+    """Planetoid's node 2 has no features, so the prepared graph lacks it."""
+    (tmp_path / "citeseer").mkdir()
+    (tmp_path / "heart/citeseer").mkdir(parents=True)
+    X = {"x_data": [1.0, 2, 3], "x_indices": [0] * 3, "x_indptr": range(4), "x_shape": (3, 1)}
+    graph = {"edges": [(0, 1), (1, 2), (0, 2)], "labels": [4, 5, 4], "planetoid_id": [0, 1, 3]}
+    np.savez(tmp_path / "citeseer/citeseer.npz", **X, **graph)
+    for part in ("train_pos", "valid_pos", "valid_neg", "test_pos", "test_neg"):
+        (tmp_path / f"heart/citeseer/{part}.txt").write_text("0\t1\n2\t3\n3\t3\n")
+    np.save(tmp_path / "heart/citeseer/heart_test_samples.npy", np.zeros((3, 5, 2), int))
+    train, validation, test = load_heart("citeseer", folder=tmp_path)
+    assert train.X.toarray().ravel().tolist() == [1, 2, 0, 3]
+    assert train.groups.tolist() == ["4", "5", "unknown", "4"]
+    assert np.argwhere(train.adjacency.toarray()).tolist() == [[0, 1], [1, 0], [2, 3], [3, 2]]
+    assert (validation.hard_negatives, test.hard_negatives.shape) == (None, (3, 5, 2))
+
+    (tmp_path / "heart/citeseer/test_neg.txt").write_text("0\t4\n")
+    with pytest.raises(InputError, match="test_neg does not hold pairs"):
+        load_heart("citeseer", folder=tmp_path)
 
 
 @pytest.mark.parametrize(

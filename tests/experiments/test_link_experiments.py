@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+from scipy.stats import rankdata
 from sklearn.base import BaseEstimator
 from sklearn.metrics import roc_auc_score
 
 import fairweave
-from fairweave.datasets import GraphData, make_biased_graph
+from fairweave.datasets import GraphData, HeartSplit, RankedEdges, make_biased_graph
 from fairweave.experiments import _link_bounds, _link_table, reproduce
 from fairweave.experiments._link_published import PUBLISHED
 from fairweave.experiments._plan import Request
@@ -59,8 +60,32 @@ def test_every_published_row_has_a_measured_one():
         }
     cases = _link_table.plan_links(Request(seeds=range(5))).cases
     assert {(case.dataset, case.seed) for case in cases} == {
-        (name, seed) for name in _link_table.GRAPHS for seed in range(5)
+        (name, seed)
+        for name in (*_link_table.GRAPHS, *_link_table.HEART_SPLITS)
+        for seed in range(5)
     }
+
+
+def test_a_fixed_split_is_ranked_and_is_skipped_without_its_files(graph, monkeypatch):
+    train, pairs, y_true = fairweave.split_edges(graph.adjacency, random_state=0)
+    edges = pairs[y_true == 1]
+    hard = fairweave.links.hard_negatives(train, edges, n_negatives=6, random_state=0)
+    test = RankedEdges(edges, pairs[y_true == 0], hard)
+    split = HeartSplit(graph._replace(adjacency=train), test, test)
+    monkeypatch.setattr(_link_table, "load_heart", lambda name: split)
+    request = Request(seeds=[0], methods={"mine": CommonNeighbors()}, datasets=["pubmed heart"])
+    case = _link_table.plan_links(request).cases[-1]
+    model = case.fit(case.load())
+    figures = case.score(split, model)
+    rows = np.c_[
+        model.predict_proba(edges), model.predict_proba(hard.reshape(-1, 2)).reshape(-1, 6)
+    ]
+    assert figures["hard MRR"] == pytest.approx(100 * np.mean(1 / rankdata(-rows, axis=1)[:, 0]))
+    assert figures["hard MRR"] != figures["MRR"]
+
+    monkeypatch.delenv("FAIRWEAVE_DATA", raising=False)
+    skipped = {case.dataset for case in _link_table.plan_links(Request()).cases if case.skip}
+    assert skipped == set(_link_table.HEART_SPLITS)
 
 
 def test_bounds_hold_and_a_model_without_vectors_is_noted(graph, tmp_path):

@@ -1,5 +1,6 @@
 """Public networks whose nodes have groups."""
 
+import re
 from functools import partial
 from typing import IO, Any, NamedTuple
 
@@ -22,6 +23,7 @@ GRAPHS = (
     "FacebookNet",
     "FriendshipNet",
     "DrugNet",
+    "Political blogs",
 )
 
 _FACEBOOK100_N_ATTRIBUTES = 7
@@ -39,7 +41,7 @@ class GraphData(NamedTuple):
     Attributes
     ----------
     adjacency : csr_array of shape (n_nodes, n_nodes)
-        Symmetric and unweighted, without self-loops.
+        Unweighted, without self-loops. Symmetric, but for the political blogs.
     X : csr_array of shape (n_nodes, n_features), or None
         The features, without the group.
     groups : ndarray of shape (n_nodes,)
@@ -57,7 +59,8 @@ def load_graph(name: str, *, folder: Folder = None) -> GraphData:
     ----------
     name : str
         The link paper's "Cora", "Citeseer", "Pubmed", "Oklahoma97", "UNC28" or "Facebook 1684";
-        or, without features, "LastFM Asia", "FacebookNet", "FriendshipNet" or "DrugNet".
+        or, without features, "LastFM Asia", "FacebookNet", "FriendshipNet", "DrugNet" or the
+        directed "Political blogs".
     folder : path-like, optional
         As in `load_table`.
 
@@ -100,8 +103,11 @@ def load_graph(name: str, *, folder: Folder = None) -> GraphData:
             edges = files.read("drugnet/DRUGNET.csv", partial(_read_csv, skiprows=0))
             genders = files.read("drugnet/DRUGATTR.csv", partial(_read_csv, usecols=2))
             groups = np.array(["unknown", "male", "female"])[genders]
+        case "Political blogs":
+            edges, groups = files.read("polblogs/polblogs.gml", _parse_blogs)
     features = None if X is None else sparse.csr_array(X, dtype=float)
-    return GraphData(as_adjacency(edges, len(groups)), features, groups)
+    adjacency = as_adjacency(edges, len(groups), directed=name == "Political blogs")
+    return GraphData(adjacency, features, groups)
 
 
 def _read_cora(files: DataFiles) -> tuple[Any, Any, np.ndarray]:
@@ -143,6 +149,15 @@ def _parse_ego_network(file: IO[bytes]) -> tuple[Any, Any, np.ndarray]:
     has_gender = [features[:, column] == 1 for column in columns]
     genders = np.select(has_gender, list(_EGO_GENDERS), "unknown")
     return _positions(edges, ids), np.delete(features, columns, axis=1), genders
+
+
+def _parse_blogs(file: IO[bytes]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the hyperlinks and each blog's leaning."""
+    text = file.read().decode("latin1")
+    blogs = re.findall(r'\bid (\d+)\s+label "[^"]*"\s+value ([01])', text)
+    ids, leanings = np.array(blogs, int).T
+    links = np.array(re.findall(r"\bsource (\d+)\s+target (\d+)", text), int)
+    return _positions(links, ids), np.array(["liberal", "conservative"])[leanings]
 
 
 def _read_high_school(files: DataFiles, stem: str) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,7 @@
 """The table and the curves of Li et al., "On Dyadic Fairness" (ICLR 2021)."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,15 +10,17 @@ from sklearn.base import clone
 
 from fairweave import baselines
 from fairweave.audit import audit_links
-from fairweave.datasets import GraphData, load_graph
+from fairweave.datasets import GraphData, HeartSplit, has_heart, load_graph, load_heart
 from fairweave.errors import needs_extra
 from fairweave.experiments._estimators import describe, seeded
 from fairweave.experiments._link_published import FIGURES, PUBLISHED
 from fairweave.experiments._plan import Case, Curve, Plan, Request
 from fairweave.links import FairLinkPredictor, split_edges
+from fairweave.metrics import hits_at_k, mean_reciprocal_rank
 
 GRAPHS = ("Cora", "Citeseer", "Pubmed", "Oklahoma97", "UNC28", "Facebook 1684")
 QUICK_GRAPHS = ("Cora", "Facebook 1684")
+HEART_SPLITS = {"Citeseer HeaRT": "Citeseer", "Pubmed HeaRT": "Pubmed"}
 
 _MEASURES = ("AUC", "AP", "KS", "dp", "true", "false", "fnr", "tnr")
 _ON_EDGES = ("Oklahoma97", "UNC28")  # The authors narrow the gap over edges there.
@@ -26,6 +29,8 @@ _NOTES = (
     "The setting is lambda for the adversary, delta for FairDrop, T2 for FairAdj by T2, and "
     "strength for FairLinkPredictor by strength.",
     "The published Citeseer rows very likely come from misaligned labels and features.",
+    "HeaRT's splits are fixed, so there a seed decides only the model. MRR and Hits@K rank each "
+    "test edge among all of the non-edges, and the hard figures among 500 of its own.",
 )
 
 
@@ -47,11 +52,14 @@ class _Split(NamedTuple):
 
 
 def plan_links(request: Request) -> Plan:
-    """Plan every method on every graph. A seed decides both the split and the model."""
+    """Plan every method on every graph. A seed decides both a random split and the model."""
     cases = []
-    for graph in request.choose(GRAPHS, QUICK_GRAPHS):
+    for graph in request.choose((*GRAPHS, *HEART_SPLITS), QUICK_GRAPHS):
         methods = list(_methods(graph, request.quick))
         methods += [Method(name, estimator) for name, estimator in request.methods.items()]
+        if graph in HEART_SPLITS:
+            cases += _heart_cases(graph, request, methods)
+            continue
         for seed in request.seeds:
             load = partial(_split, graph, seed)
             cases += [_case(graph, seed, load, method) for method in methods]
@@ -96,7 +104,7 @@ def _methods(graph: str, quick: bool) -> Iterator[Method]:
     yield Method("FairLinkPredictor", FairLinkPredictor())
 
 
-def _case(graph: str, seed: int, load: Callable[[], _Split], method: Method) -> Case:
+def _case(graph: str, seed: int, load: Callable[[], _Split | HeartSplit], method: Method) -> Case:
     estimator = seeded(method.estimator, seed)
     values = PUBLISHED.get(graph, {}).get(method.published_as, ())
     published = zip(FIGURES, values, strict=False)  # Some rows give only the first figures.
@@ -111,6 +119,19 @@ def _case(graph: str, seed: int, load: Callable[[], _Split], method: Method) -> 
         parameters=describe(estimator),
         published={name: value for name, value in published if value is not None},
     )
+
+
+def _heart_cases(dataset: str, request: Request, methods: list[Method]) -> list[Case]:
+    """Return the cases of one fixed split. Its files have no download, so it may be skipped."""
+    graph = HEART_SPLITS[dataset]
+    load = partial(load_heart, graph)
+    can_skip = not request.datasets and not has_heart(graph)
+    skip = "FAIRWEAVE_DATA lacks HeaRT's files." if can_skip else ""
+    return [
+        replace(_case(dataset, seed, load, method), score=_score_heart, skip=skip)
+        for seed in request.seeds
+        for method in methods
+    ]
 
 
 def _split(name: str, seed: int) -> _Split:
@@ -128,3 +149,20 @@ def _score(data: _Split, model: Any) -> dict[str, float | None]:
     )
     values = {name: getattr(audit, name.lower()).value for name in _MEASURES}
     return {name: None if value is None else 100 * value for name, value in values.items()}
+
+
+def _score_heart(data: HeartSplit, model: Any) -> dict[str, float | None]:
+    """Return MRR and Hits@K on the test edges, then the audit's measures, in percent."""
+    edges, shared, hard = data.test
+    # Chances near 1 round to ties.
+    score = getattr(model, "decision_function", model.predict_proba)
+    negatives = {"": score(shared)}
+    if hard is not None:
+        negatives["hard "] = np.reshape(score(hard.reshape(-1, 2)), hard.shape[:2])
+    edge_scores = score(edges)
+    figures: dict[str, float | None] = {}
+    for kind, scores in negatives.items():
+        figures[f"{kind}MRR"] = 100 * mean_reciprocal_rank(edge_scores, scores)
+        figures[f"{kind}Hits@10"] = 100 * hits_at_k(edge_scores, scores, k=10)
+    y_true = np.repeat([1, 0], [len(edges), len(shared)])
+    return figures | _score(_Split(data.train, np.vstack([edges, shared]), y_true), model)

@@ -1,4 +1,5 @@
 from ._base import LinkModel as LinkModel
+from ._hard_negatives import hard_negatives as hard_negatives
 from ._projection import project_embedding as project_embedding
 from ._split import EdgeSplit as EdgeSplit
 from ._split import sample_non_edges as sample_non_edges

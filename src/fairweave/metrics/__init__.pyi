@@ -18,6 +18,8 @@ from ._graphs import normalized_cut as normalized_cut
 from ._guarantee import gap_beyond_tolerance as gap_beyond_tolerance
 from ._guarantee import guarantee_allowance as guarantee_allowance
 from ._labels import encode_labels as encode_labels
+from ._link_ranks import hits_at_k as hits_at_k
+from ._link_ranks import mean_reciprocal_rank as mean_reciprocal_rank
 from ._noise import without_noise as without_noise
 from ._quality import clustering_error as clustering_error
 from ._quality import matched_accuracy as matched_accuracy
