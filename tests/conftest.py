@@ -1,3 +1,4 @@
+import gc
 import logging
 from pathlib import Path
 
@@ -6,6 +7,9 @@ from hypothesis import settings
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("quick")
+
+# Python's collector would keep walking the objects of numba, torch and the other libraries.
+gc.set_threshold(200_000)
 
 
 @pytest.fixture(scope="session")
