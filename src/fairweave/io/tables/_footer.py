@@ -30,8 +30,10 @@ def count_footer_rows(cells: pl.DataFrame, row_numbers: pl.Series, notes: list[s
 
 def _count_remarks(cells: pl.DataFrame, row_numbers: pl.Series) -> int:
     """Count the closing rows of one cell, from the first that is unlike the cells above it."""
+    if any(cell is not None for cell in cells.row(-1)[1:]):
+        return 0
     has_more = cells[:, 1:].select(pl.any_horizontal(pl.all().is_not_null())).to_series()
-    if not has_more.any() or has_more[-1]:
+    if not has_more.any():
         return 0
     end = has_more.arg_true()[-1] + 1
     first_cells = cells.to_series().fill_null("")

@@ -73,7 +73,7 @@ def _clean_cells(grid: pl.DataFrame) -> pl.DataFrame:
     grid = grid.select(pl.all().str.strip_chars().replace("", None))
     has_apostrophe = grid.select(pl.all().str.starts_with("'").any()).row(0)
     escaped = [position for position, found in enumerate(has_apostrophe) if found]
-    return grid.with_columns(unescape_formulas(pl.nth(escaped)))
+    return grid.with_columns(unescape_formulas(pl.nth(escaped))) if escaped else grid
 
 
 def _n_filled() -> pl.Expr:
@@ -83,6 +83,8 @@ def _n_filled() -> pl.Expr:
 
 def _drop_blank_rows(grid: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     """Drop empty rows, Markdown fences, and comments: rows of one cell that starts with # or %."""
+    if sum(not column.has_nulls() for column in grid.drop(ROW)) > 1:
+        return grid  # Every row has several cells.
     blanks = {"empty row": _n_filled() == 0}
     blanks["code fence"] = (_n_filled() == 1) & pl.nth(1).str.contains(r"^```\w*$")
     if grid.width > 2:
@@ -211,7 +213,8 @@ def _is_word(cell: str | None) -> bool:
 
 
 def _are_figures(cells: Row) -> bool:
-    return sum(map(_is_figure, cells)) > sum(map(_is_word, cells))
+    others = [cell for cell in cells if not _is_figure(cell)]
+    return len(cells) - len(others) > sum(map(_is_word, others))
 
 
 def _names_all(row: Row, expected: Sequence[str]) -> bool:

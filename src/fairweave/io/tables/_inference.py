@@ -13,6 +13,7 @@ from fairweave._inputs.spelling import infer_spelling, parse_spelled
 from fairweave._inputs.wording import counted, listed
 from fairweave.errors import InputError, Option
 
+_ROWS_FOR_THREADS = 10_000
 REMARKS = {
     "codes": "Kept as text, as they hold codes, with leading zeros, many digits or letters",
     "ambiguous dates": "Kept as text, as either the day or the month could come first",
@@ -35,7 +36,7 @@ def infer_types(
     # polars would take a name such as "*" for a pattern.
     columns = {column.name: column.alias("") for column in cells}
     names = [name for name in columns if name not in text_columns]
-    with use_threads(-1):
+    with use_threads(pl.thread_pool_size() if cells.height >= _ROWS_FOR_THREADS else 1):
         quickly_read = each(plain_numbers, [columns[name] for name in names])
     undecided = {}
     for name, numbers in zip(names, quickly_read, strict=True):
