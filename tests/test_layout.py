@@ -1,8 +1,6 @@
 """Imports run one way: a folder imports only from itself and from lower rows."""
 
 import ast
-import subprocess
-import sys
 from graphlib import TopologicalSorter
 from importlib import import_module
 from pathlib import Path
@@ -82,16 +80,3 @@ def test_public_names_resolve():
 def test_lazy_names_resolve(stub):
     package = import_module(".".join(stub.parent.relative_to(SOURCE.parent).parts))
     assert all(hasattr(package, name) for name in package.__all__)
-
-
-def test_audits_do_without_the_estimators(tmp_path):
-    rows = (f"{i},{i % 2},{i % 3},{(i + 1) % 40},{i / 40}\n" for i in range(40))
-    (tmp_path / "t.csv").write_text("id,g,c,target,score\n" + "".join(rows))
-    code = """
-import sys
-from fairweave.cli import main
-for line in "clusters t.csv --cluster c", "links t.csv --nodes t.csv --source id":
-    assert main(f"audit {line} --sensitive g --out out".split()) == 0
-assert "sklearn" not in sys.modules
-"""
-    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)

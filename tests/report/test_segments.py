@@ -131,6 +131,22 @@ def test_large_input_is_fitted_again_on_a_sample_or_not_at_all(customers, monkey
     assert "were not tried" in skipped.to_html()
 
 
+def test_a_refit_that_fails_is_counted_and_the_others_stay(customers, monkeypatch):
+    refit_labels = FairKMeans.refit_labels
+
+    def failing_once(model, X, groups, **changes):
+        if changes.get("tolerance") == 0.2:
+            raise InputError("No clusters were found.")
+        return refit_labels(model, X, groups, **changes)
+
+    monkeypatch.setattr(FairKMeans, "refit_labels", failing_once)
+    result = workflows.cluster(customers, sensitive="sex", n_clusters=3)
+    findings = result.report.findings
+    assert [point.tolerance for point in findings.price.curve] == [0, 0.05, 0.5, None]
+    assert (findings.n_failed_refits, findings.stability.n_seeds) == (1, 3)
+    assert "leaves out 1 such run" in result.to_html()
+
+
 def test_a_network_is_profiled_by_its_node_table():
     graph, groups, *_ = make_biased_graph(300, random_state=0)
     source, target = sparse.triu(graph).nonzero()

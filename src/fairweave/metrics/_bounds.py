@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.stats import wasserstein_distance
 
 from fairweave._inputs.adjacency import node_labels
 from fairweave._inputs.alignment import align_nodes, align_rows
@@ -239,6 +238,8 @@ def layer_bound(
         output_means = averages @ P @ X @ W
         omega = abs((averages[0] - averages[1]) @ weight_on_group)
     else:
+        from scipy.stats import wasserstein_distance  # Slow to import.
+
         inputs = P @ (X @ W)
         # Unlike np.maximum, this form of ReLU also takes a sparse array.
         Z = (inputs + abs(inputs)) / 2 if activation == "relu" else np.tanh(inputs)

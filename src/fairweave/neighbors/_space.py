@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_range_finder
 
 from fairweave._compute.threads import in_blocks
@@ -198,6 +197,7 @@ def _is_quicker_dense(X: sparse.csr_array) -> bool:
 
 def _choose_scale(X: Points) -> float:
     """Return the power of two to multiply by. Refuse a value that dwarfs most of the others."""
+
     largest = max(X.max(), -X.min())
     magnitudes = abs(X.data if sparse.issparse(X) else _evenly_spaced(X, _SAMPLE_ROWS))
     n_comparable = np.count_nonzero(magnitudes >= largest / _MAX_VALUE_RATIO)
@@ -229,6 +229,8 @@ def _is_too_fine_for_float32(sample: np.ndarray) -> bool:
 
 def _on_unit_sphere(X: Points) -> Points:
     """Scale rows to length 1. All-zero rows get an axis of their own, orthogonal to the others."""
+    from sklearn.preprocessing import normalize  # Slow to import.
+
     largest = abs(X).max(axis=1).toarray() if sparse.issparse(X) else abs(X).max(axis=1)
     # Dividing by the largest value first keeps the squares from overflow and underflow.
     X = normalize(sparse.diags_array(1 / np.maximum(largest, 1e-300)) @ X, copy=False)

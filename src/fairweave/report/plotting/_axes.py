@@ -113,7 +113,9 @@ def _label_axis(target: Any, axis: Axis) -> None:
     if axis.kind == "percent":
         target.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     elif axis.kind == "integer":
-        target.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
+        target.set_major_locator(
+            MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True, min_n_ticks=1)
+        )
 
 
 def _add_legend(ax: Axes, artists: Sequence[Any], **place: Any) -> None:

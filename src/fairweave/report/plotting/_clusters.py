@@ -9,7 +9,15 @@ from fairweave.report._chart import Axis, Chart, Series
 from fairweave.report._chart_data import MAX_SHOWN, largest, segments, share
 from fairweave.report._cluster_plots import cluster_map, group_map
 from fairweave.report._formatting import shortened
-from fairweave.report.plotting._shapes import Bars, BarSeries, Cell, Charts, HeatMap, Map, stacked_bars
+from fairweave.report.plotting._shapes import (
+    Bars,
+    BarSeries,
+    Cell,
+    Charts,
+    HeatMap,
+    Map,
+    stacked_bars,
+)
 
 if TYPE_CHECKING:
     from fairweave.audit import AssignAudit, ClusterAudit, FitAudit, GraphAudit, GroupSpread, Price
