@@ -187,6 +187,17 @@ def test_reliability_is_the_share_of_the_true_gap_that_shows(concentration):
     assert found.value / found.reliability == pytest.approx(true.value, rel=0.1)
 
 
+def test_the_gap_among_links_is_not_understated_where_links_are_mostly_same_group():
+    scores, pairs, groups, frame = biased(0.2, m=60_000)
+    is_same = groups[pairs[:, 0]] == groups[pairs[:, 1]]
+    y = np.random.default_rng(1).random(len(pairs)) < np.where(is_same, 0.6, 0.08)
+    options = {"y_true": y, "intervals": False}
+    true = audit_links(scores, pairs, sensitive_features=groups, **options).true
+    found = audit_links(scores, pairs, sensitive_features=Probabilities(frame), **options)
+    assert found.fnr.reliability == found.true.reliability < 0.7 * found.ks.reliability
+    assert found.true.value / found.true.reliability == pytest.approx(true.value, rel=0.15)
+
+
 def test_a_group_that_is_nobodys_likeliest_is_still_compared():
     scores, pairs, _, frame = biased(1)
     chances = np.c_[0.4 * frame["a"], 1 - 0.4 * frame["a"]]

@@ -1,5 +1,6 @@
 """One reading of ``item_groups``: the second side of pairs that run from users to items."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,10 +20,24 @@ class Items(NamedTuple):
     n_items : int
     groups : Groups or None
         None if each item is its own group.
+    ids : sequence of str or None
+        The items' own names, if they have any.
     """
 
     n_items: int
     groups: Groups | None = None
+    ids: Sequence[str] | None = None
+
+    @property
+    def codes(self) -> np.ndarray:
+        """Each item's group. Items of unknown group form one."""
+        return np.arange(self.n_items) if self.groups is None else self.groups.codes
+
+    def names(self) -> tuple[str, ...]:
+        """Return the name of each group: without groups, each item's id or number."""
+        if self.groups is not None:
+            return self.groups.names
+        return tuple(map(str, range(self.n_items) if self.ids is None else self.ids))
 
 
 def read_items(item_groups: Any, pairs: Any) -> Items | None:

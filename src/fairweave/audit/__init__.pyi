@@ -35,6 +35,12 @@ from .links._diagnosis import Contrast as Contrast
 from .links._diagnosis import GraphDiagnosis as GraphDiagnosis
 from .links._diagnosis import diagnose_graph as diagnose_graph
 from .links._exposure import Exposure as Exposure
+from .links._item_scores import AttributeGaps as AttributeGaps
+from .links._item_scores import GroupGap as GroupGap
+from .links._item_scores import ItemAudit as ItemAudit
+from .links._item_scores import ItemGap as ItemGap
+from .links._item_scores import Standout as Standout
+from .links._item_scores import audit_item_parts as audit_item_parts
 from .links._links import LinkAudit as LinkAudit
 from .links._links import audit_link_parts as audit_link_parts
 from .links._links import audit_links as audit_links

@@ -8,7 +8,7 @@ from typer import Option
 from fairweave import workflows
 from fairweave.cli._console import progress, show
 from fairweave.cli._groups import GroupOptions, KeepSensitive
-from fairweave.cli._network import ScoreOptions
+from fairweave.cli._network import ItemOptions, ScoreOptions
 from fairweave.cli._options import Criterion, SaveModel, Scheduler, share
 
 Strength = Annotated[float, share("How much of the gap to remove: 0 none, 1 all.")]
@@ -21,6 +21,7 @@ Model = Annotated[Path | None, Option(metavar="FILE", help="Apply this saved rep
 def repair(
     groups: GroupOptions,
     options: ScoreOptions,
+    sides: ItemOptions,
     out: Annotated[Path, Option(metavar="FILE", help="A .csv or .parquet file for the result.")],
     criterion: Criterion = "independence",
     strength: Strength = 1.0,
@@ -42,5 +43,6 @@ def repair(
             keep_sensitive=keep_sensitive,
             **groups.keywords(),
             **vars(options),
+            **vars(sides),
         )
     show(result, "Wrote " + " and ".join(map(str, result.written)))

@@ -71,15 +71,16 @@ def heat_map(audit: LinkAudit) -> list[tuple[str, list[HeatCell | None]]]:
     if not audit.same.n_pairs + audit.cross.n_pairs:
         return []
     edges = _heat_edges(audit)
+    key = tuple if audit.is_directed else frozenset
     cells = {
-        frozenset(row.groups): HeatCell(row.mean_score, SHADES[bisect(edges, row.mean_score)])
+        key(row.groups): HeatCell(row.mean_score, SHADES[bisect(edges, row.mean_score)])
         for row in audit.by_group_pair
         if row.n_pairs >= MIN_ROWS and row.mean_score is not None
     }
     sizes = dict(zip(audit.groups, audit.group_sizes, strict=True))
     known = [row.groups[0] for row in audit.by_group]
     names = [known[position] for position in largest([sizes[name] for name in known])]
-    return [(row, [cells.get(frozenset((row, column))) for column in names]) for row in names]
+    return [(row, [cells.get(key((row, column))) for column in names]) for row in names]
 
 
 def _heat_edges(audit: LinkAudit) -> list[float]:

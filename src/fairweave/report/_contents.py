@@ -16,6 +16,7 @@ if TYPE_CHECKING:
         GraphAudit,
         GraphDiagnosis,
         HeldOutAudit,
+        ItemAudit,
         LinkAudit,
         ListComparison,
         ListsAudit,
@@ -143,9 +144,10 @@ class ScoresReport(Findings):
     kind: ClassVar[str] = "audit links"
     pairs: PairsSummary
     table: TableSummary
-    findings: LinkAudit
+    findings: LinkAudit | ItemAudit
     warnings: tuple[str, ...]
     checks: tuple[Check, ...] = ()
+    items: TableSummary | None = None
 
 
 @dataclass(frozen=True)
@@ -156,8 +158,9 @@ class RepairReport:
     pairs: PairsSummary
     table: TableSummary
     settings: dict[str, Any]
-    before: LinkAudit
-    after: LinkAudit
+    before: LinkAudit | ItemAudit
+    after: LinkAudit | ItemAudit
+    items: TableSummary | None = None
 
 
 def has_probabilities(findings: Any) -> bool:

@@ -16,6 +16,7 @@ from fairweave.report import (
     _colors,
     _constraint_wording,
     _coverage,
+    _item_wording,
     _link_plots,
     _list_tables,
     _list_wording,
@@ -40,7 +41,7 @@ def to_notebook(result: Findings) -> str | None:
     """
     if isinstance(result, PagedReport):
         page = to_html(result).decode()
-    elif isinstance(result, ClusterAudit | audit.LinkAudit | audit.FitAudit):
+    elif isinstance(result, ClusterAudit | audit.LinkAudit | audit.ItemAudit | audit.FitAudit):
         page = _page(result)
     elif isinstance(result, audit.RecommendationAudit):
         page = _page(audit.ListComparison(result))
@@ -65,6 +66,10 @@ def _page(findings: Any, **context: Any) -> str:
     elif isinstance(findings, audit.ListComparison):
         template = _environment().get_template("lists.html")
         return template.render(defaults | context, audit=findings.after, lists=findings)
+    elif isinstance(findings, audit.LinkAudit):
+        name = "scores.html"
+    elif isinstance(findings, audit.ItemAudit):
+        name = "item_scores.html"
     else:
         name = "links.html"
     compared = findings.held_out if isinstance(findings, LinkFindings) else findings
@@ -94,6 +99,7 @@ def _environment() -> Environment:
         constraints=_constraint_wording,
         coverage=_coverage,
         cluster_plots=_cluster_plots,
+        item_wording=_item_wording,
         link_plots=_link_plots,
         list_tables=_list_tables,
         list_wording=_list_wording,

@@ -29,9 +29,10 @@ from fairweave.report._terminal_clusters import (
     graph_findings,
     labels_findings,
 )
-from fairweave.report._terminal_links import links_findings, repair_findings, scores_findings
+from fairweave.report._terminal_links import links_findings
 from fairweave.report._terminal_lists import lists_findings
 from fairweave.report._terminal_parts import plain
+from fairweave.report._terminal_scores import repair_findings, scores_findings
 
 MAX_COLUMNS = 200
 

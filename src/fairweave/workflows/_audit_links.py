@@ -3,14 +3,17 @@
 import logging
 from typing import Any
 
-from fairweave import audit, report
+from fairweave import report
 from fairweave.io import FilePath
 from fairweave.io.tables import TableLike
 from fairweave.workflows._files import check_out_folder, write_folder
-from fairweave.workflows._limits import MIN_COVERAGE, Limit, check_limits, compare_with_limits
+from fairweave.workflows._limits import MIN_COVERAGE, Limit, check_limits
+from fairweave.workflows._list_files import refuse_ranked_lists
 from fairweave.workflows._networks import PairReader
 from fairweave.workflows._options import Names, pop_groups, refuse_unknown
 from fairweave.workflows._results import AuditResult
+from fairweave.workflows._score_audits import audit_scores, named_items
+from fairweave.workflows._score_limits import check_scores
 from fairweave.workflows._warnings import recorded_warnings
 
 _log = logging.getLogger("fairweave")
@@ -19,12 +22,17 @@ _log = logging.getLogger("fairweave")
 def audit_links(
     scores: TableLike,
     *,
-    nodes: TableLike,
+    nodes: TableLike | None = None,
+    users: TableLike | None = None,
+    items: TableLike | None = None,
+    item_group: Names | None = None,
     sensitive: Names | None = None,
     probabilities: Names | None = None,
     id: str | None = None,
     score: str | None = None,
     label: str | None = None,
+    directed: bool = False,
+    as_scores: bool = False,
     out: FilePath | None = None,
     max_dp: float | None = None,
     max_ks: float | None = None,
@@ -37,14 +45,22 @@ def audit_links(
 ) -> AuditResult:
     """Measure how a model's scores treat same-group and cross-group pairs.
 
+    With `users`, it measures whether each item group scores alike for all groups of users.
+
     Parameters
     ----------
     scores : path-like or data frame
         A row for each scored pair. Parquet is read part by part.
-    nodes : path-like or data frame
+    nodes : path-like or data frame, optional
         A row for each node.
+    users : path-like or data frame, optional
+        In place of `nodes`, if pairs run from users to items: a row for each user.
+    items : path-like or data frame, optional
+        A row for each item.
+    item_group : str, optional
+        The group column of `items`. By default each item is its own group.
     sensitive : str or list of str, optional
-        The group columns of `nodes`.
+        The group columns of `nodes` or `users`. Each is measured and checked on its own.
     probabilities : list of str, optional
         In place of `sensitive`: a column of `nodes` for each group, with the chance of being in
         it. The figures are then expectations. A gap meets its limit only if it still does when
@@ -54,6 +70,11 @@ def audit_links(
     score, label : str, optional
         The columns of the scores, and of 1 for a real link and 0 for none. By default those so
         named.
+    directed : bool, default=False
+        Whether a pair runs from its source to its target, as in `fairweave.audit_links`.
+    as_scores : bool, default=False
+        Measure and check the scores even if the pairs look like top-k lists. Otherwise ranked
+        lists are refused, and no gap passes its limit if the choice of pairs may hide the bias.
     out : path-like, optional
         A folder for ``report.html`` and ``report.json``.
     max_dp, max_ks, max_fnr, max_tnr, max_sufficiency, min_auc : float, optional
@@ -81,7 +102,9 @@ def audit_links(
     (0.5, False)
     """
     sensitive, grouping = pop_groups(sensitive, probabilities, options)
-    reader = PairReader.from_keywords(nodes, sensitive, id, options)
+    reader = PairReader.from_keywords(nodes, sensitive, id, options).with_items(
+        users, items, item_group, options
+    )
     refuse_unknown(options)
     limits = [
         Limit("max_dp", "dp", max_dp),
@@ -92,16 +115,25 @@ def audit_links(
         Limit("min_auc", "auc", min_auc, highest=1),
     ]
     check_limits(limits, min_coverage)
-    check_out_folder(out, [scores, nodes])
+    check_out_folder(out, [scores, nodes, users, items])
 
     with recorded_warnings() as warnings:
         score_file, pairs_summary = reader.open_scores(scores, score=score, label=label)
+        if not as_scores:
+            refuse_ranked_lists(score_file)
         grouped = reader.group_nodes(score_file.nodes, grouping)
         _log.info("Measuring the gaps")
-        findings = audit.audit_link_parts(score_file.scored, grouped.groups)
+        findings = audit_scores(
+            score_file.scored, grouped.groups, named_items(reader, score_file), directed
+        )
 
-    checks = compare_with_limits(findings, limits, min_coverage)
+    checks = check_scores(findings, limits, min_coverage, None if as_scores else score_file)
     content = report.ScoresReport(
-        pairs_summary, grouped.summary, findings, checks=checks, warnings=tuple(warnings)
+        pairs_summary,
+        grouped.summary,
+        findings,
+        checks=checks,
+        warnings=tuple(warnings),
+        items=reader.summarize_items(score_file.items),
     )
     return AuditResult(report=content, written=write_folder(out, content).written)

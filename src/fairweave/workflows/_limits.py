@@ -4,23 +4,18 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from fairweave._inputs.options import check_options, number, one_of
-from fairweave._inputs.wording import counted
 from fairweave.audit import (
     MIN_RELIABILITY,
-    MIN_ROWS,
     Check,
     ClusterAudit,
     Coverage,
     GroupSpread,
 )
-
-if TYPE_CHECKING:
-    from fairweave.audit import Estimate, LinkAudit
 
 MIN_COVERAGE = 0.8
 
@@ -59,31 +54,22 @@ def check_limits(limits: list[Limit], min_coverage: float) -> None:
 
 
 def compare_with_limits(
-    findings: ClusterAudit | LinkAudit, limits: list[Limit], min_coverage: float
+    findings: ClusterAudit, limits: list[Limit], min_coverage: float
 ) -> tuple[Check, ...]:
     """Return a `Check` for each limit that was set. None passes on too little of the data.
 
-    Clusters get one for each of several attributes, and for any intersections that are judged.
+    There is one for each of several attributes, and for any intersections that are judged.
     """
     checks = []
     for limit in limits:
         if limit.value is None:
             continue
         bound = float(limit.value)
-        if isinstance(findings, ClusterAudit):
-            for spread in findings.judged:
-                value = getattr(spread, limit.measure)
-                objection = _objection_to_clusters(findings, spread, min_coverage)
-                check = Check.of(
-                    limit.measure, value, bound, limit.kind, spread.coverage, objection
-                )
-                checks.append(replace(check, attribute=spread.attribute))
-        else:
-            found = getattr(findings, limit.measure)
-            objection = _objection_to_scores(findings, limit.measure, bound, min_coverage)
-            checks.append(
-                Check.of(limit.measure, found.value, bound, limit.kind, found.coverage, objection)
-            )
+        for spread in findings.judged:
+            value = getattr(spread, limit.measure)
+            objection = _objection_to_clusters(findings, spread, min_coverage)
+            check = Check.of(limit.measure, value, bound, limit.kind, spread.coverage, objection)
+            checks.append(replace(check, attribute=spread.attribute))
     return tuple(checks)
 
 
@@ -110,39 +96,6 @@ def _objection_to_clusters(
         return (
             f"The probabilities explain under {MIN_RELIABILITY:.0%} of the variation in the "
             "group, so any clusters would look even."
-        )
-    return None
-
-
-def _objection_to_scores(
-    audit: LinkAudit, measure: str, limit: float, min_coverage: float
-) -> str | None:
-    """Say why a figure that is defined shows too little."""
-    estimate: Estimate = getattr(audit, measure)
-    if estimate.value is None or estimate.coverage is None or min_coverage == 0:
-        return None
-    if audit.has_constant_scores:
-        return "Every pair has the same score."
-    if (n_pairs := estimate.n_smaller_side or 0) < MIN_ROWS:
-        return f"One side of the comparison has {counted(n_pairs, 'pair')}, under {MIN_ROWS}."
-    if audit.absent_groups and measure != "auc":
-        return f"No pair has a member of the group {audit.absent_groups[0]!r}."
-    return too_few(estimate.coverage, "pairs", min_coverage) or _too_uncertain(estimate, limit)
-
-
-def _too_uncertain(gap: Estimate, limit: float) -> str | None:
-    """Say how a gap between uncertain groups may keep to its limit only by their uncertainty."""
-    if gap.value is None or gap.reliability is None or gap.value > limit:
-        return None
-    if gap.reliability < MIN_RELIABILITY:
-        return (
-            "The probabilities hardly tell same-group from cross-group pairs: their reliability "
-            f"is {gap.reliability:.3f}, under {MIN_RELIABILITY}."
-        )
-    if (true_gap := gap.value / gap.reliability) > limit:
-        return (
-            f"The probabilities have a reliability of {gap.reliability:.2f}, "
-            f"so the true gap may be {true_gap:.3g}."
         )
     return None
 

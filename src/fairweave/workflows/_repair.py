@@ -1,7 +1,7 @@
 """The repair of any model's link scores."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -9,9 +9,9 @@ from typing import Any
 
 import polars as pl
 
-from fairweave import audit, io, report
+from fairweave import io, report
 from fairweave._inputs.groups import Groups
-from fairweave._inputs.wording import fold, listed
+from fairweave._inputs.items import Items
 from fairweave.errors import InputError, Option, OptionError
 from fairweave.io import FilePath
 from fairweave.io.models import Bundle, model_bytes
@@ -19,11 +19,17 @@ from fairweave.io.networks import ScoreFile, columns_with_groups
 from fairweave.io.points import grouping_to_extras, saved_grouping
 from fairweave.io.tables import TableLike
 from fairweave.links import ScoreRepair
-from fairweave.workflows._bundles import open_bundle
-from fairweave.workflows._files import check_model_file, check_out_file, is_path, paths_among
+from fairweave.workflows._bundles import check_same_columns, open_bundle, origin_name
+from fairweave.workflows._files import (
+    check_model_file,
+    check_out_file,
+    check_outside_input_folders,
+    paths_among,
+)
 from fairweave.workflows._networks import PairReader
 from fairweave.workflows._options import GroupOptions, Names, pop_options, refuse_unknown
 from fairweave.workflows._results import Result, reported_settings
+from fairweave.workflows._score_audits import audit_scores, named_items
 
 _log = logging.getLogger("fairweave")
 
@@ -32,23 +38,29 @@ _log = logging.getLogger("fairweave")
 class RepairResult(Result):
     """Repaired scores, with the audits before and after.
 
+    `to_frame` returns the input's rows with their repaired scores. They are not in memory until
+    it is called.
+
     Attributes
     ----------
-    to_frame : callable
-        Returns the input's rows with their repaired scores, as a polars data frame. They are not
-        in memory until it is called.
     bundle : fairweave.io.Bundle
         The repair, to apply to other scores as `model`.
     """
 
-    to_frame: Callable[[], pl.DataFrame]
+    _repaired: Callable[[], pl.DataFrame]
     bundle: Bundle
+
+    def _output(self) -> pl.DataFrame:
+        return self._repaired()
 
 
 def repair(
     scores: TableLike,
     *,
-    nodes: TableLike,
+    nodes: TableLike | None = None,
+    users: TableLike | None = None,
+    items: TableLike | None = None,
+    item_group: Names | None = None,
     sensitive: Names,
     id: str | None = None,
     score: str | None = None,
@@ -66,7 +78,7 @@ def repair(
 
     Parameters
     ----------
-    scores, nodes, sensitive, id, score, label
+    scores, nodes, users, items, item_group, sensitive, id, score, label
         As for `fairweave.workflows.audit_links`.
     out : path-like, optional
         A .csv or .parquet file for the repaired rows. They are written part by part.
@@ -99,22 +111,24 @@ def repair(
     ['source', 'target', 'score']
     """
     grouping = pop_options(options, GroupOptions).grouping()
-    reader = PairReader.from_keywords(nodes, sensitive, id, options)
+    reader = PairReader.from_keywords(nodes, sensitive, id, options).with_items(
+        users, items, item_group, options
+    )
     refuse_unknown(options)
     if model is not None:
         if fit_on is not None or criterion != "independence" or strength != 1:
             raise _fixed_by_model("criterion", "strength", "fit_on")
         if grouping.bands or grouping.unknown:
             raise _fixed_by_model("bands", "quantiles", "unknown")
-    inputs = [scores, nodes, fit_on, model]
-    _check_outside_input_folders(out, inputs)
+    inputs = [scores, nodes, users, items, fit_on, model]
+    check_outside_input_folders(out, inputs)
     check_out_file(out, inputs, [".csv", ".parquet"])
     check_model_file(save_model, inputs, [out])
 
     bundle = None
     if model is not None:
         bundle = open_bundle(model, ScoreRepair, "repair")
-        _check_same_columns(bundle.sensitive, reader.sensitive)
+        check_same_columns(bundle.sensitive, reader.sensitive)
         grouping = saved_grouping(bundle)
     origin = fit_on if model is None else model
     open_scores = partial(reader.open_scores, score=score, label=label)
@@ -127,19 +141,23 @@ def repair(
         if fit_on is not None:
             training_file, _ = open_scores(fit_on)
             training_groups = reader.group_nodes(training_file.nodes, grouping).groups
-        learned = _fit_repair(training_file, training_groups, criterion, strength)
+        learned = _fit_repair(
+            training_file, training_groups, named_items(reader, training_file), criterion, strength
+        )
         bundle = Bundle(learned, sensitive=groups.columns, extras=grouping_to_extras(grouping))
 
     _log.info("Measuring the gaps before and after")
-    repaired = bundle.model.transform_parts(score_file.scored, groups)
+    targets = named_items(reader, score_file)
+    repaired = bundle.model.transform_parts(score_file.scored, groups, targets)
     private = [] if keep_sensitive else columns_with_groups(score_file, groups)
     left_out = [f"Left {name!r} out of the output, as it is sensitive." for name in private]
     content = report.RepairReport(
         pairs=replace(pairs_summary, notes=(*pairs_summary.notes, *left_out)),
         table=nodes_summary,
-        settings=reported_settings(bundle.model) | {"fit_on": _origin_name(origin)},
-        before=audit.audit_link_parts(score_file.scored, groups),
-        after=audit.audit_link_parts(repaired, groups),
+        settings=reported_settings(bundle.model) | {"fit_on": origin_name(origin)},
+        before=audit_scores(score_file.scored, groups, targets),
+        after=audit_scores(repaired, groups, targets),
+        items=reader.summarize_items(score_file.items),
     )
     if out is not None:
         _log.info("Repairing the scores")
@@ -148,17 +166,10 @@ def repair(
         io.write_output(save_model, model_bytes(bundle))
     return RepairResult(
         report=content,
-        to_frame=partial(score_file.to_frame, repaired, private),
+        _repaired=partial(score_file.to_frame, repaired, private),
         bundle=bundle,
         written=tuple(paths_among([out, save_model])),
     )
-
-
-def _origin_name(origin: Any) -> str | None:
-    """Return what the report calls the other scores, or the model, that a repair came from."""
-    if origin is None:
-        return None
-    return Path(origin).name if is_path(origin) else "data in memory"
 
 
 def _fixed_by_model(first: str, second: str, third: str) -> OptionError:
@@ -166,26 +177,11 @@ def _fixed_by_model(first: str, second: str, third: str) -> OptionError:
     return OptionError("A saved ", Option("model"), " has its own ", *options, ".")
 
 
-def _check_outside_input_folders(out: FilePath | None, inputs: list[Any]) -> None:
-    """Refuse an output that a later run would read as one more part of its input."""
-    if out is None:
-        return
-    if any(path.resolve() in Path(out).resolve().parents for path in paths_among(inputs)):
-        raise InputError(f"{str(out)!r} lies in a folder of input. Choose another output.")
-
-
-def _check_same_columns(saved: Sequence[str], given: Sequence[str]) -> None:
-    """Refuse to apply a repair to other groups than those it was learned for."""
-    if saved and set(map(fold, saved)) != set(map(fold, given)):
-        raise InputError(
-            f"The model was learned for the groups in {listed(saved)}, not "
-            f"{listed(given)}. Use those columns, under those names."
-        )
-
-
-def _fit_repair(file: ScoreFile, groups: Groups, criterion: str, strength: float) -> ScoreRepair:
+def _fit_repair(
+    file: ScoreFile, groups: Groups, items: Items | None, criterion: str, strength: float
+) -> ScoreRepair:
     if not file.scored.has_labels and criterion in ("separation", "sufficiency"):
         cause = f"A repair for {criterion} needs to know which pairs are links. "
         name_it = "Name that column with ", Option("label")
         raise InputError(cause, *name_it, ", or give a labelled file with ", Option("fit_on"), ".")
-    return ScoreRepair(criterion=criterion, strength=strength).fit_parts(file.scored, groups)
+    return ScoreRepair(criterion=criterion, strength=strength).fit_parts(file.scored, groups, items)

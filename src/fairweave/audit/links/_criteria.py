@@ -1,8 +1,9 @@
 """Accuracy and the three fairness criteria, as functions of a histogram of scored pairs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -45,6 +46,14 @@ class Estimate:
     coverage: Coverage | None = None
     n_smaller_side: int | None = None
     reliability: float | None = None
+
+
+Found = TypeVar("Found", bound=Estimate)
+
+
+def largest_estimate(estimates: Sequence[Found]) -> Found:
+    """Return the largest of several attributes' estimates. An undefined one counts as largest."""
+    return max(estimates, key=lambda found: np.inf if found.value is None else found.value)
 
 
 @dataclass(frozen=True)
@@ -97,15 +106,26 @@ class Measure:
         n_known = round(counts[[SAME, CROSS], self.among].sum())
         return Coverage.of(n_known, counts[:, self.among].sum())
 
-    def reliability(self, of_same_chances: Histogram) -> float | None:
-        """Return the gap between the two types in the mean chance of being same-group.
+    def reliability(
+        self, of_same_chances: Histogram, by_true_type: tuple[float, float] | None
+    ) -> float | None:
+        """Return the expected gap of scores whose true gap is 1, or None for certain groups.
 
-        That is the expected gap of scores whose true gap is 1. It equals the share of the
-        variance of the pairs' types that the probabilities explain, if they are calibrated.
+        If the probabilities are calibrated on these pairs, it is the gap between the two types in
+        the mean chance of being same-group. But links, and samples that are rich in links, are
+        same-group more often than the probabilities say. So it is also worked out as for any
+        misclassified label, from `same_chance_by_true_type`, and the lower figure counts.
         """
-        if self.among is None:
+        if self.among is None or by_true_type is None:
             return None
-        return defined(np.clip(_mean_gap(self.among, of_same_chances)[0], 0, 1))
+        if_calibrated = _mean_gap(self.among, of_same_chances)[0]
+        n_same, n_cross = of_same_chances.counts[[SAME, CROSS], self.among].sum(axis=(1, 2))
+        mean = ratio(n_same, n_same + n_cross)
+        if_same, if_cross = by_true_type
+        if_selected = ratio(
+            (mean - if_cross) * (if_same - mean), (if_same - if_cross) * mean * (1 - mean)
+        )
+        return defined(np.clip(np.minimum(if_calibrated, np.nan_to_num(if_selected)), 0, 1))
 
 
 def _accuracy(metric: Callable[..., np.ndarray], histogram: Histogram) -> np.ndarray:
@@ -184,9 +204,16 @@ NEEDING_OUTCOMES = {
 
 
 def estimate_measures(
-    by_level: Histogram, coarse: CoarseHistograms, has_outcomes: bool, jackknife: Jackknife | None
+    by_level: Histogram,
+    coarse: CoarseHistograms,
+    has_outcomes: bool,
+    jackknife: Jackknife | None,
+    by_true_type: tuple[float, float] | None,
 ) -> dict[str, Estimate]:
-    """Return every measure by name, with its interval if there is a `jackknife`."""
+    """Return every measure by name, with its interval if there is a `jackknife`.
+
+    `by_true_type` is as for `Measure.reliability`.
+    """
     by_quantile = coarse.by_quantile
     estimates = dict.fromkeys(NEEDING_OUTCOMES, Estimate())
     measures = INDEPENDENCE | NEEDING_OUTCOMES if has_outcomes else INDEPENDENCE
@@ -196,7 +223,7 @@ def estimate_measures(
             _with_interval(value, measure, jackknife),
             coverage=measure.coverage(by_quantile),
             n_smaller_side=round(measure.smaller_sample(by_quantile)),
-            reliability=measure.reliability(coarse.of_same_chances),
+            reliability=measure.reliability(coarse.of_same_chances, by_true_type),
         )
     return estimates
 

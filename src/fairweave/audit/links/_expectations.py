@@ -9,6 +9,8 @@ import numpy as np
 
 from fairweave._inputs.groups import Groups
 from fairweave._inputs.pairs import CROSS, N_PAIR_TYPES, NEITHER, SAME
+from fairweave._inputs.scored_pairs import ScoredBlock, ScoredParts
+from fairweave.metrics import ratio
 
 # Chances are multiples of this, so that float64 adds and subtracts those of 2**31 pairs exactly.
 # Totals then stay whole, and a bin that the jackknife empties holds 0 and no rounding error.
@@ -39,19 +41,48 @@ def type_chances(pairs: np.ndarray, probabilities: np.ndarray, is_known: np.ndar
 
 
 def group_pair_totals(
-    pairs: np.ndarray, scores: np.ndarray, probabilities: np.ndarray
+    pairs: np.ndarray, scores: np.ndarray, probabilities: np.ndarray, directed: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the expected number of pairs between groups g <= h, and the sum of their scores.
+    """Return the expected number of pairs from group g to group h, and the sum of their scores.
 
-    Both are upper triangular, of shape (n_groups, n_groups).
+    Both have the shape (n_groups, n_groups). Unless `directed`, they are upper triangular.
     """
     n_groups = probabilities.shape[1]
     totals = np.zeros((2, n_groups, n_groups))
     for rows, sources, targets in _gathered(pairs, probabilities):
         totals[0] += sources.T @ targets
         totals[1] += sources.T @ (targets * scores[rows, None])
-    counts, sums = np.triu(totals) + np.triu(totals.transpose(0, 2, 1), 1)
+    if not directed:
+        totals = np.triu(totals) + np.triu(totals.transpose(0, 2, 1), 1)
+    counts, sums = totals
     return counts, sums
+
+
+def same_chance_by_true_type(scored: ScoredParts, groups: Groups) -> tuple[float, float]:
+    """Return a pair's mean chance of being same-group, if it truly is and if it truly is not.
+
+    Both follow from the first two moments of that chance, over random pairs of the pairs' ends.
+    """
+    assert groups.probabilities is not None
+    n_ends = np.zeros(len(groups))
+    for nodes, counts in scored.map(_count_ends, None):
+        n_ends[nodes] += counts
+    known = groups.probabilities[:, ~groups.unknown]
+    known_chances = known.sum(axis=1)
+    given_known = known / np.where(known_chances > 0, known_chances, 1)[:, None]
+    weights = ratio(n_ends * known_chances, n_ends @ known_chances)
+    mean = np.square(weights @ given_known).sum()
+    mean_square = np.square(given_known.T @ (given_known * weights[:, None])).sum()
+    if_same, if_cross = _to_step(
+        np.array([ratio(mean_square, mean), ratio(mean - mean_square, 1 - mean)])
+    )
+    return if_same, if_cross
+
+
+def _count_ends(_: None, block: ScoredBlock) -> tuple[np.ndarray, np.ndarray]:
+    counts = np.bincount(block.pairs.ravel())
+    nodes = np.flatnonzero(counts)
+    return nodes, counts[nodes]
 
 
 def _gathered(

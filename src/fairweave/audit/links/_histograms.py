@@ -14,12 +14,22 @@ from fairweave._inputs.scored_pairs import ScoredBlock, ScoredParts
 from fairweave.audit.links._expectations import group_pair_totals, type_chances
 from fairweave.audit.links._score_levels import N_QUANTILES, ScoreLevels
 from fairweave.audit.links._strata import DEGREE_STRATA, HOP_STRATA, degree_strata, hop_strata
+from fairweave.errors import InputError
 
+MAX_GROUPS = 1000
 N_PLOT_BINS = 20
 N_FOLDS = 512
 NON_LINK, LINK = 0, 1
 N_OUTCOMES = 2
 N_CELLS = N_PAIR_TYPES * N_OUTCOMES
+
+
+def check_n_groups(n_groups: int) -> None:
+    """Refuse more groups than the tables by group can hold."""
+    if n_groups > MAX_GROUPS:
+        raise InputError(
+            f"There are {n_groups:,} groups, and the limit is {MAX_GROUPS:,}. Merge some."
+        )
 
 
 class Entries(NamedTuple):
@@ -109,12 +119,15 @@ class Binning(NamedTuple):
         None skips the strata by degree and by hops.
     node_folds : ndarray of shape (n_nodes,) or None
         Each node's fold in the jackknife. None skips the folds.
+    directed : bool
+        Whether (u, v) and (v, u) lie between different pairs of groups.
     """
 
     levels: ScoreLevels
     groups: Groups
     graph: sparse.csr_array | None
     node_folds: np.ndarray | None
+    directed: bool
 
     @property
     def plot_edges(self) -> np.ndarray:
@@ -139,7 +152,8 @@ class CoarseHistograms(NamedTuple):
     by_quantile, by_plot_bin : Histogram
         All pairs, in bins of equal count and of equal width.
     by_group_pair : Histogram
-        One bin. Groups g <= h have the stratum ``g * n_groups + h``.
+        One bin. Pairs from group g to h have the stratum ``g * n_groups + h``. Unless they are
+        directed, g <= h.
     by_degree, by_hops : Histogram
     by_node_fold : Histogram
         A pair counts in the fold of each of its ends.
@@ -211,11 +225,13 @@ def _count_block(
     coarse.by_plot_bin.add(scores, cells, plot_bins, weights=weights)
 
     if same_chances is None:
-        end_groups = groups.codes[sources], groups.codes[targets]
-        group_pairs = np.minimum(*end_groups) * len(groups.names) + np.maximum(*end_groups)
+        first, second = groups.codes[sources], groups.codes[targets]
+        if not binning.directed:
+            first, second = np.minimum(first, second), np.maximum(first, second)
+        group_pairs = first * len(groups.names) + second
         coarse.by_group_pair.add(scores, cells, bins=0, strata=group_pairs)
     else:
-        _expect_group_pairs(coarse.by_group_pair, block, groups)
+        _expect_group_pairs(coarse.by_group_pair, block, binning)
         coarse.of_same_chances.add(same_chances, cells, bins=0, weights=weights)
 
     if (graph := binning.graph) is not None:
@@ -241,8 +257,9 @@ def _count_block(
     return positions, None, [Histogram(_downcast(counts), sums) for counts, sums in coarse]
 
 
-def _expect_group_pairs(by_group_pair: Histogram, block: ScoredBlock, groups: Groups) -> None:
+def _expect_group_pairs(by_group_pair: Histogram, block: ScoredBlock, binning: Binning) -> None:
     """Fill an empty histogram with the block's expected pairs between each two uncertain groups."""
+    groups = binning.groups
     assert groups.probabilities is not None
     n_groups = len(groups.names)
     strata = np.arange(n_groups**2)
@@ -252,7 +269,7 @@ def _expect_group_pairs(by_group_pair: Histogram, block: ScoredBlock, groups: Gr
     for outcome in (NON_LINK, LINK):
         rows = block.is_link == outcome
         counts, sums = group_pair_totals(
-            block.pairs[rows], block.scores[rows], groups.probabilities
+            block.pairs[rows], block.scores[rows], groups.probabilities, binning.directed
         )
         by_group_pair.counts[strata, types, outcome, 0] = counts.ravel()
         by_group_pair.sums[strata, types, outcome] = sums.ravel()

@@ -1,17 +1,24 @@
 """The audit of any model's scores for pairs of nodes."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import compress
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
 from fairweave._inputs import options
-from fairweave._inputs.adjacency import align_with_graph, as_adjacency, graph_with_groups
+from fairweave._inputs.adjacency import (
+    align_with_graph,
+    as_adjacency,
+    graph_with_groups,
+    is_directed,
+)
 from fairweave._inputs.alignment import align_rows, by_node_number
 from fairweave._inputs.groups import Groups, encode_groups
+from fairweave._inputs.items import read_items
 from fairweave._inputs.options import Rule, Seed, check_options, generator, integer, number, one_of
-from fairweave._inputs.pairs import CROSS, SAME, as_outcomes, as_pairs, as_scores
+from fairweave._inputs.pairs import CROSS, SAME, as_outcomes, as_pairs, as_scores, split_attributes
 from fairweave._inputs.probabilities import Probabilities
 from fairweave._inputs.scored_pairs import ScoredParts
 from fairweave.audit._coverage import Coverage
@@ -28,25 +35,31 @@ from fairweave.audit.links._breakdowns import (
     describe_type,
     spread_of_means,
 )
-from fairweave.audit.links._criteria import Estimate, estimate_measures, unmatched_share
-from fairweave.audit.links._expectations import expected_sizes
+from fairweave.audit.links._criteria import (
+    Estimate,
+    estimate_measures,
+    largest_estimate,
+    unmatched_share,
+)
+from fairweave.audit.links._expectations import expected_sizes, same_chance_by_true_type
 from fairweave.audit.links._exposure import Exposure
-from fairweave.audit.links._histograms import LINK, N_FOLDS, Binning, count_pairs
+from fairweave.audit.links._histograms import LINK, N_FOLDS, Binning, check_n_groups, count_pairs
+from fairweave.audit.links._item_scores import ItemAudit, audit_item_parts
 from fairweave.audit.links._jackknife import Jackknife
-from fairweave.audit.links._score_levels import choose_levels, level_at_rank
+from fairweave.audit.links._score_levels import ScoreLevels, choose_levels, level_at_rank
 from fairweave.audit.links._self_pairs import without_self_pairs
 from fairweave.audit.links._strata import DEGREE_STRATA, HOP_STRATA
 from fairweave.audit.links._top_pairs import count_top_pairs
-from fairweave.errors import InputError
+from fairweave.errors import InputError, Option
 from fairweave.metrics import count_in_top, defined, ndkl, ratio
 
-MAX_GROUPS = 1000
 RULES = {
     "k": integer(1),
     "target": number(0, 1) | one_of(None),
     "threshold": Rule(number(-np.inf).accepts, "a finite number") | one_of(None),
     "population": Rule(lambda value: isinstance(value, str), "text") | one_of(None),
     "intervals": options.BOOLEAN,
+    "directed": options.BOOLEAN | one_of(None),
     "confidence": number(0.5, 0.99),
     "random_state": options.RANDOM_STATE,
 }
@@ -104,6 +117,14 @@ class LinkAudit(Findings):
         How often each group's nodes appear in the top tenth, among nodes that are in any pair.
     by_degree, by_hops : tuple of Stratum or None
         Gaps by the lower degree of the two ends, and by their distance. None without a graph.
+    is_directed : bool
+        If so, `by_group_pair` runs from the source's group to the target's, and `exposure`
+        counts only targets.
+    attributes : tuple of LinkAudit
+        With several sensitive columns, the audit of each. The fields above are then about their
+        intersections: a pair is same-group only if its ends agree in every column.
+    attribute : str or None
+        In an entry of `attributes`, the column's name, or else its position from 1.
     """
 
     population: str
@@ -147,15 +168,35 @@ class LinkAudit(Findings):
     exposure: tuple[Exposure, ...]
     by_degree: tuple[Stratum, ...] | None
     by_hops: tuple[Stratum, ...] | None
+    is_directed: bool = False
+    attributes: tuple["LinkAudit", ...] = ()
+    attribute: str | None = None
+
+    @property
+    def judged(self) -> tuple["LinkAudit", ...]:
+        """The audits that limits apply to: that of each attribute."""
+        return self.attributes or (self,)
+
+    def largest(self, measure: str) -> Estimate:
+        """Return a measure, such as "ks", for the attribute where it is largest or undefined."""
+        return largest_estimate([getattr(audit, measure) for audit in self.judged])
 
 
+@overload
 def audit_links(
+    scores: Any, pairs: Any, *, item_groups: None = None, **options: Any
+) -> LinkAudit: ...
+@overload
+def audit_links(scores: Any, pairs: Any, *, item_groups: Any, **options: Any) -> ItemAudit: ...
+def audit_links(  # type: ignore[misc]
     scores: Any,
     pairs: Any,
     *,
     sensitive_features: Any,
     y_true: Any = None,
+    item_groups: Any = None,
     adjacency: Any = None,
+    directed: bool | None = None,
     threshold: float | None = None,
     k: int = 1000,
     target: float | None = None,
@@ -163,22 +204,31 @@ def audit_links(
     intervals: bool = True,
     confidence: float = 0.95,
     random_state: Seed = 0,
-) -> LinkAudit:
+) -> LinkAudit | ItemAudit:
     """Measure how any model's scores treat same-group and cross-group pairs.
+
+    With `item_groups`, it measures whether each item group scores alike for all groups of users.
 
     Parameters
     ----------
     scores : array-like of shape (n_pairs,)
         Higher means likelier to be a link. Gaps of means are in the scores' own units.
     pairs : array-like of shape (n_pairs, 2)
-        Node numbers.
+        Node numbers, or with `item_groups` a user's number and an item's.
     sensitive_features : array-like of shape (n_nodes,) or (n_nodes, n_columns), or Probabilities
         Each node's group. With `Probabilities`, a pair counts as same-group with the chance that
         its ends share a group. Such gaps can understate the true ones: see `Estimate.reliability`.
     y_true : array-like of shape (n_pairs,), optional
         1 for a real link, else 0. Accuracy, separation and sufficiency need it.
+    item_groups : array-like of shape (n_items,) or "each", optional
+        Each item's group, or "each" if every item is its own. `sensitive_features` are then the
+        users' groups. The options from `adjacency` to `target`, and `intervals`, do not apply.
     adjacency : graph, optional
-        The graph that the model saw, for gaps by degree and by hop distance.
+        The graph that the model saw, for gaps by degree and by hop distance. Those two ignore
+        the direction of its edges.
+    directed : bool, optional
+        Whether a pair runs from its first node to its second. By default, only if `adjacency` is
+        a directed NetworkX or igraph graph. Each row counts once either way.
     threshold : float, optional
         For error rates, the lowest score that predicts a link. By default, the score at
         which there are as many predicted links as real ones.
@@ -193,13 +243,14 @@ def audit_links(
     confidence : float, default=0.95
         The level of the intervals.
     random_state : int, Generator or None, default=0
-        It affects only the intervals.
+        It affects only the intervals, and with `item_groups` the estimate of the noise.
 
     Returns
     -------
-    LinkAudit
+    LinkAudit or ItemAudit
         Accuracy, independence, separation and sufficiency, each with its interval, and the
         pairs broken down by type, group and rank. A figure that the pairs cannot give is None.
+        With several sensitive columns, ``attributes`` holds the figures of each.
 
     See Also
     --------
@@ -222,13 +273,20 @@ def audit_links(
     """
     check_options(RULES, k=k, target=target, threshold=threshold, population=population)
     check_options(RULES, intervals=intervals, confidence=confidence, random_state=random_state)
+    check_options(RULES, directed=directed)
+    if item_groups is not None:
+        _refuse_with_items(adjacency=adjacency, threshold=threshold, target=target)
+    directed = is_directed(adjacency, directed)
     adjacency, groups = _read_nodes(adjacency, sensitive_features)
     pairs, scores, y_true = align_rows(pairs=pairs, scores=scores, y_true=y_true)
-    pairs = as_pairs(pairs, len(groups))
+    items = read_items(item_groups, pairs)
+    pairs = as_pairs(pairs, len(groups), None if items is None else items.n_items)
     if not len(pairs):
         raise InputError("There are no pairs to audit.")
     is_link = None if y_true is None else as_outcomes(y_true, len(pairs))
     scored = ScoredParts.of(as_scores(scores, len(pairs)), pairs, is_link)
+    if items is not None:
+        return audit_item_parts(scored, groups, items, population, float(confidence), random_state)
     return audit_link_parts(
         scored,
         groups,
@@ -239,7 +297,14 @@ def audit_links(
         population=population,
         confidence=float(confidence) if intervals else None,
         random_state=random_state,
+        directed=directed,
     )
+
+
+def _refuse_with_items(**options: Any) -> None:
+    for name, value in options.items():
+        if value is not None:
+            raise InputError(Option(name), " cannot go with ", Option("item_groups"), ".")
 
 
 def _read_nodes(adjacency: Any, sensitive_features: Any) -> tuple[Any, Groups]:
@@ -266,15 +331,56 @@ def audit_link_parts(
     population: str | None = None,
     confidence: float | None = 0.95,
     random_state: Seed = 0,
+    directed: bool = False,
 ) -> LinkAudit:
     """Do the work of `audit_links` on checked input, in three passes over its parts.
 
-    A `confidence` of None skips the intervals.
+    Each of several attributes takes two more. A `confidence` of None skips the intervals.
     """
-    if len(groups.names) > MAX_GROUPS:
-        raise InputError(
-            f"There are {len(groups.names):,} groups, and the limit is {MAX_GROUPS:,}. Merge some."
-        )
+    check_n_groups(len(groups.names))
+    levels, n_self_pairs = choose_levels(scored, k)
+    if n_self_pairs:
+        scored = without_self_pairs(scored, n_self_pairs)
+        levels, _ = choose_levels(scored, k)
+    audit = partial(
+        _audit_groups,
+        scored=scored,
+        levels=levels,
+        n_self_pairs=n_self_pairs,
+        adjacency=adjacency,
+        threshold=threshold,
+        k=k,
+        target=target,
+        population=population,
+        confidence=confidence,
+        random_state=random_state,
+        directed=directed,
+    )
+    if len(groups.labels) == 1:
+        return audit(groups)
+    attributes = tuple(
+        replace(audit(each), attribute=each.columns[0] if each.columns else str(position))
+        for position, each in enumerate(split_attributes(groups), start=1)
+    )
+    return replace(audit(groups), attributes=attributes)
+
+
+def _audit_groups(
+    groups: Groups,
+    *,
+    scored: ScoredParts,
+    levels: ScoreLevels,
+    n_self_pairs: int,
+    adjacency: Any,
+    threshold: float | None,
+    k: int,
+    target: float | None,
+    population: str | None,
+    confidence: float | None,
+    random_state: Seed,
+    directed: bool,
+) -> LinkAudit:
+    """Audit pairs, none of a node with itself, for one way of grouping the nodes."""
     if groups.probabilities is not None and (groups.probabilities.max(axis=1) == 1).all():
         groups = replace(groups, probabilities=None)  # Certain groups are labels.
     sizes = expected_sizes(groups)
@@ -282,21 +388,19 @@ def audit_link_parts(
     has_outcomes = scored.has_labels
     rng = generator(random_state)
 
-    # The first two passes: choose the bins, and fill them.
-    levels, n_self_pairs = choose_levels(scored, k)
-    if n_self_pairs:
-        scored = without_self_pairs(scored, n_self_pairs)
-        levels, _ = choose_levels(scored, k)
+    # One pass fills the histograms.
     node_folds = None if confidence is None else rng.permutation(len(groups)) % N_FOLDS
-    binning = Binning(levels, groups, adjacency, node_folds)
+    binning = Binning(levels, groups, adjacency, node_folds, directed)
     by_level, coarse = count_pairs(scored, binning)
 
-    # The third pass: count the pairs above cut-offs that the histogram locates.
+    # Another counts the pairs above cut-offs that the histogram locates.
     level_totals = by_level.counts.sum(axis=(0, 1))
     n_links = int(by_level.counts[:, LINK].sum())
     if threshold is None and n_links:
         threshold = levels.scores[level_at_rank(level_totals, n_links)]
-    n_predicted, exposure = count_top_pairs(scored, groups, levels.scores, level_totals, threshold)
+    n_predicted, exposure = count_top_pairs(
+        scored, groups, levels.scores, level_totals, threshold, directed
+    )
 
     # For NDKL: the cross-group share of the top 1, 2, ..., k pairs of known groups.
     cross = by_level.counts[CROSS].sum(axis=0)
@@ -309,6 +413,9 @@ def audit_link_parts(
     top_shares = count_in_top(cross, known, depths) / depths
 
     jackknife = None if confidence is None else Jackknife(coarse, confidence, rng)
+    by_true_type = (
+        None if groups.probabilities is None else same_chance_by_true_type(scored, groups)
+    )
     top, by_rank = describe_ranks(by_level, has_outcomes)
     by_group_pair, by_group = describe_groups(coarse.by_group_pair, groups, has_outcomes)
     of_which_links = f", of which {n_links:,} are links" if has_outcomes else ""
@@ -327,7 +434,7 @@ def audit_link_parts(
         cross_share=cross_share,
         cross_share_of_all_pairs=_cross_share_of_all_pairs(groups) if can_compare else None,
         confidence=confidence,
-        **estimate_measures(by_level, coarse, has_outcomes, jackknife),
+        **estimate_measures(by_level, coarse, has_outcomes, jackknife, by_true_type),
         sufficiency_unmatched=unmatched_share(coarse.by_quantile) if has_outcomes else None,
         threshold=None if threshold is None else float(threshold),
         histogram_edges=tuple(binning.plot_edges.tolist()),
@@ -345,6 +452,7 @@ def audit_link_parts(
         exposure=exposure,
         by_degree=None if adjacency is None else describe_strata(coarse.by_degree, DEGREE_STRATA),
         by_hops=None if adjacency is None else describe_strata(coarse.by_hops, HOP_STRATA),
+        is_directed=directed,
     )
 
 

@@ -21,13 +21,14 @@ class _Cutoffs(NamedTuple):
     predicted: float
     tied: float
     shown: float
+    ends: slice  # The ends of a pair that are shown.
 
 
 class _BlockTop(NamedTuple):
     """What one block holds above the cut-offs."""
 
     n_predicted: np.ndarray  # by cell
-    shown_ends: np.ndarray  # both nodes of each shown pair
+    shown_ends: np.ndarray  # the nodes that the shown pairs show
     tied_ends: np.ndarray
     paired_bits: np.ndarray  # whether each node is in any pair, as packed bits
 
@@ -38,10 +39,12 @@ def count_top_pairs(
     levels: np.ndarray,
     level_totals: np.ndarray,
     threshold: float | None,
+    directed: bool,
 ) -> tuple[np.ndarray, tuple[Exposure, ...]]:
     """Count the predicted links, and each node's appearances in the top tenth of the ranking.
 
     `levels` are the score levels from low to high, and `level_totals` the pairs at each.
+    A `directed` pair shows only its target.
 
     Returns
     -------
@@ -59,6 +62,7 @@ def count_top_pairs(
         predicted=np.inf if threshold is None else threshold,
         tied=levels[tied_level],
         shown=levels[tied_level + 1] if tied_level + 1 < len(levels) else np.inf,
+        ends=slice(1, 2) if directed else slice(None),
     )
 
     n_nodes = len(groups)
@@ -83,10 +87,11 @@ def _top_of_block(cutoffs: _Cutoffs, block: ScoredBlock) -> _BlockTop:
     is_shown = block.scores >= cutoffs.shown
     is_tied = (block.scores >= cutoffs.tied) & ~is_shown
     is_paired = np.zeros(len(cutoffs.groups), bool)
-    is_paired[block.pairs] = True
+    ends = block.pairs[:, cutoffs.ends]
+    is_paired[ends] = True
     return _BlockTop(
         n_predicted=np.bincount(entries.cells, entries.weights, minlength=N_CELLS),
-        shown_ends=block.pairs[is_shown].ravel(),
-        tied_ends=block.pairs[is_tied].ravel(),
+        shown_ends=ends[is_shown].ravel(),
+        tied_ends=ends[is_tied].ravel(),
         paired_bits=np.packbits(is_paired),
     )

@@ -11,6 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from fairweave._inputs.alignment import align_rows, by_node_number
 from fairweave._inputs.groups import Groups, encode_groups, encode_new_groups, encode_values
+from fairweave._inputs.item_sample import sample_by_item_group
+from fairweave._inputs.items import Items, read_items
 from fairweave._inputs.options import check_options, number, one_of
 from fairweave._inputs.pairs import (
     COMPARED_TYPES,
@@ -23,6 +25,7 @@ from fairweave._inputs.pairs import (
 from fairweave._inputs.scored_pairs import ScoredBlock, ScoredParts
 from fairweave._inputs.wording import counted, fold, listed
 from fairweave.errors import FairweaveWarning, InputError
+from fairweave.links.repair._items import ItemRepair, Lookup
 from fairweave.links.repair._sample import Population, Sample, stratified_sample, uniform_sample
 from fairweave.links.repair._saved_state import SAVED_STATE
 from fairweave.links.repair._stages import Stage, fit_stages
@@ -45,6 +48,9 @@ class ScoreRepair(BaseEstimator):
     With several sensitive columns, each attribute meets the criterion on its own. The order then
     stays among pairs that have the same type in every attribute.
 
+    With ``item_groups``, pairs run from users to items, and the criterion compares the users'
+    groups within each item group. The order stays within one item group and one group of users.
+
     Parameters
     ----------
     criterion : {"independence", "separation", "sufficiency"}, default="independence"
@@ -62,8 +68,10 @@ class ScoreRepair(BaseEstimator):
         Quantile levels in those three distributions. The levels in one column get one new score.
     stages_ : tuple of Stage or None
         With several attributes: repairs of one attribute each, which are applied in turn.
+    item_repair_ : ItemRepair or None
+        With users and items: the maps for each item group and each group of users.
     attributes_ : tuple or None
-        With several attributes: the name of each, or None where it has none.
+        With several attributes, or with items: the name of each, or None where it has none.
     merges_spellings_ : bool or None
         Whether "Male" and "male" are one group. None in a repair that the first release saved.
 
@@ -85,7 +93,15 @@ class ScoreRepair(BaseEstimator):
         self.criterion = criterion
         self.strength = strength
 
-    def fit(self, scores: Any, pairs: Any, *, sensitive_features: Any, y_true: Any = None) -> Self:
+    def fit(
+        self,
+        scores: Any,
+        pairs: Any,
+        *,
+        sensitive_features: Any,
+        y_true: Any = None,
+        item_groups: Any = None,
+    ) -> Self:
         """Learn the repair from scored pairs that are like those it will be used on.
 
         Parameters
@@ -93,10 +109,13 @@ class ScoreRepair(BaseEstimator):
         scores : array-like of shape (m,)
             Higher means a likelier link.
         pairs : array-like of shape (m, 2)
-            Node numbers.
+            Node numbers, or with `item_groups` a user's number and an item's.
         sensitive_features : array-like of shape (n_nodes,) or (n_nodes, n_attributes)
+            Each node's groups, or each user's.
         y_true : array-like of shape (m,), optional
             1 for a link and 0 for none. With labels, independence loses less AUC too.
+        item_groups : array-like of shape (n_items,) or "each", optional
+            Each item's group, or "each" if every item is its own.
 
         Returns
         -------
@@ -104,19 +123,27 @@ class ScoreRepair(BaseEstimator):
         """
         scores, pairs, y_true = align_rows(scores=scores, pairs=pairs, y_true=y_true)
         groups = encode_groups(by_node_number(sensitive_features, "sensitive_features"))
-        pairs = as_pairs(pairs, len(groups))
+        items = read_items(item_groups, pairs)
+        pairs = as_pairs(pairs, len(groups), None if items is None else items.n_items)
         scores = as_scores(scores, len(pairs))
         is_link = None if y_true is None else as_outcomes(y_true, len(pairs))
+        if items is not None:
+            labels = np.zeros(len(pairs), bool) if is_link is None else is_link
+            return self._fit_items(ScoredBlock(scores, pairs, labels, 0), groups, items)
         types = attribute_types(pairs, PairTyping.by_attribute(groups))
         return self.fit_typed(scores, pairs, types, is_link, groups.columns)
 
-    def transform(self, scores: Any, pairs: Any, *, sensitive_features: Any) -> np.ndarray:
+    def transform(
+        self, scores: Any, pairs: Any, *, sensitive_features: Any, item_groups: Any = None
+    ) -> np.ndarray:
         """Repair scores. A pair's result does not depend on the other pairs.
 
         Parameters
         ----------
-        scores, pairs, sensitive_features
-            As for `fit`. The nodes may be others.
+        scores, pairs, sensitive_features, item_groups
+            As for `fit`. The nodes may be others, and so may users and the items of a group.
+            Single items keep their numbers. An item group that `fit` has not seen keeps its
+            scores, with a warning.
 
         Returns
         -------
@@ -129,18 +156,28 @@ class ScoreRepair(BaseEstimator):
         groups = encode_new_groups(labels)
         if not self.merges_spellings_:  # The first release learned "Male" and "male" as two groups.
             groups = encode_values(labels)
-        pairs = as_pairs(pairs, len(groups))
-        types = attribute_types(pairs, self._typings(groups))
-        return self.transform_typed(as_scores(scores, len(pairs)), pairs, types)
+        items = read_items(item_groups, pairs)
+        pairs = as_pairs(pairs, len(groups), None if items is None else items.n_items)
+        scores = as_scores(scores, len(pairs))
+        repaired = self.transform_parts(ScoredParts.of(scores, pairs, None), groups, items)
+        return np.concatenate(
+            [scores[:0], *(repaired.read(part).scores for part in repaired.parts)]
+        )
 
     def fit_transform(
-        self, scores: Any, pairs: Any, *, sensitive_features: Any, y_true: Any = None
+        self,
+        scores: Any,
+        pairs: Any,
+        *,
+        sensitive_features: Any,
+        y_true: Any = None,
+        item_groups: Any = None,
     ) -> np.ndarray:
         """Learn the repair, and apply it to the same pairs.
 
         Parameters
         ----------
-        scores, pairs, sensitive_features, y_true
+        scores, pairs, sensitive_features, y_true, item_groups
             As for `fit`.
 
         Returns
@@ -148,8 +185,8 @@ class ScoreRepair(BaseEstimator):
         ndarray of shape (m,)
             In the order of `scores`.
         """
-        self.fit(scores, pairs, sensitive_features=sensitive_features, y_true=y_true)
-        return self.transform(scores, pairs, sensitive_features=sensitive_features)
+        groups = {"sensitive_features": sensitive_features, "item_groups": item_groups}
+        return self.fit(scores, pairs, y_true=y_true, **groups).transform(scores, pairs, **groups)
 
     def fit_typed(
         self,
@@ -188,12 +225,15 @@ class ScoreRepair(BaseEstimator):
             scores = stage.apply(scores, pairs, np.atleast_2d(types)[stage.attribute])
         return scores
 
-    def fit_parts(self, scored: ScoredParts, groups: Groups) -> Self:
+    def fit_parts(self, scored: ScoredParts, groups: Groups, items: Items | None = None) -> Self:
         """Learn the repair in at most two passes, from a fixed sample.
 
-        That has 4 million pairs of each type or, with several attributes, in all. Fewer are used
-        whole, so small input gives the result of `fit`.
+        That has 4 million pairs of each type or, with several attributes or with items, in all.
+        Fewer are used whole, so small input gives the result of `fit`.
         """
+        if items is not None:
+            drawn, _ = sample_by_item_group(scored, items.codes, MOST_OF_A_TYPE)
+            return self._fit_items(drawn, groups, items)
         typings = PairTyping.by_attribute(groups)
         if len(typings) == 1:
             sample, population = stratified_sample(scored, typings[0], MOST_OF_A_TYPE)
@@ -204,10 +244,28 @@ class ScoreRepair(BaseEstimator):
         is_link = drawn.is_link if scored.has_labels else None
         return self.fit_typed(drawn.scores, drawn.pairs, types, is_link, groups.columns)
 
-    def transform_parts(self, scored: ScoredParts, groups: Groups) -> ScoredParts:
+    def transform_parts(
+        self, scored: ScoredParts, groups: Groups, items: Items | None = None
+    ) -> ScoredParts:
         """Return parts whose scores are repaired as they are read."""
         check_is_fitted(self)
-        return scored.rescored(partial(self._transform_block, self._typings(groups)))
+        repair = self.item_repair_
+        if repair is None and items is None:
+            return scored.rescored(partial(self._transform_block, self._typings(groups)))
+        if repair is None:
+            raise InputError("The repair was learned for one kind of node, not users and items.")
+        if items is None:
+            raise InputError("The repair was learned for users and items, not one kind of node.")
+        positions = _positions(self.attributes_ or (), groups)
+        lookup = repair.look_up([groups.attributes[position] for position in positions], items)
+        if lookup.has_unseen and (n_unseen := sum(scored.map(Lookup.count_unseen, lookup))):
+            unit = "item groups" if repair.has_item_groups else "items"
+            message = (
+                f"Left {counted(n_unseen, 'pair')} unrepaired, as the repair has not seen their "
+                f"{unit}. Learn it again with them."
+            )
+            warnings.warn(message, FairweaveWarning, stacklevel=3)
+        return scored.rescored(partial(repair.apply, lookup, self.strength))
 
     def _transform_block(self, typings: Sequence[PairTyping], block: ScoredBlock) -> np.ndarray:
         types = attribute_types(block.pairs, typings)
@@ -245,8 +303,17 @@ class ScoreRepair(BaseEstimator):
         self.pooled_: Any = None
         self.path_: Any = None
         self.stages_: tuple[Stage, ...] | None = None
+        self.item_repair_: ItemRepair | None = None
         self.attributes_: tuple[str | None, ...] | None = None
         self.merges_spellings_ = True
+
+    def _fit_items(self, sample: ScoredBlock, groups: Groups, items: Items) -> Self:
+        check_options(REPAIR_RULES, **self.get_params())
+        repair = ItemRepair.fit(sample, groups, items, self.criterion)
+        self._start_fit()
+        self.attributes_ = tuple(attribute.name for attribute in groups.attributes)
+        self.item_repair_ = repair
+        return self
 
     def _fit_one_attribute(self, sample: Sample, population: Population) -> Self:
         stage = Stage.fit(sample, population, self.criterion, self.strength)

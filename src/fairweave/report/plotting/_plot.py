@@ -40,8 +40,10 @@ def charts_of(result: Any) -> Charts:
             criterion = settings.get("criterion", "independence")
             held_out = _links.held_out_charts(findings.held_out, criterion)
             return charts_of(findings.lists) | held_out | charts_of(findings.structure)
-        case report.RepairReport():
-            return _links.score_charts(result.after, result.before)
+        case report.RepairReport(
+            after=audit.LinkAudit() as after, before=audit.LinkAudit() as before
+        ):
+            return _links.score_charts(after, before)
         case object(report=contents):
             return charts_of(contents)
         case object(findings=findings):
