@@ -197,7 +197,6 @@ def _is_quicker_dense(X: sparse.csr_array) -> bool:
 
 def _choose_scale(X: Points) -> float:
     """Return the power of two to multiply by. Refuse a value that dwarfs most of the others."""
-
     largest = max(X.max(), -X.min())
     magnitudes = abs(X.data if sparse.issparse(X) else _evenly_spaced(X, _SAMPLE_ROWS))
     n_comparable = np.count_nonzero(magnitudes >= largest / _MAX_VALUE_RATIO)

@@ -14,6 +14,7 @@ from ._csv import escape_formulas as escape_formulas
 from ._csv import write_csv as write_csv
 from ._embeddings import read_embeddings as read_embeddings
 from ._errors import CellError as CellError
+from ._errors import NoRowsError as NoRowsError
 from ._errors import reading as reading
 from ._frames import NOT_SINGLE as NOT_SINGLE
 from ._frames import TableLike as TableLike

@@ -8,8 +8,7 @@ from pathlib import Path
 import polars as pl
 import polars.selectors as cs
 
-from fairweave.errors import InputError
-from fairweave.io.tables._errors import NO_ROWS, CellError, reading
+from fairweave.io.tables._errors import NO_ROWS, CellError, NoRowsError, reading
 from fairweave.io.tables._frames import TableLike, is_frame, table_name, to_polars
 from fairweave.io.tables._parquet_dataset import ParquetDataset, ParquetPart, is_parquet
 from fairweave.io.tables._pattern_names import escape_names, escaped_names
@@ -117,7 +116,7 @@ def split_into_chunks(
             if notes is not None:
                 notes += dataset.notes
         if not chunks:
-            raise InputError(NO_ROWS)
+            raise NoRowsError(NO_ROWS)
     return chunks
 
 

@@ -10,6 +10,10 @@ from fairweave.errors import InputError, Option
 NO_ROWS = "There are no rows of data. Check that this is the right file."
 
 
+class NoRowsError(InputError):
+    """A file is empty, or holds only a header."""
+
+
 class CellError(InputError):
     """A cell cannot be used. The message reads "Data row 7", and then the problem.
 
@@ -45,4 +49,5 @@ def reading(name: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"Cannot read {name!r}. ", *error.parts) from error
+        kind = NoRowsError if isinstance(error, NoRowsError) else InputError
+        raise kind(f"Cannot read {name!r}. ", *error.parts) from error

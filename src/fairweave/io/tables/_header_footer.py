@@ -11,7 +11,7 @@ from fairweave._inputs.missing import NO_VALUE
 from fairweave._inputs.wording import counted, fold, listed
 from fairweave.errors import InputError
 from fairweave.io.tables._csv import unescape_formulas
-from fairweave.io.tables._errors import NO_ROWS
+from fairweave.io.tables._errors import NO_ROWS, NoRowsError
 from fairweave.io.tables._footer import count_footer_rows
 from fairweave.io.tables._surveys import Row, survey_header
 
@@ -30,10 +30,10 @@ def find_table(
     that the user gave, which help to find it.
     """
     if grid.is_empty():
-        raise InputError(NO_ROWS)
+        raise NoRowsError(NO_ROWS)
     grid = _drop_blank_rows(_clean_cells(grid).with_row_index(ROW, offset=1), notes)
     if grid.is_empty():
-        raise InputError(NO_ROWS)
+        raise NoRowsError(NO_ROWS)
     rows = grid.drop(ROW).head(SAMPLE_ROWS).rows()
     survey = None if header is False else survey_header(rows)
     if survey is None:
@@ -63,7 +63,7 @@ def find_table(
     _note_skipped(body[ROW].tail(n_footer_rows), "below the table", notes)
     body = body.drop(ROW).head(body.height - n_footer_rows)
     if body.is_empty():
-        raise InputError(NO_ROWS)
+        raise NoRowsError(NO_ROWS)
     body.columns = _name_columns(names, notes)
     return body
 

@@ -13,7 +13,7 @@ import polars as pl
 from fairweave._inputs.wording import counted, listed
 from fairweave.errors import InputError
 from fairweave.io._output import FilePath
-from fairweave.io.tables._errors import NO_ROWS, reading
+from fairweave.io.tables._errors import NO_ROWS, NoRowsError, reading
 from fairweave.io.tables._limits import check_shape
 from fairweave.io.tables._parquet import ParquetFile, has_parquet_signature
 
@@ -87,7 +87,7 @@ class ParquetDataset:
                 files[name] = file
                 notes += file.notes
         if not files:
-            raise InputError(NO_ROWS)
+            raise NoRowsError(NO_ROWS)
         schema = _common_schema(files)
         partitions = _partition_columns(list(files), stored=schema)
         if partitions:

@@ -8,7 +8,7 @@ import polars as pl
 from fairweave.errors import InputError, Option
 from fairweave.io.tables._arff import is_arff, read_arff
 from fairweave.io.tables._charset import decode
-from fairweave.io.tables._errors import NO_ROWS, reading
+from fairweave.io.tables._errors import NO_ROWS, NoRowsError, reading
 from fairweave.io.tables._frames import (
     TableLike,
     is_frame,
@@ -142,6 +142,6 @@ def _typed_table(frame: pl.DataFrame, text_columns: Sequence[str | int], notes: 
     """Return the table of a frame whose columns have types already."""
     check_shape(*frame.shape)
     if frame.is_empty():
-        raise InputError(NO_ROWS)
+        raise NoRowsError(NO_ROWS)
     frame = simplify_types(frame, text_columns, notes)
     return Table.of(frame, notes)
