@@ -58,7 +58,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, by default the one in ``sys.argv``, and return the exit status."""
     if arguments is None:
         # The process is ours. Collecting among the libraries' objects takes a third of a short run.
-        gc.set_threshold(200_000)
+        gc.set_threshold(1_000_000)
         atexit.register(gc.freeze)
         arguments = sys.argv[1:]
     with unwinding_on_termination(lambda name: _fail(f"Stopped by {name}.", BAD_INPUT)):
