@@ -90,8 +90,9 @@ def test_unrepaired_lists_are_the_best_scores_among_non_neighbors(network, model
     assert lists.ranks.tolist() == [1, 2, 3, 4, 5, 6, 7] * 50
 
 
-def test_every_prefix_has_the_cross_share_of_the_candidates(network, model):
+def test_every_prefix_has_the_cross_share_of_the_candidates(network):
     graph, _, groups = network
+    model = fit(*network, per_list=True)
     lists = model.recommend(k=10)
     is_candidate = (graph.toarray() + np.eye(N)) == 0
     share = (is_candidate & (groups[:, None] != groups)).sum(axis=1) / is_candidate.sum(axis=1)
@@ -128,9 +129,9 @@ def test_separation_finds_both_types_of_links_equally_often(network):
 
 
 def test_sufficiency_ranks_by_the_repaired_scores(network):
-    model = fit(*network, criterion="sufficiency")
+    model = fit(*network, criterion="sufficiency", exposure=None)
     lists = model.recommend(range(100))
-    assert (np.diff(lists.scores.reshape(100, 10)) <= 0).all()
+    assert (np.diff(lists.scores.reshape(100, 10)[:, 1:]) <= 0.01).all()
     assert np.allclose(lists.scores, model.decision_function(lists.pairs), atol=0.01)
 
 

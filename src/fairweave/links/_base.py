@@ -14,21 +14,22 @@ from fairweave._inputs.adjacency import graph_with_groups, node_labels
 from fairweave._inputs.alignment import align_nodes
 from fairweave._inputs.groups import Groups
 from fairweave._inputs.options import BOOLEAN, check_options, integer
-from fairweave._inputs.pairs import PairTyping, as_nodes, as_pairs
+from fairweave._inputs.pairs import as_nodes, as_pairs
 from fairweave._inputs.points import Points, as_points
 from fairweave.errors import InputError, Option
-from fairweave.links.lists import ListPolicy, Recommendations
-from fairweave.links.search import Scorer, find_candidates
+from fairweave.links.lists import Candidates, Recommendations, read_excluded
+from fairweave.links.search import Pools, Scorer, find_candidates
 
+DEFAULT_K = 10
 MAX_RECOMMENDATIONS = 10**8
 
 
 class LinkModel(BaseEstimator):
-    """A model that scores pairs of nodes and finds candidates, of which a `ListPolicy` makes lists.
+    """A model that scores pairs of nodes and finds candidates, of which it makes lists.
 
     A subclass's `fit` calls `_read` and sets `embedding_`, whose rows' products are the scores.
     To score in another way, override both `decision_function` and `_scorer`. Lists follow the
-    scores, unless it overrides `_list_policy`.
+    scores, unless it overrides `_lists`.
 
     Attributes
     ----------
@@ -89,7 +90,12 @@ class LinkModel(BaseEstimator):
         return expit(self.decision_function(pairs))
 
     def recommend(
-        self, nodes: Any = None, *, k: int = 10, exhaustive: bool = False
+        self,
+        nodes: Any = None,
+        *,
+        k: int | None = None,
+        exclude: Any = None,
+        exhaustive: bool = False,
     ) -> Recommendations:
         """Return the k best new links of each node: never to itself, or to a neighbor.
 
@@ -98,7 +104,10 @@ class LinkModel(BaseEstimator):
         nodes : array-like of int, optional
             Row numbers from 0, not ids: `fairweave.io.Bundle.recommend` takes those. By default
             all. A node's list does not depend on the others asked for.
-        k : int, default=10
+        k : int, optional
+            By default the model's own `k`, or 10.
+        exclude : array-like of shape (m, 2), optional
+            Pairs of nodes that are never shown to each other. The lists still keep their rules.
         exhaustive : bool, default=False
             Score all pairs even beyond 4,096 nodes, where the default scores shortlists.
 
@@ -108,6 +117,8 @@ class LinkModel(BaseEstimator):
             With row numbers too.
         """
         check_is_fitted(self)
+        if k is None:
+            k = getattr(self, "k", None) or DEFAULT_K
         check_options({"k": integer(1), "exhaustive": BOOLEAN}, k=k, exhaustive=exhaustive)
         n_nodes = len(self.groups_)
         sources = np.arange(n_nodes) if nodes is None else as_nodes(nodes, n_nodes)
@@ -119,13 +130,7 @@ class LinkModel(BaseEstimator):
                 Option("k"),
                 ", or ask for fewer nodes at a time.",
             )
-        logging.getLogger("fairweave").info("Choosing %d links for each node", k)
-        policy = self._list_policy()
-        with use_threads(self.n_jobs):
-            candidates = find_candidates(
-                self._scorer(), self.graph_, policy.typing, sources, k, exhaustive
-            )
-        return policy.make_lists(candidates)
+        return self._lists(sources, k, read_excluded(exclude, n_nodes), exhaustive)
 
     def with_strength(self, strength: float) -> Self:
         """Return this fitted model at another strength. Only if `can_change_strength`."""
@@ -143,7 +148,20 @@ class LinkModel(BaseEstimator):
         """Return the unrepaired score, in the form that candidates are searched by."""
         return Scorer.of_embedding(self.embedding_)
 
-    def _list_policy(self) -> ListPolicy:
-        """Return the rules for this model's lists. By default, they see no groups."""
-        n_nodes = len(self.groups_)
-        return ListPolicy(PairTyping.blind(n_nodes, n_nodes))
+    def _lists(
+        self, sources: np.ndarray, k: int, exclude: np.ndarray, exhaustive: bool
+    ) -> Recommendations:
+        """Return the lists for checked arguments. By default, they see no groups."""
+        candidates = self._search(Pools.blind(len(self.groups_), k), sources, exclude, exhaustive)
+        return Recommendations.of(candidates, candidates.top(k))
+
+    def _search(
+        self, pools: Pools, sources: np.ndarray, exclude: np.ndarray, exhaustive: bool = False
+    ) -> Candidates:
+        """Return the sources' best targets in each pool: no neighbors, and none in `exclude`."""
+        logging.getLogger("fairweave").info("Finding each node's candidates")
+        taken = self.graph_
+        if len(exclude):
+            taken = abs(taken) + sparse.csr_array((np.ones(len(exclude)), exclude.T), taken.shape)
+        with use_threads(self.n_jobs):
+            return find_candidates(self._scorer(), taken, pools, sources, exhaustive)

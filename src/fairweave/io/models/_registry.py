@@ -15,6 +15,7 @@ CLASSES = {
     "StandardScaler": "sklearn.preprocessing:StandardScaler",
     "FairLinkPredictor": "fairweave.links:FairLinkPredictor",
     "FairAdj": "fairweave.links.fairadj:FairAdj",
+    "FairReranker": "fairweave.links:FairReranker",
     "ScoreRepair": "fairweave.links:ScoreRepair",
     "FairLabelPropagation": "fairweave.links:FairLabelPropagation",
 }

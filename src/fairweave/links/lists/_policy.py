@@ -1,116 +1,169 @@
-"""The list policy: it merges each source's candidates of each type into one list."""
+"""The list policy: from each source's candidates and the learned prices to its list."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from fairweave._inputs.pairs import CROSS, PAIR_TYPES, SAME, PairTyping
-from fairweave.links.lists._candidates import NO_TARGET, Candidates
-from fairweave.links.lists._rank_types import (
-    PAST_THE_END,
-    rounding_offsets,
-    share_for_equal_recall,
-    types_by_quota,
-    types_by_repaired_score,
-    types_by_score,
-)
+from fairweave._inputs.groups import Groups
+from fairweave._inputs.pairs import NO_GROUP, PairTyping
+from fairweave.links.lists._candidates import Candidates
+from fairweave.links.lists._goals import Parity, quota_shares
+from fairweave.links.lists._options import ListOptions
+from fairweave.links.lists._ordering import Ordered, in_order
+from fairweave.links.lists._population import Population
+from fairweave.links.lists._quota import QuotaLists, Quotas
+from fairweave.links.lists._rules import share_of
+from fairweave.links.lists._selection import Prices, Rows, Tally
+from fairweave.links.lists._values import ChanceCurve
 
 
-@dataclass(frozen=True, eq=False)
-class Recommendations:
-    """Top-k lists, one entry per row, node after node. A node with few candidates has fewer rows.
+class Newcomers(NamedTuple):
+    """Those in some candidates who were not in the fit.
 
     Attributes
     ----------
-    pairs : ndarray of shape (m, 2)
-        The node, and the node recommended to it.
-    ranks : ndarray of shape (m,)
-        The place in the node's list, from 1.
-    scores : ndarray of shape (m,)
-        The pair's `decision_function`.
+    sources : Groups, optional
+        If given, every row's source is new, and these are the rows' groups.
+    targets : Groups or int, optional
+        The groups of the targets that are numbered after the fitted ones. For items without
+        groups, their count.
     """
 
-    pairs: np.ndarray
-    ranks: np.ndarray
-    scores: np.ndarray
+    sources: Groups | None = None
+    targets: Groups | int | None = None
 
 
-def _unchanged(scores: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    return scores
+NOBODY = Newcomers()
 
 
 @dataclass(frozen=True, eq=False)
 class ListPolicy:
-    """The rules by which any model's `Candidates` become lists. By default, scores alone decide.
-
-    A source's list never depends on which other sources are asked for.
+    """All that a list depends on, besides its own candidates and the prices.
 
     Attributes
     ----------
-    typing : PairTyping
-        The types by which the candidates must be kept apart.
-    criterion : {"independence", "separation", "sufficiency"}
-        Independence gives each list the cross-group share of its eligible targets. Separation
-        gives it the share at which both types have equal recall. Sufficiency sets no quota, and
-        ranks by the repaired scores.
-    strength : float from 0 to 1
-        How far to go from the unrepaired list towards the quota.
-    cross_share : float, optional
-        The quota, in place of the criterion's.
-    recall_by_rank : ndarray of shape (2, n_ranks), optional
-        For separation; see `share_for_equal_recall`. Without it, the quota is independence's.
-    repair : callable
-        From unrepaired scores and their pairs to the scores that the lists show.
+    options : ListOptions
+    population : Population
+    parity : Parity
+    curve : ChanceCurve
+    usual_difference : float
+        Between the values of two candidates of one row. It sizes the first steps of the prices.
     """
 
-    typing: PairTyping
-    criterion: str = "independence"
-    strength: float = 0.0
-    cross_share: float | None = None
-    recall_by_rank: np.ndarray | None = None
-    repair: Callable[[np.ndarray, np.ndarray], np.ndarray] = _unchanged
+    options: ListOptions
+    population: Population
+    parity: Parity
+    curve: ChanceCurve
+    usual_difference: float
 
-    def make_lists(self, candidates: Candidates) -> Recommendations:
-        """Return a list for each source, as long as the candidates are deep."""
-        unrepaired = types_by_score(candidates.scores)
-        if self.strength == 0:
-            return _fill_ranks(candidates, unrepaired)
-        if self.criterion == "sufficiency" and self.cross_share is None:
-            candidates = self._with_repaired_scores(candidates)
-            return _fill_ranks(candidates, types_by_repaired_score(unrepaired, candidates.scores))
-        shares = self._cross_shares(candidates)
-        offsets = rounding_offsets(self.typing.source_groups)[candidates.sources]
-        types = types_by_quota(unrepaired, candidates.n_eligible, shares, self.strength, offsets)
-        lists = _fill_ranks(candidates, types)
-        return replace(lists, scores=self.repair(lists.scores, lists.pairs))
+    @cached_property
+    def counted(self) -> Population:
+        """The population with the labels that prices and tallies have."""
+        return self.population if self.options.is_pooled else self.population.without_labels()
 
-    def _cross_shares(self, candidates: Candidates) -> np.ndarray:
-        """Return the cross-group share that each list should have at strength 1."""
-        n_lists = len(candidates.sources)
-        if self.cross_share is not None:
-            return np.full(n_lists, self.cross_share, np.float64)
-        if self.criterion == "separation" and self.recall_by_rank is not None:
-            return np.full(n_lists, share_for_equal_recall(self.recall_by_rank, candidates.depth))
-        n_same = candidates.n_eligible[:, SAME]
-        n_cross = candidates.n_eligible[:, CROSS]
-        return n_cross / np.maximum(n_same + n_cross, 1)
+    @property
+    def has_quotas(self) -> bool:
+        """Whether each list meets a quota of its own."""
+        return self.options.has_quota and self.options.strength > 0
 
-    def _with_repaired_scores(self, candidates: Candidates) -> Candidates:
-        filled = np.nonzero(candidates.targets != NO_TARGET)
-        pairs = np.column_stack([candidates.sources[filled[0]], candidates.targets[filled]])
-        scores = candidates.scores.copy()
-        scores[filled] = self.repair(scores[filled], pairs)
-        return candidates._replace(scores=scores)
+    @cached_property
+    def quotas(self) -> Quotas:
+        """Each source's quota."""
+        shares = quota_shares(self.options, self.population, self.parity)
+        return Quotas.of(self.population.typing.source_groups, shares)
+
+    def quotas_of_new(self, groups: Groups) -> Quotas:
+        """Return for new sources the mean quota of their groups."""
+        codes, shares, _ = self.quotas
+        n_groups = len(self.population.groups.names)
+        has_group = codes != NO_GROUP
+        sizes = np.bincount(codes[has_group], minlength=n_groups)
+        means = share_of(np.bincount(codes[has_group], shares[has_group], n_groups), sizes)
+        new_codes = self.population.types_of_new(groups)
+        return Quotas(new_codes, means[new_codes], np.full(len(groups), 0.5))
+
+    def typing_of(self, candidates: Candidates, new: Newcomers) -> PairTyping:
+        """Return the group of each row's source, and that of each target."""
+        population = self.population
+        source_groups, target_groups = population.typing
+        if isinstance(new.targets, Groups):
+            target_groups = np.r_[target_groups, population.types_of_new(new.targets)]
+        if new.sources is None:
+            return PairTyping(source_groups[candidates.sources], target_groups)
+        return PairTyping(population.types_of_new(new.sources), target_groups)
 
 
-def _fill_ranks(candidates: Candidates, types: np.ndarray) -> Recommendations:
-    """Give each rank the best remaining target of the type that `types` names for it."""
-    rank_within_type = np.full(types.shape, -1)
-    for pair_type in PAIR_TYPES:
-        has_type = types == pair_type
-        rank_within_type += has_type * has_type.cumsum(axis=1)
-    rows, ranks = np.nonzero(types != PAST_THE_END)
-    chosen = (rows, types[rows, ranks], rank_within_type[rows, ranks])
-    pairs = np.column_stack([candidates.sources[rows], candidates.targets[chosen]])
-    return Recommendations(pairs, ranks + 1, candidates.scores[chosen])
+class ListMaker:
+    """Makes the lists of some candidates, under any prices."""
+
+    def __init__(self, policy: ListPolicy, candidates: Candidates, new: Newcomers = NOBODY) -> None:
+        self.policy = policy
+        self.unrepaired = candidates.top(policy.options.k)
+        population = policy.population
+        counted = policy.counted
+        if new.sources is None:
+            sources = counted.sources.take(candidates.sources)
+            self._is_exempt_row = population.is_exempt[candidates.sources]
+        else:
+            sources = counted.side_of_new(new.sources)
+            self._is_exempt_row = population.are_exempt(new.sources)
+        targets = counted.targets
+        self._is_exempt_target = population.is_exempt_target
+        if new.targets is not None:
+            targets = counted.targets_with(new.targets)
+            is_exempt = np.zeros(len(targets.codes) - population.n_targets, bool)
+            if population.items is None and isinstance(new.targets, Groups):
+                is_exempt = population.are_exempt(new.targets)
+            self._is_exempt_target = np.r_[self._is_exempt_target, is_exempt]
+        self.rows = Rows(candidates, sources, targets)
+        self.quota_lists = self._quota_lists(candidates, new) if policy.has_quotas else None
+
+    def _quota_lists(self, candidates: Candidates, new: Newcomers) -> QuotaLists:
+        policy = self.policy
+        if new.sources is None:
+            quotas = policy.quotas.take(candidates.sources)
+        else:
+            quotas = policy.quotas_of_new(new.sources)
+        target_groups = policy.typing_of(candidates, new).target_groups
+        return QuotaLists(
+            candidates, quotas, target_groups, policy.options.k, policy.options.strength
+        )
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        """What each entry is worth."""
+        policy = self.policy
+        return policy.curve.values_of(
+            self.rows.candidates,
+            self._is_exempt_row,
+            self._is_exempt_target,
+            policy.options.k,
+            policy.usual_difference,
+        )
+
+    def choose(self, prices: Prices, guess: np.ndarray) -> np.ndarray:
+        """Return the positions that each list shows. Only quotas put them in order."""
+        if self.quota_lists is not None:
+            return self.quota_lists.fill(prices.by_target)
+        return self.rows.choose(self.values, prices, guess)
+
+    def order(self, chosen: np.ndarray, order_prices: np.ndarray) -> Ordered:
+        """Put the `chosen` positions in the order of their ranks."""
+        if self.quota_lists is not None:
+            return Ordered(chosen, np.zeros(len(order_prices)))
+        return in_order(self.rows, self.values, chosen, order_prices, ~self._is_exempt_row)
+
+    def lists(self, prices: Prices) -> Ordered:
+        """Return the lists under the learned prices."""
+        if self.quota_lists is None and not self.policy.options.needs_prices:
+            return Ordered(self.unrepaired, np.zeros(len(prices.by_rank)))
+        if n_new := len(self.rows.targets.codes) - len(prices.by_target):
+            prices = prices._replace(by_target=np.pad(prices.by_target, ((0, n_new), (0, 0))))
+        return self.order(self.choose(prices, self.unrepaired), prices.by_rank)
+
+    def tally(self, lists: Ordered) -> Tally:
+        """Count what these lists show."""
+        tally = self.rows.tally(self.policy.counted, lists.positions)
+        return tally._replace(exposure=lists.exposure)

@@ -3,7 +3,8 @@
 import copy
 import logging
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -11,21 +12,31 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from fairweave._compute.threads import use_threads
+from fairweave._inputs.adjacency import align_with_graph
 from fairweave._inputs.alignment import align_rows
-from fairweave._inputs.groups import Groups, encode_new_groups
+from fairweave._inputs.groups import Groups, uncertain_groups
 from fairweave._inputs.options import (
     N_JOBS,
     RANDOM_STATE,
     Seed,
     check_options,
     generator,
-    number,
     one_of,
 )
-from fairweave._inputs.pairs import NO_GROUP, PairTyping, as_nodes, as_pairs, as_scores
-from fairweave.errors import FairweaveWarning, InputError
-from fairweave.links._base import LinkModel
-from fairweave.links.lists import ListPolicy
+from fairweave._inputs.pairs import NO_GROUP, PairTyping, as_pairs, as_scores, attribute_types
+from fairweave._inputs.probabilities import Probabilities
+from fairweave.errors import FairweaveWarning
+from fairweave.links._base import DEFAULT_K, LinkModel
+from fairweave.links.lists import (
+    LIST_RULES,
+    FairReranker,
+    ListOptions,
+    Miss,
+    PreparedLists,
+    Recommendations,
+    exempt_mask,
+)
+from fairweave.links.predictor._lists import ListSource, ListStore
 from fairweave.links.predictor._profiles import starting_profiles
 from fairweave.links.predictor._saved_state import SAVED_STATE
 from fairweave.links.predictor._training import (
@@ -35,15 +46,16 @@ from fairweave.links.predictor._training import (
     with_damped_weights,
 )
 from fairweave.links.predictor._undirected import UndirectedEvidence
-from fairweave.links.repair import REPAIR_RULES, ScoreRepair, missing_for_repair
+from fairweave.links.repair import ScoreRepair, missing_for_repair
 from fairweave.links.search import Scorer, most_steps
 
 _RULES = {
-    **REPAIR_RULES,
-    "cross_share": number(0, 1) | one_of(None),
+    **LIST_RULES,
+    "k": LIST_RULES["k"] | one_of(None),
     "n_jobs": N_JOBS,
     "random_state": RANDOM_STATE,
 }
+_RERANKER_OPTIONS = tuple(FairReranker().get_params())
 
 
 class FairLinkPredictor(LinkModel):
@@ -55,14 +67,15 @@ class FairLinkPredictor(LinkModel):
 
     Parameters
     ----------
+    k : int or None, default=10
+        The length of the lists that `fit` prepares. None prepares none, which saves much of its
+        time if you only need scores. `recommend` prepares any other length when it is asked.
     criterion : {"independence", "separation", "sufficiency"}, default="independence"
-        For scores, as in `ScoreRepair`. For lists, independence gives each node the cross-group
-        share that its candidates have. Separation chooses the share at which held-out links of
-        both types are found equally often. Sufficiency ranks by the calibrated scores.
+        For scores as in `ScoreRepair`, and for lists as in `FairReranker`.
     strength : float from 0 to 1, default=1.0
         The part of the gap to remove. 0 is the unrepaired model.
-    cross_share : float from 0 to 1, optional
-        The share of cross-group links that lists should have, in place of the criterion's.
+    cross_share, exposure, max_shown, per_list
+        The rules of the lists, as in `FairReranker`.
     exempt_groups, exempt_nodes : collections, optional
         Labels of groups, and node numbers. Pairs with such an end are not repaired: these nodes
         keep their own lists, and get no more places in those of others.
@@ -75,10 +88,13 @@ class FairLinkPredictor(LinkModel):
     groups_ : Groups
     repair_ : ScoreRepair or None
         None at strength 0, or if the graph lacks the pairs that a repair needs.
+    misses_ : tuple of Miss
+        The rules that the lists of `k` could not meet, and by how much. `recommend` warns of them.
 
     See Also
     --------
     ScoreRepair : The same repair, for any model's scores.
+    FairReranker : The same lists, from any model's candidates.
 
     References
     ----------
@@ -99,17 +115,25 @@ class FairLinkPredictor(LinkModel):
     def __init__(
         self,
         *,
+        k: int | None = DEFAULT_K,
         criterion: str = "independence",
         strength: float = 1.0,
-        cross_share: float | None = None,
+        cross_share: float | Mapping[Any, float] | None = None,
+        exposure: str | Mapping[Any, float] | None = "auto",
+        max_shown: int | bool | None = None,
+        per_list: bool = False,
         exempt_groups: Collection[Any] = (),
         exempt_nodes: Collection[int] = (),
         n_jobs: int | None = -1,
         random_state: Seed = None,
     ) -> None:
+        self.k = k
         self.criterion = criterion
         self.strength = strength
         self.cross_share = cross_share
+        self.exposure = exposure
+        self.max_shown = max_shown
+        self.per_list = per_list
         self.exempt_groups = exempt_groups
         self.exempt_nodes = exempt_nodes
         self.n_jobs = n_jobs
@@ -124,15 +148,20 @@ class FairLinkPredictor(LinkModel):
         X : array, data frame or sparse matrix of shape (n_nodes, n_features), optional
             Counts that are mostly zero are weighted by TF-IDF, and other features standardised.
         sensitive_features : array-like of shape (n_nodes,) or (n_nodes, n_attributes)
-            Each node's group; required.
+            Each node's group; required. Lists count `Probabilities` as they are, and the repair
+            of scores takes each node's likeliest group.
 
         Returns
         -------
         self
         """
         check_options(_RULES, **{name: getattr(self, name) for name in _RULES})
-        X = self._read(adjacency, X, sensitive_features)
-        self.typing_ = _typing_with_exemptions(self.groups_, self.exempt_groups, self.exempt_nodes)
+        ListOptions.of(self._reranker())
+        uncertain = _uncertain_groups(adjacency, sensitive_features)
+        likeliest = uncertain and replace(uncertain, probabilities=None)
+        X = self._read(adjacency, X, likeliest or sensitive_features)
+        self.groups_ = uncertain or self.groups_
+        self._set_typings()
         self.__dict__.pop("evidence_", None)  # Free an earlier fit's profiles, which are large.
         rng = generator(self.random_state)
         graph = with_damped_weights(self.graph_)
@@ -149,7 +178,21 @@ class FairLinkPredictor(LinkModel):
                 )
             self.evidence_ = evidence_of(graph)
         self.repair_ = self._fit_repair()
+        self._prepare_lists()
         return self
+
+    @property
+    def lists_(self) -> PreparedLists | None:
+        """Every node's candidates, and the prices for lists of `k`. None if that is None."""
+        if self.k is None:
+            return None
+        return self._store.prepare(self._list_source(), min(self.k, len(self.groups_) - 1))
+
+    @property
+    def misses_(self) -> tuple[Miss, ...]:
+        """The rules that the lists of `k` could not meet."""
+        lists = self.lists_
+        return () if lists is None else lists.reranker.misses_
 
     def with_strength(self, strength: float) -> Self:
         """Return this fitted model at another strength, without training again.
@@ -167,6 +210,7 @@ class FairLinkPredictor(LinkModel):
         check_options(_RULES, strength=strength)
         other = copy.copy(self).set_params(strength=strength)
         other.repair_ = other._fit_repair()
+        other._store = self._store.for_another_strength()
         return other
 
     def decision_function(self, pairs: Any) -> np.ndarray:
@@ -206,11 +250,29 @@ class FairLinkPredictor(LinkModel):
         pairs = as_pairs(pairs, len(self.groups_))
         return self._repaired(as_scores(logits, len(pairs)), pairs)
 
+    @property
+    def _n_repaired_attributes(self) -> int:
+        """1 if the repair compares the intersections, as that of a first release's file does."""
+        return len(self.repair_typings_)
+
+    def _set_typings(self) -> None:
+        """Work out from `groups_` who is exempt, and the types of pairs."""
+        self.is_exempt_ = exempt_mask(self.groups_, self.exempt_groups, self.exempt_nodes)
+        self.typing_ = PairTyping.of(self.groups_)
+        self.typing_.source_groups[self.is_exempt_] = NO_GROUP
+        self.repair_typings_ = PairTyping.by_attribute(self.groups_, self.is_exempt_)
+
+    def _prepare_lists(self) -> None:
+        """Forget all earlier lists, and prepare those of `k`."""
+        self._store = ListStore()
+        if self.k is not None:
+            self._store.prepare(self._list_source(), min(self.k, len(self.groups_) - 1))
+
     def _fit_repair(self) -> ScoreRepair | None:
         if self.strength == 0:
             return None
         scores, pairs, is_link = self.held_out_
-        types = self.typing_.types(pairs)
+        types = attribute_types(pairs, self.repair_typings_)
         if missing := missing_for_repair(types, is_link, self.criterion):
             reason = f"a repair for {self.criterion} needs {missing}"
             warnings.warn(
@@ -218,40 +280,44 @@ class FairLinkPredictor(LinkModel):
             )
             return None
         repair = ScoreRepair(criterion=self.criterion, strength=self.strength)
-        return repair.fit_typed(scores, pairs, types, is_link)
+        return repair.fit_typed(scores, pairs, types, is_link, self.groups_.columns)
 
     def _repaired(self, logits: np.ndarray, pairs: np.ndarray) -> np.ndarray:
         if self.repair_ is None:
             return logits
-        return self.repair_.transform_typed(logits, pairs, self.typing_.types(pairs))
+        types = attribute_types(pairs, self.repair_typings_)
+        return self.repair_.transform_typed(logits, pairs, types)
 
     def _scorer(self) -> Scorer:
         return self.evidence_.scorer(self.coef_, self.intercept_)
 
-    def _list_policy(self) -> ListPolicy:
-        if self.strength == 0:
-            return super()._list_policy()
-        return ListPolicy(
-            self.typing_,
-            criterion=self.criterion,
-            strength=self.strength,
-            cross_share=self.cross_share,
+    def _reranker(self) -> FairReranker:
+        """Return an unfitted reranker with this model's options."""
+        options = {name: getattr(self, name) for name in _RERANKER_OPTIONS}
+        return FairReranker(**options | {"k": self.k or DEFAULT_K})
+
+    def _list_source(self) -> ListSource:
+        return ListSource(
+            self._reranker(),
+            self.graph_,
+            self.groups_,
+            self.is_exempt_,
+            search=self._search,
+            repair=self._repaired,
             # Held-out pairs that are too few for a repair say nothing of recall either.
             recall_by_rank=None if self.repair_ is None else self.recall_by_rank_,
-            repair=self._repaired,
         )
 
+    def _lists(
+        self, sources: np.ndarray, k: int, exclude: np.ndarray, exhaustive: bool
+    ) -> Recommendations:
+        lists = self._store.recommend(self._list_source(), sources, k, exclude, exhaustive)
+        return replace(lists, scores=self._repaired(lists.scores, lists.pairs))
 
-def _typing_with_exemptions(
-    groups: Groups, exempt_groups: Collection[Any], exempt_nodes: Collection[int]
-) -> PairTyping:
-    """Return the typing in which exempt nodes have no group, like those whose group is unknown."""
-    codes = PairTyping.of(groups).source_groups
-    codes[as_nodes(list(exempt_nodes), len(groups))] = NO_GROUP
-    labels = [exempt_groups] if isinstance(exempt_groups, str) else exempt_groups
-    for label in labels:
-        name = encode_new_groups([label], [[name] for name in groups.names]).names[0]
-        if name not in groups.names:
-            raise InputError(f"There is no group {name!r}, only {', '.join(groups.names[:20])}.")
-        codes[groups.codes == groups.names.index(name)] = NO_GROUP
-    return PairTyping(codes, codes)
+
+def _uncertain_groups(adjacency: Any, sensitive_features: Any) -> Groups | None:
+    """Return the groups of `Probabilities` in the graph's order, and None for any labels."""
+    if isinstance(sensitive_features, Probabilities):
+        _, frame = align_with_graph(adjacency, sensitive_features=sensitive_features.frame)
+        sensitive_features = Probabilities(frame)
+    return uncertain_groups(sensitive_features)

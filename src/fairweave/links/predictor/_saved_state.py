@@ -1,5 +1,6 @@
 """What a model file holds of a `FairLinkPredictor`."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from fairweave._inputs.state import (
     Record,
     SavedState,
 )
+from fairweave.links.lists import PREPARED_LISTS, PreparedLists
+from fairweave.links.predictor._lists import ListStore
 from fairweave.links.predictor._profiles import N_HOPS
 from fairweave.links.predictor._training import HeldOut
 from fairweave.links.predictor._undirected import UndirectedEvidence
@@ -36,8 +39,22 @@ def _restore(
     blocks: np.ndarray,
     walks: Walks,
     ranks: np.ndarray | None,
+    probabilities: np.ndarray | None,
+    is_exempt: np.ndarray | None,
+    n_repaired_attributes: int | None,
+    lists: PreparedLists | None,
 ) -> None:
+    model.groups_ = replace(model.groups_, probabilities=probabilities)
     model.typing_ = PairTyping(sides, sides)
+    if is_exempt is None:  # The first release saved it: its lists and its repair stay as they were.
+        model.set_params(k=None, per_list=True, max_shown=False)
+        model.is_exempt_ = sides == NO_GROUP
+    else:
+        model.is_exempt_ = is_exempt
+    model.repair_typings_ = (model.typing_,)
+    if n_repaired_attributes not in (None, 1):
+        model.repair_typings_ = PairTyping.by_attribute(model.groups_, model.is_exempt_)
+    model._store = ListStore.holding(lists)
     model.evidence_ = UndirectedEvidence(profiles, blocks, walks)
     model.recall_by_rank_ = ranks
 
@@ -50,6 +67,11 @@ def _is_valid(model: Any) -> bool:
         and not (bounds % LANES).any()
         and len(model.coef_) == model.evidence_.n_inputs
         and isinstance(model.repair_, ScoreRepair | None)
+        and (
+            model.repair_ is None
+            or len(model.repair_.attributes_ or [None]) == len(model.repair_typings_)
+        )
+        and all(lists.reranker.n_items_ is None for lists in model._store.prepared.values())
         and (model.recall_by_rank_ is not None or model.criterion != "separation")
     )
 
@@ -77,6 +99,10 @@ SAVED_STATE = SavedState(
         ),
         "ranks": Nullable(Array("float64", len(COMPARED_TYPES), "ranks")),
         "repair": Nullable(NestedModel()),
+        "probabilities": Nullable(Array("float64", "nodes", "groups")),
+        "is_exempt": Nullable(Array("bool", "nodes")),
+        "n_repaired_attributes": Nullable(Json(int)),
+        "lists": Nullable(PREPARED_LISTS),
     },
     held_at={
         "sides": "typing_.source_groups",
@@ -84,6 +110,10 @@ SAVED_STATE = SavedState(
         "blocks": "evidence_.block_bounds",
         "walks": "evidence_.walks",
         "ranks": "recall_by_rank_",
+        "probabilities": "groups_.probabilities",
+        "is_exempt": "is_exempt_",
+        "n_repaired_attributes": "_n_repaired_attributes",
+        "lists": "lists_",
     },
     restore=_restore,
     is_valid=_is_valid,

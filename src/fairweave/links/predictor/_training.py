@@ -12,8 +12,9 @@ from sklearn.preprocessing import StandardScaler
 from fairweave._inputs.pairs import COMPARED_TYPES, N_PAIR_TYPES, PairTyping
 from fairweave.errors import InputError
 from fairweave.links._split import EdgeSplit, split_edges
+from fairweave.links.lists import N_RANKS, ranks_within_type
 from fairweave.links.predictor._undirected import UndirectedEvidence, both_directions
-from fairweave.links.search import find_candidates
+from fairweave.links.search import Pools, find_candidates
 
 # Each inner split holds out little, so that its scores are like those on the whole graph. Small
 # graphs are split several times to see enough edges.
@@ -23,7 +24,6 @@ _ENOUGH_HELD_OUT = 8000  # edges of all splits together
 _MOST_SPLITS = 16
 
 _RANKED_LINKS = 2500  # of each type, to measure the recall of lists
-_N_RANKS = 64
 _HEAVIEST = 8  # times the median weight
 
 EvidenceOf = Callable[[sparse.csr_array], UndirectedEvidence]
@@ -89,16 +89,18 @@ def measure_recall_by_rank(
 
     The shape is (2, rank): same-group links, then cross-group links.
     """
-    n_found = np.zeros((N_PAIR_TYPES, _N_RANKS))
+    n_found = np.zeros((len(COMPARED_TYPES), N_RANKS))
     n_links = np.zeros(N_PAIR_TYPES)
+    pools = Pools.by_type(typing, (N_RANKS, N_RANKS, 1))
     links_per_split = _RANKED_LINKS // len(splits)
     for split in splits:
         links = rng.permutation(both_directions(split.pairs[split.y_true == 1]))
         types = typing.types(links)
         links = np.vstack([links[types == each][:links_per_split] for each in COMPARED_TYPES])
         scorer = evidence_of(split.train).scorer(coef, intercept)
-        candidates = find_candidates(scorer, split.train, typing, links[:, 0], _N_RANKS)
+        candidates = find_candidates(scorer, split.train, pools, links[:, 0])
         del scorer  # Its profiles are large, and the next split makes its own.
-        n_found += (candidates.targets == links[:, 1, None, None]).sum(axis=0)
+        is_link = candidates.targets == np.repeat(links[:, 1], candidates.lengths)
+        n_found += ranks_within_type(candidates, typing.types(candidates.pairs()), is_link)
         n_links += np.bincount(typing.types(links), minlength=N_PAIR_TYPES)
-    return (n_found / np.maximum(n_links, 1)[:, None])[list(COMPARED_TYPES)]
+    return n_found / np.maximum(n_links[list(COMPARED_TYPES)], 1)[:, None]

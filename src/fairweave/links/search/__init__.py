@@ -1,7 +1,8 @@
 """Finding each node's best new links in a graph, for any model that can give a `Scorer`."""
 
+from fairweave.links.search._pools import Pools
 from fairweave.links.search._scorer import Scorer
-from fairweave.links.search._top_targets import find_candidates
+from fairweave.links.search._top_targets import ALL_PAIRS_UP_TO, find_candidates
 from fairweave.links.search._walks import (
     N_SIGNALS,
     Steps,
@@ -12,7 +13,9 @@ from fairweave.links.search._walks import (
 )
 
 __all__ = [
+    "ALL_PAIRS_UP_TO",
     "N_SIGNALS",
+    "Pools",
     "Scorer",
     "Steps",
     "Walks",

@@ -1,10 +1,11 @@
 """Narrowing all nodes down to likely targets, by vectors and degree alone.
 
 Each group has some evenly spaced members as *anchors*. A source belongs to the anchor in its
-group that it is most like, and takes over that anchor's best thousand or so targets of each type.
+group that it is most like, and takes over that anchor's best thousand or so targets of each pool.
 """
 
 from collections.abc import Iterator
+from functools import partial
 from math import ceil, isqrt
 from typing import NamedTuple
 
@@ -12,13 +13,13 @@ import numpy as np
 from sklearn.preprocessing import normalize
 
 from fairweave._compute.threads import in_blocks
-from fairweave._inputs.pairs import PAIR_TYPES, PairTyping, type_of_pair
+from fairweave.links.search._pools import Pools
 from fairweave.links.search._scorer import Scorer
 from fairweave.links.search._walks import degree_scores
 
 _MOST_ANCHORS = 1024  # in a group
-_FEWEST_TARGETS = 512  # of each type, for an anchor
-_MULTIPLICATIONS = 2**16  # for each source and type, so that short vectors get more targets
+_FEWEST_TARGETS = 512  # of each pool, for an anchor
+_MULTIPLICATIONS = 2**16  # for each source and pool, so that short vectors get more targets
 _ANCHORS_PER_TASK = 32
 _SOURCES_PER_BATCH = 256
 
@@ -37,23 +38,22 @@ class SourceBatch(NamedTuple):
 
 
 class AnchorSearch:
-    """Finds the likely targets of any sources, for lists of `depth`."""
+    """Finds the likely targets of any sources."""
 
-    def __init__(self, scorer: Scorer, typing: PairTyping, depth: int) -> None:
+    def __init__(self, scorer: Scorer, pools: Pools) -> None:
         self._vectors = scorer.vectors
         self._weights = scorer.vector_weights
-        self._typing = typing
-        self._depth = depth
+        self._pools = pools
         self._degree_scores = degree_scores(scorer.walks, scorer.signal_weights).astype(np.float32)
 
     def tasks(self, sources: np.ndarray) -> Iterator[Iterator[SourceBatch]]:
         """Yield tasks for threads. Each yields batches, and each source is in one batch."""
-        groups = self._typing.source_groups
+        groups = self._pools.groups
         for group in np.unique(groups[sources]):
             members = np.flatnonzero(groups == group)
             stride = ceil(len(members) / min(isqrt(len(members)), _MOST_ANCHORS))
-            n_targets = max(_FEWEST_TARGETS, _MULTIPLICATIONS // len(self._weights), 2 * stride)
-            n_targets += 8 * self._depth
+            most = max(_FEWEST_TARGETS, _MULTIPLICATIONS // len(self._weights), 2 * stride)
+            n_targets = (most * self._pools.efforts).astype(np.int64) + 8 * self._pools.depths
 
             rows = np.flatnonzero(groups[sources] == group)
             nearest = self._nearest_anchors(sources[rows], members[::stride])
@@ -78,17 +78,17 @@ class AnchorSearch:
         anchors: np.ndarray,
         rows_by_anchor: list[np.ndarray],
         sources: np.ndarray,
-        n_targets: int,
+        n_targets: np.ndarray,
     ) -> Iterator[SourceBatch]:
-        """Yield the batches of some anchors of one group, with `n_targets` of each type."""
+        """Yield the batches of some anchors of one group, with `n_targets` of each pool."""
         vectors = self._vectors
-        types = type_of_pair(self._typing.source_groups[anchors[0]], self._typing.target_groups)
-        nodes_by_type = [np.flatnonzero(types == pair_type) for pair_type in PAIR_TYPES]
+        pools = self._pools.of_targets(self._pools.groups[anchors[0]])
+        nodes_by_pool = [np.flatnonzero(pools == pool) for pool in range(len(n_targets))]
         products = (vectors[anchors] * self._weights) @ vectors.T
         for anchor_scores, rows in zip(products, rows_by_anchor, strict=True):
             anchor_scores += self._degree_scores
-            best = [_highest(anchor_scores, nodes, n_targets) for nodes in nodes_by_type]
-            targets = np.concatenate(best).astype(np.int32)
+            best = map(partial(_highest, anchor_scores), nodes_by_pool, n_targets)
+            targets = np.concatenate(list(best)).astype(np.int32)
             columns = vectors[targets].T
             for start in range(0, len(rows), _SOURCES_PER_BATCH):
                 batch = rows[start : start + _SOURCES_PER_BATCH]

@@ -1,4 +1,4 @@
-"""Picking the most promising targets of each type, by an estimate that is cheaper than a score."""
+"""Picking the most promising targets of each pool, by an estimate that is cheaper than a score."""
 
 from typing import NamedTuple
 
@@ -6,11 +6,9 @@ import numpy as np
 
 from fairweave._compute.kernels import hot_step, signed, unsigned
 from fairweave._compute.quickselect import partition
-from fairweave._inputs.pairs import CROSS, N_PAIR_TYPES, NEITHER, SAME, type_of_pair
+from fairweave.links.search._pools import pool_of
 
 N_SHORTLISTS = 3  # for each source
-
-compiled_type_of_pair = hot_step(type_of_pair)
 
 
 class Query(NamedTuple):
@@ -19,47 +17,46 @@ class Query(NamedTuple):
     source: int
     source_group: int
     row: int  # The source's position among the sources.
-    target_groups: np.ndarray
+    groups: np.ndarray  # This and the next are those of `Pools`.
+    cross_pools: np.ndarray
     marks: np.ndarray  # (node,): equal to `row` where a node is excluded or already scored
-    n_wanted: np.ndarray  # (row, type): the targets to find
+    n_wanted: np.ndarray  # (pool,): the targets to find
 
 
 class Shortlists(NamedTuple):
-    """A list for each type, in no order. It fills to twice its length, and is cut back."""
+    """A list for each pool, in no order. It fills to twice its length, and is cut back."""
 
-    keys: np.ndarray  # (type, position): the estimates, negated so that the lowest are the best
-    nodes: np.ndarray  # (type, position)
-    sizes: np.ndarray  # (type,)
-    limits: np.ndarray  # (type,): only lower keys can still get on the list
+    keys: np.ndarray  # (pool, position): the estimates, negated so that the lowest are the best
+    nodes: np.ndarray  # (pool, position)
+    sizes: np.ndarray  # (pool,)
+    limits: np.ndarray  # (pool,): only lower keys can still get on the list
+    lengths: np.ndarray  # (stage, pool)
 
     @classmethod
-    def empty(cls, length: int) -> "Shortlists":
+    def empty(cls, lengths: np.ndarray) -> "Shortlists":
+        n_pools = lengths.shape[1]
         return cls(
-            keys=np.empty((N_PAIR_TYPES, 2 * length), np.float32),
-            nodes=np.empty((N_PAIR_TYPES, 2 * length), np.int32),
-            sizes=np.empty(N_PAIR_TYPES, np.int64),
-            limits=np.empty(N_PAIR_TYPES, np.float32),
+            keys=np.empty((n_pools, 2 * lengths.max()), np.float32),
+            nodes=np.empty((n_pools, 2 * lengths.max()), np.int32),
+            sizes=np.empty(n_pools, np.int64),
+            limits=np.empty(n_pools, np.float32),
+            lengths=lengths,
         )
 
 
 @hot_step
 def shortlist(
-    targets: np.ndarray,
-    estimates: np.ndarray,
-    query: Query,
-    stage: int,
-    length: int,
-    out: Shortlists,
+    targets: np.ndarray, estimates: np.ndarray, query: Query, stage: int, out: Shortlists
 ) -> None:
-    """Fill `out` with each type's `length` unscored `targets` of highest `estimates`.
+    """Fill `out` with each pool's unscored `targets` of highest `estimates`.
 
     `targets` may repeat. `stage` says which of the source's `N_SHORTLISTS` this is.
     """
-    _, source_group, row, target_groups, marks, n_wanted = query
-    keys, nodes, sizes, limits = out
-    for pair_type in range(N_PAIR_TYPES):
-        sizes[pair_type] = 0
-        limits[pair_type] = np.inf if n_wanted[row, pair_type] else -np.inf
+    _, source_group, row, groups, cross_pools, marks, n_wanted = query
+    keys, nodes, sizes, limits, lengths = out
+    for each in range(len(sizes)):
+        sizes[each] = 0
+        limits[each] = np.inf if n_wanted[each] else -np.inf
     # Below -1 and unique to this call, so that marks never need clearing.
     listed_mark = -2 - N_SHORTLISTS * row - stage
     highest_limit = np.float32(np.inf)
@@ -68,26 +65,28 @@ def shortlist(
         if key >= highest_limit:
             continue
         node = unsigned(targets[at])
-        node_type = unsigned(compiled_type_of_pair(source_group, target_groups[node]))
-        if key < limits[node_type] and marks[node] != row and marks[node] != listed_mark:
+        pool = unsigned(pool_of(source_group, groups, cross_pools, node))
+        if key < limits[pool] and marks[node] != row and marks[node] != listed_mark:
             marks[node] = listed_mark
-            keys[node_type, sizes[node_type]] = key
-            nodes[node_type, sizes[node_type]] = node
-            sizes[node_type] += 1
-            if sizes[node_type] == 2 * length:
-                _keep_best(out, signed(node_type), length)
-                highest_limit = max(limits[SAME], limits[CROSS], limits[NEITHER])
-    for pair_type in range(N_PAIR_TYPES):
-        _keep_best(out, pair_type, length)
+            keys[pool, sizes[pool]] = key
+            nodes[pool, sizes[pool]] = node
+            sizes[pool] += 1
+            if sizes[pool] == 2 * lengths[stage, pool]:
+                _keep_best(out, signed(pool), lengths[stage, pool])
+                highest_limit = limits[0]
+                for other in range(1, len(limits)):
+                    highest_limit = max(highest_limit, limits[other])
+    for each in range(len(sizes)):
+        _keep_best(out, each, lengths[stage, each])
 
 
 @hot_step
-def _keep_best(shortlists: Shortlists, pair_type: int, length: int) -> None:
-    """Cut one type's list back to its `length` lowest keys, the highest of which is its limit."""
-    keys, nodes, sizes, limits = shortlists
-    if sizes[pair_type] > length:
-        partition(keys[pair_type], nodes[pair_type], signed(0), sizes[pair_type], length)
-        sizes[pair_type] = length
-        limits[pair_type] = -np.inf
+def _keep_best(shortlists: Shortlists, pool: int, length: int) -> None:
+    """Cut one pool's list back to its `length` lowest keys, the highest of which is its limit."""
+    keys, nodes, sizes, limits, _ = shortlists
+    if sizes[pool] > length:
+        partition(keys[pool], nodes[pool], signed(0), sizes[pool], length)
+        sizes[pool] = length
+        limits[pool] = -np.inf
         for at in range(length):
-            limits[pair_type] = max(limits[pair_type], keys[pair_type, at])
+            limits[pool] = max(limits[pool], keys[pool, at])

@@ -1,4 +1,4 @@
-"""The best new targets of each source, separately for each type of pair.
+"""The best new targets of each source, separately for each pool.
 
 Small graphs score all pairs. Larger ones score three shortlists per source: the nodes that two
 steps reach most strongly, those one step further, and the best of its anchor's targets.
@@ -14,15 +14,15 @@ from fairweave._compute.kernels import hot_step, kernel, signed, unsigned
 from fairweave._compute.simd import LANES, load, multiply_add, prefetch, spread, store, total
 from fairweave._compute.threads import each, in_blocks
 from fairweave._compute.workers import on_workers, shares_of
-from fairweave._inputs.pairs import N_PAIR_TYPES, PairTyping
+from fairweave._inputs.pairs import CROSS, N_PAIR_TYPES, NEITHER, NO_GROUP, SAME
 from fairweave.links.lists import NO_TARGET, Candidates
 from fairweave.links.search._anchors import AnchorSearch, SourceBatch
+from fairweave.links.search._pools import Pools, pool_of
 from fairweave.links.search._scorer import Scorer
 from fairweave.links.search._shortlists import (
     N_SHORTLISTS,
     Query,
     Shortlists,
-    compiled_type_of_pair,
     shortlist,
 )
 from fairweave.links.search._walks import (
@@ -44,7 +44,7 @@ ALL_PAIRS_UP_TO = 4096  # nodes
 _HUB_RATIO = 64
 
 _BY_TWO_STEPS, _BY_THREE_STEPS, _BY_ANCHOR = range(N_SHORTLISTS)
-_SPARE = (24, 24, 8)  # Each shortlist has this many more nodes of each type than are wanted.
+_SPARE = (24, 24, 8)  # Each shortlist has this many more nodes of each pool than are wanted.
 
 
 class _Job(NamedTuple):
@@ -52,8 +52,7 @@ class _Job(NamedTuple):
 
     scorer: Scorer
     graph: sparse.csr_array
-    typing: PairTyping
-    depth: int
+    pools: Pools
     exhaustive: bool
 
 
@@ -61,18 +60,20 @@ class _Request(NamedTuple):
     """What the kernel must find, and among which nodes."""
 
     sources: np.ndarray
-    n_wanted: np.ndarray  # (row, type)
-    typing: PairTyping
+    pools: Pools
+    group_sizes: np.ndarray
+    pool_sizes: np.ndarray  # The nodes that have each pool as cross-group targets.
     indptr: np.ndarray  # With `indices`, the graph: a source's neighbors are excluded.
     indices: np.ndarray
     all_nodes: np.ndarray
 
 
 class _Best(NamedTuple):
-    """The `scores` and `targets` of `Candidates`, while they are being filled."""
+    """The `scores` and `targets` of each source, with the columns of each pool in order."""
 
     scores: np.ndarray
     targets: np.ndarray
+    bounds: np.ndarray
 
 
 class _Scratch(NamedTuple):
@@ -84,52 +85,58 @@ class _Scratch(NamedTuple):
     estimates: np.ndarray  # One for each walk in `reach`, or in `far`.
     source_vector: np.ndarray  # Multiplied by the scorer's weights.
     shortlists: Shortlists
+    n_wanted: np.ndarray  # See `Query`.
 
     @classmethod
-    def empty(cls, scorer: Scorer, depth: int) -> "_Scratch":
+    def empty(cls, scorer: Scorer, pools: Pools) -> "_Scratch":
+        lengths = pools.depths + np.ceil(np.outer(_SPARE, pools.efforts)).astype(np.int64)
         reach = Reach.empty(scorer.walks)
-        far = FarReach.empty(scorer.walks, N_PAIR_TYPES * (depth + _SPARE[_BY_TWO_STEPS]))
+        far = FarReach.empty(scorer.walks, lengths[_BY_TWO_STEPS].sum())
         return cls(
             reach,
             far,
             marks=np.full(len(scorer.vectors), -1, np.int32),
             estimates=np.empty(max(len(reach.nodes), len(far.nodes)), np.float32),
             source_vector=np.empty_like(scorer.vector_weights),
-            shortlists=Shortlists.empty(depth + max(_SPARE)),
+            shortlists=Shortlists.empty(lengths),
+            n_wanted=np.empty(len(pools.efforts), np.int64),
         )
 
 
 def find_candidates(
     scorer: Scorer,
     graph: sparse.csr_array,
-    typing: PairTyping,
+    pools: Pools,
     sources: np.ndarray,
-    depth: int,
     exhaustive: bool = False,
 ) -> Candidates:
-    """Return up to `depth` targets of each type for each source: never itself or a neighbor.
+    """Return each source's best targets of each pool: never itself, or any in its row of `graph`.
 
     With `exhaustive`, all pairs are scored however large the graph is.
     """
-    job = _Job(scorer, graph, typing, depth, exhaustive)
+    job = _Job(scorer, graph, pools, exhaustive)
     shares = shares_of(len(sources), 256, 1)
     if len(shares) == 1:
         return _find_on_threads(job, sources)
     parts = on_workers(_find_on_threads, job, (sources[share] for share in shares))
-    return Candidates(*map(np.concatenate, zip(*parts, strict=True)))
+    return Candidates.joined(parts)
 
 
 def _find_on_threads(job: _Job, sources: np.ndarray) -> Candidates:
-    scorer, graph, typing, depth, exhaustive = job
-    n_eligible = _count_eligible(graph, typing, sources)
+    scorer, graph, pools, exhaustive = job
     all_nodes = np.arange(graph.shape[1], dtype=np.int32)
-    n_wanted = np.minimum(n_eligible, depth)
-    request = _Request(sources, n_wanted, typing, graph.indptr, graph.indices, all_nodes)
-    shape = (len(sources), N_PAIR_TYPES, depth)
-    best = _Best(np.full(shape, -np.inf), np.full(shape, NO_TARGET, np.int32))
+    has_group = pools.groups != NO_GROUP
+    group_sizes = np.bincount(pools.groups[has_group], minlength=1)
+    pool_sizes = np.bincount(pools.cross_pools[has_group], minlength=len(pools.efforts))
+    pool_sizes[NEITHER] = np.count_nonzero(~has_group)
+    indptr = graph.indptr.astype(np.int64)
+    indices = graph.indices.astype(np.int32, copy=False)
+    request = _Request(sources, pools, group_sizes, pool_sizes, indptr, indices, all_nodes)
+    shape = (len(sources), pools.bounds[-1])
+    best = _Best(np.full(shape, -np.inf), np.full(shape, NO_TARGET, np.int32), pools.bounds)
 
     def search(batches: Iterable[SourceBatch]) -> None:
-        scratch = _Scratch.empty(scorer, depth)
+        scratch = _Scratch.empty(scorer, pools)
         for batch in batches:
             _search_batch(scorer, request, batch, scratch, best)
 
@@ -139,31 +146,8 @@ def _find_on_threads(job: _Job, sources: np.ndarray) -> Candidates:
     if exhaustive or len(all_nodes) <= ALL_PAIRS_UP_TO:
         in_blocks(search_all_pairs, len(sources), 64)
     else:
-        each(search, AnchorSearch(scorer, typing, depth).tasks(sources))
-    return Candidates(sources, best.targets, best.scores, n_eligible)
-
-
-def _count_eligible(graph: sparse.csr_array, typing: PairTyping, sources: np.ndarray) -> np.ndarray:
-    """Count by (source, type) the nodes that are neither the source nor its neighbors."""
-    counts = typing.count_targets(sources)
-    _subtract_excluded(graph.indptr, graph.indices, typing, sources, counts)
-    return counts
-
-
-@kernel
-def _subtract_excluded(
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    typing: PairTyping,
-    sources: np.ndarray,
-    counts: np.ndarray,
-) -> None:
-    source_groups, target_groups = typing
-    for row, source in enumerate(sources):
-        group = source_groups[source]
-        counts[row, compiled_type_of_pair(group, target_groups[source])] -= 1
-        for entry in range(indptr[source], indptr[source + 1]):
-            counts[row, compiled_type_of_pair(group, target_groups[indices[entry]])] -= 1
+        each(search, AnchorSearch(scorer, pools).tasks(sources))
+    return Candidates.of_rows(sources, best.targets, best.scores)
 
 
 @kernel
@@ -171,12 +155,13 @@ def _search_batch(
     scorer: Scorer, request: _Request, batch: SourceBatch, scratch: _Scratch, best: _Best
 ) -> None:
     """Fill the rows of `best` that belong to the batch's sources."""
-    sources, n_wanted, typing, indptr, indices, all_nodes = request
-    source_groups, target_groups = typing
+    sources, pools, _, _, indptr, indices, all_nodes = request
+    groups, cross_pools, _, _ = pools
     marks = scratch.marks
     for position, row in enumerate(batch.rows):
         source = signed(sources[row])
-        query = Query(source, source_groups[source], row, target_groups, marks, n_wanted)
+        query = Query(source, groups[source], row, groups, cross_pools, marks, scratch.n_wanted)
+        _count_wanted(request, query)
         marks[source] = row
         for entry in range(indptr[source], indptr[source + 1]):
             marks[indices[entry]] = row
@@ -192,6 +177,25 @@ def _search_batch(
 
 
 @hot_step
+def _count_wanted(request: _Request, query: Query) -> None:
+    """Set `n_wanted`: each pool's depth, or fewer if the source has no more eligible targets."""
+    _, pools, group_sizes, pool_sizes, indptr, indices, all_nodes = request
+    source, group, _, groups, cross_pools, _, n_wanted = query
+    for pool in range(len(n_wanted)):
+        n_wanted[pool] = 0 if group == NO_GROUP else pool_sizes[pool]
+    if group == NO_GROUP:
+        n_wanted[NEITHER] = len(all_nodes) - 1
+    else:
+        n_wanted[cross_pools[source]] -= group_sizes[group]
+        n_wanted[SAME] = group_sizes[group] - 1
+    for entry in range(indptr[source], indptr[source + 1]):
+        if indices[entry] != source:
+            n_wanted[pool_of(group, groups, cross_pools, unsigned(indices[entry]))] -= 1
+    for pool in range(len(n_wanted)):
+        n_wanted[pool] = min(n_wanted[pool], pools.bounds[pool + 1] - pools.bounds[pool])
+
+
+@hot_step
 def _weigh_vector(scorer: Scorer, node: int, out: np.ndarray) -> None:
     for at in range(0, len(out), LANES):
         store(out, at, load(scorer.vectors, (node, at)) * load(scorer.vector_weights, at))
@@ -199,10 +203,10 @@ def _weigh_vector(scorer: Scorer, node: int, out: np.ndarray) -> None:
 
 @hot_step
 def _lacks_targets(query: Query, best: _Best) -> bool:
-    """Return whether any type has fewer targets so far than are wanted."""
-    for pair_type in range(N_PAIR_TYPES):
-        n_wanted = query.n_wanted[query.row, pair_type]
-        if n_wanted and best.targets[query.row, pair_type, n_wanted - 1] == NO_TARGET:
+    """Return whether any pool has fewer targets so far than are wanted."""
+    for pool in range(len(query.n_wanted)):
+        n_wanted = query.n_wanted[pool]
+        if n_wanted and best.targets[query.row, best.bounds[pool] + n_wanted - 1] == NO_TARGET:
             return True
     return False
 
@@ -220,7 +224,6 @@ def _score_shortlists(
     """Make and score the three shortlists of the source at `position` in its batch."""
     weights, reached = scratch.reach
     shortlists = scratch.shortlists
-    depth = best.targets.shape[2]
     for stage in range(N_SHORTLISTS):
         estimates = scratch.estimates
         if stage == _BY_TWO_STEPS:
@@ -232,9 +235,9 @@ def _score_shortlists(
         else:
             targets = batch.targets
             estimates = batch.estimates[position]
-        shortlist(targets, estimates, query, stage, depth + _SPARE[stage], shortlists)
-        for pair_type in range(N_PAIR_TYPES):
-            listed = shortlists.nodes[pair_type, : shortlists.sizes[pair_type]]
+        shortlist(targets, estimates, query, stage, shortlists)
+        for pool in range(len(shortlists.sizes)):
+            listed = shortlists.nodes[pool, : shortlists.sizes[pool]]
             _score_targets(scorer, query, listed, scratch, best)
 
 
@@ -246,8 +249,8 @@ def _estimate_third_steps(walks: Walks, scratch: _Scratch) -> int:
     """
     shortlists = scratch.shortlists
     n_walks = signed(0)
-    for pair_type in range(N_PAIR_TYPES):
-        listed = shortlists.nodes[pair_type, : shortlists.sizes[pair_type]]
+    for pool in range(len(shortlists.sizes)):
+        listed = shortlists.nodes[pool, : shortlists.sizes[pool]]
         n_walks = walk_third_step(walks, listed, scratch.reach, scratch.far, n_walks)
     weights, ends = scratch.far
     estimates = scratch.estimates
@@ -263,23 +266,25 @@ def _score_targets(
     scorer: Scorer, query: Query, targets: np.ndarray, scratch: _Scratch, best: _Best
 ) -> None:
     """Score those `targets` that are neither excluded nor scored yet, and keep the best."""
-    source, source_group, row, target_groups, marks, _ = query
+    source, source_group, row, groups, cross_pools, marks, _ = query
     vectors, _, walks, signal_weights, intercept = scorer
     source_vector = scratch.source_vector
     reach_weights = scratch.reach.weights
-    best_scores = best.scores
+    best_scores, _, bounds = best
     for at in range(len(targets)):
         target = signed(targets[at])
         if marks[target] == row:
             continue
         marks[target] = row
-        pair_type = signed(compiled_type_of_pair(source_group, target_groups[target]))
+        pool = pool_of(source_group, groups, cross_pools, unsigned(target))
         next_target = signed(targets[min(at + 1, len(targets) - 1)])
         score = intercept + _dot(vectors, target, source_vector, next_target)
         for column, value in enumerate(signals(walks, source, target, reach_weights)):
             score += signal_weights[column] * value
-        if score >= best_scores[row, pair_type, -1]:
-            _insert(best, row, pair_type, score, target)
+        if score >= best_scores[row, bounds[pool + 1] - 1]:
+            score, target = _insert(best, row, pool, score, target)
+        if pool >= N_PAIR_TYPES and score >= best_scores[row, bounds[CROSS + 1] - 1]:
+            _insert(best, row, signed(CROSS), score, target)
 
 
 @hot_step
@@ -295,20 +300,24 @@ def _dot(vectors: np.ndarray, node: int, other: np.ndarray, next_node: int) -> f
 
 
 @hot_step
-def _insert(best: _Best, row: int, pair_type: int, score: float, target: int) -> None:
-    """Insert into a sorted list, if the target belongs there. Ties go to the lower node."""
-    scores, targets = best
-    depth = targets.shape[2]
-    at = depth
-    while at > 0:
-        score_above = scores[row, pair_type, at - 1]
-        target_above = targets[row, pair_type, at - 1]
+def _insert(best: _Best, row: int, pool: int, score: float, target: int) -> tuple[float, int]:
+    """Insert into a pool's sorted columns, and return the score and the target that drop out.
+
+    Ties go to the lower node.
+    """
+    scores, targets, bounds = best
+    at = bounds[pool + 1] - 1
+    dropped = (scores[row, at], signed(targets[row, at]))
+    if not (score > dropped[0] or (score == dropped[0] and target < dropped[1])):
+        return score, target
+    while at > bounds[pool]:
+        score_above = scores[row, at - 1]
+        target_above = targets[row, at - 1]
         if not (score > score_above or (score == score_above and target < target_above)):
             break
-        if at < depth:
-            scores[row, pair_type, at] = score_above
-            targets[row, pair_type, at] = target_above
+        scores[row, at] = score_above
+        targets[row, at] = target_above
         at -= 1
-    if at < depth:
-        scores[row, pair_type, at] = score
-        targets[row, pair_type, at] = target
+    scores[row, at] = score
+    targets[row, at] = target
+    return dropped

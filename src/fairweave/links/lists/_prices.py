@@ -1,0 +1,104 @@
+"""Learning the prices: the dual variables of the rules, by steps that follow only a sign.
+
+Each price has a step of its own, which grows while its direction holds and shrinks when it
+turns (Rprop: Riedmiller and Braun, 1993). So neither the scale of the values nor that of a
+count matters.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fairweave._compute.kernels import kernel
+
+_GROWTH = 1.3
+_SHRINKAGE = 0.5
+_SMALLEST_STEP = 1e-6  # of the first
+
+
+class Reading(NamedTuple):
+    """Some measures of the lists, beside their limits. All four are vectors of one length.
+
+    A price steers its measure to the nearer of `low` and `high`. The rule holds up to `slack`
+    beyond them, and until then a measure needs no price.
+    """
+
+    values: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    slack: np.ndarray
+
+    @classmethod
+    def around(
+        cls, values: np.ndarray, wanted: np.ndarray, band: np.ndarray, slack: np.ndarray
+    ) -> "Reading":
+        """Return the reading of `values` that should lie within `band` of `wanted`."""
+        return cls(*(np.ravel(each) for each in (values, wanted - band, wanted + band, slack)))
+
+    def excess(self) -> np.ndarray:
+        """Return how far each measure breaks its rule, or a number that is at most 0."""
+        return np.maximum(self.low - self.values, self.values - self.high) - self.slack
+
+
+class Progress(NamedTuple):
+    """How many prices had to move."""
+
+    n_broken: int  # Their rule does not hold.
+    n_too_high: int  # Their rule holds by more than its slack, which costs hits.
+
+
+class PriceSearch:
+    """The prices of one rule. A positive price raises its measure, and a negative one lowers it."""
+
+    def __init__(self, n_prices: int, first_step: float, max_price: float) -> None:
+        self.prices = self._proposed = np.zeros(n_prices)
+        self._steps = np.full(n_prices, first_step)
+        self._directions = np.zeros(n_prices)
+        self._limits = (first_step * _SMALLEST_STEP, float(max_price))
+
+    def propose(self, reading: Reading, *, only_broken: bool) -> Progress:
+        """Work out each price's next step. With `only_broken`, those of rules that hold stay."""
+        self._proposed = self.prices.copy()
+        state = (self._proposed, self._steps, self._directions)
+        return Progress(*_adjust(*reading, *state, *self._limits, only_broken))
+
+    def accept(self) -> None:
+        """Take the proposed steps."""
+        self.prices = self._proposed
+
+
+@kernel
+def _adjust(
+    values: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+    slack: np.ndarray,
+    prices: np.ndarray,
+    steps: np.ndarray,
+    directions: np.ndarray,
+    min_step: float,
+    max_price: float,
+    only_broken: bool,
+) -> tuple[int, int]:
+    n_broken = 0
+    n_too_high = 0
+    for at in range(len(prices)):
+        value = values[at]
+        price = prices[at]
+        is_broken = value < low[at] - slack[at] or value > high[at] + slack[at]
+        if not is_broken and (only_broken or price == 0):
+            continue
+        aim = low[at] if price > 0 or (price == 0 and value < low[at]) else high[at]
+        direction = np.sign(aim - value)
+        if direction * price >= max_price:
+            continue  # The candidates allow no more.
+        n_broken += is_broken
+        n_too_high += not is_broken and abs(aim - value) > slack[at]
+        if direction * directions[at] > 0:
+            steps[at] = min(steps[at] * _GROWTH, max_price)
+        elif direction * directions[at] < 0:
+            steps[at] = max(steps[at] * _SHRINKAGE, min_step)
+        directions[at] = direction
+        moved = min(max(price + direction * steps[at], -max_price), max_price)
+        prices[at] = 0.0 if moved * price < 0 else moved
+    return n_broken, n_too_high

@@ -1,0 +1,386 @@
+"""The estimator that turns any ranker's candidates into fair top-k lists."""
+
+import copy
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from fairweave._compute.threads import use_threads
+from fairweave._inputs.alignment import align_rows, by_node_number
+from fairweave._inputs.groups import Groups, encode_groups, uncertain_groups
+from fairweave._inputs.items import Items, read_items
+from fairweave._inputs.options import N_JOBS, check_options
+from fairweave._inputs.pairs import as_outcomes, as_pairs, as_scores
+from fairweave.errors import InputError, Option
+from fairweave.links.lists._calibration import Calibration
+from fairweave.links.lists._candidates import Candidates
+from fairweave.links.lists._exclusions import read_excluded
+from fairweave.links.lists._goals import Parity, recall_among
+from fairweave.links.lists._learning import learn_prices
+from fairweave.links.lists._misses import Miss, warn_of
+from fairweave.links.lists._options import ListOptions
+from fairweave.links.lists._policy import NOBODY, ListMaker, ListPolicy, Newcomers
+from fairweave.links.lists._population import Population, exempt_mask
+from fairweave.links.lists._recommendations import Recommendations
+from fairweave.links.lists._saved_state import SAVED_STATE
+from fairweave.links.lists._selection import Prices
+from fairweave.links.lists._values import ChanceCurve
+
+MOST_PRICES = 2**24  # One for each group of sources and group of targets.
+MOST_PLACES = 10**9  # The number of lists times k.
+
+
+class FairReranker(BaseEstimator):
+    """Choose top-k lists that harm no group from any ranker's candidates.
+
+    Among the lists that keep these rules, it looks for the most expected hits:
+
+    1. Each first place is the ranker's best candidate.
+    2. For each attribute, the lists of each group together have the criterion's cross-group
+       share. With `item_groups`, each item group's audience mirrors the users instead.
+    3. Each group of 50 or more people gets its share of the exposure, within 5%.
+    4. Nobody is shown more often than the larger of their unrepaired count and 10 k.
+
+    `fit` learns a price for each rule. After that, a list depends only on its own candidates.
+
+    Parameters
+    ----------
+    k : int, default=10
+        The length of a list.
+    criterion : {"independence", "separation", "sufficiency"}, default="independence"
+        Independence asks for the share that a group's possible targets have. Separation asks for
+        the share at which real links of both types are found equally often. Sufficiency sets no
+        share, and ranks by chances that are calibrated for each type. These two need `y_true`.
+    strength : float from 0 to 1, default=1.0
+        How far to go from the unrepaired lists towards rules 2 and 3. 0 changes nothing.
+    cross_share : float or dict, optional
+        The cross-group share of every list, or of the lists of some groups, in place of the
+        criterion's. It implies `per_list`.
+    exposure : "auto", "proportional", dict or None, default="auto"
+        Each group's share of the exposure: that of its members, a given one, or any. "auto" is
+        "proportional" for people, and None for items.
+    max_shown : int or False, optional
+        A lower cap for rule 4, or a cap for items, which have none. False lifts the rule.
+    per_list : bool, default=False
+        Give every prefix of every list the cross-group share, in place of rules 1 to 3.
+    exempt_groups, exempt_nodes : collections, optional
+        Labels of groups, and node numbers. These nodes keep their unrepaired lists, and their
+        places in the lists of others, and get no new ones.
+    n_jobs : int, default=-1
+
+    Attributes
+    ----------
+    misses_ : tuple of Miss
+        The rules that the candidates did not allow to be met, and by how much. `fit` also warns.
+    groups_ : Groups
+    n_items_ : int or None
+        None if the sources and the targets are the same people.
+
+    See Also
+    --------
+    audit_recommendations : Measures the same rules on any lists.
+    ScoreRepair : Repairs scores, not lists.
+
+    Examples
+    --------
+    >>> groups = np.arange(40) % 2
+    >>> pairs = np.argwhere(~np.eye(40, dtype=bool))
+    >>> is_same = groups[pairs[:, 0]] == groups[pairs[:, 1]]
+    >>> scores = is_same + np.random.default_rng(0).random(len(pairs))
+    >>> lists = FairReranker(k=4).fit_transform(scores, pairs, sensitive_features=groups)
+    >>> round(float(np.mean(groups[lists.pairs[:, 0]] != groups[lists.pairs[:, 1]])), 1)
+    0.5
+    """
+
+    _saved_state = SAVED_STATE
+
+    def __init__(
+        self,
+        *,
+        k: int = 10,
+        criterion: str = "independence",
+        strength: float = 1.0,
+        cross_share: float | Mapping[Any, float] | None = None,
+        exposure: str | Mapping[Any, float] | None = "auto",
+        max_shown: int | bool | None = None,
+        per_list: bool = False,
+        exempt_groups: Collection[Any] = (),
+        exempt_nodes: Collection[int] = (),
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.k = k
+        self.criterion = criterion
+        self.strength = strength
+        self.cross_share = cross_share
+        self.exposure = exposure
+        self.max_shown = max_shown
+        self.per_list = per_list
+        self.exempt_groups = exempt_groups
+        self.exempt_nodes = exempt_nodes
+        self.n_jobs = n_jobs
+
+    @property
+    def groups_(self) -> Groups:
+        """The groups of the people."""
+        return self.policy_.population.groups
+
+    @property
+    def n_items_(self) -> int | None:
+        """The number of items, if the targets are items."""
+        items = self.policy_.population.items
+        return None if items is None else items.n_items
+
+    def fit(
+        self,
+        scores: Any,
+        pairs: Any,
+        *,
+        sensitive_features: Any,
+        item_groups: Any = None,
+        y_true: Any = None,
+        exclude: Any = None,
+    ) -> Self:
+        """Learn the prices from the candidates of everybody who gets a list.
+
+        Parameters
+        ----------
+        scores : array-like of shape (m,)
+            Higher means a likelier hit. Scores from 0 to 1 are taken for chances. Of any others,
+            only the order counts.
+        pairs : array-like of shape (m, 2)
+            Node numbers: who gets the list, and the candidate. A repeat keeps its best score.
+        sensitive_features : array-like of shape (n_nodes,) or (n_nodes, n_attributes)
+            Each person's group, or `Probabilities`.
+        item_groups : array-like of shape (n_items,) or "each", optional
+            The candidates are items, numbered apart from the users, with these groups. With
+            "each", every item is its own group.
+        y_true : array-like of shape (m,), optional
+            1 for a pair that became a link, else 0. The chances are then learned from it.
+        exclude : array-like of shape (n_pairs, 2), optional
+            Pairs that are never shown: two people, in either direction. The rules are met
+            without them.
+
+        Returns
+        -------
+        self
+        """
+        self._fit_arrays(scores, pairs, sensitive_features, item_groups, y_true, exclude)
+        return self
+
+    def fit_transform(
+        self,
+        scores: Any,
+        pairs: Any,
+        *,
+        sensitive_features: Any,
+        item_groups: Any = None,
+        y_true: Any = None,
+        exclude: Any = None,
+    ) -> Recommendations:
+        """Learn the prices, and return the lists of the same candidates.
+
+        Parameters
+        ----------
+        scores, pairs, sensitive_features, item_groups, y_true, exclude
+            As for `fit`.
+
+        Returns
+        -------
+        Recommendations
+            With the ranker's own scores.
+        """
+        return self._fit_arrays(scores, pairs, sensitive_features, item_groups, y_true, exclude)
+
+    def transform(self, scores: Any, pairs: Any, *, exclude: Any = None) -> Recommendations:
+        """Return a list for each source among `pairs`, which depends on no other source's pairs.
+
+        Parameters
+        ----------
+        scores, pairs
+            As for `fit`, and of the same ranker and nodes.
+        exclude : array-like of shape (n_pairs, 2), optional
+            Pairs that are not shown. If they are many, give them to `fit` too.
+
+        Returns
+        -------
+        Recommendations
+        """
+        check_is_fitted(self)
+        scores, pairs = align_rows(scores=scores, pairs=pairs)
+        return self.lists_of(
+            self._candidates(scores, pairs, len(self.groups_), self.n_items_, exclude)
+        )
+
+    def fit_candidates(
+        self,
+        candidates: Candidates,
+        groups: Groups,
+        items: Items | None = None,
+        *,
+        links: np.ndarray | None = None,
+        graph: sparse.csr_array | None = None,
+        curve: ChanceCurve | None = None,
+        recall_by_rank: np.ndarray | None = None,
+    ) -> Self:
+        """Do `fit` on checked input, without its warning.
+
+        `links` are the pairs that are known to be hits. A model of a graph gives instead the
+        `curve` of its scores, its `recall_by_rank`, and the `graph`, whose edges are no candidates.
+        """
+        candidates = self._set_policy(
+            candidates, groups, items, links, graph, curve, recall_by_rank
+        )
+        self._learn(candidates)
+        return self
+
+    def refitted(self, candidates: Candidates, **options: Any) -> Self:
+        """Return a copy whose prices are learned from other candidates, or for another `k` or
+        `strength`."""
+        other = copy.copy(self).set_params(**options)
+        checked = ListOptions.of(other, has_items=self.n_items_ is not None)
+        other.policy_ = replace(self.policy_, options=checked)
+        other._learn(other._calibrated(candidates, NOBODY))
+        return other
+
+    def lists_of(
+        self,
+        candidates: Candidates,
+        new_groups: Groups | None = None,
+        new_targets: Groups | int | None = None,
+    ) -> Recommendations:
+        """Do `transform` on checked input. `Newcomers` describes the last two arguments."""
+        with use_threads(self.n_jobs if len(candidates.sources) > 1 else 1):
+            maker = self.list_maker(candidates, Newcomers(new_groups, new_targets))
+            return Recommendations.of(candidates, maker.lists(self.prices_).positions)
+
+    def list_maker(self, candidates: Candidates, new: Newcomers = NOBODY) -> ListMaker:
+        """Return what makes the lists of these candidates under the fitted policy."""
+        return ListMaker(self.policy_, self._calibrated(candidates, new), new)
+
+    def _fit_arrays(
+        self,
+        scores: Any,
+        pairs: Any,
+        sensitive_features: Any,
+        item_groups: Any,
+        y_true: Any,
+        exclude: Any,
+    ) -> Recommendations:
+        scores, pairs, y_true = align_rows(scores=scores, pairs=pairs, y_true=y_true)
+        labels = by_node_number(sensitive_features, "sensitive_features")
+        groups = uncertain_groups(labels) or encode_groups(labels)
+        items = read_items(item_groups, pairs)
+        ListOptions.of(self, has_items=items is not None)
+        n_items = None if items is None else items.n_items
+        candidates = self._candidates(scores, pairs, len(groups), n_items, exclude)
+        if len(candidates.targets) == 0:
+            raise InputError("There are no candidates to learn from.")
+        links = None if y_true is None else np.asarray(pairs)[as_outcomes(y_true, len(pairs))]
+        candidates = self._set_policy(candidates, groups, items, links)
+        positions = self._learn(candidates)
+        warn_of(self.misses_, stacklevel=3)
+        return Recommendations.of(candidates, positions)
+
+    def _candidates(
+        self, scores: Any, pairs: Any, n_nodes: int, n_items: int | None, exclude: Any
+    ) -> Candidates:
+        check_options({"n_jobs": N_JOBS}, n_jobs=self.n_jobs)
+        pairs = as_pairs(pairs, n_nodes, n_items)
+        scores = as_scores(scores, len(pairs))
+        with use_threads(self.n_jobs):
+            candidates = Candidates.of_pairs(scores, pairs, self_pairs=n_items is not None)
+        if exclude is None:
+            return candidates
+        return candidates.without(read_excluded(exclude, n_nodes, n_items))
+
+    def _set_policy(
+        self,
+        candidates: Candidates,
+        groups: Groups,
+        items: Items | None,
+        links: np.ndarray | None,
+        graph: sparse.csr_array | None = None,
+        curve: ChanceCurve | None = None,
+        recall_by_rank: np.ndarray | None = None,
+    ) -> Candidates:
+        """Set all but the prices, and return the candidates, calibrated if the criterion asks."""
+        options = ListOptions.of(self, has_items=items is not None)
+        is_exempt = exempt_mask(groups, self.exempt_groups, self.exempt_nodes)
+        population = Population(groups, is_exempt, items)
+        _check_population(options, population)
+        is_link = None if links is None else candidates.are_among(links)
+        if curve is None:
+            _check_labels(options, is_link)
+
+        self.calibration_: Calibration | None = None
+        if items is not None:
+            own_links = links if options.criterion == "separation" else None
+            parity = Parity.of_users(population, candidates.sources, own_links)
+        else:
+            if is_link is not None and options.criterion != "independence":
+                row_groups = population.typing.source_groups[candidates.sources]
+                types = candidates.types(population.typing._replace(source_groups=row_groups))
+                recall_by_rank = recall_among(candidates, types, is_link)
+                if options.criterion == "sufficiency":
+                    self.calibration_ = Calibration.of(candidates.scores, types, is_link)
+            parity = Parity.of_people(population, graph, options.has_quota)
+            parity = parity._replace(recall_by_rank=recall_by_rank)
+
+        if curve is None and is_link is None:
+            curve = ChanceCurve.of_scores(candidates)
+        elif curve is None:
+            curve = ChanceCurve.of_labels(candidates.scores, is_link)
+        usual_difference = curve.usual_difference(candidates, options.k)
+        if self.calibration_ is not None:
+            usual_difference *= self.calibration_.chances.max()
+            curve = ChanceCurve(np.r_[0.0, 1.0], np.r_[0.0, 1.0])
+        self.policy_ = ListPolicy(options, population, parity, curve, usual_difference)
+        return self._calibrated(candidates, NOBODY)
+
+    def _learn(self, candidates: Candidates) -> np.ndarray:
+        """Set the prices, and return the positions of the lists that they give."""
+        if self.k * len(candidates.sources) > MOST_PLACES:
+            raise InputError(
+                f"The lists would have over {MOST_PLACES:,} places. Lower ", Option("k"), "."
+            )
+        self.prices_ = Prices.zeros(self.policy_.counted)
+        self.misses_: tuple[Miss, ...] = ()
+        with use_threads(self.n_jobs):
+            maker = ListMaker(self.policy_, candidates)
+            if not self.policy_.options.needs_prices:
+                return maker.lists(self.prices_).positions
+            self.prices_, positions, self.misses_ = learn_prices(maker)
+        return positions
+
+    def _calibrated(self, candidates: Candidates, new: Newcomers) -> Candidates:
+        if self.calibration_ is None:
+            return candidates
+        types = candidates.types(self.policy_.typing_of(candidates, new))
+        calibrated = self.calibration_.apply(candidates.scores, types, self.strength)
+        return candidates._replace(calibrated=calibrated)
+
+
+def _check_population(options: ListOptions, population: Population) -> None:
+    if options.has_quota and population.groups.probabilities is not None:
+        quota = Option("per_list"), " and ", Option("cross_share")
+        raise InputError(*quota, " need each person's group, not probabilities.")
+    n_sources, n_targets = population.shape
+    if not options.has_quota and max(n_sources, n_targets) * n_sources > MOST_PRICES:
+        raise InputError(
+            f"{n_sources - 1:,} groups of people by {n_targets - 1:,} of targets need over "
+            f"{MOST_PRICES:,} prices. Use fewer groups."
+        )
+
+
+def _check_labels(options: ListOptions, is_link: np.ndarray | None) -> None:
+    if is_link is not None and not is_link.any():
+        raise InputError("The labels say that no candidate is a link.")
+    if is_link is None and options.criterion != "independence":
+        raise InputError(
+            f"Lists for {options.criterion} need labels that say which pairs are links."
+        )
