@@ -1,9 +1,11 @@
 """Each command in a new process, beside the shortest script for its job, which draws no report."""
 
+import compileall
 import subprocess
 import sys
 from functools import partial
 
+import fairweave
 from benchmarks.breadth.files import write_network, write_table
 
 ENCODE = """
@@ -82,14 +84,22 @@ COMMANDS = {
 }
 
 
+def compile_bytecode():
+    """Give the checkout the bytecode that pip gives an installed package, and so the peers."""
+    compileall.compile_dir(fairweave.__path__[0], quiet=1)
+
+
+def python(folder, *arguments):
+    """Return a job that runs Python in a new process."""
+    command = [sys.executable, *arguments]
+    return partial(subprocess.run, command, cwd=folder, check=True, capture_output=True)
+
+
 def jobs(n, folder):
+    compile_bytecode()
     write_table(n, folder)
     write_network(n, folder)
-
-    def run(*arguments):
-        subprocess.run([sys.executable, *arguments], cwd=folder, check=True, capture_output=True)
-
     for name, (options, peer, script) in COMMANDS.items():
-        ours = partial(run, "-m", "fairweave", *f"{name} {options}".split())
-        theirs = partial(run, "-c", f"import sys; sys.path.append({sys.path[0]!r})\n{script}")
+        ours = python(folder, "-m", "fairweave", *f"{name} {options}".split())
+        theirs = python(folder, "-c", f"import sys; sys.path.append({sys.path[0]!r})\n{script}")
         yield f"`fairweave {name}`", ours, peer, theirs

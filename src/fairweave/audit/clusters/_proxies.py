@@ -37,7 +37,6 @@ class ContingencyTable(NamedTuple):
     row: np.ndarray
     col: np.ndarray
     data: np.ndarray
-    shape: tuple[int, ...]
 
 
 def proxy_strength(
@@ -58,7 +57,7 @@ def proxy_strength(
 
 
 def cramers_v(first: np.ndarray, second: np.ndarray) -> float | None:
-    """Return Cramér's V of two labellings of n rows, with the bias correction of Bergsma (2013).
+    """Return Cramér's V of two codings of n rows, with the bias correction of Bergsma (2013).
 
     With r and c one less than their numbers of distinct labels, and phi2 = chi2 / n::
 
@@ -67,17 +66,17 @@ def cramers_v(first: np.ndarray, second: np.ndarray) -> float | None:
     It is None if either labelling is constant, or gives each row a label of its own. If `second`
     holds a row of probabilities for each row, it is the V of the expected counts.
     """
-    _, rows = np.unique(first, return_inverse=True)
-    n = len(rows)
+    n = len(first)
     if not n:
         return None
+    rows = first - first.min()
     if second.ndim == 1:
-        table = contingency_table(rows, np.unique(second, return_inverse=True)[1])
+        table = contingency_table(rows, second)
     else:
         by_label = scipy.sparse.csr_array((np.ones(n), (rows, np.arange(n))))
-        expected = by_label @ second[:, second.any(axis=0)]
-        table = ContingencyTable(*expected.nonzero(), expected[expected != 0], expected.shape)
-    freedom = np.array(table.shape) - 1
+        expected = by_label @ second
+        table = ContingencyTable(*expected.nonzero(), expected[expected != 0])
+    freedom = np.array([len(np.unique(table.row)), len(np.unique(table.col))]) - 1
     if freedom.min() == 0 or freedom.max() >= n - 1:
         return None
     row_totals = np.bincount(table.row, table.data)[table.row]
@@ -92,8 +91,14 @@ def contingency_table(rows: np.ndarray, columns: np.ndarray) -> ContingencyTable
     """Count each pair of codes that occurs."""
     height = int(rows.max()) + 1
     width = int(columns.max()) + 1
-    cells, counts = np.unique(rows.astype(np.int64) * width + columns, return_counts=True)
-    return ContingencyTable(cells // width, cells % width, counts.astype(float), (height, width))
+    cell_of_row = rows.astype(np.int64) * width + columns
+    if height * width <= len(rows):  # Counting is quicker than sorting, and the table is small.
+        counts = np.bincount(cell_of_row)
+        cells = np.flatnonzero(counts)
+        counts = counts[cells]
+    else:
+        cells, counts = np.unique(cell_of_row, return_counts=True)
+    return ContingencyTable(cells // width, cells % width, counts.astype(float))
 
 
 def decile_codes(values: np.ndarray) -> np.ndarray:
