@@ -82,7 +82,7 @@ def _name_of(record: Any) -> Row:
 
 def _row(record: Any) -> Row:
     """Return a record's cells. Those of an inner record get names such as "coverage.share"."""
-    row = {}
+    row: Row = {}
     for name, value in _fields(record).items():
         if _fields(value):
             row |= {f"{name}.{inner}": cell for inner, cell in _row(value).items()}

@@ -86,7 +86,7 @@ def _draw_heat_map(chart: HeatMap, ax: Axes) -> None:
         for x, cell in enumerate(row):
             _write_centred(ax, x, y, cell.text)
     is_slanted = max(map(len, chart.columns)) > MAX_UPRIGHT_NAME
-    slant = {"rotation": 30, "ha": "right"} if is_slanted else {}
+    slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if is_slanted else {}
     ax.set_xticks(range(len(chart.columns)), _names(chart.columns), **slant, **AS_TYPED)
     ax.set_yticks(range(len(chart.rows)), _names(chart.rows), **AS_TYPED)
     ax.set_xlabel(chart.column_label)

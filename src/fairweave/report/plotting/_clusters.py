@@ -20,7 +20,15 @@ from fairweave.report.plotting._shapes import (
 )
 
 if TYPE_CHECKING:
-    from fairweave.audit import AssignAudit, ClusterAudit, FitAudit, GraphAudit, GroupSpread, Price
+    from fairweave.audit import (
+        AssignAudit,
+        ClusterAudit,
+        FitAudit,
+        GraphAudit,
+        GroupSpread,
+        Price,
+        PricePoint,
+    )
 
 MAX_CLUSTERS = 32
 MAX_CATEGORIES = 5
@@ -125,22 +133,20 @@ def _profile(audit: ClusterAudit) -> HeatMap:
 def _price(price: Price) -> Chart:
     """Show the method's own measure against how far the groups stray, at each tolerance."""
     words = _cluster_wording.MEASURES[price.measure]
+
+    def coordinates(points: list[PricePoint]) -> tuple[list[float], list[float | None]]:
+        return [100 * point.departure for point in points], [point.value for point in points]
+
     fair = [point for point in price.curve if point.tolerance is not None]
     ordinary = [point for point in price.curve if point.tolerance is None]
     chosen = [point for point in price.curve if point.tolerance == price.tolerance]
     series = [
-        Series(label, [100 * p.departure for p in points], [p.value for p in points], color, style)
-        for label, points, color, style in (
-            ("Each tolerance", fair, _colors.BLUE, "line"),
-            ("Without fairness", ordinary, _colors.ORANGE, "square"),
-            ("Chosen tolerance", chosen, _colors.INK, "ring"),
-        )
+        Series("Each tolerance", *coordinates(fair), _colors.BLUE),
+        Series("Without fairness", *coordinates(ordinary), _colors.ORANGE, "square"),
+        Series("Chosen tolerance", *coordinates(chosen), _colors.INK, "ring"),
     ]
     widest = max(100 * point.departure for point in price.curve)
+    x = Axis("Most that a group's share strays, in points", 0, 1.1 * widest or 1)
     values = [point.value for point in price.curve if point.value is not None]
-    kind = "percent" if words.spec.endswith("%") else "number"
-    return Chart(
-        Axis("Most that a group's share strays, in points", 0, 1.1 * widest or 1),
-        Axis(words.title, min(0, *values), 1.15 * max(0, *values) or 1, kind),
-        series,
-    )
+    y = Axis(words.title, min(0, *values), 1.15 * max(0, *values) or 1)
+    return Chart(x, y._replace(kind="percent") if words.spec.endswith("%") else y, series)
