@@ -107,7 +107,7 @@ def test_a_weak_run_without_fairness_is_no_gain_from_fairness():
     _, audit = fit_audit(np.arange(40) % 2)
     assert audit.price.fair > audit.price.ordinary
     assert audit.price.cost == 0
-    assert "no gain from fairness" in audit._repr_html_()
+    assert "not because fairness helps" in audit._repr_html_()
 
 
 def test_stability_is_the_overlap_with_the_closest_cluster():

@@ -169,8 +169,8 @@ def _check_one_order(labelled: dict[str, Any], unlabelled: str) -> None:
         if not index.equals(first_index):
             both = f"The columns of {name}" if name == first else f"{first} and {name}"
             raise InputError(
-                f"{both} have other indexes or another order, and {unlabelled} has no labels. "
-                f"Put them in the order of {unlabelled}."
+                f"{both} have different indexes, or one is in another order. {unlabelled} has no "
+                f"labels to match them to. Put them in the order of {unlabelled}."
             )
 
 
@@ -202,8 +202,8 @@ def _align(values: Any, labels: Any, name: str, owner: str, *, is_index: bool) -
         )
     if is_index and (_is_default(index) or _is_default(labels)):
         raise InputError(
-            f"{name} has the index of {owner} in another order or with more rows, and one of the "
-            f"two only counts from 0. To match by label, pass {name}.loc[{owner}.index]. "
-            f"{by_position}"
+            f"{name} has the index of {owner} in another order, or with more rows. One of the two "
+            "indexes just counts from 0, so it could hold labels or positions. "
+            f"To match by label, pass {name}.loc[{owner}.index]. {by_position}"
         )
     return nw.to_native(values, pass_through=True).iloc[rows]

@@ -44,10 +44,10 @@ def join_ids(
     n_matches = len(ids) - len(missing)
     if n_matches < min_matches:
         raise InputError(
-            f"Only {n_matches:,} of the {len(ids):,} ids in the {ids_in} are in the {known_in}, "
-            f"whose column {known.name!r} has {quote_ids(known)} and lacks "
+            f"Only {n_matches:,} of the {len(ids):,} ids in the {ids_in} are in the {known_in}. "
+            f"Its column {known.name!r} has {quote_ids(known)} and lacks "
             f"{quote_ids(missing.fill_null(''))}. "
-            f"Add the missing rows, or name the right id columns: that of the {known_in} with ",
+            f"Add the missing rows, or name the right id column of the {known_in} with ",
             Option(id_option),
             ".",
         )

@@ -25,6 +25,6 @@ def unmet_quota_warning(n_rows: int) -> FairweaveWarning:
     return FairweaveWarning(
         f"{n_rows:,} rows have fewer neighbors from other groups than ",
         Option("alpha"),
-        " asks for, because too few rows lie outside their group. Each of them is linked to all "
-        "that there are.",
+        " asks for, because too few rows lie outside their group. Each is linked to every row "
+        "of the other groups.",
     )

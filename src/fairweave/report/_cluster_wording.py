@@ -166,7 +166,7 @@ def price(fit: FitAudit) -> str | None:
     start = words.sentence.format(many=noun(fit).many, value=fair)
     loss = found.fair - found.ordinary if found.measure == "ncut" else found.ordinary - found.fair
     if cost(found, found.cost) == NO_COST:
-        chance = " That it did worse is chance in its search, and no gain from fairness."
+        chance = " It did worse only because its search was unlucky, not because fairness helps."
         return f"{start}. The same method without fairness did no better, so no cost was found." + (
             chance if loss < 0 and fair != ordinary else ""
         )

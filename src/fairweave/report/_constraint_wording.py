@@ -49,13 +49,14 @@ def _guarantee(found: Guarantee, audit: ClusterAudit, noun: Noun) -> Statement:
         allowed += f" plus {100 * found.tolerance:g}%"
         beyond = " beyond the tolerance"
     text = (
-        f"Each group's {count} in each {noun.one} must be off proportional "
+        f"Each group's {count} in each {noun.one} may differ from proportional "
         f"by less than {allowed}{scope}. "
     )
     if audit.is_weighted or audit.constraints.together:
         unit = "set that stays together" if audit.constraints.together else "row"
         size = "heaviest" if audit.is_weighted else "largest"
-        text += f"That bound is {'twice ' * audit.is_expected}the {size} {unit}. "
+        amount = "weight" if audit.is_weighted else "size"
+        text += f"That bound is {'twice ' * audit.is_expected}the {amount} of the {size} {unit}. "
     if found.is_kept:
         # A gap just under the bound must not be rounded up to it.
         text += f"The furthest is off by {min(found.gap, found.allowance - 0.01):,.2f}{beyond}."

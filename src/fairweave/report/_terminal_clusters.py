@@ -51,8 +51,8 @@ def cluster_findings(audit: FitAudit) -> Iterator[RenderableType]:
     yield from _comparison({"Fair": audit.fair, "Ordinary": audit.ordinary}, noun)
     if (balance := audit.predict_balance) and wording.shows_prediction(audit):
         yield plain(
-            f"Balance of assigning one by one: {figure(balance['with_groups'])} "
-            f"with the group, {figure(balance['without_groups'])} without it."
+            f"Placing rows one at a time gives a Balance of {figure(balance['with_groups'])} "
+            f"with their group, and {figure(balance['without_groups'])} without it."
         )
     if audit.health is not None:
         yield from map(plain, (*_radius_lines(audit), *_health_lines(audit.health)))
@@ -247,7 +247,7 @@ def graph_findings(audit: GraphAudit) -> Iterator[RenderableType]:
 def _radius_lines(audit: FitAudit | GraphAudit) -> Iterator[str]:
     if audit.radius is not None:
         yield f"Radius: {audit.radius:.3g}."
-        yield f"Rows completed from beyond reach: {audit.n_completed:,}."
+        yield f"Rows that needed neighbors from beyond their reach: {audit.n_completed:,}."
 
 
 def _suggestion(suggestion: Any) -> Iterator[RenderableType]:
@@ -259,8 +259,8 @@ def _silhouettes(suggestion: SilhouetteSuggestion) -> Iterator[RenderableType]:
     verdict = (
         "Its silhouette stands out."
         if suggestion.is_clear
-        else "More clusters add less from there on. No silhouette is both high and well ahead, "
-        "so other numbers may serve as well."
+        else "Beyond it, each further cluster explains less. No number has a clearly better "
+        "silhouette, so others may serve as well."
     )
     yield plain(f"Suggested number of clusters: {suggestion.n_clusters}. {verdict}", "bold")
     pairs = zip(suggestion.candidates, suggestion.silhouettes, strict=True)

@@ -215,7 +215,7 @@ def _rule_columns(
                     f"The model's constraints need the column {name!r}, which the table lacks. "
                     "Add it, name another with ",
                     Option(option),
-                    ", or do without by ",
+                    ", or drop the constraint with ",
                     Option(option, "False"),
                     ".",
                 )
