@@ -25,6 +25,7 @@ COMMANDS = {
     f"cluster {TABLE} --id id --clusters 2 --out out": {"sklearn"},
     "assign out/model.fairweave t.csv --out new.csv": set(),
     f"graph {TABLE} --id id --out graph.npz": set(),
+    f"rerank {TABLE} --nodes t.csv --source id --out lists.csv": set(),
 }  # fmt: skip
 PROGRAM = """
 import json, pathlib, sys

@@ -23,6 +23,7 @@ from fairweave.cli._help import SectionedCommand, with_option_groups
 from fairweave.cli._links import links
 from fairweave.cli._repair import repair
 from fairweave.cli._reproduce import reproduce
+from fairweave.cli._rerank import rerank
 from fairweave.cli._sklearn_import import with_sklearn
 from fairweave.errors import InputError, OptionError
 
@@ -30,7 +31,7 @@ BAD_INPUT = 1
 BAD_OPTION = 2
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (demo, cluster, assign, graph, links, repair, reproduce):
+for command in (demo, cluster, assign, graph, links, rerank, repair, reproduce):
     app.command(cls=SectionedCommand)(with_sklearn(with_option_groups(command)))
 audit = typer.Typer(rich_markup_mode=None, help="Measure the bias in any tool's results.")
 audit.command("clusters", cls=SectionedCommand)(with_option_groups(audit_clusters))

@@ -14,6 +14,7 @@ from ._contents import LinksReport as LinksReport
 from ._contents import ListsReport as ListsReport
 from ._contents import PairsSummary as PairsSummary
 from ._contents import RepairReport as RepairReport
+from ._contents import RerankReport as RerankReport
 from ._contents import ScoresReport as ScoresReport
 from ._contents import TableSummary as TableSummary
 from ._formatting import printable as printable

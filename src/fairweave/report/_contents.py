@@ -87,13 +87,17 @@ class GraphReport:
 
 @dataclass(frozen=True)
 class PairsSummary:
-    """A file of edges or scored pairs. The node table lacks `n_unlisted` of the `n_nodes`."""
+    """A file of edges or scored pairs. The node table lacks `n_unlisted` of the `n_nodes`.
+
+    If there are `n_items`, the nodes are users.
+    """
 
     name: str
     n_pairs: int
     n_nodes: int
     n_unlisted: int
     notes: tuple[str, ...]
+    n_items: int | None = None
 
 
 @dataclass(frozen=True)
@@ -135,6 +139,12 @@ class ListsReport(Findings):
     misses: tuple[str, ...] = ()
     checks: tuple[Check, ...] = ()
     warnings: tuple[str, ...] = ()
+
+
+class RerankReport(ListsReport):
+    """Lists that were chosen from a ranker's candidates, beside that ranker's own top k."""
+
+    kind: ClassVar[str] = "rerank"
 
 
 @dataclass(frozen=True)

@@ -62,7 +62,10 @@ def to_terminal(report: Report) -> Group:
 
 
 def _pairs_summary(pairs: PairsSummary) -> Iterator[RenderableType]:
-    yield plain(f"{pairs.name}: {pairs.n_pairs:,} pairs among {pairs.n_nodes:,} nodes", "bold")
+    ends = f"among {pairs.n_nodes:,} nodes"
+    if pairs.n_items is not None:
+        ends = f"of {counted(pairs.n_nodes, 'user')} and {counted(pairs.n_items, 'item')}"
+    yield plain(f"{pairs.name}: {pairs.n_pairs:,} pairs {ends}", "bold")
     yield plain(" ".join(pairs.notes))
 
 

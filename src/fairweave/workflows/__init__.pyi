@@ -12,6 +12,8 @@ from ._links import links as links
 from ._networks import is_network as is_network
 from ._repair import RepairResult as RepairResult
 from ._repair import repair as repair
+from ._rerank import RerankResult as RerankResult
+from ._rerank import rerank as rerank
 from ._results import AuditResult as AuditResult
 from ._results import Result as Result
 from ._warnings import spelling_options as spelling_options

@@ -10,7 +10,7 @@ from fairweave._inputs.groups import Groups
 from fairweave._inputs.items import Items
 from fairweave.errors import InputError, Option, OptionError
 from fairweave.io import networks
-from fairweave.io.tables import Grouping, TableLike, table_name
+from fairweave.io.tables import Grouping, NoRowsError, TableLike, table_name
 from fairweave.report import PairsSummary, TableSummary
 from fairweave.workflows._files import is_path
 from fairweave.workflows._options import (
@@ -151,7 +151,8 @@ class PairReader:
         """
         _log.info("Reading %s", table_name(scores))
         file = networks.open_scores(scores, **self.arguments() | options, items=self.items)
-        return file, _summary(scores, file.scored.n_pairs, file.nodes, file.notes)
+        summary = _summary(scores, file.scored.n_pairs, file.nodes, file.notes)
+        return file, replace(summary, n_items=None if file.items is None else len(file.items.ids))
 
     def read_pairs(self, pairs: TableLike, after: "networks.Sides") -> PlainPairs:
         """Read one more file, such as held-out links, with the numbers of an earlier one.
@@ -174,7 +175,10 @@ class PairReader:
         """
         if block is None:
             return None
-        pairs = self.read_pairs(block, sides).pairs
+        try:
+            pairs = self.read_pairs(block, sides).pairs
+        except NoRowsError:
+            return None
         pairs = pairs[(pairs < [len(sides.nodes.ids), len(sides.targets.ids)]).all(axis=1)]
         return np.concatenate([pairs, pairs[:, ::-1]]) if sides.items is None else pairs
 

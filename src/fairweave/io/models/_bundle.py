@@ -9,7 +9,12 @@ import numpy as np
 
 from fairweave.errors import InputError
 from fairweave.io import networks, points
-from fairweave.io.models._node_ids import NodeIds, as_ids, excluded_rows, pair_rows
+from fairweave.io.models._node_ids import (
+    NodeIds,
+    as_ids,
+    excluded_rows,
+    pair_rows,
+)
 
 if TYPE_CHECKING:
     import polars as pl
@@ -133,6 +138,31 @@ class Bundle:
             asked = np.arange(len(self._sources.ids)) if rows is None else rows
             options["exclude"] = excluded_rows(exclude, asked, self._sources, self._targets)
         return self._lists_frame(recommend(rows, **options))
+
+    def rerank(self, pairs: Any, scores: Any, *, exclude: Any = None) -> "pl.DataFrame":
+        """Return the lists that a saved `FairReranker` chooses among these candidates.
+
+        Parameters
+        ----------
+        pairs : array-like or data frame of shape (m, 2)
+            Ids that the model knows: a source, then a target. `fairweave.workflows.rerank` also
+            takes new ones.
+        scores : array-like of shape (m,)
+            On the scale that the model was fitted on.
+        exclude : sequence of ids, or pairs of ids, optional
+            As for `recommend`.
+
+        Returns
+        -------
+        polars.DataFrame
+            As for `recommend`.
+        """
+        if not hasattr(self.model, "lists_of"):
+            raise InputError(f"A {type(self.model).__name__} is no FairReranker.")
+        rows = pair_rows(pairs, self._sources, self._targets)
+        if exclude is not None:
+            exclude = excluded_rows(exclude, np.unique(rows[:, 0]), self._sources, self._targets)
+        return self._lists_frame(self.model.transform(scores, rows, exclude=exclude))
 
     def decision_function(self, pairs: Any) -> np.ndarray:
         """Return the logit of each pair of ids.

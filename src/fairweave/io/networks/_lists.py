@@ -38,14 +38,27 @@ def lists_frame(
     [('ann', 1, 'bo', 0.5)]
     """
     sources, targets = lists.pairs.T
-    source, target = ("node", "recommended") if item_ids is None else ("user", "item")
+    has_items = item_ids is not None
+    names = end_names(has_items)
     columns = {
-        source: ids.gather(sources),
+        names[0]: ids.gather(sources),
         "rank": lists.ranks,
-        target: (ids if item_ids is None else item_ids).gather(targets),
+        names[1]: (ids if item_ids is None else item_ids).gather(targets),
         "score": lists.scores.astype("float64").round(6),
     }
-    columns |= {f"{source}_{column.name}": column.gather(sources) for column in kept}
-    if item_ids is None:
-        columns |= {f"{target}_{column.name}": column.gather(targets) for column in kept}
-    return pl.DataFrame(columns)
+    further = kept_columns(lists, kept, names[:1] if has_items else names)
+    return pl.DataFrame(columns | {column.name: column for column in further})
+
+
+def end_names(has_items: bool) -> list[str]:
+    """Return the usual names of the columns of sources and of targets."""
+    return ["user", "item"] if has_items else ["node", "recommended"]
+
+
+def kept_columns(lists: Any, kept: Sequence[pl.Series], ends: Sequence[str]) -> list[pl.Series]:
+    """Return each column of the node table for the sources, and the targets if `ends` has two."""
+    return [
+        column.gather(nodes).alias(f"{end}_{column.name}")
+        for end, nodes in zip(ends, lists.pairs.T, strict=False)
+        for column in kept
+    ]

@@ -45,13 +45,17 @@ class Nodes:
         """Return these columns of the node table, as they were typed."""
         return [] if self.table is None else list(map(self.table.text, names))
 
+    def find(self, ids: pl.Series) -> np.ndarray:
+        """Return the position of each id, or -1 for one that is no node."""
+        return positions(ids, self.ids).cast(pl.Int64).fill_null(-1).to_numpy()
+
     def numbers(self, ids: Sequence[str] | pl.Series) -> np.ndarray:
         """Return the position of each id, or raise `InputError` for one that is no node."""
         ids = pl.Series(ids, dtype=pl.String)
-        found = positions(ids, self.ids)
-        if found.has_nulls():
-            raise InputError(f"There is no node {quote_ids(ids.filter(found.is_null()))}.")
-        return found.to_numpy().astype(np.int64)
+        found = self.find(ids)
+        if (found < 0).any():
+            raise InputError(f"There is no node {quote_ids(ids.filter(found < 0))}.")
+        return found.copy()  # polars' own array is read-only.
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from fairweave._compute.workers import on_workers
+from fairweave._compute.workers import side_by_side
 from fairweave._inputs.scored_pairs import ScoredBlock, ScoredParts
 from fairweave._inputs.wording import fold, listed
 from fairweave.io._output import FilePath
@@ -92,7 +92,7 @@ def open_scores(
     target: str | None = None,
     score: str | None = None,
     rank: str | None = None,
-    label: str | None = None,
+    label: str | Literal[False] | None = None,
     needs_label: bool = True,
     same_nodes: bool = False,
     edge_options: Mapping[str, Any] | None = None,
@@ -119,8 +119,9 @@ def open_scores(
         By default the column named "score", or else the only one that is left.
     rank : str, optional
         For candidates and lists, a column in which lower is better. By default "rank".
-    label : str, optional
+    label : str or False, optional
         A column with 1 for a real link and 0 for none. By default "label", if there is one.
+        With False, no column holds labels.
     needs_label : bool, default=True
         Whether a file that lacks the column `label` is an error.
 
@@ -155,10 +156,13 @@ def open_scores(
 
     is_on_disk = has_types and not is_frame(scores)
     if is_on_disk:
-        ends = merge_distinct_ids(on_workers(distinct_ids, columns, chunks))
+        ends = merge_distinct_ids(side_by_side(distinct_ids, columns, chunks))
     else:
         ends = merge_distinct_ids(map(partial(distinct_ids, columns), chunks))
-    joined = tables.join(columns.ends, list(map(as_text, ends)), same_nodes, notes)
+    end_ids = list(map(as_text, ends))
+    if content == "candidates":  # Numbers break ties, so they must not follow the order of rows.
+        end_ids = [ids.sort() for ids in end_ids]
+    joined = tables.join(columns.ends, end_ids, same_nodes, notes)
 
     read_block = BlockReader(columns, ends, joined)
     n_pairs = sum(chunk.stored.n_rows for chunk in chunks)

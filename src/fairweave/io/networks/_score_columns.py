@@ -25,7 +25,7 @@ class NamedColumns(NamedTuple):
     source: str | None
     target: str | None
     score: str | None
-    label: str | None
+    label: str | Literal[False] | None
     needs_label: bool
     rank: str | None = None
     content: Content = "scores"
@@ -66,10 +66,7 @@ def find_score_columns(table: Table, named: NamedColumns, notes: list[str]) -> S
     rank = None
     if named.content != "scores":
         rank = table.named_like(_RANK_NAMES) if named.rank is None else table.column(named.rank)
-    label = named.label
-    if label and not named.needs_label and fold(label) not in map(fold, names):
-        label = None
-    label = table.named_like(_LABEL_NAMES) if label is None else table.column(label)
+    label = _label_column(table, named)
     taken = [score, rank, label]
     ends = find_ends(table, named.source, named.target, taken, notes, named.two_sided)
     score, rank = _choose_order(named, score, rank)
@@ -87,6 +84,16 @@ def find_score_columns(table: Table, named: NamedColumns, notes: list[str]) -> S
     if others:
         notes.append(f"Not used: {listed(others)}.")
     return ScoreColumns(ends, score, label, tuple(others), rank)
+
+
+def _label_column(table: Table, named: NamedColumns) -> str | None:
+    if named.label is False:
+        return None
+    if named.label is None:
+        return table.named_like(_LABEL_NAMES)
+    if named.needs_label or fold(named.label) in map(fold, table.frame.columns):
+        return table.column(named.label)
+    return table.named_like(_LABEL_NAMES)
 
 
 def _choose_order(

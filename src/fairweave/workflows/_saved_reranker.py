@@ -1,0 +1,122 @@
+"""Applying a saved reranker to another file, whose people and items are matched by their ids."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from fairweave._inputs.groups import Groups, encode_new_groups, spell_label
+from fairweave._inputs.items import Items
+from fairweave._inputs.wording import counted
+from fairweave.errors import InputError, Option
+from fairweave.io.models import Bundle
+from fairweave.io.networks import Nodes, Sides
+from fairweave.links.lists import Candidates, Recommendations
+
+
+class _Matching(NamedTuple):
+    """The model's number for each node or item of a file. Those that are new come after its own."""
+
+    numbers: np.ndarray
+    is_new: np.ndarray
+
+    def inverse(self) -> np.ndarray:
+        """Return the file's number for each of the model's numbers that occurs."""
+        inverse = np.zeros(self.numbers.max() + 1, np.int64)
+        inverse[self.numbers] = np.arange(len(self.numbers))
+        return inverse
+
+
+def check_same_kind(bundle: Bundle, has_items: bool, has_item_groups: bool) -> None:
+    """Refuse a reranker that has no ids, or was learned for another kind of target."""
+    items = bundle.model.policy_.population.items
+    if bundle.node_ids is None or (items is not None and bundle.item_ids is None):
+        raise InputError("The model has no ids. Save it in a Bundle with node_ids and item_ids.")
+    if has_items != (items is not None):
+        kind, option = ("people", "nodes") if items is None else ("items", "users")
+        raise InputError(
+            f"The model makes lists of {kind}. Give its table with ", Option(option), "."
+        )
+    if items is not None and has_item_groups != (items.groups is not None):
+        learned = "without" if items.groups is None else "with"
+        raise InputError(
+            f"The model was learned {learned} ", Option("item_group"), ". Do the same."
+        )
+
+
+def apply_reranker(
+    bundle: Bundle,
+    candidates: Candidates,
+    sides: Sides,
+    groups: Groups,
+    items: Items | None,
+    notes: list[str],
+) -> Recommendations:
+    """Return the model's lists of `candidates`, numbered as in `sides`.
+
+    Whoever is new to the model, or is now in another group, gets the prices of their group.
+    """
+    model = bundle.model
+    noun = "node" if items is None else "user"
+    people = _match(sides.nodes.ids, groups, bundle.node_ids, model.groups_, model.exempt_nodes)
+    _note_new(people, noun, notes)
+    targets = people
+    target_groups: Groups | None = groups
+    if items is not None:
+        targets = _match(
+            sides.targets.ids, items.groups, bundle.item_ids, model.policy_.population.items.groups
+        )
+        target_groups = items.groups
+        _note_new(targets, "item", notes)
+    new_targets: Groups | int | None = None
+    if n_new := int(targets.is_new.sum()):
+        new_targets = n_new if target_groups is None else target_groups.take(targets.is_new)
+
+    parts = []
+    is_new_row = people.is_new[candidates.sources]
+    for are_new in np.unique(is_new_row):
+        rows = np.flatnonzero(is_new_row == are_new)
+        part = candidates if len(rows) == len(is_new_row) else candidates.take(rows)
+        new_groups = groups.take(part.sources) if are_new else None
+        renumbered = part._replace(
+            sources=people.numbers[part.sources].astype(np.int64),
+            targets=targets.numbers[part.targets],
+        )
+        parts.append(model.lists_of(renumbered, new_groups, new_targets))
+    pairs = np.concatenate([part.pairs for part in parts])
+    pairs = np.column_stack([people.inverse()[pairs[:, 0]], targets.inverse()[pairs[:, 1]]])
+    order = np.argsort(pairs[:, 0], kind="stable")
+    ranks = np.concatenate([part.ranks for part in parts])
+    scores = np.concatenate([part.scores for part in parts])
+    return Recommendations(pairs[order], ranks[order], scores[order])
+
+
+def _match(
+    ids: pl.Series,
+    groups: Groups | None,
+    saved_ids: Any,
+    saved_groups: Groups | None,
+    never_new: Any = (),
+) -> _Matching:
+    """Match a file's nodes or items to the model's. One whose group has changed counts as new."""
+    known = pl.Series("id", list(map(spell_label, saved_ids)), pl.String)
+    numbers = Nodes(known).find(ids).astype(np.int32)
+    is_new = numbers < 0
+    if groups is not None and saved_groups is not None:
+        is_same = _are_same_groups(groups, saved_groups.take(numbers))
+        is_new = is_new | ~(is_same | np.isin(numbers, list(never_new)))
+    numbers[is_new] = len(known) + np.arange(is_new.sum())
+    return _Matching(numbers, is_new)
+
+
+def _are_same_groups(groups: Groups, saved: Groups) -> np.ndarray:
+    if groups.probabilities is None or saved.probabilities is None:
+        respelled = encode_new_groups(groups, saved.group_labels)
+        return respelled.codes_in(saved.names) == saved.codes
+    n_shared = min(len(groups.names), len(saved.names))  # Only one may have "unknown", last.
+    return (groups.probabilities[:, :n_shared] == saved.probabilities[:, :n_shared]).all(axis=1)
+
+
+def _note_new(matching: _Matching, noun: str, notes: list[str]) -> None:
+    if n_new := int(matching.is_new.sum()):
+        notes.append(f"New to the model, or now in another group: {counted(n_new, noun)}.")
