@@ -75,7 +75,8 @@ def cramers_v(first: np.ndarray, second: np.ndarray) -> float | None:
     else:
         by_label = scipy.sparse.csr_array((np.ones(n), (rows, np.arange(n))))
         expected = by_label @ second
-        table = ContingencyTable(*expected.nonzero(), expected[expected != 0])
+        cells = expected.nonzero()
+        table = ContingencyTable(cells[0], cells[1], expected[cells])
     freedom = np.array([len(np.unique(table.row)), len(np.unique(table.col))]) - 1
     if freedom.min() == 0 or freedom.max() >= n - 1:
         return None

@@ -119,7 +119,7 @@ class _ModelField:
             raise InvalidState(f"it has {n_nodes:,} nodes, but {n_ids:,} node_ids")
 
 
-def _pipeline_class() -> type:
+def _pipeline_class() -> Any:
     from sklearn.pipeline import Pipeline  # Slow to import, and seldom saved.
 
     return Pipeline
