@@ -15,7 +15,6 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.isotonic import isotonic_regression
 
 Curve = Callable[[np.ndarray], np.ndarray]
 
@@ -33,6 +32,8 @@ class LabelCurves(NamedTuple):
     @classmethod
     def of(cls, levels: np.ndarray, is_link: np.ndarray) -> "LabelCurves":
         """Estimate the curves from the level and the label of each pair."""
+        from scipy.optimize import isotonic_regression  # It is slow to load.
+
         n_bins = len(GRID) - 1
         bins = np.searchsorted(GRID[1:-1], levels)
         n_pairs = np.bincount(bins, minlength=n_bins)
@@ -41,7 +42,7 @@ class LabelCurves(NamedTuple):
 
         # The isotonic fit rises in steps. A line through their centres has no flat stretches.
         used = n_pairs > 0
-        rates = isotonic_regression(n_links[used] / n_pairs[used], sample_weight=n_pairs[used])
+        rates = isotonic_regression(n_links[used] / n_pairs[used], weights=n_pairs[used]).x
         heights, step_of_bin = np.unique(rates, return_inverse=True)
         step_sizes = np.bincount(step_of_bin, n_pairs[used])
         centres = np.bincount(step_of_bin, level_sums[used]) / step_sizes

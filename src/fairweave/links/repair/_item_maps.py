@@ -17,7 +17,8 @@ _SMOOTHING_PAIRS = 10  # The weight, in pairs, of all item groups' curve in one 
 _NOISE_FACTOR = 3  # A cell stands out once its squared departure is this many times its noise.
 _TRACE = 1e-6  # Of the identity in each curve, to keep it strictly rising.
 
-_CALIBRATION_ROUNDS = 6
+_SEPARATION_STEPS = 2
+_CALIBRATION_STEPS = 6
 _CALIBRATION_POINTS = 33
 _LEAST_SLOPE = 0.25  # Of the log odds of a link, for each standard deviation of the scores.
 
@@ -55,20 +56,23 @@ class CellSample(NamedTuple):
 
 def fit_maps(sample: CellSample, criterion: str) -> np.ndarray:
     """Return each cell's new level at each point of the grid, in the shape `sample.shape`."""
-    if criterion == "independence":
-        return _matching(*_distributions(sample))
-    if criterion == "separation":
-        # Links are scarce. The non-links place each cell, and the links then adjust it.
-        maps = _matching(*_distributions(sample, ~sample.is_link))
-        moved = sample.mapped(maps)
-        of_links = _distributions(moved, sample.is_link)
-        of_non_links = _distributions(moved, ~sample.is_link)
-        pooled, departures = ((a + b) / 2 for a, b in zip(of_links, of_non_links, strict=True))
-        return _composed(maps, _matching(pooled, departures))
-    maps = _calibration_step(sample)
-    for _ in range(_CALIBRATION_ROUNDS - 1):
-        maps = _composed(maps, _calibration_step(sample.mapped(maps)))
+    if criterion == "sufficiency":
+        maps = _calibration_step(sample)
+        later_steps = [_calibration_step] * (_CALIBRATION_STEPS - 1)
+    else:
+        # Links are scarce, so separation starts from all pairs, and the labels then adjust it.
+        maps = _matching(*_distributions(sample))
+        later_steps = [_separation_step] * _SEPARATION_STEPS if criterion == "separation" else []
+    for step in later_steps:
+        maps = _composed(maps, step(sample.mapped(maps)))
     return maps
+
+
+def _separation_step(sample: CellSample) -> np.ndarray:
+    """Return the maps at which each cell's gaps among links and among non-links cancel."""
+    links, link_departures = _distributions(sample, sample.is_link)
+    non_links, non_link_departures = _distributions(sample, ~sample.is_link)
+    return _matching((links + non_links) / 2, (link_departures + non_link_departures) / 2)
 
 
 def _distributions(
