@@ -63,6 +63,7 @@ def test_folders_import_no_private_module_of_another():
 
 def test_only_users_methods_and_saved_models_are_imported_by_name():
     users = {path for path in SOURCE.rglob("*.py") if "import_module" in path.read_text("utf-8")}
+    users.remove(SOURCE / "cli" / "_sklearn_import.py")  # It names other libraries alone.
     assert {path.parent.name for path in users} <= {"models", "experiments"}
 
 
