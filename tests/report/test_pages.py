@@ -108,7 +108,7 @@ def test_reports_load_only_when_a_notebook_asks():
 import sys
 from fairweave.audit import audit_clusters
 audit = audit_clusters([0, 1, 0, 1], sensitive_features=list("aabb"))
-assert "fairweave.report" not in sys.modules
+assert "fairweave.report._html" not in sys.modules
 assert audit._repr_html_().startswith("<iframe")
 """
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -45,7 +45,7 @@ def _attribute_charts(after: AttributeLists, before: AttributeLists | None) -> C
     rows = [after.by_group[at] for at in by_size]
     earlier = before.by_group if before else ()
     if shares := {row.group: row.shares for row in rows if row.shares}:
-        bars = _before_and_after(
+        bars = before_and_after(
             Axis("Share of the entries that cross groups", 0, 1, "percent"),
             {group: each.cross_share for group, each in shares.items()},
             {row.group: row.shares.cross_share for row in earlier if row.shares},
@@ -63,12 +63,13 @@ def _attribute_charts(after: AttributeLists, before: AttributeLists | None) -> C
         earlier_recall = {row.group: row.accuracy.recall for row in earlier if row.accuracy}
         highest = max(each or 0 for each in [*recall.values(), *earlier_recall.values()])
         axis = Axis("Recall", 0, 1.05 * highest or 1, "percent")
-        charts["recall"] = _before_and_after(axis, recall, earlier_recall)
+        charts["recall"] = before_and_after(axis, recall, earlier_recall)
     return charts
 
 
-def _before_and_after(axis: Axis, after: ByGroup, before: ByGroup) -> Bars:
-    series = [BarSeries("After" if before else "These lists", list(after.values()), BLUE)]
+def before_and_after(axis: Axis, after: ByGroup, before: ByGroup) -> Bars:
+    """Show a figure for each group, beside the earlier one if `before` has any."""
+    series = [BarSeries("After" if before else "Measured", list(after.values()), BLUE)]
     if before:
         series.insert(0, BarSeries("Before", [before.get(group) for group in after], ORANGE))
     return Bars("Group", list(after), axis, series)
@@ -83,7 +84,7 @@ def exposure_bars(after: Sequence[Exposure], before: Sequence[Exposure]) -> Bars
     )
     highest = max(ratio or 0 for ratio in [1, *ratios.values(), *earlier.values()])
     axis = Axis("Share of exposure / share of members", 0, 1.05 * highest)
-    bars = _before_and_after(axis, ratios, earlier)
+    bars = before_and_after(axis, ratios, earlier)
     return bars._replace(reference=1, reference_label="Proportional")
 
 

@@ -44,6 +44,10 @@ def charts_of(result: Any) -> Charts:
             after=audit.LinkAudit() as after, before=audit.LinkAudit() as before
         ):
             return _links.score_charts(after, before)
+        case report.RepairReport(
+            after=audit.ItemAudit() as of_items, before=audit.ItemAudit() as earlier
+        ):
+            return _links.item_charts(of_items, earlier)
         case object(report=contents):
             return charts_of(contents)
         case object(findings=findings):
@@ -52,6 +56,8 @@ def charts_of(result: Any) -> Charts:
             return _clusters.audit_charts(result)
         case audit.LinkAudit():
             return _links.score_charts(result)
+        case audit.ItemAudit():
+            return _links.item_charts(result)
         case audit.RecommendationAudit():
             return _lists.list_charts(result)
         case audit.ListComparison():
