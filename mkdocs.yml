@@ -44,7 +44,7 @@ plugins:
             # The methods that are public. A class's other methods serve the package itself.
             filters:
               - ^(fit|fit_predict|fit_transform|transform|predict|predict_proba|score)$
-              - ^(decision_function|recommend|recommend_new|with_edges|with_strength)$
+              - ^(decision_function|recommend|recommend_new|rerank|with_edges|with_strength)$
               - ^(plot|passed|to_dict|to_frame|to_html|to_json|to_markdown)$
             show_bases: false
             show_root_heading: true
@@ -61,6 +61,7 @@ nav:
       - classes.md
       - communities.md
       - links.md
+      - rerank.md
       - reproduction.md
   - Choices:
       - criteria.md

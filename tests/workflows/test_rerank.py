@@ -1,5 +1,7 @@
 """`rerank` gives the reranker's lists in the user's own ids, whatever form the file has."""
 
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
@@ -233,3 +235,13 @@ def test_the_command_passes_its_rules_on(tmp_path, monkeypatch, capsys):
         capsys.readouterr()
         assert main(f"{command} {bad}".split()) == 2
         assert bad.split()[0] in capsys.readouterr().err
+
+
+def test_the_manuals_example_with_implicit():
+    pytest.importorskip("implicit")
+    page = (Path(__file__).parents[2] / "docs/rerank.md").read_text(encoding="utf-8")
+    variables = {}
+    exec(page.split("```py\n")[1].split("```")[0], variables)
+    findings = variables["result"].report.findings
+    assert findings.before.attributes[0].audience_gap.value > 0.3
+    assert findings.after.attributes[0].audience_gap.value < 0.02
