@@ -3,13 +3,12 @@
 from fairweave.links.lists._candidates import NO_TARGET, Candidates
 from fairweave.links.lists._exclusions import read_excluded
 from fairweave.links.lists._goals import N_RANKS, ranks_within_type
-from fairweave.links.lists._misses import Miss
+from fairweave.links.lists._misses import Miss, MissedRulesWarning
 from fairweave.links.lists._options import LIST_RULES, ListOptions
 from fairweave.links.lists._population import exempt_mask
 from fairweave.links.lists._prepared import PREPARED_LISTS, PreparedLists
 from fairweave.links.lists._recommendations import Recommendations
 from fairweave.links.lists._reranker import FairReranker
-from fairweave.links.lists._values import ChanceCurve
 
 __all__ = [
     "LIST_RULES",
@@ -17,10 +16,10 @@ __all__ = [
     "N_RANKS",
     "PREPARED_LISTS",
     "Candidates",
-    "ChanceCurve",
     "FairReranker",
     "ListOptions",
     "Miss",
+    "MissedRulesWarning",
     "PreparedLists",
     "Recommendations",
     "exempt_mask",

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from fairweave._compute.kernels import kernel, unsigned
+from fairweave._compute.kernels import hot_kernel, unsigned
 from fairweave._compute.threads import in_blocks
 from fairweave._inputs.pairs import PairTyping, type_of_pair
 
@@ -179,13 +179,13 @@ def _for_kernels(pairs: np.ndarray) -> np.ndarray:
     return np.require(pairs, np.int32, ["C", "W"])
 
 
-@kernel
+@hot_kernel
 def _count_sources(pairs: np.ndarray, counts: np.ndarray) -> None:
     for at in range(len(pairs)):
         counts[unsigned(pairs[at, 0])] += 1
 
 
-@kernel
+@hot_kernel
 def _place(
     block_scores: np.ndarray,
     pairs: np.ndarray,
@@ -202,7 +202,7 @@ def _place(
         scores[entry] = block_scores[at]
 
 
-@kernel
+@hot_kernel
 def _tidy(
     sources: np.ndarray,
     indptr: np.ndarray,
@@ -250,7 +250,7 @@ def _tidy(
     return n_dropped
 
 
-@kernel
+@hot_kernel
 def _find(
     indptr: np.ndarray,
     targets: np.ndarray,

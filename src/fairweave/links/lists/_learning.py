@@ -19,7 +19,7 @@ from fairweave.links.lists._rules import RankedExposureRule, Rule
 from fairweave.links.lists._selection import Prices, Tally
 from fairweave.links.lists._values import PINNED
 
-_OPTIMISING_STEPS = 60  # in which prices may also fall
+_OPTIMISING_STEPS = 30  # in which prices may also fall
 _ENFORCING_STEPS = 150
 _CAPPING_STEPS = 300
 _ORDERING_STEPS = 60

@@ -54,6 +54,12 @@ class Miss(NamedTuple):
         )
 
 
+class MissedRulesWarning(FairweaveWarning):
+    """Some lists break the rules in `misses`."""
+
+    misses: tuple[Miss, ...] = ()
+
+
 def warn_of(misses: Sequence[Miss], stacklevel: int) -> None:
     """Raise one warning for all `misses`, if there are any."""
     if not misses:
@@ -61,5 +67,6 @@ def warn_of(misses: Sequence[Miss], stacklevel: int) -> None:
     sentences = [miss.sentence for miss in misses[:_MOST_SENTENCES]]
     if len(misses) > _MOST_SENTENCES:
         sentences.append(f"{len(misses) - _MOST_SENTENCES:,} more rules are missed.")
-    message = " ".join(["These candidates cannot meet every rule.", *sentences])
-    warnings.warn(message, FairweaveWarning, stacklevel=stacklevel + 1)
+    warning = MissedRulesWarning(" ".join(["These candidates cannot meet every rule.", *sentences]))
+    warning.misses = tuple(misses)
+    warnings.warn(warning, stacklevel=stacklevel + 1)

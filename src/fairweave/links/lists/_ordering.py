@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairweave._compute.kernels import kernel
+from fairweave._compute.kernels import hot_kernel
 from fairweave._compute.threads import in_blocks
 from fairweave.links.lists._candidates import NO_TARGET, ROWS_PER_BLOCK
 from fairweave.links.lists._selection import Rows
@@ -55,7 +55,7 @@ def in_order(
     return Ordered(positions, sum(by_block, np.zeros(len(prices))))
 
 
-@kernel
+@hot_kernel
 def _order(
     indptr: np.ndarray,
     targets: np.ndarray,

@@ -16,7 +16,7 @@ from fairweave.links.lists._population import Population
 from fairweave.links.lists._quota import QuotaLists, Quotas
 from fairweave.links.lists._rules import share_of
 from fairweave.links.lists._selection import Prices, Rows, Tally
-from fairweave.links.lists._values import ChanceCurve
+from fairweave.links.lists._values import ChanceCurve, largest_tie_break
 
 
 class Newcomers(NamedTuple):
@@ -117,7 +117,7 @@ class ListMaker:
             if population.items is None and isinstance(new.targets, Groups):
                 is_exempt = population.are_exempt(new.targets)
             self._is_exempt_target = np.r_[self._is_exempt_target, is_exempt]
-        self.rows = Rows(candidates, sources, targets)
+        self.rows = Rows(candidates, sources, targets, int(candidates.lengths.max(initial=0)))
         self.quota_lists = self._quota_lists(candidates, new) if policy.has_quotas else None
 
     def _quota_lists(self, candidates: Candidates, new: Newcomers) -> QuotaLists:
@@ -147,7 +147,9 @@ class ListMaker:
         """Return the positions that each list shows. Only quotas put them in order."""
         if self.quota_lists is not None:
             return self.quota_lists.fill(prices.by_target)
-        return self.rows.choose(self.values, prices, guess)
+        is_by_score = self.rows.candidates.calibrated is None
+        disorder = largest_tie_break(self.policy.usual_difference) if is_by_score else np.inf
+        return self.rows.choose(self.values, disorder, prices, guess)
 
     def order(self, chosen: np.ndarray, order_prices: np.ndarray) -> Ordered:
         """Put the `chosen` positions in the order of their ranks."""

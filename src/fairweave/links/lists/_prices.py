@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairweave._compute.kernels import kernel
+from fairweave._compute.kernels import hot_kernel
 
+_FIRST_GROWTH = 1.8  # until the price first turns
 _GROWTH = 1.3
 _SHRINKAGE = 0.5
 _SMALLEST_STEP = 1e-6  # of the first
@@ -54,12 +55,13 @@ class PriceSearch:
         self.prices = self._proposed = np.zeros(n_prices)
         self._steps = np.full(n_prices, first_step)
         self._directions = np.zeros(n_prices)
+        self._has_turned = np.zeros(n_prices, bool)
         self._limits = (first_step * _SMALLEST_STEP, float(max_price))
 
     def propose(self, reading: Reading, *, only_broken: bool) -> Progress:
         """Work out each price's next step. With `only_broken`, those of rules that hold stay."""
         self._proposed = self.prices.copy()
-        state = (self._proposed, self._steps, self._directions)
+        state = (self._proposed, self._steps, self._directions, self._has_turned)
         return Progress(*_adjust(*reading, *state, *self._limits, only_broken))
 
     def accept(self) -> None:
@@ -67,7 +69,7 @@ class PriceSearch:
         self.prices = self._proposed
 
 
-@kernel
+@hot_kernel
 def _adjust(
     values: np.ndarray,
     low: np.ndarray,
@@ -76,6 +78,7 @@ def _adjust(
     prices: np.ndarray,
     steps: np.ndarray,
     directions: np.ndarray,
+    has_turned: np.ndarray,
     min_step: float,
     max_price: float,
     only_broken: bool,
@@ -95,9 +98,11 @@ def _adjust(
         n_broken += is_broken
         n_too_high += not is_broken and abs(aim - value) > slack[at]
         if direction * directions[at] > 0:
-            steps[at] = min(steps[at] * _GROWTH, max_price)
+            growth = _GROWTH if has_turned[at] else _FIRST_GROWTH
+            steps[at] = min(steps[at] * growth, max_price)
         elif direction * directions[at] < 0:
             steps[at] = max(steps[at] * _SHRINKAGE, min_step)
+            has_turned[at] = True
         directions[at] = direction
         moved = min(max(price + direction * steps[at], -max_price), max_price)
         prices[at] = 0.0 if moved * price < 0 else moved

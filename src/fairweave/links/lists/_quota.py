@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from fairweave._compute.kernels import hot_step, kernel
+from fairweave._compute.kernels import hot_kernel, hot_step
 from fairweave._compute.threads import in_shares
 from fairweave._inputs.pairs import CROSS, N_PAIR_TYPES, NEITHER, SAME, type_of_pair
 from fairweave.links.lists._candidates import NO_TARGET, Candidates
@@ -20,6 +20,8 @@ compiled_type_of_pair = hot_step(type_of_pair)
 
 _PAST_THE_END = -1
 _LIKELIER_TYPE = N_PAIR_TYPES  # Same-group or cross-group, as the calibrated scores decide.
+_CLOSED = 2  # Added to SAME or CROSS, the queue of the targets that their price has closed.
+_N_QUEUES = 4
 _GOLDEN_RATIO_FRACTION = (5**0.5 - 1) / 2
 
 
@@ -76,8 +78,10 @@ class QuotaLists:
 
         def fill_rows(start: int, stop: int) -> None:
             entries = (targets, candidates.ranking_scores, self._types)
+            queues = np.empty((_N_QUEUES, longest), np.int32)
+            sizes, heads = np.empty((2, _N_QUEUES), np.int64)
             rules = (self._rank_types, target_prices)
-            _fill(sources, indptr, *entries, *rules, np.empty(longest), positions, start, stop)
+            _fill(sources, indptr, *entries, *rules, queues, sizes, heads, positions, start, stop)
 
         in_shares(fill_rows, len(sources))
         return positions
@@ -137,7 +141,7 @@ def _types_by_quota(
     return np.where(is_open, refilled, unrepaired).astype(np.int8)
 
 
-@kernel
+@hot_kernel
 def _find_types(
     indptr: np.ndarray,
     targets: np.ndarray,
@@ -156,19 +160,7 @@ def _find_types(
                 unrepaired[row, position] = types[entry]
 
 
-@hot_step
-def _best(keys: np.ndarray, types: np.ndarray, first: int, length: int, pair_type: int) -> int:
-    """Return the position of a row's highest key of this type, or `NO_TARGET`."""
-    best = NO_TARGET
-    highest = -np.inf
-    for position in range(length):
-        if keys[position] > highest and types[first + position] == pair_type:
-            best = position
-            highest = keys[position]
-    return best
-
-
-@kernel
+@hot_kernel
 def _fill(
     sources: np.ndarray,
     indptr: np.ndarray,
@@ -177,7 +169,9 @@ def _fill(
     types: np.ndarray,
     rank_types: np.ndarray,
     target_prices: np.ndarray,
-    keys: np.ndarray,
+    queues: np.ndarray,
+    sizes: np.ndarray,
+    heads: np.ndarray,
     positions: np.ndarray,
     start: int,
     stop: int,
@@ -190,26 +184,32 @@ def _fill(
     for row in range(start, stop):
         first = indptr[row]
         length = indptr[row + 1] - first
+        for queue in range(_N_QUEUES):
+            sizes[queue] = heads[queue] = 0
         for position in range(length):
-            target = targets[first + position]
-            price = target_prices[target, int(position >= k)]
-            is_closed = price < 0 and pair_hash(sources[row], target) < -price
-            keys[position] = -position - is_closed * length
+            if types[first + position] != NEITHER:
+                target = targets[first + position]
+                price = target_prices[target, int(position >= k)]
+                is_closed = price < 0 and pair_hash(sources[row], target) < -price
+                queue = types[first + position] + _CLOSED * is_closed
+                queues[queue, sizes[queue]] = position
+                sizes[queue] += 1
 
         for rank in range(min(k, length)):
             wanted = rank_types[row, rank]
             if wanted == NEITHER:
-                chosen = rank
+                positions[row, rank] = rank
+                continue
+            is_any_open = heads[SAME] < sizes[SAME] or heads[CROSS] < sizes[CROSS]
+            same = SAME if is_any_open else SAME + _CLOSED
+            cross = CROSS if is_any_open else CROSS + _CLOSED
+            if heads[same] == sizes[same] or heads[cross] == sizes[cross]:
+                takes_cross = heads[same] == sizes[same]
+            elif wanted == _LIKELIER_TYPE:
+                best_same = calibrated[first + queues[same, heads[same]]]
+                takes_cross = calibrated[first + queues[cross, heads[cross]]] > best_same
             else:
-                same = _best(keys, types, first, length, SAME)
-                cross = _best(keys, types, first, length, CROSS)
-                if same == NO_TARGET or cross == NO_TARGET:
-                    chosen = max(same, cross)
-                elif (keys[same] <= -length) != (keys[cross] <= -length):
-                    chosen = same if keys[same] > keys[cross] else cross
-                elif wanted == _LIKELIER_TYPE:
-                    chosen = cross if calibrated[first + cross] > calibrated[first + same] else same
-                else:
-                    chosen = cross if wanted == CROSS else same
-            positions[row, rank] = chosen
-            keys[chosen] = -np.inf
+                takes_cross = wanted == CROSS
+            queue = cross if takes_cross else same
+            positions[row, rank] = queues[queue, heads[queue]]
+            heads[queue] += 1

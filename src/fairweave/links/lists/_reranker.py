@@ -130,10 +130,14 @@ class FairReranker(BaseEstimator):
         return self.policy_.population.groups
 
     @property
+    def items_(self) -> Items | None:
+        """The items, if the targets are items."""
+        return self.policy_.population.items
+
+    @property
     def n_items_(self) -> int | None:
         """The number of items, if the targets are items."""
-        items = self.policy_.population.items
-        return None if items is None else items.n_items
+        return None if self.items_ is None else self.items_.n_items
 
     def fit(
         self,
@@ -150,8 +154,8 @@ class FairReranker(BaseEstimator):
         Parameters
         ----------
         scores : array-like of shape (m,)
-            Higher means a likelier hit. Scores from 0 to 1 are taken for chances. Of any others,
-            only the order counts.
+            Higher means a likelier hit. Scores from 0 to 1 are taken for chances, unless they
+            crowd at the top. Of any others, only the order counts.
         pairs : array-like of shape (m, 2)
             Node numbers: who gets the list, and the candidate. A repeat keeps its best score.
         sensitive_features : array-like of shape (n_nodes,) or (n_nodes, n_attributes)
@@ -224,17 +228,14 @@ class FairReranker(BaseEstimator):
         *,
         links: np.ndarray | None = None,
         graph: sparse.csr_array | None = None,
-        curve: ChanceCurve | None = None,
         recall_by_rank: np.ndarray | None = None,
     ) -> Self:
         """Do `fit` on checked input, without its warning.
 
-        `links` are the pairs that are known to be hits. A model of a graph gives instead the
-        `curve` of its scores, its `recall_by_rank`, and the `graph`, whose edges are no candidates.
+        `links` are the pairs that are known to be hits. A model of a `graph`, whose edges are no
+        candidates, gives instead its `recall_by_rank` or calibrated candidates.
         """
-        candidates = self._set_policy(
-            candidates, groups, items, links, graph, curve, recall_by_rank
-        )
+        candidates = self._set_policy(candidates, groups, items, links, graph, recall_by_rank)
         self._learn(candidates)
         return self
 
@@ -305,7 +306,6 @@ class FairReranker(BaseEstimator):
         items: Items | None,
         links: np.ndarray | None,
         graph: sparse.csr_array | None = None,
-        curve: ChanceCurve | None = None,
         recall_by_rank: np.ndarray | None = None,
     ) -> Candidates:
         """Set all but the prices, and return the candidates, calibrated if the criterion asks."""
@@ -314,7 +314,7 @@ class FairReranker(BaseEstimator):
         population = Population(groups, is_exempt, items)
         _check_population(options, population)
         is_link = None if links is None else candidates.are_among(links)
-        if curve is None:
+        if graph is None:
             _check_labels(options, is_link)
 
         self.calibration_: Calibration | None = None
@@ -331,9 +331,9 @@ class FairReranker(BaseEstimator):
             parity = Parity.of_people(population, graph, options.has_quota)
             parity = parity._replace(recall_by_rank=recall_by_rank)
 
-        if curve is None and is_link is None:
+        if is_link is None:
             curve = ChanceCurve.of_scores(candidates)
-        elif curve is None:
+        else:
             curve = ChanceCurve.of_labels(candidates.scores, is_link)
         usual_difference = curve.usual_difference(candidates, options.k)
         if self.calibration_ is not None:

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from fairweave._compute.kernels import kernel, unsigned
+from fairweave._compute.kernels import hot_kernel, unsigned
 from fairweave._compute.threads import in_shares
 from fairweave.links.lists._candidates import NO_TARGET, Candidates
 from fairweave.links.lists._population import Population, Side
@@ -62,6 +62,7 @@ class Rows(NamedTuple):
     candidates: Candidates
     sources: Side
     targets: Side
+    longest: int  # The length of the longest row.
 
     def tally(self, population: Population, positions: np.ndarray) -> Tally:
         """Count the entries at `positions`, of shape (row, k)."""
@@ -74,24 +75,32 @@ class Rows(NamedTuple):
         _, indptr, targets, *_ = self.candidates
         _recount(indptr, targets, *self.sources, *self.targets, before, after, *tally[:2])
 
-    def choose(self, values: np.ndarray, prices: Prices, guess: np.ndarray) -> np.ndarray:
+    def choose(
+        self, values: np.ndarray, disorder: float, prices: Prices, guess: np.ndarray
+    ) -> np.ndarray:
         """Return the positions of each row's k highest priced values, in no order.
 
-        The result does not depend on the `guess`, but comes sooner if that is nearly right.
+        No value exceeds an earlier one of its row by more than `disorder`. The result does not
+        depend on the `guess`, but comes sooner if that is nearly right.
         """
         _, indptr, targets, *_ = self.candidates
         chosen = guess.copy()
-        longest = int(self.candidates.lengths.max(initial=0))
+        # The most that a source's label can add to any value. A target's weights sum to 1 for
+        # each attribute.
+        n_attributes = round(self.targets.weights[0].sum())
+        ceilings = n_attributes * prices.by_labels.max(axis=1)
+        rows = (indptr, targets, values, *self.sources, *self.targets)
+        pricing = (prices.by_labels, prices.by_target, ceilings, disorder)
 
         def choose_rows(start: int, stop: int) -> None:
-            arrays = (indptr, targets, values, *self.sources, *self.targets, *prices[:2])
-            _choose(*arrays, chosen, np.empty(longest), np.empty(chosen.shape[1]), start, stop)
+            scratch = (np.empty(chosen.shape[1]), np.full(self.longest, -1))
+            _choose(*rows, *pricing, chosen, *scratch, start, stop)
 
         in_shares(choose_rows, len(chosen))
         return chosen
 
 
-@kernel
+@hot_kernel
 def _choose(
     indptr: np.ndarray,
     targets: np.ndarray,
@@ -102,65 +111,69 @@ def _choose(
     target_weights: np.ndarray,
     label_prices: np.ndarray,
     target_prices: np.ndarray,
+    ceilings: np.ndarray,
+    disorder: float,
     chosen: np.ndarray,
-    priced: np.ndarray,
     kept: np.ndarray,
+    guessed_in_row: np.ndarray,
     start: int,
     stop: int,
 ) -> None:
     """Improve some rows of `chosen`. Ties go to the lower position."""
     k = chosen.shape[1]
     has_one_label = source_codes.shape[1] == 1 and target_codes.shape[1] == 1
+
+    def priced(row: int, position: int) -> float:
+        entry = unsigned(indptr[row] + position)
+        target = unsigned(targets[entry])
+        total = np.float64(values[entry]) + target_prices[target, unsigned(position >= k)]
+        if has_one_label:
+            labels = (unsigned(source_codes[row, 0]), unsigned(target_codes[target, 0]))
+            return total + label_prices[labels]
+        for column in range(source_codes.shape[1]):
+            for other in range(target_codes.shape[1]):
+                labels = (
+                    unsigned(source_codes[row, column]),
+                    unsigned(target_codes[target, other]),
+                )
+                weight = source_weights[row, column] * target_weights[target, other]
+                total += weight * label_prices[labels]
+        return total
+
     for row in range(start, stop):
-        first = unsigned(indptr[row])
-        length = unsigned(indptr[row + 1]) - first
+        first = indptr[row]
+        length = indptr[row + 1] - first
         if length <= k:
             continue
-        for at in range(length):
-            is_new = unsigned(at >= k)
-            target_price = target_prices[unsigned(targets[first + at]), is_new]
-            priced[at] = np.float64(values[first + at]) + target_price
-        if has_one_label:
-            label = unsigned(source_codes[row, 0])
-            for at in range(length):
-                target_label = unsigned(target_codes[unsigned(targets[first + at]), 0])
-                priced[at] += label_prices[label, target_label]
-        else:
-            for column in range(source_codes.shape[1]):
-                label = unsigned(source_codes[row, column])
-                for other in range(target_codes.shape[1]):
-                    for at in range(length):
-                        target = unsigned(targets[first + at])
-                        weight = source_weights[row, column] * target_weights[target, other]
-                        target_label = unsigned(target_codes[target, other])
-                        priced[at] += weight * label_prices[label, target_label]
-
+        ceiling = disorder
+        for column in range(source_codes.shape[1]):
+            ceiling += source_weights[row, column] * ceilings[source_codes[row, column]]
+        lowest = np.inf
         for slot in range(k):
-            position = unsigned(chosen[row, slot])
-            kept[slot] = priced[position]
-            priced[position] = np.nan
-        challenger = unsigned(0)
-        while True:
-            worst = 0
-            lowest = kept[0]
-            for slot in range(1, k):
-                is_later = chosen[row, slot] > chosen[row, worst]
-                if kept[slot] < lowest or (kept[slot] == lowest and is_later):
+            kept[slot] = priced(row, np.int64(chosen[row, slot]))
+            guessed_in_row[unsigned(chosen[row, slot])] = row
+            lowest = min(lowest, kept[slot])
+
+        for position in range(length):
+            value = values[unsigned(first + position)]
+            if value + ceiling < lowest and value > -np.inf:
+                break  # No later entry can get in.
+            total = priced(row, position)
+            # Two tests in one, since either alone is hard for the processor to predict.
+            if not ((total >= lowest) & (guessed_in_row[position] != row)):
+                continue
+            worst = -1
+            for slot in range(k):
+                if kept[slot] == lowest and (worst < 0 or chosen[row, slot] > chosen[row, worst]):
                     worst = slot
-                    lowest = kept[slot]
-            while challenger < length and not (
-                priced[challenger] >= lowest
-                and (priced[challenger] > lowest or challenger < chosen[row, worst])
-            ):
-                challenger += unsigned(1)
-            if challenger == length:
-                break
-            chosen[row, worst] = challenger
-            kept[worst] = priced[challenger]
-            challenger += unsigned(1)
+            if total > lowest or position < chosen[row, worst]:
+                chosen[row, worst] = position
+                kept[worst] = lowest = total
+                for slot in range(k):
+                    lowest = min(lowest, kept[slot])
 
 
-@kernel
+@hot_kernel
 def _recount(
     indptr: np.ndarray,
     targets: np.ndarray,

@@ -3,18 +3,19 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import expit
 
-from fairweave._compute.kernels import hot_step, kernel, unsigned
+from fairweave._compute.kernels import hot_kernel, hot_step, unsigned
 from fairweave._compute.threads import in_shares
 from fairweave.links.lists._candidates import Candidates
 
 PINNED = np.inf  # The value of an entry that keeps its place.
 BARRED = -np.inf
 
-_SAMPLE_SIZE = 200_000
+_SAMPLE_SIZE = 100_000
 _N_KNOTS = 64
+_NARROWEST_TOP_TENTH = 0.08  # Of the range of chances. Evenly spread ones give 0.1.
 _TIE_BREAK = 1e-3  # Of the usual difference between two candidates of one row.
+_RELATIVE_TIE_BREAK = 1e-5  # Of the value itself, which survives its rounding to float32.
 
 
 class ChanceCurve(NamedTuple):
@@ -24,18 +25,15 @@ class ChanceCurve(NamedTuple):
     values: np.ndarray
 
     @classmethod
-    def of_logits(cls, offset: float) -> Self:
-        """Return the curve of scores that are log-odds plus `offset`."""
-        logits = np.r_[-60.0, np.linspace(-16, 8, 97), 60.0]
-        return cls(logits + offset, expit(logits))
-
-    @classmethod
     def of_scores(cls, candidates: Candidates) -> Self:
-        """Take scores from 0 to 1 for chances. Of other scores, use only the order."""
+        """Take scores for chances if they look like them, and else use only their order.
+
+        A chance then falls as 1 / (1 + the number of better candidates that an average row has).
+        """
         scores = candidates.ranking_scores
-        if len(scores) and scores.min() >= 0 and scores.max() <= 1:
-            return cls._scaled(np.r_[scores.min(), scores.max()], np.r_[0.0, 1.0])
         knots, share_above = knots_of(scores)
+        if len(knots) > 1 and _look_like_chances(knots, share_above):
+            return cls._scaled(knots[[0, -1]], knots[[0, -1]])
         n_above_in_a_row = share_above * len(scores) / max(len(candidates.sources), 1)
         return cls._scaled(knots, 1 / (1 + n_above_in_a_row))
 
@@ -56,7 +54,7 @@ class ChanceCurve(NamedTuple):
         rows = np.flatnonzero(candidates.lengths > k)
         rows = rows[:: len(rows) // 10_000 + 1]
         ends = np.array([candidates.indptr[rows] + k - 1, candidates.indptr[rows + 1] - 1])
-        kth, last = np.interp(candidates.scores[ends], self.scores, self.values)
+        kth, last = np.interp(candidates.ranking_scores[ends], self.scores, self.values)
         differences = (kth - last)[kth > last]
         return max(float(np.median(differences)), 1e-9) if len(differences) else 0.01
 
@@ -81,12 +79,29 @@ class ChanceCurve(NamedTuple):
         return values
 
 
+def largest_tie_break(usual_difference: float) -> float:
+    """Return the most that `ChanceCurve.values_of` adds to a value, with room for rounding."""
+    return 2 * (usual_difference * _TIE_BREAK + _RELATIVE_TIE_BREAK)
+
+
+def _look_like_chances(knots: np.ndarray, share_above: np.ndarray) -> bool:
+    """Tell whether scores lie from 0 to 1, and do not crowd at the top.
+
+    Those of a classifier that learned from half links do, which hides how much the best differ.
+    """
+    if knots[0] < 0 or knots[-1] > 1:
+        return False
+    top_tenth = knots[-1] - np.interp(-0.1, -share_above, knots)
+    return top_tenth >= _NARROWEST_TOP_TENTH * (knots[-1] - knots[0])
+
+
 def knots_of(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return distinct scores, denser towards the top, and the share of scores above each."""
     if len(scores) == 0:
         return scores, scores
     if len(scores) > _SAMPLE_SIZE:
-        scores = scores[np.random.default_rng(0).integers(len(scores), size=_SAMPLE_SIZE)]
+        rows = np.random.default_rng(0).integers(len(scores), size=_SAMPLE_SIZE)
+        scores = np.r_[scores[rows], scores.min(), scores.max()]
     ranked = np.sort(scores)
     n_above = np.rint(np.linspace(0, 1, _N_KNOTS) ** 3 * (len(ranked) - 1)).astype(int)
     knots = np.unique(ranked[-1 - n_above])
@@ -119,7 +134,7 @@ def pair_hash(source: int, target: int) -> float:
     return np.int64(key & unsigned(0xFFFFFF)) / 0x1000000
 
 
-@kernel
+@hot_kernel
 def _fill_values(
     sources: np.ndarray,
     indptr: np.ndarray,
@@ -152,5 +167,5 @@ def _fill_values(
             width = knot_scores[piece + 1] / 2 - knot_scores[piece] / 2
             part = min(max((score / 2 - knot_scores[piece] / 2) / width, 0.0), 1.0)
             value = knot_values[piece] + part * (knot_values[piece + 1] - knot_values[piece])
-            noise = tie_break + 1e-5 * value  # The second term survives rounding to float32.
+            noise = tie_break + _RELATIVE_TIE_BREAK * value
             values[entry] = value + noise * pair_hash(sources[row], targets[entry])

@@ -12,7 +12,6 @@ from fairweave._inputs.groups import Groups
 from fairweave._inputs.pairs import NO_GROUP, PairTyping
 from fairweave.links.lists import (
     Candidates,
-    ChanceCurve,
     FairReranker,
     ListOptions,
     PreparedLists,
@@ -21,7 +20,6 @@ from fairweave.links.lists import (
 from fairweave.links.search import ALL_PAIRS_UP_TO, Pools
 
 _NO_PAIRS = np.empty((0, 2), np.int64)
-_FUTURE_SHARE = 0.1  # Chances are those of being among this many more edges.
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,14 +78,11 @@ class ListSource:
 
     def fitted_reranker(self, candidates: Candidates, k: int) -> FairReranker:
         """Return the reranker for lists of `k`, fitted on the candidates of all nodes."""
-        # The logits are those of a sample that is half links.
-        offset = np.log(len(self.groups) ** 2 / (_FUTURE_SHARE * self.graph.nnz))
         reranker = clone(self.reranker).set_params(k=k)
         return reranker.fit_candidates(
             candidates,
             self.groups,
             graph=self.graph,
-            curve=ChanceCurve.of_logits(offset),
             recall_by_rank=self.recall_by_rank,
         )
 
