@@ -146,6 +146,21 @@ def test_the_audiences_of_items_are_drawn():
     assert bars(drawn(audit))["f"] == pytest.approx([np.mean(SEX == "f"), *audiences])
 
 
+def test_the_gaps_of_single_items_are_drawn():
+    pairs = np.column_stack([range(200), np.arange(200) % 2])
+    audit = fairweave.audit_recommendations(
+        pairs, np.ones(200, int), sensitive_features=SEX, item_groups="each"
+    )
+    gap = abs(np.mean(SEX[::2] == "f") - np.mean(SEX == "f"))
+    assert bars(drawn(audit, "item_gaps")) == {"Measured": pytest.approx([gap, gap])}
+
+
+def test_equal_scores_are_drawn_without_a_warning():
+    audit = fairweave.audit_links(np.ones(len(PAIRS)), PAIRS, sensitive_features=SEX)
+    low, high = drawn(audit).get_xlim()
+    assert low < 1 < high
+
+
 def test_scores_are_drawn_for_each_attribute():
     audit = fairweave.audit_links(SCORES, PAIRS, sensitive_features={"sex": SEX, "area": AREA})
     shares, edges, _ = drawn(audit, "scores:area").patches[1].get_data()

@@ -41,6 +41,9 @@ def to_frame(result: Any, table: str | None = None) -> pl.DataFrame:
         names = ", ".join(map(repr, ["measures", *tables]))
         raise InputError(f"There is no table {table!r}. There are {names}.")
     frame = pl.from_dicts(tables[table], infer_schema_length=None, strict=False)
+    # An inner record that some rows lack has left an empty column beside those of its fields.
+    inner_records = {column.rpartition(".")[0] for column in frame.columns}
+    frame = frame.drop(inner_records & set(frame.columns))
     # A measure that is undefined in every row is still a column of numbers.
     return frame.cast({pl.Null: pl.Float64})
 

@@ -38,7 +38,8 @@ def _draw_lines(chart: Chart, ax: Axes) -> None:
     if chart.reference is not None:
         label = chart.reference_label
         artists.append(ax.axhline(chart.reference, color=_colors.INK, linestyle=":", label=label))
-    ax.set(xlim=(chart.x.low, chart.x.high), ylim=(chart.y.low, chart.y.high))
+    x_limits = ax.xaxis.get_major_locator().nonsingular(chart.x.low, chart.x.high)  # If equal.
+    ax.set(xlim=x_limits, ylim=(chart.y.low, chart.y.high))
     _label_axis(ax.xaxis, chart.x)
     _label_axis(ax.yaxis, chart.y)
     _add_legend(ax, artists)

@@ -36,6 +36,7 @@ def list_charts(after: RecommendationAudit, before: RecommendationAudit | None =
         charts[f"item_exposure{suffix}"] = exposure_bars(items.by_group, earlier)
     if after.by_rank:
         charts["places"] = list_shares(audit.ListsAudit(after.k, after, before))
+    charts["concentration"] = _share_bars("Share", _concentration(after), _concentration(before))
     return charts
 
 
@@ -56,15 +57,38 @@ def _attribute_charts(after: AttributeLists, before: AttributeLists | None) -> C
         charts["audiences"] = _audiences(after.audiences)
         if before and before.audiences:
             charts["audiences_before"] = _audiences(before.audiences)
+    if item_gaps := _item_gaps(after):
+        label = "Gap between an item's audience and all users"
+        charts["item_gaps"] = _share_bars(label, item_gaps, _item_gaps(before), "Items")
     if exposure := [row.exposure for row in rows if row.exposure]:
         earlier_exposure = [row.exposure for row in earlier if row.exposure]
         charts["exposure"] = exposure_bars(exposure, earlier_exposure)
     if recall := {row.group: row.accuracy.recall for row in rows if row.accuracy}:
         earlier_recall = {row.group: row.accuracy.recall for row in earlier if row.accuracy}
-        highest = max(each or 0 for each in [*recall.values(), *earlier_recall.values()])
-        axis = Axis("Recall", 0, 1.05 * highest or 1, "percent")
-        charts["recall"] = before_and_after(axis, recall, earlier_recall)
+        charts["recall"] = _share_bars("Recall", recall, earlier_recall, "Group")
     return charts
+
+
+def _item_gaps(attribute: AttributeLists | None) -> ByGroup:
+    audiences = attribute.audiences if attribute else None
+    if audiences is None or not audiences.n_items:
+        return {}
+    return {"Worst": audiences.largest_item_gap, "Average": audiences.mean_item_gap}
+
+
+def _concentration(lists: RecommendationAudit | None) -> ByGroup:
+    if lists is None:
+        return {}
+    found = lists.concentration
+    never_shown = found.n_never_shown / max(found.n_targets, 1)
+    return {"Targets never shown": never_shown, "Entries of the top 1%": found.top_share}
+
+
+def _share_bars(label: str, after: ByGroup, before: ByGroup, row_label: str = "") -> Bars:
+    """Show shares on an axis that just fits them."""
+    highest = max(share or 0 for share in [*after.values(), *before.values()])
+    axis = Axis(label, 0, 1.05 * highest or 1, "percent")
+    return before_and_after(axis, after, before)._replace(row_label=row_label)
 
 
 def before_and_after(axis: Axis, after: ByGroup, before: ByGroup) -> Bars:
