@@ -13,6 +13,7 @@ from .errors import InputError as InputError
 from .io import load as load
 from .io import save as save
 from .links import FairLinkPredictor as FairLinkPredictor
+from .links import FairRecommender as FairRecommender
 from .links import FairReranker as FairReranker
 from .links import ScoreRepair as ScoreRepair
 from .links import split_edges as split_edges

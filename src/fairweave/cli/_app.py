@@ -21,6 +21,7 @@ from fairweave.cli._flags import as_flag
 from fairweave.cli._graph import graph
 from fairweave.cli._help import SectionedCommand, with_option_groups
 from fairweave.cli._links import links
+from fairweave.cli._recommend import recommend
 from fairweave.cli._repair import repair
 from fairweave.cli._reproduce import reproduce
 from fairweave.cli._rerank import rerank
@@ -31,7 +32,7 @@ BAD_INPUT = 1
 BAD_OPTION = 2
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (demo, cluster, assign, graph, links, rerank, repair, reproduce):
+for command in (demo, cluster, assign, graph, links, recommend, rerank, repair, reproduce):
     app.command(cls=SectionedCommand)(with_sklearn(with_option_groups(command)))
 audit = typer.Typer(rich_markup_mode=None, help="Measure the bias in any tool's results.")
 audit.command("clusters", cls=SectionedCommand)(with_option_groups(audit_clusters))

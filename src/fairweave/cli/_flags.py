@@ -24,7 +24,7 @@ _FLAG_NAMES = {
     "size_min": "sizes",
     "use_groups": "groups",
 }
-_TAKE_NONE = ("weight", "row_weight", "together", "apart", "max_shown", "label")  # False in Python.
+_TAKE_NONE = ("weight", "time", "row_weight", "together", "apart", "max_shown", "label")  # False in Python.
 _declared: set[str] = set()
 
 

@@ -4,6 +4,7 @@ from ._projection import project_embedding as project_embedding
 from ._split import EdgeSplit as EdgeSplit
 from ._split import sample_non_edges as sample_non_edges
 from ._split import split_edges as split_edges
+from .items import FairRecommender as FairRecommender
 from .lists import FairReranker as FairReranker
 from .lists import Miss as Miss
 from .lists import Recommendations as Recommendations

@@ -10,6 +10,8 @@ from ._graph import graph as graph
 from ._links import LinksResult as LinksResult
 from ._links import links as links
 from ._networks import is_network as is_network
+from ._recommend import RecommendResult as RecommendResult
+from ._recommend import recommend as recommend
 from ._repair import RepairResult as RepairResult
 from ._repair import repair as repair
 from ._rerank import RerankResult as RerankResult

@@ -14,6 +14,7 @@ CLASSES = {
     "NodeEncoder": "fairweave.preprocessing:NodeEncoder",
     "StandardScaler": "sklearn.preprocessing:StandardScaler",
     "FairLinkPredictor": "fairweave.links:FairLinkPredictor",
+    "FairRecommender": "fairweave.links:FairRecommender",
     "FairAdj": "fairweave.links.fairadj:FairAdj",
     "FairReranker": "fairweave.links:FairReranker",
     "ScoreRepair": "fairweave.links:ScoreRepair",

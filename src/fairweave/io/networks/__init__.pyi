@@ -6,6 +6,8 @@ from ._ranked_rows import ranked_rows as ranked_rows
 from ._ranked_rows import write_ranked_rows as write_ranked_rows
 from ._read_graph import Network as Network
 from ._read_graph import read_graph as read_graph
+from ._read_interactions import InteractionLog as InteractionLog
+from ._read_interactions import read_interactions as read_interactions
 from ._read_scores import open_scores as open_scores
 from ._read_scores import read_scores as read_scores
 from ._score_file import ScoreFile as ScoreFile
