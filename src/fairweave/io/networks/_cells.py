@@ -16,7 +16,8 @@ def numbers_in(table: Table, column: str, expected: str) -> np.ndarray:
         texts = values.cast(pl.String).str.strip_chars().str.to_lowercase()
         values = texts.replace(YES_NO_AS_DIGITS)
     numbers = values.cast(pl.Float64, strict=False).to_numpy()
-    check_cells(table, column, np.isfinite(numbers) & (not values.dtype.is_temporal()), expected)
+    is_number = np.zeros(len(numbers), bool) if values.dtype.is_temporal() else np.isfinite(numbers)
+    check_cells(table, column, is_number, expected)
     return numbers
 
 
@@ -36,4 +37,5 @@ def check_cells(table: Table, column: str, is_valid: np.ndarray, expected: str) 
 
 def check_no_empty_id(table: Table, column: str) -> None:
     """Raise `CellError` for the first empty cell of a column of ids."""
-    check_cells(table, column, table.cells[column].is_not_null().to_numpy(), "ids")
+    if table.cells[column].has_nulls():
+        check_cells(table, column, table.cells[column].is_not_null().to_numpy(), "ids")

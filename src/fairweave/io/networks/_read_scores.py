@@ -101,6 +101,7 @@ def open_scores(
     """Check pairs with their scores, and join a table of nodes to them. No row is dropped.
 
     A Parquet file, or a folder of them, is never held in memory: each pass reads it in chunks.
+    This first one reads only its ids, so a bad score or label stops the next.
 
     Parameters
     ----------

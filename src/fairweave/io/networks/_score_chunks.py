@@ -1,6 +1,7 @@
 """The two passes over the chunks of scored pairs: collect their ids, then read them as numbers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import polars.selectors as cs
 
 from fairweave._inputs.scored_pairs import ScoredBlock
 from fairweave.io.networks._id_lookup import IdLookup
-from fairweave.io.networks._score_columns import CheckedRows, ScoreColumns, check_rows
+from fairweave.io.networks._score_columns import ScoreColumns, check_rows, checked_ends
 from fairweave.io.networks._sides import Sides
 from fairweave.io.tables import CellError, Chunk, Table
 
@@ -30,16 +31,20 @@ class ScoreChunk(NamedTuple):
         return Table.of(cells.with_columns(cs.float().fill_nan(None)))
 
 
-def _read_checked(columns: ScoreColumns, chunk: ScoreChunk) -> CheckedRows:
+@contextmanager
+def _locating_errors(chunk: ScoreChunk) -> Iterator[None]:
+    """Give an error about a cell the row at which the user can find it."""
     try:
-        return check_rows(chunk.read(columns.used), columns, chunk.stored.first_row)
+        yield
     except CellError as error:
         raise chunk.stored.locate(error) from None
 
 
 def distinct_ids(columns: ScoreColumns, chunk: ScoreChunk) -> list[pl.Series]:
-    """Check a chunk, and return its distinct source ids and its distinct target ids."""
-    return [ids.unique(maintain_order=True) for ids in _read_checked(columns, chunk).ends]
+    """Return a chunk's distinct source ids and its distinct target ids. No other column is read."""
+    with _locating_errors(chunk):
+        ends = checked_ends(chunk.read(columns.ends), columns)
+    return [ids.unique(maintain_order=True) for ids in ends]
 
 
 def merge_distinct_ids(of_chunks: Iterable[list[pl.Series]]) -> list[pl.Series]:
@@ -72,7 +77,8 @@ class BlockReader:
         self.lookups = [IdLookup(ends[0], sides.nodes), IdLookup(ends[1], sides.targets)]
 
     def __call__(self, chunk: ScoreChunk) -> ScoredBlock:
-        rows = _read_checked(self.columns, chunk)
+        with _locating_errors(chunk):
+            rows = check_rows(chunk.read(self.columns.used), self.columns, chunk.stored.first_row)
         pairs = np.empty((len(rows.scores), 2), np.int32)
         for end, lookup in enumerate(self.lookups):
             pairs[:, end] = lookup(rows.ends[end])

@@ -145,6 +145,11 @@ def check_rows(table: Table, columns: ScoreColumns, first_row: int) -> CheckedRo
         scores = -numbers_in(table, columns.rank, "ranks")
     else:
         scores = -np.arange(first_row, first_row + len(table.frame), dtype=np.float64)
+    return CheckedRows(checked_ends(table, columns), scores, is_link)
+
+
+def checked_ends(table: Table, columns: ScoreColumns) -> list[pl.Series]:
+    """Return the sources' ids and the targets', or raise `CellError` for an empty one."""
     for end in columns.ends:
         check_no_empty_id(table, end)
-    return CheckedRows([table.cells[end].alias("id") for end in columns.ends], scores, is_link)
+    return [table.cells[end].alias("id") for end in columns.ends]
