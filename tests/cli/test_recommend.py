@@ -133,7 +133,7 @@ def test_bad_input_gets_one_line_and_writes_nothing(run, change, options, messag
         ({"per_list": True}, "take no per_list"),
         ({"id": "userId"}, "id needs users"),
         ({"weight": False, "min_weight": 3}, "min_weight needs a column"),
-        ({"criterion": "sufficiency"}, "criterion must be"),
+        ({"k": 0}, "k must be"),
     ],
 )
 def test_options_without_effect_are_refused(options, message):

@@ -37,13 +37,13 @@ def table(lists, k=10):
     return lists.pairs[:, 1].reshape(-1, k)
 
 
-def audience_gaps(lists, is_member, item_groups=None, wanted=None):
+def audience_gaps(lists, is_member, item_groups=None):
     """The gap of each audience of 100 or more."""
     users, items = lists.pairs.T
     shown_in = items if item_groups is None else item_groups[items]
     sizes = np.bincount(shown_in)
     shares = np.bincount(shown_in, is_member[users]) / sizes.clip(1)
-    return abs(shares - (is_member.mean() if wanted is None else wanted))[sizes >= 100]
+    return abs(shares - is_member.mean())[sizes >= 100]
 
 
 @pytest.fixture(scope="module")
@@ -84,13 +84,6 @@ def test_items_that_only_men_have_had_reach_women_too():
     fair = fit(likes, fit_options={"item_groups": kinds}, k=4)
     assert audience_gaps(fair.with_strength(0).recommend(), SEXES == "f", kinds).min() > 0.3
     assert audience_gaps(fair.recommend(), SEXES == "f", kinds).max() <= 0.02
-
-
-def test_separation_mirrors_those_who_like_an_item_group():
-    kinds = (np.arange(N_ITEMS) % 8 < 4).astype(int)
-    lists = fit(fit_options={"item_groups": kinds}, criterion="separation").recommend()
-    wanted = np.bincount(kinds, LIKES[SEXES == "f"].sum(axis=0)) / np.bincount(kinds, LIKES.sum(0))
-    assert audience_gaps(lists, SEXES == "f", kinds, wanted).max() <= 0.02
 
 
 def test_item_groups_get_their_share_of_the_catalogue():

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -30,10 +30,6 @@ Interactions = Annotated[
     Path, Argument(metavar="INTERACTIONS", help="A row for each time that a user had an item.")
 ]
 Out = Annotated[Path, Option(metavar="DIR", help="The folder for the lists and the report.")]
-Criterion = Annotated[
-    Literal["independence", "separation"],
-    _rules("Whom an item group's audience mirrors: all users, or those who like its items."),
-]
 Strength = Annotated[float, share("How much of each audience's gap to remove.")]
 Exposure = Annotated[
     list[str] | None,
@@ -82,7 +78,6 @@ def recommend(
     out: Out,
     k: K = 10,
     strength: Strength = 1.0,
-    criterion: Criterion = "independence",
     exposure: Exposure = None,
     max_shown: MaxShown = None,
     exempt_group: ExemptGroup = None,
@@ -105,7 +100,6 @@ def recommend(
             interactions,
             out=out,
             k=k,
-            criterion=criterion,
             strength=strength,
             block=block,
             weight=weight_column(weight),

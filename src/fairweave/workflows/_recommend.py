@@ -37,10 +37,6 @@ LISTS_FILE = "recommendations.csv"
 CURVE_STRENGTHS = (0.0, 0.5, 1.0)
 
 _RULES = {"min_weight": number(0) | one_of(None)}
-_SEPARATION = (
-    "Each audience mirrors the users who like its items, "
-    "while this report measures audiences against all users."
-)
 _log = logging.getLogger("fairweave")
 
 
@@ -78,7 +74,6 @@ def recommend(
     item_group: Names | None = None,
     out: FilePath | None = None,
     k: int = 10,
-    criterion: str = "independence",
     strength: float = 1.0,
     weight: str | Literal[False] | None = None,
     min_weight: float | None = None,
@@ -113,7 +108,7 @@ def recommend(
         its own group.
     out : path-like, optional
         A folder for ``recommendations.csv``, ``report.html`` and ``report.json``.
-    k, criterion, strength
+    k, strength
         As for `FairRecommender`.
     weight : str or False, optional
         The column of ratings or counts. By default one with a name such as "rating" or "plays".
@@ -174,7 +169,6 @@ def recommend(
         del model_rules["cross_share"], model_rules["per_list"]
         model = FairRecommender(
             k=k,
-            criterion=criterion,
             strength=strength,
             n_jobs=n_jobs,
             random_state=random_state,
@@ -191,13 +185,16 @@ def recommend(
         users_summary = replace(users_summary, name=f"{users_summary.name} (by user)")
     if items_summary is not None and items is interactions:
         items_summary = replace(items_summary, name=f"{items_summary.name} (by item)")
-    if criterion == "separation":
-        notes.append(_SEPARATION)
-    n_users = len(groups)
+    pairs_summary = report.PairsSummary(
+        name=table_name(interactions),
+        n_pairs=len(log.pairs),
+        n_nodes=len(groups),
+        n_unlisted=user_nodes.n_unlisted,
+        notes=tuple(notes),
+        n_items=len(item_nodes.ids),
+    )
     content = RecommendReport(
-        pairs=report.PairsSummary(
-            table_name(interactions), len(log.pairs), n_users, user_nodes.n_unlisted, tuple(notes)
-        ),
+        pairs=pairs_summary,
         table=users_summary,
         items=items_summary,
         findings=findings,

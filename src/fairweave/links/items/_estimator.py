@@ -14,7 +14,7 @@ from fairweave._compute.threads import use_threads
 from fairweave._inputs.alignment import align_rows, by_node_number, row_index
 from fairweave._inputs.groups import Groups, encode_groups, encode_new_groups, uncertain_groups
 from fairweave._inputs.items import EACH_ITEM, Items, read_items
-from fairweave._inputs.options import N_JOBS, RANDOM_STATE, Seed, check_options, generator, one_of
+from fairweave._inputs.options import N_JOBS, RANDOM_STATE, Seed, check_options, generator
 from fairweave._inputs.pairs import as_nodes, as_pairs
 from fairweave.errors import InputError, Option
 from fairweave.links.items._interactions import (
@@ -29,7 +29,6 @@ from fairweave.links.items._widening import draw_chances, with_draws
 from fairweave.links.lists import (
     LIST_RULES,
     Candidates,
-    ChanceCurve,
     FairReranker,
     Miss,
     PreparedLists,
@@ -39,7 +38,6 @@ from fairweave.links.lists import (
 
 _RULES = {
     **{name: LIST_RULES[name] for name in ("k", "strength", "exposure", "max_shown")},
-    "criterion": one_of("independence", "separation"),
     "n_jobs": N_JOBS,
     "random_state": RANDOM_STATE,
 }
@@ -49,7 +47,6 @@ _DRAWS_PER_PLACE = 2
 _SHORTEST_LIST = 10  # Shorter lists get the candidates of this length.
 _MOST_CANDIDATES = 2 * 10**9
 
-_SCORES_ARE_CHANCES = ChanceCurve(np.array([0.0, 1.0]), np.array([0.0, 1.0]))
 _log = logging.getLogger("fairweave")
 
 
@@ -64,8 +61,6 @@ class FairRecommender(BaseEstimator):
     ----------
     k : int, default=10
         The length of the lists that `fit` prepares.
-    criterion : {"independence", "separation"}, default="independence"
-        Whom an item group's audience mirrors: all users, or those who like its items.
     strength : float from 0 to 1, default=1.0
         The part of each audience's gap to remove. 0 gives the base model's own lists.
     exposure : "auto", "proportional", dict or None, default="auto"
@@ -106,7 +101,6 @@ class FairRecommender(BaseEstimator):
         self,
         *,
         k: int = 10,
-        criterion: str = "independence",
         strength: float = 1.0,
         exposure: str | Mapping[Any, float] | None = "auto",
         max_shown: int | bool | None = None,
@@ -116,7 +110,6 @@ class FairRecommender(BaseEstimator):
         random_state: Seed = None,
     ) -> None:
         self.k = k
-        self.criterion = criterion
         self.strength = strength
         self.exposure = exposure
         self.max_shown = max_shown
@@ -193,10 +186,7 @@ class FairRecommender(BaseEstimator):
         _log.info("Choosing %d items for each user", self.k)
         options = self.get_params()
         del options["random_state"]
-        links = history.liked().pairs() if self.criterion == "separation" else None
-        reranker = FairReranker(**options).fit_candidates(
-            candidates, groups, items, links=links, curve=_SCORES_ARE_CHANCES
-        )
+        reranker = FairReranker(**options).fit_candidates(candidates, groups, items)
         self.interactions_ = history
         self.model_ = model
         self.draw_chances_ = chances
