@@ -24,7 +24,8 @@ _FLAG_NAMES = {
     "size_min": "sizes",
     "use_groups": "groups",
 }
-_TAKE_NONE = ("weight", "time", "row_weight", "together", "apart", "max_shown", "label")  # False in Python.
+# For these, "none" is False in Python.
+_TAKE_NONE = ("weight", "time", "row_weight", "together", "apart", "max_shown", "label")
 _declared: set[str] = set()
 
 
