@@ -168,9 +168,9 @@ class LinkAudit(Findings):
     exposure: tuple[Exposure, ...]
     by_degree: tuple[Stratum, ...] | None
     by_hops: tuple[Stratum, ...] | None
-    is_directed: bool = False
-    attributes: tuple["LinkAudit", ...] = ()
-    attribute: str | None = None
+    is_directed: bool
+    attributes: tuple["LinkAudit", ...]
+    attribute: str | None
 
     @property
     def judged(self) -> tuple["LinkAudit", ...]:
@@ -453,6 +453,8 @@ def _audit_groups(
         by_degree=None if adjacency is None else describe_strata(coarse.by_degree, DEGREE_STRATA),
         by_hops=None if adjacency is None else describe_strata(coarse.by_hops, HOP_STRATA),
         is_directed=directed,
+        attributes=(),
+        attribute=None,
     )
 
 

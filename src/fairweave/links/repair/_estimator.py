@@ -89,6 +89,14 @@ class ScoreRepair(BaseEstimator):
 
     _saved_state = SAVED_STATE
 
+    same_: Any
+    cross_: Any
+    pooled_: Any
+    path_: Any
+    stages_: tuple[Stage, ...] | None
+    item_repair_: ItemRepair | None
+    attributes_: tuple[str | None, ...] | None
+
     def __init__(self, *, criterion: str = "independence", strength: float = 1.0) -> None:
         self.criterion = criterion
         self.strength = strength
@@ -298,13 +306,8 @@ class ScoreRepair(BaseEstimator):
 
     def _start_fit(self) -> None:
         """Forget any earlier fit, which may have been of another kind."""
-        self.same_: Any = None
-        self.cross_: Any = None
-        self.pooled_: Any = None
-        self.path_: Any = None
-        self.stages_: tuple[Stage, ...] | None = None
-        self.item_repair_: ItemRepair | None = None
-        self.attributes_: tuple[str | None, ...] | None = None
+        self.same_ = self.cross_ = self.pooled_ = self.path_ = None
+        self.attributes_ = self.stages_ = self.item_repair_ = None
         self.merges_spellings_ = True
 
     def _fit_items(self, sample: ScoredBlock, groups: Groups, items: Items) -> Self:

@@ -24,6 +24,7 @@ _MAX_ROUNDS = {"independence": 20, "separation": 20, "sufficiency": 4}
 _GAP_TOLERANCE = 0.002
 _LEAST_SHIFT = 0.0005  # A stage that moves the pairs' quantile levels by less is left out.
 
+_CACHED_PAIRS = 2**15  # That are repaired at a time, so that their arrays stay in the CPU's cache.
 _POOLED = 2  # The row of a path after those of SAME and CROSS.
 
 
@@ -71,11 +72,13 @@ class Stage(NamedTuple):
         is_in_bounds = (self.pooled.scores[0] <= scores) & (scores <= self.pooled.scores[-1])
         pooled_quantile = self.pooled.quantile_function()
         for pair_type, distribution in ((SAME, self.same), (CROSS, self.cross)):
-            rows = np.flatnonzero((types == pair_type) & is_in_bounds)
-            rows = rows[np.argsort(scores[rows])]  # Interpolating is much quicker in order.
-            levels = distribution.level_of(scores[rows], partial(_tie_breakers, pairs, rows))
-            pooled_levels = np.interp(levels, self.path[pair_type], self.path[_POOLED])
-            repaired[rows] = pooled_quantile(pooled_levels)
+            all_rows = np.flatnonzero((types == pair_type) & is_in_bounds)
+            for start in range(0, len(all_rows), _CACHED_PAIRS):
+                rows = all_rows[start : start + _CACHED_PAIRS]
+                rows = rows[np.argsort(scores[rows])]  # Interpolating is much quicker in order.
+                levels = distribution.level_of(scores[rows], partial(_tie_breakers, pairs, rows))
+                pooled_levels = np.interp(levels, self.path[pair_type], self.path[_POOLED])
+                repaired[rows] = pooled_quantile(pooled_levels)
         return repaired
 
     def is_valid(self, n_attributes: int) -> bool:
