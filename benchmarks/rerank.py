@@ -20,14 +20,11 @@ ROWS_PER_PART = 2**21
 GROUP_SHARES = [0.6, 0.3, 0.1]
 SAME_GROUP_SHARE = 0.5  # Of the candidates that are drawn from the user's own group.
 
-PEER = """
+PLAIN_TOP_10 = """
 import polars as pl
-from benchmarks.timing import peak_gigabytes
-candidates = pl.scan_parquet({folder!r} + "/candidates.parquet")
 best = pl.col("target", "score").top_k_by("score", 10)
-top = candidates.group_by("source").agg(best).explode("target", "score")
-top.sink_parquet({folder!r} + "/peer.parquet")
-print(peak_gigabytes())
+top = pl.scan_parquet("candidates.parquet").group_by("source").agg(best).explode("target", "score")
+top.sink_parquet("peer.parquet")
 """
 
 
@@ -76,8 +73,12 @@ def write_candidates(folder, n_users, depth, n_items=None, ids="small", shuffled
 
 
 def run_peer(folder):
+    program = (
+        f"import os; from benchmarks.timing import peak_gigabytes; os.chdir({str(folder)!r})"
+        f"{PLAIN_TOP_10}print(peak_gigabytes())"
+    )
     start = time.perf_counter()
-    output = subprocess.check_output([sys.executable, "-c", PEER.format(folder=str(folder))])
+    output = subprocess.check_output([sys.executable, "-c", program])
     return time.perf_counter() - start, float(output)
 
 
@@ -106,7 +107,7 @@ def main():
         if not asked.no_peer:
             row("A plain top 10 in polars", *run_peer(large))
         if asked.dask:
-            from benchmarks.workers import two_workers  # From here on, polars has one thread.
+            from benchmarks.workers import two_workers  # It gives new processes one polars thread.
 
             row("One thread", *command(*arguments, "--jobs", 1, folder=large))
             with two_workers() as client:

@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 import fairweave
 from fairweave import FairReranker, workflows
 from fairweave.cli import main
-from fairweave.errors import InputError, OptionError
+from fairweave.errors import FairweaveWarning, InputError, OptionError
 from fairweave.io.networks import _read_scores
 
 N = 200
@@ -136,6 +136,13 @@ def test_an_empty_file_blocks_nothing(result, tmp_path):
     assert rerank(block=tmp_path / "blocked.csv").recommendations.equals(result.recommendations)
 
 
+def test_blocked_pairs_count_whatever_their_labels_and_strangers_get_a_warning(result):
+    first = result.recommendations.head(1).select("what", "who", label=0)
+    assert rerank(block=first).recommendations.join(first, on=["who", "what"]).is_empty()
+    with pytest.warns(FairweaveWarning, match="nothing is blocked"):
+        rerank(block=pl.DataFrame({"who": [-1], "what": [-2]}))
+
+
 def test_labels_give_the_cost_in_hits():
     labelled = CANDIDATES.with_columns(label=RNG.random(len(SCORES)) < (SCORES > 1) / 4)
     found = rerank(labelled, criterion="separation")
@@ -245,3 +252,11 @@ def test_the_manuals_example_with_implicit():
     findings = variables["result"].report.findings
     assert findings.before.attributes[0].audience_gap.value > 0.3
     assert findings.after.attributes[0].audience_gap.value < 0.02
+
+
+def test_dask_gives_the_local_lists(result, dask_cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr(_read_scores, "CHUNK_ROWS", 3000)
+    CANDIDATES.cast({"who": pl.String}).write_parquet(tmp_path / "candidates.parquet")
+    with fairweave.use_dask(dask_cluster):
+        found = rerank(tmp_path / "candidates.parquet").recommendations
+    assert_frame_equal(found, result.recommendations.cast({"who": pl.String}))

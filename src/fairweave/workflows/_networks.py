@@ -1,6 +1,7 @@
 """Reading edges, scored pairs or lists, with their table of nodes or of users and items."""
 
 import logging
+import warnings
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, Self
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from fairweave._inputs.groups import Groups
 from fairweave._inputs.items import Items
-from fairweave.errors import InputError, Option, OptionError
+from fairweave.errors import FairweaveWarning, InputError, Option, OptionError
 from fairweave.io import networks
 from fairweave.io.tables import Grouping, NoRowsError, TableLike, table_name
 from fairweave.report import PairsSummary, TableSummary
@@ -154,7 +155,7 @@ class PairReader:
         summary = _summary(scores, file.scored.n_pairs, file.nodes, file.notes)
         return file, replace(summary, n_items=None if file.items is None else len(file.items.ids))
 
-    def read_pairs(self, pairs: TableLike, after: "networks.Sides") -> PlainPairs:
+    def read_pairs(self, pairs: TableLike, after: "networks.Sides", **options: Any) -> PlainPairs:
         """Read one more file, such as held-out links, with the numbers of an earlier one.
 
         Ids that are new get the next numbers. If there is a column of labels, only its 1s count.
@@ -162,7 +163,7 @@ class PairReader:
         """
         own_layout = ReadOptions(encoding=self.read_options.encoding)
         file, summary = self.open_scores(
-            pairs, content="pairs", after=after, edge_options=vars(own_layout)
+            pairs, content="pairs", after=after, edge_options=vars(own_layout), **options
         )
         block = file.block()
         links = block.pairs[block.is_link] if file.scored.has_labels else block.pairs
@@ -176,10 +177,16 @@ class PairReader:
         if block is None:
             return None
         try:
-            pairs = self.read_pairs(block, sides).pairs
+            pairs = self.read_pairs(block, sides, label=False, may_be_strangers=True).pairs
         except NoRowsError:
             return None
         pairs = pairs[(pairs < [len(sides.nodes.ids), len(sides.targets.ids)]).all(axis=1)]
+        if len(pairs) == 0:
+            message = (
+                f"No pair in {table_name(block)!r} has two known ids, so nothing is blocked. "
+                "Check its columns."
+            )
+            warnings.warn(message, FairweaveWarning, stacklevel=3)
         return np.concatenate([pairs, pairs[:, ::-1]]) if sides.items is None else pairs
 
     def group_items(self, items: "networks.Nodes | None") -> Items | None:

@@ -29,7 +29,7 @@ class _Matching(NamedTuple):
 
 def check_same_kind(bundle: Bundle, has_items: bool, has_item_groups: bool) -> None:
     """Refuse a reranker that has no ids, or was learned for another kind of target."""
-    items = bundle.model.policy_.population.items
+    items = bundle.model.items_
     if bundle.node_ids is None or (items is not None and bundle.item_ids is None):
         raise InputError("The model has no ids. Save it in a Bundle with node_ids and item_ids.")
     if has_items != (items is not None):
@@ -63,9 +63,7 @@ def apply_reranker(
     targets = people
     target_groups: Groups | None = groups
     if items is not None:
-        targets = _match(
-            sides.targets.ids, items.groups, bundle.item_ids, model.policy_.population.items.groups
-        )
+        targets = _match(sides.targets.ids, items.groups, bundle.item_ids, model.items_.groups)
         target_groups = items.groups
         _note_new(targets, "item", notes)
     new_targets: Groups | int | None = None

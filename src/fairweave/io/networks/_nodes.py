@@ -71,6 +71,7 @@ class NodeTable:
     sensitive: Sequence[str]
     noun: str = "node"
     earlier: Nodes | None = None
+    min_match_share: float = MIN_MATCH_SHARE
 
     @classmethod
     def read(
@@ -89,9 +90,10 @@ class NodeTable:
         return cls(table, id, sensitive, noun)
 
     @classmethod
-    def continuing(cls, earlier: Nodes, noun: str) -> Self:
+    def continuing(cls, earlier: Nodes, noun: str, may_be_strangers: bool) -> Self:
         """Return the table that `earlier` nodes were joined to, for one more file of pairs."""
-        return cls(earlier.table, earlier.id_column, (), noun, earlier)
+        share = 0 if may_be_strangers or earlier.table is None else MIN_MATCH_SHARE
+        return cls(earlier.table, earlier.id_column, (), noun, earlier, share)
 
     @property
     def id_option(self) -> str:
@@ -129,13 +131,12 @@ class NodeTable:
     def _extend(self, known: Nodes, graph_ids: pl.Series, notes: list[str]) -> Nodes:
         """Return the `known` nodes, and after them the distinct `graph_ids` that they lack."""
         noun = self.noun
-        has_table = known.table is not None
         rows = join_ids(
             graph_ids,
             known.ids,
             ids_in="pairs",
-            known_in=f"{noun} table" if has_table else "first file of pairs",
-            min_matches=MIN_MATCH_SHARE * min(len(graph_ids), len(known.ids)) if has_table else 0,
+            known_in="first file of pairs" if known.table is None else f"{noun} table",
+            min_matches=self.min_match_share * min(len(graph_ids), len(known.ids)),
             id_option=self.id_option,
         )
         unlisted = graph_ids.filter(rows.is_null()).alias(known.ids.name)

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from fairweave._inputs.node_kinds import are_two_kinds, user_and_item_columns
-from fairweave._inputs.wording import listed
+from fairweave._inputs.wording import fold, listed
 from fairweave.errors import InputError, Option
 from fairweave.io.networks._nodes import NodeTable
 from fairweave.io.tables import Table, TableLike, read_table
@@ -82,15 +82,19 @@ def find_ends(
     taken: Sequence[str | None],
     notes: list[str],
     two_sided: bool = False,
+    likely: Sequence[str] = (),
 ) -> list[str]:
     """Return the source and target columns: as named, as usual, or the first two not `taken`.
 
+    The `likely` names come before the usual ones, if the table has both.
     If the pairs are `two_sided`, a column that is named for people is the source.
     """
     named = [None if name is None else table.column(name) for name in (source, target)]
     free = [name for name in table.frame.columns if name not in (*named, *taken)]
     is_doubtful = not all(named) and table.has_header and len(free) > 2
-    if not any(named) and (usual := _usual_ends(table)):
+    if likely and set(map(fold, likely)) <= set(map(fold, free)):
+        free = list(map(table.column, likely))
+    elif not any(named) and (usual := _usual_ends(table)):
         free = usual
     elif not any(named) and two_sided and (by_kind := user_and_item_columns(free)):
         free = by_kind

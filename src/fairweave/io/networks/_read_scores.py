@@ -10,7 +10,7 @@ import polars as pl
 
 from fairweave._compute.workers import side_by_side
 from fairweave._inputs.scored_pairs import ScoredBlock, ScoredParts
-from fairweave._inputs.wording import fold, listed
+from fairweave._inputs.wording import listed
 from fairweave.io._output import FilePath
 from fairweave.io.networks._nodes import Nodes, NodeTable
 from fairweave.io.networks._pair_table import read_pair_table, with_ends_as_text
@@ -35,7 +35,6 @@ from fairweave.io.tables import (
     as_text,
     is_frame,
     is_typed,
-    read_table,
     remembering_pipes,
     split_into_chunks,
 )
@@ -85,6 +84,7 @@ def open_scores(
     *,
     items: ItemSource | None = None,
     after: Sides | None = None,
+    may_be_strangers: bool = False,
     content: Content = "scores",
     id: str | None = None,
     sensitive: Sequence[str] = (),
@@ -111,6 +111,8 @@ def open_scores(
     after : Sides, optional
         The `sides` of an earlier file, in place of `nodes` and `items`. They keep their numbers,
         and ids that are new come after them.
+    may_be_strangers : bool, default=False
+        With `after`, accept a file whose ids are nearly all new.
     content : {"scores", "candidates", "lists", "pairs"}, default="scores"
         Candidates are ordered by their scores, or else their ranks, or else their rows. Lists go
         by their ranks first. In both, the best pair gets the highest score. Pairs have no order.
@@ -144,11 +146,15 @@ def open_scores(
     if after is None:
         tables = SideTables.read(nodes, id, sensitive, node_options, items)
     else:
-        tables = SideTables.continuing(after)
+        tables = SideTables.continuing(after, may_be_strangers)
     two_sided = tables.items is not None
     named = NamedColumns(source, target, score, label, needs_label, rank, content, two_sided)
     if content == "pairs":
-        named = _without_absent_ends(named, scores, edge_options)
+        # The ends were named, or found, in another file. This one may have the same columns.
+        likely_ends: Sequence[str] = () if after is None else after.columns
+        if source and target:
+            likely_ends = (source, target)
+        named = named._replace(source=None, target=None, likely_ends=likely_ends)
     has_types = is_typed(scores)
     if has_types:
         chunks, columns, has_header = _split_typed(scores, named, notes)
@@ -218,20 +224,6 @@ def read_scores(scores: TableLike, nodes: TableLike, **options: Any) -> ScoredPa
         others=columns.others,
         notes=file.notes,
     )
-
-
-def _without_absent_ends(
-    named: NamedColumns, pairs: TableLike, options: Mapping[str, Any] | None
-) -> NamedColumns:
-    """Drop the names of the ends if this file lacks them, as they were given for another file."""
-    if named.source is None and named.target is None:
-        return named
-    if is_typed(pairs):
-        names = split_into_chunks(pairs, CHUNK_ROWS)[0].head(1).columns
-    else:
-        names = read_table(pairs, **options or {}).frame.columns
-    wanted = {fold(name) for name in (named.source, named.target) if name is not None}
-    return named if wanted <= set(map(fold, names)) else named._replace(source=None, target=None)
 
 
 class _Split(NamedTuple):

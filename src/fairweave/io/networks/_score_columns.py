@@ -1,5 +1,6 @@
 """Find the columns of a file of scored pairs, and check the values in them."""
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -30,6 +31,7 @@ class NamedColumns(NamedTuple):
     rank: str | None = None
     content: Content = "scores"
     two_sided: bool = False
+    likely_ends: Sequence[str] = ()
 
 
 class ScoreColumns(NamedTuple):
@@ -68,7 +70,9 @@ def find_score_columns(table: Table, named: NamedColumns, notes: list[str]) -> S
         rank = table.named_like(_RANK_NAMES) if named.rank is None else table.column(named.rank)
     label = _label_column(table, named)
     taken = [score, rank, label]
-    ends = find_ends(table, named.source, named.target, taken, notes, named.two_sided)
+    ends = find_ends(
+        table, named.source, named.target, taken, notes, named.two_sided, named.likely_ends
+    )
     score, rank = _choose_order(named, score, rank)
     if score is None and rank is None and named.content != "pairs":
         score = _remaining_column(table, [*ends, label], named.content)

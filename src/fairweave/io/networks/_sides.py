@@ -40,10 +40,14 @@ class ItemSource(NamedTuple):
 
 
 class Sides(NamedTuple):
-    """The nodes that are the sources of some pairs, and the items if the targets are items."""
+    """The nodes that are the sources of some pairs, and the items if the targets are items.
+
+    `columns` are the names of the two ends in the file that was read last.
+    """
 
     nodes: Nodes
     items: Nodes | None = None
+    columns: Sequence[str] = ()
 
     @property
     def targets(self) -> Nodes:
@@ -73,12 +77,15 @@ class SideTables(NamedTuple):
         return cls(users, NodeTable.read(*items, noun="item"))
 
     @classmethod
-    def continuing(cls, sides: Sides) -> "SideTables":
-        """Return tables that keep the numbers of an earlier file, and put new ids after them."""
+    def continuing(cls, sides: Sides, may_be_strangers: bool) -> "SideTables":
+        """Return tables that keep the numbers of an earlier file, and put new ids after them.
+
+        Unless the ids `may_be_strangers`, it is an error if few of them are in the tables.
+        """
         if sides.items is None:
-            return cls(NodeTable.continuing(sides.nodes, "node"), None)
-        users = NodeTable.continuing(sides.nodes, "user")
-        return cls(users, NodeTable.continuing(sides.items, "item"))
+            return cls(NodeTable.continuing(sides.nodes, "node", may_be_strangers), None)
+        users = NodeTable.continuing(sides.nodes, "user", may_be_strangers)
+        return cls(users, NodeTable.continuing(sides.items, "item", may_be_strangers))
 
     def join(
         self, ends: Sequence[str], ids: Sequence[pl.Series], same_nodes: bool, notes: list[str]
@@ -86,7 +93,8 @@ class SideTables(NamedTuple):
         """Join the distinct `ids`, as text, of the source and target columns that `ends` names."""
         if self.items is not None:
             users = self.nodes.join_by_id(ids[0], notes)
-            return Sides(users, self.items.join_by_id(ids[1], notes))
+            return Sides(users, self.items.join_by_id(ids[1], notes), ends)
         if not same_nodes:
             check_one_kind(ends, ids)
-        return Sides(self.nodes.join_by_id(pl.concat(ids).unique(maintain_order=True), notes))
+        nodes = self.nodes.join_by_id(pl.concat(ids).unique(maintain_order=True), notes)
+        return Sides(nodes, None, ends)
