@@ -10,8 +10,6 @@ import fairweave
 from fairweave import InputError, workflows
 from fairweave.io.networks import ItemSource, read_interactions
 
-pytestmark = pytest.mark.filterwarnings("ignore:These candidates cannot meet")
-
 
 def make_log(n_users=240):
     """Users who mostly rate films of one genre, which goes with their sex. Ids overlap."""
@@ -78,9 +76,10 @@ def test_blocked_pairs_stay_out_and_users_without_rows_get_lists():
     users = pl.concat([users, pl.DataFrame({"userId": ["new"], "f": [0.5], "m": [0.5]})])
     block = users.select(user="userId", item=pl.lit("001"))
     result = workflows.recommend(LOG, users=users, probabilities=["f", "m"], block=block, k=3)
+    everything = result.bundle.model.with_strength(0).recommend(k=48)
     assert len(result.recommendations.filter(user="new")) == 3
     assert "001" not in result.recommendations["item"]
-    assert "001" not in result.bundle.recommend(k=40)["item"]
+    assert 1 not in [int(result.bundle.item_ids[item]) for item in everything.pairs[:, 1]]
 
 
 def test_with_times_the_test_learns_nothing_from_the_future():

@@ -14,12 +14,13 @@ from sklearn.base import clone
 from fairweave import audit, io, report
 from fairweave._inputs.options import Seed, check_options, number, one_of
 from fairweave._inputs.wording import counted
-from fairweave.errors import FairweaveWarning, InputError, Option, OptionError
+from fairweave.errors import InputError, Option, OptionError
 from fairweave.io import FilePath, networks
 from fairweave.io.models import Bundle, model_bytes
 from fairweave.io.points import grouping_to_extras
 from fairweave.io.tables import TableLike, table_name, write_csv
 from fairweave.links import FairRecommender, split_edges
+from fairweave.links.lists import MissedRulesWarning
 from fairweave.workflows._files import (
     HTML_REPORT,
     JSON_REPORT,
@@ -131,6 +132,7 @@ def recommend(
     Returns
     -------
     RecommendResult
+        ``report.misses`` has a sentence for each rule that the lists could not meet.
 
     Examples
     --------
@@ -157,6 +159,7 @@ def recommend(
     check_model_file(save_model, inputs, outputs)
 
     with recorded_warnings() as recorded:
+        warnings.simplefilter("ignore", MissedRulesWarning)  # The report lists the misses itself.
         log = _read(reader, interactions, weight, time)
         user_nodes, item_nodes = log.sides.nodes, log.sides.targets
         groups, grouping, users_summary = reader.group_nodes(user_nodes, grouping)
@@ -299,12 +302,10 @@ def _test(
     if rows.times is not None:  # Later repeats of earlier pairs would show the future too.
         is_test |= rows.times >= rows.times[is_test & rows.is_liked].min()
     train = rows.take(~is_test)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", FairweaveWarning)  # Only the final lists' misses matter.
-        trained = train.fit(clone(model), sides, blocked)
-        lists = {model.strength: trained.recommend()}
-        for strength in set(CURVE_STRENGTHS) - set(lists):
-            lists[strength] = trained.with_strength(strength).recommend()
+    trained = train.fit(clone(model), sides, blocked)
+    lists = {model.strength: trained.recommend()}
+    for strength in set(CURVE_STRENGTHS) - set(lists):
+        lists[strength] = trained.with_strength(strength).recommend()
     return audit.audit_list_test(
         dict(sorted(lists.items())),
         strength=model.strength,
