@@ -62,6 +62,7 @@ nav:
       - communities.md
       - links.md
       - rerank.md
+      - recommend.md
       - reproduction.md
   - Choices:
       - criteria.md
@@ -79,6 +80,7 @@ nav:
   - Methods:
       - clustering-methods.md
       - link-methods.md
+      - item-methods.md
       - fairadj.md
       - link-audit.md
   - Measurements:

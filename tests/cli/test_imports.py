@@ -26,6 +26,7 @@ COMMANDS = {
     "assign out/model.fairweave t.csv --out new.csv": set(),
     f"graph {TABLE} --id id --out graph.npz": set(),
     f"rerank {TABLE} --nodes t.csv --source id --out lists.csv": set(),
+    f"recommend {TABLE} --source id --target c --out out": set(),
 }  # fmt: skip
 PROGRAM = """
 import json, pathlib, sys
