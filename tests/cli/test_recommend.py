@@ -60,6 +60,17 @@ def test_one_file_gives_fair_lists_a_report_and_a_model(run):
     assert served["item"].to_list() == lists.filter(user="007")["item"].to_list()
 
 
+def test_the_report_names_no_user_and_ids_stay_text():
+    log = LOG.with_columns(
+        pl.format("=secret{}", "userId").alias("userId"), genre="<b>" + pl.col("genre")
+    )
+    options = {"sensitive": "sex", "item_group": "genre", "exempt_nodes": ["=secret007"]}
+    result = workflows.recommend(log, k=2, out="out", **options)
+    assert "secret" not in result.to_html() + result.to_json() + repr(result)
+    assert "&lt;b&gt;drama" in result.to_html()
+    assert pl.read_csv("out/recommendations.csv")["user"].str.starts_with("'=").all()
+
+
 def test_tables_of_users_and_items_give_the_same_lists_as_one_file():
     options = {"sensitive": "sex", "item_group": "genre", "k": 3}
     tables = {

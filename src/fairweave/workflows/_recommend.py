@@ -238,7 +238,7 @@ class _Rows(NamedTuple):
         return np.ones(len(self.pairs), bool) if self.weights is None else self.weights > 0
 
     def take(self, rows: np.ndarray) -> Self:
-        return type(self)(*(None if array is None else array[rows] for array in self))
+        return self._make(None if array is None else array[rows] for array in self)
 
     def fit(
         self, model: FairRecommender, sides: dict[str, Any], blocked: np.ndarray | None

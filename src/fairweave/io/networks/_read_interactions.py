@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from os import PathLike, fspath
+from os import PathLike
 from typing import Any, Literal
 
 import numpy as np
@@ -115,7 +115,7 @@ def read_interactions(
         pairs=np.column_stack([user_numbers, item_numbers]),
         weights=_weights(table, weight_column, notes),
         times=_times(table, time_column, notes),
-        sides=Sides(user_nodes, item_nodes),
+        sides=Sides(user_nodes, item_nodes, ends),
         notes=(*table.notes, *notes),
     )
 
@@ -130,7 +130,7 @@ def _table_or_columns(
 ) -> tuple[NodeTable, Sequence[str]]:
     """Return the table of users or items, and their group columns if `interactions` holds those."""
     are_paths = isinstance(table, str | PathLike) and isinstance(interactions, str | PathLike)
-    is_same_file = table is interactions or (are_paths and fspath(table) == fspath(interactions))
+    is_same_file = table is interactions or (are_paths and str(table) == str(interactions))
     has_own_sheet = bool(options and options.get("sheet"))
     if is_same_file and not has_own_sheet:
         return NodeTable(None, id, groups, noun), groups

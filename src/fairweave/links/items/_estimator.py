@@ -212,7 +212,7 @@ class FairRecommender(BaseEstimator):
         Returns
         -------
         Recommendations
-            A score is the item's chance to be among a further fifth of the user's items.
+            A score estimates the item's chance to be among a further fifth of the user's items.
         """
         lists = self._lists_of_length(k)
         n_users = len(self.groups_)

@@ -140,7 +140,7 @@ class ItemFilters:
             self.neighbors.indptr,
             self.neighbors.indices,
             self.neighbors.data,
-            np.exp(-_KEY_EXPONENT * self._log_degrees),
+            self._key_factors,
             self._by_popularity,
             sums=aligned_zeros((n_items, LANES), np.float32),
             last_user=np.full(n_items, -1, np.int32),
@@ -212,6 +212,10 @@ class ItemFilters:
     @cached_property
     def _inverse_roots(self) -> np.ndarray:
         return inverse_root(self.degrees)
+
+    @cached_property
+    def _key_factors(self) -> np.ndarray:
+        return self._positive_degrees**-_KEY_EXPONENT
 
     @cached_property
     def _item_factors(self) -> np.ndarray:

@@ -99,7 +99,7 @@ def _fit_logistic(
 
         of_penalty = (penalties @ weights**2 / 2, penalties * weights, np.diag(penalties))
         blocks = in_blocks(of_block, len(is_hit), _ROWS_PER_BLOCK)
-        return [sum(parts) for parts in zip(of_penalty, *blocks, strict=True)]
+        return [np.sum(parts, axis=0) for parts in zip(of_penalty, *blocks, strict=True)]
 
     weights = np.zeros(len(left))
     weights[0] = np.log((is_hit.sum() + 1) / (len(is_hit) + 2)) - offsets.mean()  # The intercept.

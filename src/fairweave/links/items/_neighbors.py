@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from fairweave._compute.kernels import hot_kernel, unsigned
+from fairweave._compute.kernels import hot_kernel, signed, unsigned
 from fairweave._compute.quickselect import partition
 from fairweave._compute.threads import in_blocks
 
@@ -89,7 +89,7 @@ def _find_neighbors(
         for at in range(n_reached):
             keys[at] = -sums[reached[at]] * item_factors[reached[at]]
         n_kept = min(n_neighbors, n_reached)
-        partition(keys, reached, np.int64(0), n_reached, n_kept)
+        partition(keys, reached, signed(0), n_reached, n_kept)
         start = out_indptr[row]
         for at in range(n_kept):
             out_indices[start + at] = reached[at]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fairweave._compute.kernels import hot_kernel, unsigned
+from fairweave._compute.kernels import hot_kernel, signed, unsigned
 from fairweave._compute.quickselect import partition
 from fairweave._compute.simd import LANES, load, multiply_add, prefetch, spread, store, total
 
@@ -72,7 +72,7 @@ def sum_over_neighbors(
         for at in range(n_reached):
             keys[at] = -sums[reached[at], 0] * key_factors[reached[at]]
         n_listed = min(length, n_reached)
-        partition(keys, reached, np.int64(0), n_reached, n_listed)
+        partition(keys, reached, signed(0), n_reached, n_listed)
         for at in range(n_listed):
             out_items[user, at] = reached[at]
             store(out_sums, (user, at, 0), load(sums, (reached[at], 0)))
