@@ -94,6 +94,9 @@ KINDS = {
     "kmeans_bundle": kmeans_bundle,
     "predictor": lambda: Bundle(predictor(criterion="separation"), node_ids=list("abcdefghijklmn")),
     "fairadj": fairadj,
+    "recommender": lambda: fairweave.FairRecommender(k=2, random_state=0).fit(
+        EDGES, sensitive_features=SIDES, item_groups=[0, 1] * 7, times=np.arange(len(EDGES))
+    ),
     "repair": lambda: ScoreRepair().fit(SCORES, PAIRS, sensitive_features=SIDES),
     "propagation": lambda: FairLabelPropagation().fit(
         EDGES, ["no", None, None, "yes", None, None, None] * 2, sensitive_features=SIDES
@@ -124,6 +127,9 @@ def answers(model, points=X):
             return model.transform(IMAGES).ravel()
         case LinkModel():
             return np.r_[model.decision_function(PAIRS), model.recommend(k=2).scores]
+        case fairweave.FairRecommender():
+            new = model.recommend_new([[0, 3, 4]], sensitive_features=["a"], times=[[1, 2, 3]])
+            return np.r_[model.recommend().scores, new.scores]
         case ScoreRepair():
             return model.transform(SCORES * 0.9, PAIRS, sensitive_features=SIDES)
     return np.r_[model.label_distributions_[:, 0], model.transduction_ == "yes"]
