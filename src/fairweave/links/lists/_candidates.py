@@ -1,5 +1,6 @@
 """What a model hands to the list policy."""
 
+from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple, Self
 
@@ -11,6 +12,7 @@ from fairweave._inputs.pairs import PairTyping, type_of_pair
 
 NO_TARGET = -1
 ROWS_PER_BLOCK = 2048
+_PAIRS_PER_SLICE = 2**15
 
 
 class Candidates(NamedTuple):
@@ -48,7 +50,12 @@ class Candidates(NamedTuple):
         A repeated pair keeps its best score, and ties go to the lower target. Where both ends are
         the same nodes, ``self_pairs=False`` drops the pairs of a node with itself.
         """
-        waiting = [(scores, pairs) for scores, pairs in blocks if len(pairs)]
+        # Small slices are converted in the cache, without a second copy of everything.
+        waiting = deque(
+            (scores[start : start + _PAIRS_PER_SLICE], pairs[start : start + _PAIRS_PER_SLICE])
+            for scores, pairs in blocks
+            for start in range(0, len(pairs), _PAIRS_PER_SLICE)
+        )
         n_numbers = max((int(pairs.max()) + 1 for _, pairs in waiting), default=0)
         lengths = np.zeros(n_numbers, np.int64)
         for _, pairs in waiting:
@@ -57,7 +64,7 @@ class Candidates(NamedTuple):
         targets = np.empty(lengths.sum(), np.int32)
         scores = np.empty(len(targets))
         while waiting:  # Each block is freed once it is placed.
-            block_scores, pairs = waiting.pop()
+            block_scores, pairs = waiting.popleft()
             block_scores = np.require(block_scores, np.float64, ["C", "W"])
             _place(block_scores, _for_kernels(pairs), next_entry, targets, scores)
 

@@ -15,6 +15,7 @@ _FIRST_GROWTH = 1.8  # until the price first turns
 _GROWTH = 1.3
 _SHRINKAGE = 0.5
 _SMALLEST_STEP = 1e-6  # of the first
+_RESTART_STEP = 0.02  # of the price
 
 
 class Reading(NamedTuple):
@@ -41,13 +42,6 @@ class Reading(NamedTuple):
         return np.maximum(self.low - self.values, self.values - self.high) - self.slack
 
 
-class Progress(NamedTuple):
-    """How many prices had to move."""
-
-    n_broken: int  # Their rule does not hold.
-    n_too_high: int  # Their rule holds by more than its slack, which costs hits.
-
-
 class PriceSearch:
     """The prices of one rule. A positive price raises its measure, and a negative one lowers it."""
 
@@ -58,11 +52,20 @@ class PriceSearch:
         self._has_turned = np.zeros(n_prices, bool)
         self._limits = (first_step * _SMALLEST_STEP, float(max_price))
 
-    def propose(self, reading: Reading, *, only_broken: bool) -> Progress:
-        """Work out each price's next step. With `only_broken`, those of rules that hold stay."""
+    def propose(self, reading: Reading, only_broken: bool) -> int:
+        """Work out each price's next step, and return how many are not settled.
+
+        Those are the prices whose rule is broken, or holds by more than its slack, which costs
+        hits. With `only_broken`, the second kind stay and do not count.
+        """
         self._proposed = self.prices.copy()
         state = (self._proposed, self._steps, self._directions, self._has_turned)
-        return Progress(*_adjust(*reading, *state, *self._limits, only_broken))
+        return _adjust(*reading, *state, *self._limits, only_broken)
+
+    def restart(self) -> None:
+        """Keep the prices, with steps that suit a small change of the problem."""
+        self._steps = np.maximum(self._steps, _RESTART_STEP * abs(self.prices))
+        self._has_turned[:] = False
 
     def accept(self) -> None:
         """Take the proposed steps."""
@@ -82,9 +85,8 @@ def _adjust(
     min_step: float,
     max_price: float,
     only_broken: bool,
-) -> tuple[int, int]:
-    n_broken = 0
-    n_too_high = 0
+) -> int:
+    n_unsettled = 0
     for at in range(len(prices)):
         value = values[at]
         price = prices[at]
@@ -95,8 +97,7 @@ def _adjust(
         direction = np.sign(aim - value)
         if direction * price >= max_price:
             continue  # The candidates allow no more.
-        n_broken += is_broken
-        n_too_high += not is_broken and abs(aim - value) > slack[at]
+        n_unsettled += is_broken or abs(aim - value) > slack[at]
         if direction * directions[at] > 0:
             growth = _GROWTH if has_turned[at] else _FIRST_GROWTH
             steps[at] = min(steps[at] * growth, max_price)
@@ -106,4 +107,4 @@ def _adjust(
         directions[at] = direction
         moved = min(max(price + direction * steps[at], -max_price), max_price)
         prices[at] = 0.0 if moved * price < 0 else moved
-    return n_broken, n_too_high
+    return n_unsettled
