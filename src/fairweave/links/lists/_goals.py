@@ -9,11 +9,11 @@ from scipy import sparse
 from fairweave._inputs.pairs import COMPARED_TYPES, CROSS, N_PAIR_TYPES, SAME
 from fairweave.errors import InputError, Option
 from fairweave.links.lists._candidates import Candidates
+from fairweave.links.lists._cap import CapRule
 from fairweave.links.lists._options import ListOptions
 from fairweave.links.lists._population import Population, members_of
 from fairweave.links.lists._rules import (
     AudienceRule,
-    CapRule,
     CrossShareRule,
     ExposureRule,
     RankedExposureRule,
@@ -180,7 +180,7 @@ class Rules(NamedTuple):
         rules.append(ExposureRule(labels, target_labels, counted))
         return cls(rules, cap, RankedExposureRule(target_labels, weighted))
 
-    def all(self) -> list[Rule | RankedExposureRule]:
+    def all(self) -> list[Rule | RankedExposureRule | CapRule]:
         """Return every rule that applies."""
         return [rule for rule in (*self.of_groups, self.ranked_exposure, self.cap) if rule]
 

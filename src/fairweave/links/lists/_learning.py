@@ -4,7 +4,6 @@ The best lists solve a linear program. Given its dual variables, the prices, eac
 its source's k highest priced values. So the search is for the prices alone.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,18 +14,15 @@ from fairweave.links.lists._misses import Miss
 from fairweave.links.lists._ordering import Ordered
 from fairweave.links.lists._policy import ListMaker
 from fairweave.links.lists._prices import PriceSearch
-from fairweave.links.lists._rules import AudienceRule, CapRule, RankedExposureRule, Rule
+from fairweave.links.lists._rules import AudienceRule, RankedExposureRule
 from fairweave.links.lists._selection import Prices, Tally
 from fairweave.links.lists._values import PINNED
 
 _OPTIMISING_STEPS = 30  # in which prices may also fall
 _ENFORCING_STEPS = 150
-_CAPPING_STEPS = 300
 _ORDERING_STEPS = 60
 _FIRST_STEP = 0.5  # of the usual difference between candidates
-_FIRST_CLOSED_SHARE = 0.02  # With quotas, a price is the share of sources that lose a target.
 _SAMPLE_SIZE = 8000  # lists
-_LISTS_PER_LOOSE_CAP = 200
 
 Searches = dict[type, PriceSearch]  # By the class of the rule.
 
@@ -44,11 +40,9 @@ def rules_for(maker: ListMaker) -> Rules:
     policy = maker.policy
     top = maker.unrepaired
     unrepaired = maker.tally(maker.order(top, Prices.zeros(policy.counted).by_rank))
-    is_pinned = np.zeros(top.shape, bool)
-    if not policy.has_quotas:
-        is_filled = top != NO_TARGET
-        entries = (maker.rows.candidates.indptr[:-1, None] + top)[is_filled]
-        is_pinned[is_filled] = maker.values[entries] == PINNED
+    is_pinned = top != NO_TARGET
+    entries = (maker.rows.candidates.indptr[:-1, None] + top)[is_pinned]
+    is_pinned[is_pinned] = maker.values[entries] == PINNED
     pinned = maker.rows.tally(policy.counted, np.where(is_pinned, top, np.int32(NO_TARGET)))
     return Rules.of(policy.options, policy.counted, policy.parity, unrepaired, pinned)
 
@@ -75,26 +69,20 @@ def _searches_from_a_sample(maker: ListMaker, rules: Rules) -> Searches:
     rows = np.sort(np.random.default_rng(0).choice(n_rows, _SAMPLE_SIZE, replace=False))
     sample = ListMaker(maker.policy, candidates.take(rows))
     _meet(sample, rules_for(sample)._replace(cap=None), searches)
-    for search in searches.values():
-        search.restart()
     return searches
 
 
 def _meet(maker: ListMaker, rules: Rules, searches: Searches) -> tuple[Prices, Ordered, Tally]:
     """Go on with the `searches`, or start them, until the lists keep the rules."""
-    empty = Tally.zeros(maker.policy.counted)
-    first_step = _FIRST_STEP * maker.policy.usual_difference
-    if maker.policy.has_quotas:
-        first_step = _FIRST_CLOSED_SHARE
-    for rule in rules.all():
-        n_prices = len(rule.read(empty).values)
-        searches.setdefault(type(rule), PriceSearch(n_prices, first_step, rule.max_price))
-
-    caps = [] if rules.cap is None else [rules.cap]
-    choice = _Choice(maker, [*rules.of_groups, *caps], searches)
-    choice.improve(choice.rules, _OPTIMISING_STEPS, only_broken=False)
-    choice.improve(choice.rules, _ENFORCING_STEPS, only_broken=True)
-    choice.improve(caps, _CAPPING_STEPS, only_broken=True)
+    choice = _Choice(maker, rules, searches)
+    if choice.is_new:
+        choice.improve(_OPTIMISING_STEPS, only_broken=False, with_cap=False)
+    for search in searches.values():
+        search.restart()
+    choice.improve(_OPTIMISING_STEPS, only_broken=False, with_cap=True)
+    choice.improve(_ENFORCING_STEPS, only_broken=True, with_cap=True)
+    while choice.raise_floors():
+        choice.choose_again()
     lists = choice.ordered(rules.ranked_exposure)
     return choice.prices, lists, choice.tally._replace(exposure=lists.exposure)
 
@@ -102,30 +90,51 @@ def _meet(maker: ListMaker, rules: Rules, searches: Searches) -> tuple[Prices, O
 class _Choice:
     """The entries that the lists have under the prices so far."""
 
-    def __init__(self, maker: ListMaker, rules: list[Rule], searches: Searches) -> None:
+    def __init__(self, maker: ListMaker, rules: Rules, searches: Searches) -> None:
         self.maker = maker
         self.rules = rules
         self.searches = searches
+        self.is_new = not searches
         self.prices = Prices.zeros(maker.policy.counted)
-        self.chosen = self._choose(maker.unrepaired)
-        self.tally = maker.rows.tally(maker.policy.counted, self.chosen)
+        self.chosen = np.full_like(maker.unrepaired, NO_TARGET)
+        self.tally = Tally.zeros(maker.policy.counted)
+        first_step = _FIRST_STEP * maker.policy.usual_difference
+        for rule in filter(None, [*rules.of_groups, rules.ranked_exposure]):
+            n_prices = len(rule.read(self.tally).values)
+            searches.setdefault(type(rule), PriceSearch(n_prices, first_step, rule.max_price))
+        self.choose_again(maker.unrepaired)
 
-    def improve(self, rules: Sequence[Rule], n_steps: int, *, only_broken: bool) -> None:
-        """Adjust the prices of some rules, until none has to move or the steps are used up."""
-        # It costs next to nothing if a few caps end with too high a price.
-        n_tolerated = {CapRule: 0 if only_broken else len(self.chosen) // _LISTS_PER_LOOSE_CAP}
+    def improve(self, n_steps: int, *, only_broken: bool, with_cap: bool) -> None:
+        """Adjust the prices until none has to move, or the steps are used up."""
+        searches = [self.searches[type(rule)] for rule in self.rules.of_groups]
         for _ in range(n_steps):
-            n_unsettled = {
-                type(rule): self.searches[type(rule)].propose(rule.read(self.tally), only_broken)
-                for rule in rules
-            }
-            if all(count <= n_tolerated.get(kind, 0) for kind, count in n_unsettled.items()):
+            readings = [rule.read(self.tally) for rule in self.rules.of_groups]
+            n_unsettled = sum(
+                search.propose(reading, only_broken)
+                for search, reading in zip(searches, readings, strict=True)
+            )
+            has_new_floors = with_cap and self.raise_floors()
+            if n_unsettled:
+                for search in searches:
+                    search.accept()
+            elif not has_new_floors:
                 return
-            for kind in n_unsettled:
-                self.searches[kind].accept()
-            before = self.chosen
-            self.chosen = self._choose(before)
-            self.maker.rows.recount(before, self.chosen, self.tally)
+            self.choose_again()
+
+    def raise_floors(self) -> bool:
+        """Raise the floors of the targets that are over their caps, and return whether any rose."""
+        cap = self.rules.cap
+        lists = (self.maker.rows.candidates, self.maker.values, self.chosen, self.tally)
+        return cap is not None and cap.raise_floors(*lists, self.prices.floors)
+
+    def choose_again(self, guess: np.ndarray | None = None) -> None:
+        """Bring the lists and their tally up to date with the prices."""
+        self.prices.by_labels[:] = 0
+        for rule in self.rules.of_groups:
+            rule.charge(self.searches[type(rule)].prices, self.prices)
+        before = self.chosen
+        self.chosen = self.maker.choose(self.prices, before if guess is None else guess)
+        self.maker.rows.recount(before, self.chosen, self.tally)
 
     def ordered(self, rule: RankedExposureRule | None) -> Ordered:
         """Return the lists in order, with prices for the ranks no higher than the rule needs."""
@@ -139,9 +148,3 @@ class _Choice:
                 break
             search.accept()
         return lists
-
-    def _choose(self, guess: np.ndarray) -> np.ndarray:
-        self.prices.by_labels[:] = 0
-        for rule in self.rules:
-            rule.charge(self.searches[type(rule)].prices, self.prices)
-        return self.maker.choose(self.prices, guess)

@@ -146,7 +146,7 @@ class ListMaker:
     def choose(self, prices: Prices, guess: np.ndarray) -> np.ndarray:
         """Return the positions that each list shows. Only quotas put them in order."""
         if self.quota_lists is not None:
-            return self.quota_lists.fill(prices.by_target)
+            return self.quota_lists.fill(self.values, prices.floors)
         is_by_score = self.rows.candidates.calibrated is None
         disorder = largest_tie_break(self.policy.usual_difference) if is_by_score else np.inf
         return self.rows.choose(self.values, disorder, prices, guess)
@@ -161,8 +161,8 @@ class ListMaker:
         """Return the lists under the learned prices."""
         if self.quota_lists is None and not self.policy.options.needs_prices:
             return Ordered(self.unrepaired, np.zeros(len(prices.by_rank)))
-        if n_new := len(self.rows.targets.codes) - len(prices.by_target):
-            prices = prices._replace(by_target=np.pad(prices.by_target, ((0, n_new), (0, 0))))
+        if n_new := len(self.rows.targets.codes) - len(prices.floors):
+            prices = prices._replace(floors=np.pad(prices.floors, ((0, n_new), (0, 0))))
         return self.order(self.choose(prices, self.unrepaired), prices.by_rank)
 
     def tally(self, lists: Ordered) -> Tally:

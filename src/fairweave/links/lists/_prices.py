@@ -46,7 +46,7 @@ class PriceSearch:
     """The prices of one rule. A positive price raises its measure, and a negative one lowers it."""
 
     def __init__(self, n_prices: int, first_step: float, max_price: float) -> None:
-        self.prices = self._proposed = np.zeros(n_prices)
+        self.prices = np.zeros(n_prices)
         self._steps = np.full(n_prices, first_step)
         self._directions = np.zeros(n_prices)
         self._has_turned = np.zeros(n_prices, bool)
@@ -58,9 +58,10 @@ class PriceSearch:
         Those are the prices whose rule is broken, or holds by more than its slack, which costs
         hits. With `only_broken`, the second kind stay and do not count.
         """
-        self._proposed = self.prices.copy()
-        state = (self._proposed, self._steps, self._directions, self._has_turned)
-        return _adjust(*reading, *state, *self._limits, only_broken)
+        self._proposed = tuple(
+            map(np.copy, (self.prices, self._steps, self._directions, self._has_turned))
+        )
+        return _adjust(*reading, *self._proposed, *self._limits, only_broken)
 
     def restart(self) -> None:
         """Keep the prices, with steps that suit a small change of the problem."""
@@ -69,7 +70,7 @@ class PriceSearch:
 
     def accept(self) -> None:
         """Take the proposed steps."""
-        self.prices = self._proposed
+        self.prices, self._steps, self._directions, self._has_turned = self._proposed
 
 
 @hot_kernel

@@ -14,13 +14,12 @@ from fairweave._inputs.pairs import CROSS, N_PAIR_TYPES, NEITHER, SAME, type_of_
 from fairweave.links.lists._candidates import NO_TARGET, Candidates
 from fairweave.links.lists._misses import Miss
 from fairweave.links.lists._rules import SHARE_TOLERANCE, share_of
-from fairweave.links.lists._values import pair_hash
 
 compiled_type_of_pair = hot_step(type_of_pair)
 
 _PAST_THE_END = -1
 _LIKELIER_TYPE = N_PAIR_TYPES  # Same-group or cross-group, as the calibrated scores decide.
-_CLOSED = 2  # Added to SAME or CROSS, the queue of the targets that their price has closed.
+_WITHHELD = 2  # Added to SAME or CROSS, the queue of the targets that are below their floors.
 _N_QUEUES = 4
 _GOLDEN_RATIO_FRACTION = (5**0.5 - 1) / 2
 
@@ -48,7 +47,7 @@ class Quotas(NamedTuple):
 
 
 class QuotaLists:
-    """The type of each rank of some lists, to be filled under any prices of the targets."""
+    """The type of each rank of some lists, to be filled under any floors of the targets."""
 
     def __init__(
         self,
@@ -69,21 +68,21 @@ class QuotaLists:
         self._unrepaired = unrepaired
         self._rank_types = _types_by_quota(unrepaired, n_available, quotas, strength)
 
-    def fill(self, target_prices: np.ndarray) -> np.ndarray:
-        """Return the lists as positions of shape (row, rank). `target_prices` is as in `Prices`."""
+    def fill(self, values: np.ndarray, floors: np.ndarray) -> np.ndarray:
+        """Return the lists as positions of shape (row, rank). `floors` is as in `Prices`."""
         candidates = self._candidates
-        sources, indptr, targets, *_ = candidates
+        _, indptr, targets, *_ = candidates
         positions = np.full(self._rank_types.shape, NO_TARGET, np.int32)
         longest = int(candidates.lengths.max(initial=0))
 
         def fill_rows(start: int, stop: int) -> None:
-            entries = (targets, candidates.ranking_scores, self._types)
+            entries = (targets, values, candidates.ranking_scores, self._types)
             queues = np.empty((_N_QUEUES, longest), np.int32)
             sizes, heads = np.empty((2, _N_QUEUES), np.int64)
-            rules = (self._rank_types, target_prices)
-            _fill(sources, indptr, *entries, *rules, queues, sizes, heads, positions, start, stop)
+            rules = (self._rank_types, floors)
+            _fill(indptr, *entries, *rules, queues, sizes, heads, positions, start, stop)
 
-        in_shares(fill_rows, len(sources))
+        in_shares(fill_rows, len(positions))
         return positions
 
     def misses(self, positions: np.ndarray, names: Sequence[str]) -> list[Miss]:
@@ -162,13 +161,13 @@ def _find_types(
 
 @hot_kernel
 def _fill(
-    sources: np.ndarray,
     indptr: np.ndarray,
     targets: np.ndarray,
+    values: np.ndarray,
     calibrated: np.ndarray,
     types: np.ndarray,
     rank_types: np.ndarray,
-    target_prices: np.ndarray,
+    floors: np.ndarray,
     queues: np.ndarray,
     sizes: np.ndarray,
     heads: np.ndarray,
@@ -176,10 +175,7 @@ def _fill(
     start: int,
     stop: int,
 ) -> None:
-    """Give each rank the best free target of its type, or else of the other type.
-
-    A price closes a target to that part of the sources, in an order that is a hash of the pair.
-    """
+    """Give each rank the best free target of its type, or else of the other type."""
     k = positions.shape[1]
     for row in range(start, stop):
         first = indptr[row]
@@ -188,10 +184,8 @@ def _fill(
             sizes[queue] = heads[queue] = 0
         for position in range(length):
             if types[first + position] != NEITHER:
-                target = targets[first + position]
-                price = target_prices[target, int(position >= k)]
-                is_closed = price < 0 and pair_hash(sources[row], target) < -price
-                queue = types[first + position] + _CLOSED * is_closed
+                floor = floors[targets[first + position], int(position >= k)]
+                queue = types[first + position] + _WITHHELD * (values[first + position] < floor)
                 queues[queue, sizes[queue]] = position
                 sizes[queue] += 1
 
@@ -201,8 +195,8 @@ def _fill(
                 positions[row, rank] = rank
                 continue
             is_any_open = heads[SAME] < sizes[SAME] or heads[CROSS] < sizes[CROSS]
-            same = SAME if is_any_open else SAME + _CLOSED
-            cross = CROSS if is_any_open else CROSS + _CLOSED
+            same = SAME if is_any_open else SAME + _WITHHELD
+            cross = CROSS if is_any_open else CROSS + _WITHHELD
             if heads[same] == sizes[same] or heads[cross] == sizes[cross]:
                 takes_cross = heads[same] == sizes[same]
             elif wanted == _LIKELIER_TYPE:

@@ -187,39 +187,6 @@ class AudienceRule:
         return misses
 
 
-@dataclass(frozen=True)
-class CapRule:
-    """No target is shown more often than its cap, unless its pinned entries alone are more.
-
-    A cap of at least the `unrepaired` count prices only new entries. A high enough price then
-    leaves just the old ones, so such a cap is always met.
-    """
-
-    max_price: ClassVar[float] = 1e4
-
-    caps: np.ndarray
-    unrepaired: Tally
-    pinned: Tally
-
-    def read(self, tally: Tally) -> Reading:
-        limits = np.maximum(self.caps, self.pinned.by_target)
-        # A little room lets a few exclusions pass without new prices.
-        room = np.minimum(limits // 50, 2.0)
-        return Reading(tally.by_target, np.full(len(limits), -np.inf), limits - room, room)
-
-    def charge(self, own_prices: np.ndarray, prices: Prices) -> None:
-        prices.by_target[:, 0] = own_prices * (self.caps < self.unrepaired.by_target)
-        prices.by_target[:, 1] = own_prices
-
-    def misses(self, tally: Tally) -> list[Miss]:
-        excess = tally.by_target - self.caps
-        if excess.max(initial=0) <= 0:
-            return []
-        worst = excess.argmax()
-        counts = float(self.caps[worst]), float(tally.by_target[worst]), int(np.sum(excess > 0))
-        return [Miss("max_shown", None, None, *counts)]
-
-
 def _misses_by_label(
     rule: str, labels: Labels, is_missed: np.ndarray, wanted: np.ndarray, reached: np.ndarray
 ) -> list[Miss]:

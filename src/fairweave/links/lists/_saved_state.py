@@ -60,7 +60,7 @@ def _is_valid(model: Any) -> bool:
     n_source_codes, n_target_codes = policy.counted.shape
     by_source, by_labels, _ = policy.parity
     return (
-        model.prices_.by_target.shape == (population.n_targets, 2)
+        model.prices_.floors.shape == (population.n_targets, 2)
         and (items is None or items.groups is None or len(items.groups) == items.n_items)
         and model.prices_.by_labels.shape == (n_source_codes, n_target_codes)
         and len(model.prices_.by_rank) == n_target_codes
@@ -97,7 +97,7 @@ SAVED_STATE = SavedState(
         "prices": Record(
             Prices,
             by_labels=Array("float64", None, None),
-            by_target=Array("float32", None, 2),
+            floors=Array("float32", None, 2),
             by_rank=Array("float64", None),
         ),
         "misses": ListOf(

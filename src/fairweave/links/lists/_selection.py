@@ -9,6 +9,8 @@ from fairweave._compute.threads import in_shares
 from fairweave.links.lists._candidates import NO_TARGET, Candidates
 from fairweave.links.lists._population import Population, Side
 
+_WITHHELD = 1e4  # More than all prices together.
+
 
 class Prices(NamedTuple):
     """What the rules add to the value of a pair. Each list takes its k highest sums.
@@ -16,21 +18,22 @@ class Prices(NamedTuple):
     Attributes
     ----------
     by_labels : ndarray of shape (n_source_labels + 1, n_target_labels + 1)
-    by_target : ndarray of float32, shape (n_targets, 2)
-        At most 0: for a pair that the unrepaired list shows, and for any other.
+    floors : ndarray of float32, shape (n_targets, 2)
+        A pair of lower value is shown only if its list has nothing else. The first column is for
+        the pairs that the unrepaired lists show, and the second for all others.
     by_rank : ndarray of shape (n_target_labels + 1,)
         These only order the chosen entries of each list.
     """
 
     by_labels: np.ndarray
-    by_target: np.ndarray
+    floors: np.ndarray
     by_rank: np.ndarray
 
     @classmethod
     def zeros(cls, population: Population) -> Self:
         """Return the prices that change nothing."""
-        by_target = np.zeros((population.n_targets, 2), np.float32)
-        return cls(np.zeros(population.shape), by_target, np.zeros(population.shape[1]))
+        floors = np.zeros((population.n_targets, 2), np.float32)
+        return cls(np.zeros(population.shape), floors, np.zeros(population.shape[1]))
 
 
 class Tally(NamedTuple):
@@ -90,7 +93,7 @@ class Rows(NamedTuple):
         n_attributes = round(self.targets.weights[0].sum())
         ceilings = n_attributes * prices.by_labels.max(axis=1)
         rows = (indptr, targets, values, *self.sources, *self.targets)
-        pricing = (prices.by_labels, prices.by_target, ceilings, disorder)
+        pricing = (prices.by_labels, prices.floors, ceilings, disorder)
 
         def choose_rows(start: int, stop: int) -> None:
             scratch = (np.empty(chosen.shape[1]), np.full(self.longest, -1))
@@ -110,7 +113,7 @@ def _choose(
     target_codes: np.ndarray,
     target_weights: np.ndarray,
     label_prices: np.ndarray,
-    target_prices: np.ndarray,
+    floors: np.ndarray,
     ceilings: np.ndarray,
     disorder: float,
     chosen: np.ndarray,
@@ -126,7 +129,8 @@ def _choose(
     def priced(row: int, position: int) -> float:
         entry = unsigned(indptr[row] + position)
         target = unsigned(targets[entry])
-        total = np.float64(values[entry]) + target_prices[target, unsigned(position >= k)]
+        is_withheld = values[entry] < floors[target, unsigned(position >= k)]
+        total = np.float64(values[entry]) - _WITHHELD * is_withheld
         if has_one_label:
             labels = (unsigned(source_codes[row, 0]), unsigned(target_codes[target, 0]))
             return total + label_prices[labels]

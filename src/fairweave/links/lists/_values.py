@@ -125,7 +125,7 @@ def isotonic_chances(scores: np.ndarray, is_link: np.ndarray, knots: np.ndarray)
 
 
 @hot_step
-def pair_hash(source: int, target: int) -> float:
+def _pair_hash(source: int, target: int) -> float:
     """Hash a pair to a number from 0 to 1."""
     key = (unsigned(source) << unsigned(32)) + unsigned(target) + unsigned(1)
     for _ in range(2):
@@ -168,4 +168,4 @@ def _fill_values(
             part = min(max((score / 2 - knot_scores[piece] / 2) / width, 0.0), 1.0)
             value = knot_values[piece] + part * (knot_values[piece + 1] - knot_values[piece])
             noise = tie_break + _RELATIVE_TIE_BREAK * value
-            values[entry] = value + noise * pair_hash(sources[row], targets[entry])
+            values[entry] = value + noise * _pair_hash(sources[row], targets[entry])
