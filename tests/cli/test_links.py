@@ -64,7 +64,7 @@ def test_lists_are_new_links_that_cross_groups_as_candidates_do(run):
     assert findings["lists"]["fair"]["cross_share"] == pytest.approx(crosses(pairs).mean())
     assert findings["lists"]["unrepaired"]["cross_share"] < 0.45 < crosses(pairs).mean() < 0.55
     assert [column["column"] for column in report()["table"]["columns"]] == ["x", "y"]
-    assert all(word in out for word in ("Unrepaired", "AUC", "Existing edges", "'day'"))
+    assert all(word in out for word in ("Unrepaired", "AUC", "first places", "'day'"))
 
     first = [path.read_bytes() for path in sorted(Path("out").iterdir())]
     run(LINKS + "--k 6 --jobs 1")
@@ -84,11 +84,63 @@ def test_options_reach_the_model(run):
     assert (report()["settings"]["exempt_groups"], report()["table"]["columns"]) == (["male"], [])
 
 
+def test_the_report_leads_with_the_lists_which_pass_the_gate(run):
+    out = run(LINKS).out
+    assert out.index("cross groups") < out.index("Recall@10 at each strength") < out.index("AUC")
+    page = Path("out/report.html").read_text()
+    assert page.index("What changed") < page.index("Who paid") < page.index("AUC")
+    assert report()["findings"]["lists"]["change"]["first_kept"]["share"] == 1
+    gate = f"audit lists out/recommendations.csv{NODES}--edges edges.csv "
+    run(gate + "--max-cross-gap 0.015 --max-exposure-gap 0.05 --out audit")
+    audited = json.loads(Path("audit/report.json").read_text())["findings"]["after"]
+    assert audited == report()["findings"]["lists"]["fair"]
+    run(LINKS + "--strength 0")
+    run(gate + "--max-cross-gap 0.015", 3)
+
+
+def test_blocked_pairs_are_shown_in_neither_direction(run):
+    run(LINKS + "--k 4")
+    blocked = pl.read_csv("out/recommendations.csv").filter(pl.col("rank") == 1)
+    blocked.select("node", "recommended").write_csv("blocked.csv")
+    firsts = set(map(frozenset, lists()[::4].tolist()))
+    run(LINKS + "--k 4 --block blocked.csv")
+    assert len(lists()) == 1200
+    assert firsts.isdisjoint(map(frozenset, lists().tolist()))
+    assert report()["findings"]["lists"]["fair"]["attributes"][0]["cross_gap"]["value"] < 0.015
+
+
+def test_a_rule_that_cannot_be_met_is_said_once(run):
+    output = run(LINKS + "--max-shown 1 --k 3")
+    assert "Not met: Shown more often than their cap" in output.out
+    assert "cannot meet" not in output.err
+    assert report()["misses"][-1] in Path("out/report.html").read_text()
+    assert not report()["warnings"]
+    lists = report()["findings"]["lists"]
+    assert (
+        lists["unrepaired"]["concentration"]["most_shown"]
+        > lists["fair"]["concentration"]["most_shown"]
+    )
+
+
+def test_groups_may_be_probabilities(run):
+    female = np.where(GRAPH.groups == 0, 0.9, 0.1)
+    pl.DataFrame({"who": IDS, "f": female, "m": 1 - female}).write_csv("nodes.csv")
+    out = run(
+        "links edges.csv --nodes nodes.csv --probabilities f,m --out out --keep-sensitive"
+    ).out
+    assert "expectations" in out
+    assert report()["table"]["columns"] == []
+    assert report()["findings"]["lists"]["fair"]["attributes"][0]["cross_gap"]["value"] < 0.015
+    assert "recommended_m" in pl.read_csv("out/recommendations.csv").columns
+
+
 def test_fairadj_exports_its_adjacency(run):
     pytest.importorskip("torch")
     run(LINKS + "--model fairadj --adjacency npz")
     assert np.allclose(sparse.load_npz("out/adjacency.npz").sum(axis=1), 1)
     assert [point["strength"] for point in report()["findings"]["held_out"]["curve"]] == [0, "auto"]
+    assert [point["strength"] for point in report()["test"]["curve"]] == [0, "auto"]
+    assert "most popular" in Path("out/report.html").read_text()
 
 
 def test_only_fairadj_needs_torch(run, monkeypatch):
@@ -134,7 +186,13 @@ def test_a_repair_can_be_learned_from_another_file(run):
         (LINKS + "--exempt-node nobody", 1, "no node 'nobody'"),
         (LINKS + "--exempt-group femal", 1, "Did you mean 'female'"),
         (LINKS + "--adjacency csv", 2, "needs --model fairadj"),
-        (LINKS + "--model fairadj --cross-share 0.5", 2, "no cross share"),
+        (
+            LINKS + "--model fairadj --cross-share 0.5",
+            2,
+            "--cross-share cannot go with --model fairadj",
+        ),
+        (LINKS + "--model fairadj --directed", 2, "--directed cannot go with"),
+        (LINKS + "--block nowhere.csv", 1, "nowhere.csv"),
         (f"repair scores.csv{NODES}--out scores.csv", 1, "is an input"),
         (f"audit links scores.csv{NODES}--label lable", 1, "Did you mean 'label'"),
     ],

@@ -9,7 +9,7 @@ import pytest
 from scipy import sparse
 from scipy.stats.contingency import association
 
-from fairweave import audit_clusters, audit_links, audit_recommendations
+from fairweave import audit_clusters, audit_links, audit_recommendations, diagnose_graph
 from fairweave.cli import main
 from fairweave.datasets import make_biased_graph
 
@@ -115,8 +115,19 @@ assert audit._repr_html_().startswith("<iframe")
 
 
 def test_a_result_without_a_page_keeps_its_plain_display():
+    assert (
+        diagnose_graph([(0, 1), (1, 2), (2, 0)], sensitive_features=list("aab"))._repr_html_()
+        is None
+    )
+
+
+def test_lists_display_as_a_page_however_few():
     audit = audit_recommendations([(0, 1)], [1], sensitive_features=["a", "b"])
-    assert audit._repr_html_() is None
+    assert "100.0% of the recommendations cross groups" in audit._repr_html_()
+    assert (
+        "No cross-group share"
+        in audit_recommendations([], [], sensitive_features=[0, 1])._repr_html_()
+    )
 
 
 def test_the_json_has_no_mean_of_a_few_pairs(tmp_path):

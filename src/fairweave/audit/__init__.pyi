@@ -2,6 +2,7 @@ from ._checks import Check as Check
 from ._coverage import Coverage as Coverage
 from ._findings import MIN_ROWS as MIN_ROWS
 from ._findings import Findings as Findings
+from ._thresholds import HEAVY_LOSS as HEAVY_LOSS
 from ._thresholds import MIN_EXPOSED as MIN_EXPOSED
 from ._thresholds import MIN_RELIABILITY as MIN_RELIABILITY
 from ._thresholds import MIN_SHOWN as MIN_SHOWN
@@ -87,4 +88,3 @@ from .links._link_fit import CurvePoint as CurvePoint
 from .links._link_fit import HeldOutAudit as HeldOutAudit
 from .links._link_fit import ListsAudit as ListsAudit
 from .links._link_fit import audit_held_out as audit_held_out
-from .links._link_fit import audit_lists as audit_lists

@@ -8,7 +8,8 @@ from typer import Argument, Option
 from fairweave import workflows
 from fairweave.cli._columns import ColumnOptions
 from fairweave.cli._console import folder_line, progress, show
-from fairweave.cli._groups import GroupOptions, KeepSensitive
+from fairweave.cli._groups import KeepSensitive, UncertainGroupOptions
+from fairweave.cli._list_rules import Block, K, ListRuleOptions
 from fairweave.cli._network import WEIGHT_HELP, PairOptions
 from fairweave.cli._options import (
     Criterion,
@@ -25,12 +26,8 @@ Out = Annotated[Path, Option(metavar="DIR", help="The folder for the lists and t
 Strength = Annotated[
     float | None, share("How much of the gap to remove. By default 1; fairadj picks its own.")
 ]
-CrossShare = Annotated[float | None, share("The share of each list that is to cross groups.")]
-ExemptGroup = Annotated[
-    list[str] | None, Option(metavar="GROUP", help="Leave this group's pairs unrepaired.")
-]
-ExemptNode = Annotated[
-    list[str] | None, Option(metavar="ID", help="Leave this node's pairs unrepaired.")
+Directed = Annotated[
+    bool, Option("--directed", help="An edge runs only from its first node to its second.")
 ]
 Model = Annotated[Literal["predictor", "fairadj"], Option(help="fairadj needs PyTorch.")]
 Adjacency = Annotated[
@@ -44,17 +41,17 @@ Time = Annotated[
 
 
 def links(
-    groups: GroupOptions,
+    groups: UncertainGroupOptions,
+    rules: ListRuleOptions,
     options: PairOptions,
     columns: ColumnOptions,
     edges: Edges,
     out: Out,
-    k: Annotated[int, Option("--k", min=1, help="Recommendations for each node.")] = 10,
+    k: K = 10,
     criterion: Criterion = "independence",
     strength: Strength = None,
-    cross_share: CrossShare = None,
-    exempt_group: ExemptGroup = None,
-    exempt_node: ExemptNode = None,
+    block: Block = None,
+    directed: Directed = False,
     model: Model = "predictor",
     adjacency: Adjacency = None,
     weight: Weight = None,
@@ -65,7 +62,7 @@ def links(
     jobs: Jobs = -1,
     scheduler: Scheduler = None,
 ) -> None:
-    """Recommend new links that treat same-group and cross-group pairs alike."""
+    """Suggest new links that cross groups, and show each group in proportion."""
     with progress(scheduler):
         result = workflows.links(
             edges,
@@ -74,9 +71,8 @@ def links(
             model=model,
             criterion=criterion,
             strength=strength,
-            cross_share=cross_share,
-            exempt_groups=exempt_group,
-            exempt_nodes=exempt_node,
+            block=block,
+            directed=directed,
             weight=weight_column(weight),
             time=time,
             adjacency=adjacency,
@@ -85,6 +81,7 @@ def links(
             random_state=seed,
             n_jobs=jobs,
             **groups.keywords(),
+            **rules.keywords(),
             **columns.keywords(),
             **vars(options),
         )

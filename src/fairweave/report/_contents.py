@@ -102,22 +102,27 @@ class PairsSummary:
 
 @dataclass(frozen=True)
 class LinkFindings:
-    """What is known of a link model and its graph."""
+    """What is known of a link model and its graph. `structure` is None beyond its theory."""
 
     held_out: HeldOutAudit
     lists: ListsAudit
-    structure: GraphDiagnosis
+    structure: GraphDiagnosis | None
 
 
 @dataclass(frozen=True)
 class LinksReport(Findings):
-    """Fair recommendations for a graph. `settings` are the model's name and options."""
+    """Fair recommendations for a graph. `settings` are the model's name and options.
+
+    `test` and `misses` are as in a `ListsReport`.
+    """
 
     kind: ClassVar[str] = "links"
     pairs: PairsSummary
     table: TableSummary
     settings: dict[str, Any]
     findings: LinkFindings
+    test: ListTest
+    misses: tuple[str, ...]
     warnings: tuple[str, ...]
 
 

@@ -13,7 +13,7 @@ from fairweave.audit import MIN_RELIABILITY, Coverage
 from fairweave.report._formatting import join_first, shortened
 
 if TYPE_CHECKING:
-    from fairweave.audit import ClusterAudit, LinkAudit, RecommendationAudit
+    from fairweave.audit import ClusterAudit, LinkAudit
 
 MAX_GROUPS = 10
 
@@ -96,13 +96,3 @@ def _uncertain_scores(audit: LinkAudit) -> list[str]:
             f"points, not {100 * audit.ks.value:.0f}. The intervals do not allow for this."
         )
     return sentences
-
-
-def list_coverage(audit: RecommendationAudit) -> list[str]:
-    """Say which recommendations and existing links the cross-group shares leave out."""
-    if not (audit.coverage.is_partial or audit.edge_coverage.is_partial):
-        return []
-    return [
-        f"These shares cover {covered(audit.coverage, 'recommendations')} and "
-        f"{covered(audit.edge_coverage, 'existing links')}. The rest have an end of unknown group."
-    ]

@@ -9,7 +9,7 @@ from fairweave.report._chart import Axis, Chart, Series
 from fairweave.report._colors import BLUE, INK, ORANGE
 
 if TYPE_CHECKING:
-    from fairweave.audit import HeldOutAudit, LinkAudit, ListComparison, ListsAudit, ListTest
+    from fairweave.audit import HeldOutAudit, LinkAudit, ListComparison, ListTest
 
 _UNREPAIRED = "Without repair"
 _CROSS_SHARE = Axis("Cross-group share", 0, 1, "percent")
@@ -43,7 +43,7 @@ def ranking_shares(audit: LinkAudit, unrepaired: LinkAudit | None) -> Chart:
     )._replace(reference=audit.cross_share, reference_label="All measured pairs")
 
 
-def list_shares(audit: ListComparison | ListsAudit) -> Chart:
+def list_shares(audit: ListComparison) -> Chart:
     """Show the cross-group share of the lists, from the top down to each place."""
     before = audit.before
     return _shares_by_place(

@@ -171,7 +171,7 @@ def _node_groups(versions: list[AttributeLists]) -> FigureTable:
         rows.append(Row(group.group, cells, size=group.n_nodes))
     headings = [
         "Group",
-        "Members",
+        "Size",
         *_headings("Crossing", len(versions)),
         *map(str.capitalize, references),
         *_headings("Exposure", len(versions)),
@@ -251,7 +251,7 @@ def accuracy_table(lists: ListComparison, test: ListTest | None) -> FigureTable 
         Row(title, [_cell(found, field, spec) for found in columns.values()], meaning)
         for title, field, spec, meaning in measures
     ]
-    title = f"Hits among the {after.n_links:,} held-out links of {after.n_sources:,} lists"
+    title = f"Hits in the {after.n_sources:,} lists that have a held-out link"
     return FigureTable(title, ["Measure", *columns], rows)
 
 
@@ -269,7 +269,8 @@ def recall_tables(lists: ListComparison, test: ListTest | None) -> Iterator[Figu
         else:
             table = _recall_by_strength(test, position, own_changes)
         if table.rows:
-            yield table._replace(title=_titled(f"Recall@{tested.after.k} of each group", name))
+            subject = "of each group" if test is None else "at each strength (* chosen)"
+            yield table._replace(title=_titled(f"Recall@{tested.after.k} {subject}", name))
 
 
 _CHANGE = "After ± is the margin of the change at 95%."
@@ -301,11 +302,11 @@ def _recall_by_strength(
     recalls = [{row.group: row.recall for row in each if row.attribute == name} for each in columns]
     no_change = [""] if changes else []
     if audit.has_items:
-        title = "Audience gap, points"
+        title = "Audience gap"
         gaps = [point.audience_gaps[position] for point in test.curve]
         fairness = [figure(gap and 100 * gap, ".1f") for gap in gaps]
     else:
-        title = "Cross-group share"
+        title = "Crossing"
         fairness = [figure(point.cross_shares[position], ".0%") for point in test.curve]
     overall = [*(point.accuracy.recall for point in test.curve), test.popularity.recall]
     rows = [
@@ -320,7 +321,7 @@ def _recall_by_strength(
         str(point.strength).removesuffix(".0") + "*" * (point.strength == test.strength)
         for point in test.curve
     ]
-    headings = ["Strength (* chosen)", "Tested", *strengths, "Popularity"]
+    headings = ["Group", "Tested", *strengths, "Popular"]
     note = f"Change is from strength 0 to the chosen one. {_CHANGE} " if changes else ""
     return FigureTable("", headings + ["Change"] * bool(changes), rows, note + _UNTESTED)
 
@@ -345,7 +346,7 @@ def _versions(lists: ListComparison) -> dict[str, RecommendationAudit]:
 
 
 def _headings(measure: str, n_versions: int) -> list[str]:
-    return [measure] if n_versions == 1 else [f"{measure}\nbefore", f"{measure}\nafter"]
+    return [measure] if n_versions == 1 else [f"{measure}\nbefore", "after"]
 
 
 def _of(attribute: str | None, n_attributes: int) -> str:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 from fairweave._inputs.wording import counted
-from fairweave.audit import MIN_ROWS, MIN_SHOWN
+from fairweave.audit import HEAVY_LOSS, MIN_ROWS, MIN_SHOWN
 from fairweave.report._coverage import covered
 from fairweave.report._formatting import figure, join_first, shortened
 from fairweave.report._list_tables import percent, points
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     )
 
 MAX_NAMED = 5
+NOTABLE_SHARE = 0.005
 NEAR_POPULARITY = 1.25  # A recall under this multiple of popularity's gets a warning.
 
 
@@ -47,7 +49,7 @@ def _crossing_headline(after: AttributeLists, before: AttributeLists | None) -> 
     sentence += f". Parity is {percent(shares.parity)}"
     if shares.wanted != shares.parity:
         sentence += f", and the goal {percent(shares.wanted)}"
-    if percent(shares.reachable) != percent(shares.wanted):
+    if abs((shares.reachable or 0) - (shares.wanted or 0)) >= NOTABLE_SHARE:
         sentence += f"; with these first places, {percent(shares.reachable)} is reachable"
     return sentence + "."
 
@@ -64,6 +66,25 @@ def _audience_headline(after: AttributeLists, before: AttributeLists | None) -> 
     if before is not None and before.audience_gap is not None:
         sentence += f", against {points(before.audience_gap.value)} before"
     return sentence + "."
+
+
+def aims(settings: Mapping[str, Any] | None) -> list[str]:
+    """Say why lists that were made with these settings need not be at parity."""
+    settings = settings or {}
+    sentences = []
+    criterion = settings.get("criterion", "independence")
+    strength = settings.get("strength", 1)
+    if settings.get("model") == "fairadj":
+        sentences.append("FairAdj evens out the scores, and puts no rule on the lists.")
+    elif strength == 0:
+        sentences.append("At strength 0, no rule on groups applies.")
+    elif criterion != "independence":
+        sentences.append(f"The lists aim at {criterion}, which does not seek parity.")
+    elif strength != 1:
+        sentences.append(f"At strength {strength:g}, the lists go only part of the way.")
+    if settings.get("exempt_groups") or settings.get("n_exempt_nodes"):
+        sentences.append("Some members are exempt from the repair, but count in every figure.")
+    return sentences
 
 
 def what_changed(lists: ListComparison) -> list[str]:
@@ -114,12 +135,12 @@ def recall_warnings(lists: ListComparison, test: ListTest | None) -> list[str]:
     if tested.change is not None and (losses := tested.change.heavy_losses):
         is_ambiguous = len(tested.after.attributes) > 1
         named = join_first([_loss(each, is_ambiguous) for each in losses], ", ", MAX_NAMED)
-        if len(losses) == 1:
-            sentences.append(f"One group loses over a quarter of its recall: {named}.")
-        else:
-            sentences.append(
-                f"{len(losses):,} groups lose over a quarter of their recall: {named}."
-            )
+        who = "One group loses" if len(losses) == 1 else f"{len(losses):,} groups lose"
+        whose = "its" if len(losses) == 1 else "their"
+        sentence = f"{who} over a quarter of {whose} recall: {named}."
+        if test is not None and (gentler := _strength_without(losses, test)):
+            sentence += f" At strength {gentler:g}, none of them would."
+        sentences.append(sentence)
     accuracy = tested.after.accuracy
     if test is not None and accuracy is not None and accuracy.n_sources >= MIN_ROWS:
         recall = accuracy.recall or 0
@@ -128,6 +149,20 @@ def recall_warnings(lists: ListComparison, test: ListTest | None) -> list[str]:
             relation = "fewer" if recall < popular else "hardly more"
             sentences.append(f"These lists find {relation} held-out links than popularity alone.")
     return sentences
+
+
+def _strength_without(losses: list[RecallChange], test: ListTest) -> float | None:
+    """Return the highest tested strength up to which these groups keep 3/4 of their recall."""
+    least = {(each.attribute, each.group): (1 - HEAVY_LOSS) * each.before for each in losses}
+    highest = None
+    for point in test.curve:
+        kept = (
+            (row.recall or 0) >= least.get((row.attribute, row.group), 0) for row in point.by_group
+        )
+        if isinstance(point.strength, str) or not all(kept):
+            break
+        highest = point.strength
+    return highest
 
 
 def _loss(change: RecallChange, names_attribute: bool) -> str:

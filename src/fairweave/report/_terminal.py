@@ -50,7 +50,7 @@ def to_terminal(report: Report) -> Group:
     elif isinstance(report, LinksReport):
         findings = links_findings(report)
     elif isinstance(report, ListsReport):
-        findings = lists_findings(report.findings, report.test, report.misses)
+        findings = lists_findings(report.findings, report.test, report.misses, report.settings)
     elif isinstance(report, RepairReport):
         findings = repair_findings(report)
     else:

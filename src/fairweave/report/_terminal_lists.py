@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.console import RenderableType
@@ -22,12 +22,19 @@ MAX_GROUPS = 12
 
 
 def lists_findings(
-    lists: ListComparison, test: ListTest | None = None, misses: Sequence[str] = ()
+    lists: ListComparison,
+    test: ListTest | None,
+    misses: Sequence[str],
+    settings: Mapping[str, Any],
 ) -> Iterator[RenderableType]:
     """Draw what changed, what it cost in hits and who paid, and then the tables behind that."""
     for headline in wording.headlines(lists):
         yield plain(headline, "bold")
-    for sentences in (wording.what_changed(lists), wording.cost(lists, test)):
+    for sentences in (
+        wording.aims(settings),
+        wording.what_changed(lists),
+        wording.cost(lists, test),
+    ):
         if sentences:
             yield plain(" ".join(sentences))
     for warning in wording.recall_warnings(lists, test):

@@ -1,7 +1,6 @@
 """Fair recommendations of new links."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -10,10 +9,11 @@ from typing import Any
 import polars as pl
 
 from fairweave import audit, io, report
-from fairweave._inputs.options import Seed, check_options, integer, one_of
+from fairweave._inputs.options import BOOLEAN, Seed, check_options, integer, one_of
 from fairweave.io import FilePath
 from fairweave.io.models import Bundle, model_bytes
-from fairweave.io.networks import graph_writer, lists_frame
+from fairweave.io.networks import Sides, graph_writer, lists_frame
+from fairweave.io.points import grouping_to_extras
 from fairweave.io.tables import TableLike, write_csv
 from fairweave.workflows._column_options import ColumnOptions
 from fairweave.workflows._files import (
@@ -23,17 +23,18 @@ from fairweave.workflows._files import (
     check_out_folder,
     write_folder,
 )
-from fairweave.workflows._link_evaluation import evaluate_held_out, evaluate_lists
+from fairweave.workflows._link_evaluation import evaluate_held_out, make_lists
 from fairweave.workflows._link_models import LinkModelOptions
+from fairweave.workflows._list_rules import ListRules
 from fairweave.workflows._networks import PairReader, Weight
-from fairweave.workflows._node_features import choose_features
-from fairweave.workflows._options import GroupOptions, Names, pop_options, refuse_unknown
+from fairweave.workflows._node_features import encode_nodes
+from fairweave.workflows._options import Names, pop_groups, pop_options, refuse_unknown
 from fairweave.workflows._results import PagedResult, reported_settings
 from fairweave.workflows._warnings import recorded_warnings
 
 LISTS_FILE = "recommendations.csv"
 
-_RULES = {"k": integer(1), "adjacency": one_of("csv", "npz", "graphml", None)}
+_RULES = {"k": integer(1), "directed": BOOLEAN, "adjacency": one_of("csv", "npz", "graphml", None)}
 _log = logging.getLogger("fairweave")
 
 
@@ -56,7 +57,8 @@ class LinksResult(PagedResult):
 def links(
     edges: TableLike,
     *,
-    sensitive: Names,
+    sensitive: Names | None = None,
+    probabilities: Names | None = None,
     nodes: TableLike | None = None,
     id: str | None = None,
     out: FilePath | None = None,
@@ -64,9 +66,8 @@ def links(
     model: str = "predictor",
     criterion: str = "independence",
     strength: float | None = None,
-    cross_share: float | None = None,
-    exempt_groups: Sequence[Any] | None = None,
-    exempt_nodes: Sequence[Any] | None = None,
+    block: TableLike | None = None,
+    directed: bool = False,
     weight: Weight = None,
     time: str | None = None,
     adjacency: str | None = None,
@@ -76,7 +77,7 @@ def links(
     n_jobs: int | None = -1,
     **options: Any,
 ) -> LinksResult:
-    """Recommend new links that treat same-group and cross-group pairs alike.
+    """Recommend new links that cross groups, and show each group in proportion.
 
     It holds out a tenth of the edges to measure the model, and then learns from all for the lists.
 
@@ -84,8 +85,10 @@ def links(
     ----------
     edges : path-like or data frame
         An edge list or an adjacency matrix.
-    sensitive : str or list of str
-        The group columns of `nodes`.
+    sensitive : str or list of str, optional
+        The group columns of `nodes`. Each is treated on its own.
+    probabilities : list of str, optional
+        In place of `sensitive`: a column for each group, with the chance of being in it.
     nodes : path-like or data frame
         A row for each node. Facebook100's .mat files bring their own.
     id : str, optional
@@ -96,10 +99,12 @@ def links(
         Recommendations for each node.
     model : {"predictor", "fairadj"}, default="predictor"
         `FairLinkPredictor` or `FairAdj`.
-    criterion, strength, cross_share, exempt_groups
+    criterion, strength
         As for that estimator. By default the strength is the estimator's own.
-    exempt_nodes : sequence, optional
-        The ids of the nodes whose pairs stay unrepaired.
+    block : path-like or data frame, optional
+        Pairs of ids that no list may show, in either direction. A saved model does not hold them.
+    directed : bool, default=False
+        Whether an edge runs only from its first node to its second, as in a graph of followers.
     weight : str or False, optional
         The column of the edges' weights. With False, every edge weighs 1.
     time : str, optional
@@ -113,8 +118,8 @@ def links(
     random_state : int, generator or None, default=0
     n_jobs : int, default=-1
     **options
-        Those for groups, columns, pairs and reading, in docs/workflows.md. The columns are those
-        of `nodes`, and ``features="none"`` uses the graph alone.
+        Those for lists, groups, columns, pairs and reading, in docs/workflows.md. The columns are
+        those of `nodes`, and ``features="none"`` uses the graph alone.
 
     Returns
     -------
@@ -130,52 +135,62 @@ def links(
     >>> links(edges, nodes=nodes, sensitive="group", k=3).recommendations.shape
     (300, 4)
     """
-    grouping = pop_options(options, GroupOptions).grouping()
+    sensitive, grouping = pop_groups(sensitive, probabilities, options)
+    rules = pop_options(options, ListRules)
     columns = pop_options(options, ColumnOptions)
     reader = PairReader.from_keywords(nodes, sensitive, id, options)
     refuse_unknown(options)
-    check_options(_RULES, k=k, adjacency=adjacency)
-    method = LinkModelOptions(model, criterion, strength, cross_share, exempt_groups, exempt_nodes)
-    method.check(wants_adjacency=adjacency is not None)
+    check_options(_RULES, k=k, directed=directed, adjacency=adjacency)
+    method = LinkModelOptions(model, int(k), criterion, strength, bool(directed), rules)
+    method.check(wants_adjacency=adjacency is not None, has_probabilities=probabilities is not None)
     adjacency_file = f"adjacency.{adjacency}"
     names = [LISTS_FILE, adjacency_file] if adjacency else [LISTS_FILE]
-    check_out_folder(out, [edges, nodes], names)
-    check_model_file(save_model, [edges, nodes], _paths_in(out, names))
+    check_out_folder(out, [edges, nodes, block], names)
+    check_model_file(save_model, [edges, nodes, block], _paths_in(out, names))
 
     with recorded_warnings() as warnings:
-        network, pairs_summary = reader.read_graph(edges, weight=weight, time=time)
+        # None is undirected too, but adds a note if the file looks directed.
+        network, pairs_summary = reader.read_graph(
+            edges, weight=weight, time=time, directed=directed or None
+        )
         graph = network.adjacency
-        X, decisions = choose_features(network.nodes, reader.sensitive, columns)
-        groups, _, nodes_summary = reader.group_nodes(network.nodes, grouping, edges=edges)
+        X, decisions, encoder = encode_nodes(network.nodes, reader.sensitive, columns)
+        groups, grouping, nodes_summary = reader.group_nodes(network.nodes, grouping, edges=edges)
+        blocked = reader.read_blocked(block, Sides(network.nodes))
         estimator = method.make_model(
             groups, network.nodes, random_state=random_state, n_jobs=n_jobs
         )
-        held_out = evaluate_held_out(
-            estimator,
-            graph,
-            X,
-            sensitive_features=groups,
-            time=network.times,
-            random_state=random_state,
+        held_out, test = evaluate_held_out(
+            estimator, graph, X, groups, k=method.k, time=network.times, random_state=random_state
         )
         _log.info("Learning from all edges")
-        lists = estimator.fit(graph, X, sensitive_features=groups).recommend(k=k)
-        lists_audit = evaluate_lists(estimator, lists, k=int(k))
-        _log.info("Measuring the graph's structure")
-        structure = audit.diagnose_graph(graph, X, sensitive_features=groups)
+        estimator.fit(graph, X, sensitive_features=groups)
+        lists, lists_audit, misses = make_lists(estimator, k=method.k, blocked=blocked)
+        structure = None
+        if groups.probabilities is None and not directed:  # The theory covers no other graph.
+            _log.info("Measuring the graph's structure")
+            structure = audit.diagnose_graph(graph, X, sensitive_features=groups)
 
     content = report.LinksReport(
         pairs=pairs_summary,
         table=replace(nodes_summary, columns=decisions),
         settings={"model": model, **reported_settings(estimator)},
         findings=report.LinkFindings(held_out, lists_audit, structure),
+        test=test,
+        misses=misses,
         warnings=tuple(warnings),
     )
     ids = network.nodes.ids
-    kept = network.nodes.columns(groups.columns) if keep_sensitive else []
+    columns_of_groups = nodes_summary.sensitive
+    kept = network.nodes.columns(columns_of_groups) if keep_sensitive else []
     recommendations = lists_frame(lists, ids, kept)
     bundle = Bundle(
-        estimator, sensitive=groups.columns, id=network.nodes.id_column, node_ids=ids.to_list()
+        estimator,
+        encoder,
+        sensitive=columns_of_groups,
+        id=network.nodes.id_column,
+        node_ids=ids.to_list(),
+        extras=grouping_to_extras(grouping),
     )
 
     files: dict[str, Any] = {LISTS_FILE: partial(write_csv, recommendations)}

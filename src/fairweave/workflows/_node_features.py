@@ -31,13 +31,6 @@ class NodeFeatures(NamedTuple):
     encoder: NodeEncoder | None = None
 
 
-def choose_features(
-    nodes: Nodes, sensitive: Sequence[str], options: ColumnOptions
-) -> tuple[Any, tuple[Decision, ...]]:
-    """Return the features and the decisions of `encode_nodes`."""
-    return encode_nodes(nodes, sensitive, options)[:2]
-
-
 def encode_nodes(nodes: Nodes, sensitive: Sequence[str], options: ColumnOptions) -> NodeFeatures:
     """Return `node_features` of the columns asked for, which never include a group or the id."""
     table = nodes.table

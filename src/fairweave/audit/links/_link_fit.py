@@ -3,22 +3,24 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from fairweave._inputs.adjacency import as_adjacency
+from fairweave._inputs.groups import Groups
+from fairweave._inputs.scored_pairs import ScoredParts
 from fairweave.audit._findings import Findings
-from fairweave.audit.links._links import LinkAudit, audit_links
-from fairweave.audit.links._recommendations import RecommendationAudit, audit_recommendations
-from fairweave.links import Recommendations
+from fairweave.audit.links._links import LinkAudit, audit_link_parts
+from fairweave.audit.links._list_comparison import ListChange, ListComparison
+from fairweave.audit.links._recommendations import RecommendationAudit
 
 CURVE_MEASURES = ("auc", "ap", "dp", "ks", "fnr", "tnr", "sufficiency")
 
 
 @dataclass(frozen=True)
 class CurvePoint(Findings):
-    """The accuracy and the gaps of `LinkAudit` at one strength."""
+    """The accuracy and the gaps of `LinkAudit` at one strength: the largest of any attribute."""
 
     strength: float | str
     auc: float | None
@@ -57,22 +59,18 @@ class HeldOutAudit(Findings):
 class ListsAudit(Findings):
     """A model's top-k lists and, unless that takes another training, those at strength 0.
 
-    `unrepaired` covers the lists of at most 5,000 random nodes; its `n_sources` counts them.
+    `change` is None if there are no others to compare with.
     """
 
     k: int
     fair: RecommendationAudit
     unrepaired: RecommendationAudit | None
+    change: ListChange | None
 
     @property
-    def after(self) -> RecommendationAudit:
-        """`fair`, under the name that a `ListComparison` has for it."""
-        return self.fair
-
-    @property
-    def before(self) -> RecommendationAudit | None:
-        """`unrepaired`, under the name that a `ListComparison` has for it."""
-        return self.unrepaired
+    def comparison(self) -> ListComparison:
+        """The same findings, in the form that the audits of all lists share."""
+        return ListComparison(self.fair, self.unrepaired if self.change else None, self.change)
 
 
 def audit_held_out(
@@ -80,10 +78,11 @@ def audit_held_out(
     pairs: np.ndarray,
     *,
     y_true: np.ndarray,
-    sensitive_features: Any,
+    groups: Groups,
     train: sparse.csr_array,
     strength: float | str,
     split: str,
+    directed: bool = False,
 ) -> HeldOutAudit:
     """Audit a model's scores on the test pairs of `split_edges`.
 
@@ -93,10 +92,11 @@ def audit_held_out(
         Each strength of the curve with its scores, among them 0 and `strength`.
     pairs, y_true, train
         As `split_edges` returned them.
-    sensitive_features : array-like of shape (n_nodes,) or (n_nodes, n_attributes)
+    groups : Groups
     strength : float or "auto"
         The model's own.
     split : {"random", "time"}
+    directed : bool, default=False
 
     Returns
     -------
@@ -105,39 +105,29 @@ def audit_held_out(
     n_test_edges = len(pairs) // 2
     which = "random" if split == "random" else "latest"
     audit = partial(
-        audit_links,
-        pairs=pairs,
-        sensitive_features=sensitive_features,
-        y_true=y_true,
+        audit_link_parts,
+        groups=groups,
+        directed=directed,
         population=f"{n_test_edges:,} {which} edges, held out, and as many random non-edges",
     )
+    undirected = as_adjacency(train)
     audits = {}
     for each_strength, scores in scores_by_strength:
+        scored = ScoredParts.of(scores, pairs, y_true == 1)
         if each_strength in (0, strength):
-            audits[each_strength] = audit(scores, adjacency=train)
+            audits[each_strength] = audit(scored, adjacency=undirected)
         else:  # Only a point of the curve.
-            audits[each_strength] = audit(scores, intervals=False)
+            audits[each_strength] = audit(scored, confidence=None)
     curve = tuple(
-        CurvePoint(each_strength, *(getattr(found, name).value for name in CURVE_MEASURES))
+        CurvePoint(each_strength, *(found.largest(name).value for name in CURVE_MEASURES))
         for each_strength, found in audits.items()
     )
     return HeldOutAudit(
         split=split,
-        n_train_edges=train.nnz // 2,
+        n_train_edges=train.nnz if directed else train.nnz // 2,
         n_test_edges=n_test_edges,
         strength=strength,
         fair=audits[strength],
         unrepaired=audits[0],
         curve=curve,
     )
-
-
-def audit_lists(
-    lists: Recommendations, unrepaired: Recommendations | None, *, k: int, **context: Any
-) -> ListsAudit:
-    """Audit a model's top-k lists and its unrepaired ones, by `audit_recommendations`."""
-
-    def audit(each: Recommendations) -> RecommendationAudit:
-        return audit_recommendations(each.pairs, each.ranks, **context)
-
-    return ListsAudit(k, audit(lists), None if unrepaired is None else audit(unrepaired))

@@ -7,6 +7,7 @@ import numpy as np
 
 from fairweave.audit._coverage import Coverage
 from fairweave.audit._findings import MIN_ROWS, Findings
+from fairweave.audit._thresholds import HEAVY_LOSS
 from fairweave.audit.links._list_accuracy import SourceAccuracy, is_among
 from fairweave.audit.links._list_groups import attribute_name
 from fairweave.audit.links._list_inputs import ListSetting, RankedLists
@@ -17,7 +18,6 @@ from fairweave.audit.links._recommendations import (
     source_accuracy,
 )
 
-HEAVY_LOSS = 0.25
 NORMAL_QUANTILE = 1.96  # For a 95% interval.
 
 

@@ -1,7 +1,7 @@
 """One reading of top-k lists, and of the groups, edges and held-out links that they are held to."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self, cast
 
@@ -9,18 +9,16 @@ import numpy as np
 from scipy import sparse
 
 from fairweave._inputs.adjacency import (
-    align_with_graph,
     as_adjacency,
-    graph_with_groups,
     is_directed,
 )
-from fairweave._inputs.alignment import align_rows, by_node_number
-from fairweave._inputs.groups import Groups, encode_groups, spell_label, uncertain_groups
+from fairweave._inputs.alignment import align_rows
+from fairweave._inputs.groups import Groups, spell_label
 from fairweave._inputs.items import Items, read_items
 from fairweave._inputs.options import BOOLEAN, check_options, integer, number, one_of
 from fairweave._inputs.pairs import as_pairs, as_scores
-from fairweave._inputs.probabilities import Probabilities
 from fairweave._inputs.wording import find_name
+from fairweave.audit.links._nodes import read_nodes
 from fairweave.audit.links._self_pairs import is_self_pair
 from fairweave.errors import InputError, Option
 
@@ -78,12 +76,12 @@ class ListSetting:
         if item_groups is None:
             items = None
             directed = is_directed(adjacency, directed)
-            graph, groups = _graph_and_groups(adjacency, sensitive_features, directed)
+            graph, groups = read_nodes(adjacency, sensitive_features, directed=directed)
             tested = _graph(held_out, len(groups), directed)
         else:
             items = _items_of(item_groups, [*all_pairs, adjacency, held_out])
             directed = True
-            _, groups = _graph_and_groups(None, sensitive_features, directed)
+            _, groups = read_nodes(None, sensitive_features)
             graph = _interactions(adjacency, len(groups), items)
             tested = _interactions(held_out, len(groups), items)
         return cls(
@@ -192,23 +190,6 @@ def _as_ranks(ranks: Any, n_pairs: int) -> np.ndarray:
             Option("ranks"), " must be whole numbers, with 1 for the top of each list."
         )
     return ranks.astype(np.int64, copy=False)
-
-
-def _graph_and_groups(
-    adjacency: Any, sensitive_features: Any, directed: bool
-) -> tuple[sparse.csr_array | None, Groups]:
-    """Return the graph, if there is one, and the groups of its nodes, certain or not."""
-    if isinstance(sensitive_features, Probabilities) and adjacency is not None:
-        _, frame = align_with_graph(adjacency, sensitive_features=sensitive_features.frame)
-        sensitive_features = Probabilities(frame)
-    groups = uncertain_groups(sensitive_features)
-    if groups is None and adjacency is not None:
-        return graph_with_groups(adjacency, sensitive_features, directed=directed)
-    if groups is None:
-        groups = encode_groups(by_node_number(sensitive_features, "sensitive_features"))
-    elif groups.probabilities is not None and (groups.probabilities.max(axis=1) == 1).all():
-        groups = replace(groups, probabilities=None)  # Certain groups are labels.
-    return _graph(adjacency, len(groups), directed), groups
 
 
 def _items_of(item_groups: Any, all_links: list[Any]) -> Items:

@@ -60,7 +60,7 @@ class Concentration:
 
 @dataclass(frozen=True, kw_only=True)
 class RecommendationAudit(Findings):
-    """Whom top-k lists show to whom. docs/link-audit.md explains each figure.
+    """Whom top-k lists show to whom. docs/list-measures.md explains each figure.
 
     With several attributes, `attributes` treats each on its own, and the other fields on groups
     are about their intersections. For lists of items, the cross-group shares are None.

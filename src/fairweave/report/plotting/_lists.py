@@ -11,11 +11,11 @@ from fairweave import audit
 from fairweave.report._chart import Axis, Chart, Series
 from fairweave.report._chart_data import largest, segments_of
 from fairweave.report._colors import BLUE, GRAY, ORANGE
-from fairweave.report._link_plots import list_shares
+from fairweave.report._link_plots import list_shares, recall_curve
 from fairweave.report.plotting._shapes import Bars, BarSeries, Charts, stacked_bars
 
 if TYPE_CHECKING:
-    from fairweave.audit import AttributeLists, Audiences, Exposure, RecommendationAudit
+    from fairweave.audit import AttributeLists, Audiences, Exposure, ListTest, RecommendationAudit
     from fairweave.links import Recommendations
 
 N_CURVE_POINTS = 21
@@ -35,9 +35,16 @@ def list_charts(after: RecommendationAudit, before: RecommendationAudit | None =
         earlier = before.item_exposure[at].by_group if before else ()
         charts[f"item_exposure{suffix}"] = exposure_bars(items.by_group, earlier)
     if after.by_rank:
-        charts["places"] = list_shares(audit.ListsAudit(after.k, after, before))
+        charts["places"] = list_shares(audit.ListComparison(after, before))
     charts["concentration"] = _share_bars("Share", _concentration(after), _concentration(before))
     return charts
+
+
+def strength_charts(test: ListTest) -> Charts:
+    """Return the charts of a test on held-out links: each group's recall, and that by strength."""
+    tested = list_charts(test.comparison.after, test.comparison.before)
+    by_group = {name: chart for name, chart in tested.items() if name.startswith("recall")}
+    return by_group | {"strength": recall_curve(test)}
 
 
 def _attribute_charts(after: AttributeLists, before: AttributeLists | None) -> Charts:

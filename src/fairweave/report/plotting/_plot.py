@@ -39,7 +39,10 @@ def charts_of(result: Any) -> Charts:
         case report.LinksReport(findings=findings, settings=settings):
             criterion = settings.get("criterion", "independence")
             held_out = _links.held_out_charts(findings.held_out, criterion)
-            return charts_of(findings.lists) | held_out | charts_of(findings.structure)
+            lists = charts_of(findings.lists) | _lists.strength_charts(result.test)
+            return lists | held_out | charts_of(findings.structure)
+        case report.ListsReport(test=test) if test is not None:
+            return charts_of(result.findings) | _lists.strength_charts(test)
         case report.RepairReport(
             after=audit.LinkAudit() as after, before=audit.LinkAudit() as before
         ):
@@ -62,6 +65,8 @@ def charts_of(result: Any) -> Charts:
             return _lists.list_charts(result)
         case audit.ListComparison():
             return _lists.list_charts(result.after, result.before)
+        case audit.ListTest():
+            return charts_of(result.comparison) | _lists.strength_charts(result)
         case audit.ListsAudit():
             return _lists.list_charts(result.fair, result.unrepaired)
         case audit.HeldOutAudit():
