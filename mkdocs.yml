@@ -63,6 +63,7 @@ nav:
       - links.md
       - rerank.md
       - recommend.md
+      - list-audit.md
       - reproduction.md
   - Choices:
       - criteria.md
@@ -82,6 +83,7 @@ nav:
       - link-methods.md
       - item-methods.md
       - fairadj.md
+      - list-measures.md
       - link-audit.md
   - Measurements:
       - benchmarks.md

@@ -110,7 +110,7 @@ def test_blocked_pairs_are_shown_in_neither_direction(run):
 
 
 def test_a_rule_that_cannot_be_met_is_said_once(run):
-    output = run(LINKS + "--max-shown 1 --k 3")
+    output = run(LINKS + "--max-shown 6 --k 3")
     assert "Not met: Shown more often than their cap" in output.out
     assert "cannot meet" not in output.err
     assert report()["misses"][-1] in Path("out/report.html").read_text()

@@ -76,7 +76,7 @@ def read_list_files(
     if held_out is not None:
         tested, sides, other = reader.read_pairs(held_out, sides)
         notes += [f"The held-out links are the {other.n_pairs:,} of {other.name}.", *other.notes]
-    summary = replace(summary, notes=(*summary.notes, *notes))
+    summary = replace(summary, notes=tuple(dict.fromkeys([*summary.notes, *notes])))
     return ListFiles(later, earlier, links, tested, sides, summary)
 
 
