@@ -146,6 +146,8 @@ class Candidates(NamedTuple):
 
     def take(self, rows: np.ndarray) -> Self:
         """Return these rows, in this order."""
+        if len(rows) == len(self.sources) and np.array_equal(rows, np.arange(len(rows))):
+            return self
         starts = self.indptr[rows]
         lengths = self.indptr[rows + 1] - starts
         indptr = _indptr_of(lengths)

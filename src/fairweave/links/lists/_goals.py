@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from fairweave._inputs.pairs import COMPARED_TYPES, CROSS, N_PAIR_TYPES, SAME
+from fairweave._inputs.pairs import COMPARED_TYPES, CROSS, N_PAIR_TYPES, NO_GROUP, SAME
 from fairweave.errors import InputError, Option
 from fairweave.links.lists._candidates import Candidates
 from fairweave.links.lists._cap import CapRule
@@ -209,8 +209,9 @@ def _cross_shares(
         shares = 1 - share_of(due, labels.known_peers @ due)
     if options.criterion == "separation" and parity.recall_by_rank is not None:
         # One factor for all labels sends as many entries into each group as out of it.
-        overall = parity.by_source[population.typing.source_groups >= 0].mean()
-        shares = shares * share_for_equal_recall(parity.recall_by_rank, options.k) / overall
+        has_group = population.typing.source_groups != NO_GROUP
+        overall = share_of(parity.by_source[has_group].sum(), has_group.sum())
+        shares = share_of(shares * share_for_equal_recall(parity.recall_by_rank, options.k), overall)
     return shares.clip(0, 1)
 
 
