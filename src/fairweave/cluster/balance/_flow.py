@@ -43,15 +43,22 @@ class _Network(NamedTuple):
 
 
 class _Moves(NamedTuple):
-    """For each cell and other cluster, a heap of the cell's rows by the cost of moving there.
+    """For each cell and target cluster, the cell's row that is cheapest to move there.
 
-    A row that has left its cell stays in the heaps until it comes to the top.
+    Few of these rows ever leave. Only when one has left, or ties with another, do the cell's rows
+    get a heap by the cost of that move. A row that has left stays in it until it comes to the top.
     """
 
-    extra_costs: np.ndarray  # (target cluster, slot)
-    rows: np.ndarray  # (target cluster, slot)
-    starts: np.ndarray  # Each cell's first slot.
-    lengths: np.ndarray  # (cell, target cluster)
+    best_costs: np.ndarray  # (cell, target)
+    best_rows: np.ndarray  # (cell, target): -1 where only a heap can tell.
+    lengths: np.ndarray  # (cell, target): of the heap, or for the cell's own cluster, of `members`.
+    bases: np.ndarray  # (cell, target): where the heap begins, or -1.
+    members: np.ndarray  # Each cell's first rows, and then those that came to it.
+    starts: np.ndarray  # Where each cell's members begin. Each of its heaps has as much room.
+    n_first: np.ndarray  # (cell,)
+    heap_costs: np.ndarray
+    heap_rows: np.ndarray
+    heaps_end: np.ndarray  # One number: where the next heap will begin.
 
 
 class _Search(NamedTuple):
@@ -127,7 +134,7 @@ def balanced_assignment(
     search = _empty_search(prices.size, n_clusters)
     while n_to_move := network.surplus[network.surplus > 0].sum():
         room = min(n_to_move, n_rows // low.size + _SPARE_ROOM)
-        moves = _empty_moves(count_cells(labels, codes, shape) + room)
+        moves = _empty_moves(count_cells(labels, codes, shape), room)
         _fill_moves(cost, codes, labels, moves)
         _move_surplus(cost, network, moves, search, labels)
         if network.surplus[network.surplus > 0].sum() == n_to_move:
@@ -150,14 +157,22 @@ def _initial_network(
     return _Network(low.ravel(), high.ravel(), flow.ravel(), surplus.ravel(), prices.reshape(-1))
 
 
-def _empty_moves(capacities: np.ndarray) -> _Moves:
-    n_clusters = capacities.shape[1]
-    starts = np.r_[0, np.cumsum(capacities)]
+def _empty_moves(counts: np.ndarray, spare_room: int) -> _Moves:
+    n_clusters = counts.shape[1]
+    shape = counts.size, n_clusters
+    starts = np.zeros(counts.size + 1, np.int64)
+    np.cumsum(counts + spare_room, out=starts[1:])
     return _Moves(
-        extra_costs=np.empty((n_clusters, starts[-1])),
-        rows=np.empty((n_clusters, starts[-1]), np.int32),
+        best_costs=np.full(shape, np.inf),
+        best_rows=np.full(shape, -1, np.int32),
+        lengths=np.zeros(shape, np.int32),
+        bases=np.full(shape, -1),
+        members=np.empty(starts[-1], np.int32),
         starts=starts,
-        lengths=np.zeros((capacities.size, n_clusters), np.int64),
+        n_first=counts.ravel(),
+        heap_costs=np.empty(n_clusters * starts[-1]),
+        heap_rows=np.empty(n_clusters * starts[-1], np.int32),
+        heaps_end=np.zeros(1, np.int64),
     )
 
 
@@ -188,32 +203,65 @@ def _choose_cheapest(
 
 @hot_kernel
 def _fill_moves(cost: np.ndarray, codes: np.ndarray, labels: np.ndarray, moves: _Moves) -> None:
-    extra_costs, rows, starts, lengths = moves
+    best_costs, best_rows, lengths = moves.best_costs, moves.best_rows, moves.lengths
+    members, starts = moves.members, moves.starts
     n_clusters = cost.shape[1]
     for row in range(len(cost)):
-        cell = codes[row] * n_clusters + labels[row]
+        own = labels[row]
+        cell = codes[row] * n_clusters + own
+        members[starts[cell] + lengths[cell, own]] = row
+        own_cost = cost[row, own]
         for target in range(n_clusters):
-            slot = starts[cell] + lengths[cell, target]
-            extra_costs[target, slot] = cost[row, target] - cost[row, labels[row]]
-            rows[target, slot] = row
-            lengths[cell, target] += target != labels[row]
-    for cell in range(len(lengths)):
-        for target in range(n_clusters):
-            length = lengths[cell, target]
-            for at in range(length // 2 - 1, -1, -1):
-                sift_down(extra_costs[target], rows[target], starts[cell], length, at, at)
+            extra_cost = cost[row, target] - own_cost
+            lengths[cell, target] += 1
+            if extra_cost <= best_costs[cell, target]:
+                best_rows[cell, target] = row if extra_cost < best_costs[cell, target] else -1
+                best_costs[cell, target] = extra_cost
 
 
 @hot_step
-def _shortest_paths(network: _Network, moves: _Moves, search: _Search, labels: np.ndarray) -> int:
+def _find_best_row(
+    cost: np.ndarray, moves: _Moves, cell: int, target: int, labels: np.ndarray
+) -> None:
+    """Look in the heap for the cheapest row that is still in the cell. Make the heap if need be."""
+    keys, rows = moves.heap_costs, moves.heap_rows
+    own = cell % cost.shape[1]
+    length = signed(moves.lengths[cell, target])
+    base = moves.bases[cell, target]
+    top = signed(0)  # A literal 0 would compile the heap's steps once more.
+    if base < 0:
+        base = moves.bases[cell, target] = moves.heaps_end[0]
+        start = moves.starts[cell]
+        moves.heaps_end[0] += moves.starts[cell + 1] - start
+        for at in range(length):
+            row = rows[base + at] = moves.members[start + at]
+            keys[base + at] = cost[row, target] - cost[row, own]
+        # In two steps, so that ties fall as if the heap had been there from the start.
+        n_first = moves.n_first[cell]
+        for at in range(n_first // 2 - 1, -1, -1):
+            sift_down(keys, rows, base, n_first, at, at)
+        for at in range(n_first, length):
+            push(keys, rows, base, at, keys[base + at], signed(rows[base + at]))
+    while length and labels[rows[base]] != own:
+        length -= 1
+        sift_down(keys, rows, base, length, top, length)
+    moves.lengths[cell, target] = length
+    moves.best_costs[cell, target] = keys[base] if length else np.inf
+    moves.best_rows[cell, target] = rows[base] if length else -1
+
+
+@hot_step
+def _shortest_paths(
+    cost: np.ndarray, network: _Network, moves: _Moves, search: _Search, labels: np.ndarray
+) -> int:
     """Run Dijkstra's algorithm from all nodes with a surplus, and add the distances to the prices.
 
     Fills `search.sinks`, and returns their number.
     """
     low, high, flow, surplus, prices = network
-    extra_costs, rows, starts, lengths = moves
+    best_costs, best_rows = moves.best_costs, moves.best_rows
     queue_distances, queue_nodes, distance, previous, sinks = search
-    n_cells, n_clusters = lengths.shape
+    n_cells, n_clusters = best_costs.shape
     top = signed(0)  # A literal 0 would compile the heap's steps once more.
 
     n_queued = signed(0)
@@ -250,14 +298,11 @@ def _shortest_paths(network: _Network, moves: _Moves, search: _Search, labels: n
                 other = node - cluster + branch
                 if distance[other] <= reached:
                     continue
-                base = starts[node]
-                n_left = lengths[node, branch]
-                while n_left and labels[rows[branch, base]] != cluster:
-                    n_left -= 1
-                    sift_down(extra_costs[branch], rows[branch], base, n_left, top, n_left)
-                lengths[node, branch] = n_left
-                length = extra_costs[branch, base]
-                is_open = n_left > 0
+                row = best_rows[node, branch]
+                if row < 0 or labels[row] != cluster:
+                    _find_best_row(cost, moves, node, branch, labels)
+                length = best_costs[node, branch]
+                is_open = True  # Without a row, the length is infinite.
             further = reached + max(length + prices[node] - prices[other], 0.0)
             if is_open and further < distance[other]:
                 distance[other] = further
@@ -273,19 +318,28 @@ def _shortest_paths(network: _Network, moves: _Moves, search: _Search, labels: n
 @hot_step
 def _move_row(cost: np.ndarray, moves: _Moves, origin: int, cell: int, labels: np.ndarray) -> bool:
     """Move the cheapest row from cell `origin` to `cell`. Return whether that fills its heaps."""
-    extra_costs, rows, starts, lengths = moves
-    n_clusters = cost.shape[1]
-    cluster = cell % n_clusters
-    row = signed(rows[cluster, starts[origin]])
+    best_costs, best_rows, lengths, bases = moves[:4]
+    cluster = cell % cost.shape[1]
+    row = signed(best_rows[origin, cluster])
     labels[row] = cluster
+    start = moves.starts[cell]
+    room = moves.starts[cell + 1] - start
+    if lengths[cell, cluster] < room:  # Otherwise every target has its heap already.
+        moves.members[start + lengths[cell, cluster]] = row
+        lengths[cell, cluster] += 1
     is_full = False
-    for target in range(n_clusters):
-        if target != cluster:
-            extra_cost = cost[row, target] - cost[row, cluster]
-            length = lengths[cell, target]
-            push(extra_costs[target], rows[target], starts[cell], length, extra_cost, row)
-            lengths[cell, target] += 1
-            is_full |= starts[cell] + length + 1 == starts[cell + 1]
+    for target in range(cost.shape[1]):
+        if target == cluster:
+            continue
+        extra_cost = cost[row, target] - cost[row, cluster]
+        if bases[cell, target] >= 0:
+            length = signed(lengths[cell, target])
+            push(moves.heap_costs, moves.heap_rows, bases[cell, target], length, extra_cost, row)
+        if extra_cost < best_costs[cell, target]:
+            best_costs[cell, target] = extra_cost
+            best_rows[cell, target] = row
+        lengths[cell, target] += 1
+        is_full |= lengths[cell, target] == room
     return is_full
 
 
@@ -301,7 +355,7 @@ def _move_surplus(
     is_full = False
     n_found = 1
     while n_found and not is_full:
-        n_found = _shortest_paths(network, moves, search, labels)
+        n_found = _shortest_paths(cost, network, moves, search, labels)
         for sink in search.sinks[:n_found]:
             source = sink
             while previous[source] >= 0 and distance[source] != used:
