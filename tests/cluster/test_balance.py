@@ -33,7 +33,7 @@ def least_cost(cost, codes, sizes, tolerance):
     seed=st.integers(0, 10**6),
     n=st.integers(1, 120),
     c=st.integers(1, 6),
-    n_groups=st.integers(1, 5),
+    n_groups=st.integers(1, 5) | st.just(60),  # Many cells take the search from one source.
     tolerance=st.sampled_from([0, 0, 0.25, 3]),
     has_ties=st.booleans(),
     is_warm=st.booleans(),

@@ -19,6 +19,8 @@ from fairweave.cluster.balance._heap import push, sift_down
 from fairweave.errors import InputError
 
 _SPARE_ROOM = 64  # Rows that a cell can gain, beyond an even share, before its heaps are rebuilt.
+_FEW_CELLS = 100  # With more, a search of the whole network finds too few paths for its cost.
+_ALL_SOURCES = -1
 
 
 class NoAssignmentError(InputError):
@@ -69,6 +71,8 @@ class _Search(NamedTuple):
     distance: np.ndarray  # For each node.
     previous: np.ndarray  # For each node, or -1 at the start of a path.
     sinks: np.ndarray  # The nodes that lack a row, nearest first.
+    visited: np.ndarray  # The nodes whose distance is finite,
+    n_visited: np.ndarray  # and their number.
 
 
 def cheapest(cost: np.ndarray, codes: np.ndarray, prices: np.ndarray) -> np.ndarray:
@@ -181,9 +185,11 @@ def _empty_search(n_nodes: int, n_clusters: int) -> _Search:
     return _Search(
         queue_distances=np.empty(most_edges),
         queue_nodes=np.empty(most_edges, np.int32),
-        distance=np.empty(n_nodes),
+        distance=np.full(n_nodes, np.inf),
         previous=np.empty(n_nodes, np.int64),
         sinks=np.empty(n_nodes, np.int64),
+        visited=np.empty(n_nodes, np.int64),
+        n_visited=np.zeros(1, np.int64),
     )
 
 
@@ -252,39 +258,54 @@ def _find_best_row(
 
 @hot_step
 def _shortest_paths(
-    cost: np.ndarray, network: _Network, moves: _Moves, search: _Search, labels: np.ndarray
+    cost: np.ndarray,
+    network: _Network,
+    moves: _Moves,
+    search: _Search,
+    labels: np.ndarray,
+    source: int,
 ) -> int:
-    """Run Dijkstra's algorithm from all nodes with a surplus, and add the distances to the prices.
+    """Run Dijkstra's algorithm, and add the distances to the prices.
 
-    Fills `search.sinks`, and returns their number.
+    It runs from `_ALL_SOURCES`, the nodes with a surplus, to all nodes that lack a row, or else
+    from one `source` to the nearest of those. Fills `search.sinks`, and returns their number.
     """
     low, high, flow, surplus, prices = network
     best_costs, best_rows = moves.best_costs, moves.best_rows
-    queue_distances, queue_nodes, distance, previous, sinks = search
+    queue_distances, queue_nodes, distance, previous, sinks, visited, _ = search
     n_cells, n_clusters = best_costs.shape
+    is_local = source != _ALL_SOURCES
     top = signed(0)  # A literal 0 would compile the heap's steps once more.
 
+    for at in range(search.n_visited[0]):
+        distance[visited[at]] = np.inf
     n_queued = signed(0)
-    n_sinks = 0
-    for node in range(len(distance)):
-        distance[node] = 0.0 if surplus[node] > 0 else np.inf
-        previous[node] = -1
-        queue_distances[n_queued] = 0.0
-        queue_nodes[n_queued] = node
-        n_queued += surplus[node] > 0
+    n_sinks = signed(is_local)
+    for node in range(max(source, 0), source + 1 if is_local else len(distance)):
         n_sinks += surplus[node] < 0
+        if surplus[node] > 0:
+            distance[node] = queue_distances[n_queued] = 0.0
+            previous[node] = -1
+            visited[n_queued] = queue_nodes[n_queued] = node
+            n_queued += 1
+    n_visited = n_queued
 
     n_found = 0
     reached = 0.0
+    nearest_sink = np.inf  # A local search need look no further.
     while n_queued and n_found < n_sinks:
         reached = queue_distances[top]
         node = signed(queue_nodes[top])
+        if reached >= nearest_sink:
+            n_found = 1
+            break
         n_queued -= 1
         sift_down(queue_distances, queue_nodes, top, n_queued, top, n_queued)
         if reached > distance[node]:
             continue
-        sinks[n_found] = node
-        n_found += surplus[node] < 0
+        if surplus[node] < 0:
+            sinks[n_found] = node
+            n_found += 1
         cluster = node % n_clusters
         for branch in range(n_clusters if node < n_cells else n_cells // n_clusters):
             length = 0.0
@@ -296,6 +317,10 @@ def _shortest_paths(
                 is_open = flow[node] < high[node]
             else:  # To the same group's cell in another cluster, by the cheapest row to move.
                 other = node - cluster + branch
+                # If the best row has left, the next costs no less.
+                least = reached + best_costs[node, branch] + prices[node] - prices[other]
+                if is_local and least >= min(distance[other], nearest_sink):
+                    continue
                 if distance[other] <= reached:
                     continue
                 row = best_rows[node, branch]
@@ -304,14 +329,21 @@ def _shortest_paths(
                 length = best_costs[node, branch]
                 is_open = True  # Without a row, the length is infinite.
             further = reached + max(length + prices[node] - prices[other], 0.0)
-            if is_open and further < distance[other]:
+            if is_open and further < min(distance[other], nearest_sink):
+                if distance[other] == np.inf:
+                    visited[n_visited] = other
+                    n_visited += 1
                 distance[other] = further
                 previous[other] = node
                 push(queue_distances, queue_nodes, top, n_queued, further, other)
                 n_queued += 1
+                if is_local and surplus[other] < 0:
+                    nearest_sink = further
+                    sinks[0] = other
 
-    for node in range(len(prices)):
-        prices[node] += min(distance[node] - reached, 0.0)
+    for at in range(n_visited):
+        prices[visited[at]] += min(distance[visited[at]] - reached, 0.0)
+    search.n_visited[0] = n_visited
     return n_found
 
 
@@ -354,8 +386,11 @@ def _move_surplus(
     used = -1.0  # In place of the distance of a node that a path has passed.
     is_full = False
     n_found = 1
+    start = signed(0 if n_cells > _FEW_CELLS else _ALL_SOURCES)
     while n_found and not is_full:
-        n_found = _shortest_paths(cost, network, moves, search, labels)
+        while start != _ALL_SOURCES and start + 1 < len(surplus) and surplus[start] <= 0:
+            start += 1
+        n_found = _shortest_paths(cost, network, moves, search, labels, start)
         for sink in search.sinks[:n_found]:
             source = sink
             while previous[source] >= 0 and distance[source] != used:
