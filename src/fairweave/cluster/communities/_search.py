@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -15,6 +16,14 @@ from fairweave.cluster.multilevel._search import Candidate, MultilevelSearch
 
 MOST_FOUND = 32
 _SMALL_GRAPH = 50_000  # edges. Below this, more starts and cycles take hardly any time.
+_ROUNDED_NODES = 2_000  # in all runs together. On few nodes, the rounding can change which is best.
+
+
+class _Run(NamedTuple):
+    """One start, as far as it has come."""
+
+    search: MultilevelSearch
+    best: Candidate
 
 
 def best_communities(
@@ -35,21 +44,30 @@ def best_communities(
     objective = CutObjective(float(resolution))
     is_small = graph.nnz < 2 * _SMALL_GRAPH
     n_cycles = 3 if is_small else 2
+    fewest_runs = max(2, _ROUNDED_NODES // len(finest.sizes))
 
-    def run(rng: np.random.Generator) -> tuple[MultilevelSearch, Candidate]:
+    def start(rng: np.random.Generator) -> _Run:
         if n_clusters is None:
             n_found, labels = _find_clusters(finest, objective, constraints, rng)
             search = MultilevelSearch(finest, objective, n_found, constraints_for(n_found), rng)
-            return search, search.improved(search.from_labels(labels), n_cycles - 1)
+            return _Run(search, search.from_labels(labels))
         search = MultilevelSearch(finest, objective, n_clusters, constraints, rng)
-        return search, search.improved(search.from_scratch(), n_cycles)
+        return _Run(search, search.from_scratch())
 
-    runs = each(run, rng.spawn(n_init or (6 if is_small else 2)))
+    runs = each(start, rng.spawn(n_init or (6 if is_small else 2)))
+    for _ in range(n_cycles - (n_clusters is None)):
+        # The worse half of the starts seldom catch up.
+        runs.sort(key=lambda run: run.best.value)
+        runs = each(_improved, runs[: max(len(runs) // 2, fewest_runs)])
     if constraints.amounts is not None:  # The integer program is too slow to run for each.
-        runs = [min(runs, key=lambda run: run[1].value)]
-    results = each(lambda run: MultilevelSearch.finished(*run), runs)
+        runs = [min(runs, key=lambda run: run.best.value)]
+    results = each(lambda run: run.search.finished(run.best), runs)
     value, labels = min(results, key=lambda result: result[0])
     return -2 * value / float(finest.volumes.sum()), constraints.of_rows(labels)
+
+
+def _improved(run: _Run) -> _Run:
+    return run._replace(best=run.search.improved(run.best, 1))
 
 
 def _find_clusters(
