@@ -55,6 +55,15 @@ class Problem:
         units = [self.masses[rows].sum() for rows in rows_by_key(self.together)]
         return max([self.masses.max(), *units]) * (1 if self.is_certain else 2)
 
+    def aim(self):
+        """Return the allowance that comes first: without weights, that of the median row's unit."""
+        if self.weights is not None:
+            return self.allowance()
+        unit_sizes = np.ones(len(self.X))
+        for rows in rows_by_key(self.together):
+            unit_sizes[rows] = len(rows)
+        return np.sort(unit_sizes)[(len(self.X) - 1) // 2] * (1 if self.is_certain else 2)
+
     def size_limits(self, k):
         n = len(self.X)
         low = n // k if isinstance(self.size_min, str) else self.size_min or 1
@@ -136,7 +145,7 @@ def worst_gap(problem, labels):
     return gaps.max() / problem.allowance()
 
 
-def cheapest_labels(problem, costs, seconds=np.inf):
+def cheapest_labels(problem, costs, seconds=np.inf, allowance=None):
     """Return the cheapest labels that keep every promise, or None. A variable is (row, cluster)."""
     n, k = costs.shape
 
@@ -144,7 +153,7 @@ def cheapest_labels(problem, costs, seconds=np.inf):
         return LinearConstraint(sparse.kron(np.atleast_2d(rows), sparse.eye_array(k)), low, high)
 
     amounts, targets = problem.excess()
-    room = (1 - 1e-4) * problem.allowance()
+    room = (1 - 1e-4) * (allowance or problem.allowance())
     constraints = [
         LinearConstraint(sparse.kron(sparse.eye_array(n), np.ones((1, k))), 1, 1),
         in_each_cluster(np.ones(n), *problem.size_limits(k)),

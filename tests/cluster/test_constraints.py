@@ -86,12 +86,27 @@ def test_very_uneven_weights_match_the_exact_program():
     assert_near_the_exact_cost(problem)
 
 
+@pytest.mark.parametrize("clusterer", CLUSTERERS)
+def test_one_pair_leaves_the_counts_within_one_row(clusterer):
+    together = np.r_[0, 0, np.full(298, np.nan)]
+    drawn = random_problem(0, 300)
+    problem = Problem(drawn.X, 4, drawn.attributes[:, :1], together=together)
+    labels = fit(clusterer, problem).labels_
+    assert labels[0] == labels[1]
+    assert worst_gap(problem, labels) * problem.allowance() < 1
+
+
 def assert_near_the_exact_cost(problem):
     model = fit(FairKMeans, problem)
     assert_keeps_all(problem, model.labels_)
     costs = model.transform(problem.X) ** 2 * problem.masses[:, None]
     rows = np.arange(len(costs))
-    own, exact = model.labels_, cheapest_labels(problem, costs)
+    own = model.labels_
+    exact = cheapest_labels(problem, costs, allowance=problem.aim())
+    if exact is None:
+        exact = cheapest_labels(problem, costs)
+    else:
+        assert worst_gap(problem, own) * problem.allowance() < problem.aim()
     assert costs[rows, own].sum() <= 1.01 * costs[rows, exact].sum()
 
 

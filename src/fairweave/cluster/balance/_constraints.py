@@ -22,6 +22,7 @@ from fairweave.metrics import gap_beyond_tolerance, guarantee_allowance
 _MOST_RELAXED_GROUPS = 64
 _SECONDS_TO_BALANCE = 20.0
 _SECONDS_TO_COME_NEAR = 10.0
+_SECONDS_TO_MEET_AIM = 5.0
 
 
 class Csr(NamedTuple):
@@ -70,9 +71,10 @@ class Constraints:
         None if each row is a unit.
     row_weights : ndarray of shape (n_rows,), optional
         The mass of each row. None means all 1.
-    time_limit, nearest_time_limit : TimeLimit
-        For the integer programs that look for balanced labels, and for those that then look for
-        the nearest. All constraints that derive from these share them.
+    time_limit, nearest_time_limit, aim_time_limit : TimeLimit
+        For the integer programs that look for balanced labels, for those that then look for the
+        nearest, and for those that first try for the `aim`. All constraints that derive from these
+        share them.
     """
 
     codes: np.ndarray
@@ -89,6 +91,7 @@ class Constraints:
     row_weights: np.ndarray | None = None
     time_limit: TimeLimit = field(default_factory=lambda: TimeLimit(_SECONDS_TO_BALANCE))
     nearest_time_limit: TimeLimit = field(default_factory=lambda: TimeLimit(_SECONDS_TO_COME_NEAR))
+    aim_time_limit: TimeLimit = field(default_factory=lambda: TimeLimit(_SECONDS_TO_MEET_AIM))
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -117,6 +120,14 @@ class Constraints:
     def groups_overlap(self) -> bool:
         """Whether a typical unit is in several of the groups that the searches steer by."""
         return self.amounts is not None and self.steered_amounts.nnz >= 2 * len(self)
+
+    @cached_property
+    def aim(self) -> float:
+        """The allowance to try for first: that of the typical row's unit, not of the largest."""
+        if self.sizes is None or self.is_weighted:
+            return self.allowance
+        typical_size = np.quantile(np.repeat(self.sizes, self.sizes), 0.5, method="lower")
+        return self.allowance * float(typical_size) / float(self.sizes.max())
 
     @cached_property
     def steers_by_codes(self) -> bool:

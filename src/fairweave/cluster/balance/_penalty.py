@@ -91,7 +91,7 @@ def new_penalty(
     clusters["size_max"] = constraints.size_max
     clusters["miss"] = np.inf
     clusters["boost"] = 1
-    unit = min(constraints.allowance, _LARGE_UNIT * mass / len(constraints))
+    unit = min(constraints.aim, _LARGE_UNIT * mass / len(constraints))
     return Penalty(
         counts=np.zeros(shape),
         multipliers=np.zeros(shape),

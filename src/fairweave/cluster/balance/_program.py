@@ -5,6 +5,8 @@ moves into and out of each (group, cluster) are offered, and more if those do no
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +23,7 @@ _FEW_MOVES = 2_000
 _TINY_MOVES = 400  # With so few, the solver also branches on all of them.
 _MOST_MOVES = 30_000
 _MOST_DENSE_ENTRIES = 500_000
+_POOLS_FOR_AIM = 2
 
 
 class Pool(NamedTuple):
@@ -83,6 +86,19 @@ def solve_program(
         return labels
     nearest = program.solve(nearest=True)
     return labels if nearest is None else nearest
+
+
+def solve_for_aim(
+    labels: np.ndarray, pools: Iterator[tuple[Pool, int]], constraints: Constraints, scale: float
+) -> np.ndarray | None:
+    """As `solve_program`, within the constraints' tighter `aim`. None unless that comes easily."""
+    tight = replace(constraints, allowance=constraints.aim, time_limit=constraints.aim_time_limit)
+    for pool, n_spare in islice(pools, _POOLS_FOR_AIM):
+        program = _MovesProgram(labels, pool, n_spare, tight, scale)
+        solved = program.solve(fixed_targets=not program.is_thorough)
+        if solved is not None or program.is_complete:
+            return solved
+    return None
 
 
 class _MovesProgram:

@@ -13,7 +13,13 @@ from fairweave.cluster.balance._flow import (
     count_cells,
 )
 from fairweave.cluster.balance._penalty import Penalty
-from fairweave.cluster.balance._program import Pool, conflicted_units, is_tiny, solve_program
+from fairweave.cluster.balance._program import (
+    Pool,
+    conflicted_units,
+    is_tiny,
+    solve_for_aim,
+    solve_program,
+)
 from fairweave.cluster.balance._sizes import within_limits
 
 _SPARE_ROWS = 48  # Each cell offers this many units more than it could need,
@@ -79,6 +85,10 @@ def round_to_guarantee(
             costs = costs_of(units)
             yield Pool(units, costs, penalty.net_costs(costs, constraints, units)), n_spare
 
+    if constraints.aim < constraints.allowance:
+        solved = solve_for_aim(labels, pools(), constraints, scale)
+        if solved is not None:
+            return solved
     return solve_program(labels, pools(), constraints, scale)
 
 
