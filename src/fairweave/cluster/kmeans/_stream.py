@@ -6,9 +6,10 @@ the centres have come to rest, a pass whose shortlists suffice gives the exact g
 """
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count
+from functools import partial
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,6 +36,7 @@ _SHORTEST_LIST = 256
 _LISTED_BYTES = 2**28  # Lists are shorter where they would take more.
 _TOL = 1e-4  # The centres rest once a step gains less than this share of the sum of squares.
 _MOST_STEPS = 10
+_WAVE_GROWTH = 4
 _TIE_BREAK = 1e-6  # of the rows' variance
 
 _log = logging.getLogger("fairweave")
@@ -219,8 +221,9 @@ def _run_pass(stream: RowStream, rule: _Rule, length: int) -> tuple[_Totals, Row
     totals = _Totals(np.zeros(limits.shape[1:3], np.int64), np.zeros(rule.centres.shape), 0.0)
     listed: list[RowBlock] = []
     # Each task takes the limits as they are when it is sent. They only spare rows the journey.
-    tasks = ((part, limits) for part in stream.parts)
-    for part_totals, rows in side_by_side(_sweep_part, (stream.read, rule, length), tasks):
+    waves = (((part, limits) for part in wave) for wave in _waves(stream.parts))
+    sweep = partial(side_by_side, _sweep_part, (stream.read, rule, length))
+    for part_totals, rows in chain.from_iterable(map(sweep, waves)):
         totals = totals.plus(part_totals)
         listed.append(rows)
         kept, *new = (len(block.numbers) for block in listed)
@@ -231,6 +234,16 @@ def _run_pass(stream: RowStream, rule: _Rule, length: int) -> tuple[_Totals, Row
             limits = shortlists.limits
     candidates = _joined(listed)
     return totals, candidates, _shortlist(candidates, rule, no_limits, length)[1]
+
+
+def _waves(parts: Sequence[Any]) -> Iterator[Sequence[Any]]:
+    """Yield ever longer runs of parts, so that many workers do not all begin without limits."""
+    start = 0
+    stop = _WAVE_GROWTH
+    while start < len(parts):
+        yield parts[start:stop]
+        start = stop
+        stop *= _WAVE_GROWTH
 
 
 def _sweep_part(
