@@ -315,7 +315,8 @@ def _attributes(labels: Any) -> list[Attribute]:
 
 def _split_columns(labels: Any) -> tuple[list[Any], tuple[str, ...]]:
     """Return the one-dimensional columns of `labels`, and their names if they have any."""
-    labels = nw.from_native(labels, eager_only=True, allow_series=True, pass_through=True)
+    if not isinstance(labels, np.ndarray):  # narwhals is slow to find that it is no frame.
+        labels = nw.from_native(labels, eager_only=True, allow_series=True, pass_through=True)
     if isinstance(labels, nw.Series):
         return [labels], (str(labels.name),) if labels.name else ()
     if isinstance(labels, nw.DataFrame):

@@ -16,6 +16,11 @@ def as_points(X: Any, *, min_rows: int = 1) -> Points:
 
     Raises `InputError` with the row and column of the first cell that is not a finite number.
     """
+    is_matrix = type(X) is np.ndarray and X.ndim == 2 and X.size > 0
+    if is_matrix and X.dtype == np.float64 and X.flags.c_contiguous and len(X) >= min_rows:
+        _check_finite(X, None)  # The other checks would take longer than a small `predict`.
+        return X
+
     from sklearn.utils import check_array  # Importing it would double the time of an audit.
 
     if isinstance(X, np.matrix):
@@ -74,8 +79,10 @@ def _check_finite(X: Points, columns: list[str] | None) -> None:
 
 def in_column_order(X: Any, names: Any) -> Any:
     """Put a data frame's columns in the order of `names`, if it has exactly those."""
+    if names is None:
+        return X
     frame = nw.from_native(X, eager_only=True, pass_through=True)
-    if names is not None and isinstance(frame, nw.DataFrame) and set(frame.columns) == set(names):
+    if isinstance(frame, nw.DataFrame) and set(frame.columns) == set(names):
         return frame.select(list(names)).to_native()
     return X
 
