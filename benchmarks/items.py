@@ -139,9 +139,8 @@ def lastfm(n_splits=3):
         is_test = rng.random(len(pairs)) < 0.2
         return pairs[~is_test], as_matrix(pairs[~is_test], shape), as_matrix(pairs[is_test], shape)
 
-    heading(
-        "LastFM 15K", "Split", "Recall@10", "Of women", "Of men", "Largest audience gap, points"
-    )
+    recall_titles = ("Recall@10", "Of women", "Of men", "Share of strength 0's")
+    heading("LastFM 15K", "Split", *recall_titles, "Largest audience gap, points")
     for seed in range(n_splits):
         rng = np.random.default_rng(seed)
         train_pairs, train, test = split(pairs, rng)
@@ -153,10 +152,12 @@ def lastfm(n_splits=3):
             "FairRecommender, strength 0": all_lists(model.with_strength(0)),
             "FairRecommender, strength 1": all_lists(model),
         }
+        unrepaired = accuracy(found["FairRecommender, strength 0"], test)[0]
         for name, lists in found.items():
-            among = (sexes == sexes, sexes == "f", sexes == "m")
+            among = (slice(None), sexes == "f", sexes == "m")
             recalls = (f"{accuracy(lists[users], test[users])[0]:.4f}" for users in among)
-            row(name, seed, *recalls, audience_gap(lists, sexes == "f"))
+            share = f"{accuracy(lists, test)[0] / unrepaired:.1%}"
+            row(name, seed, *recalls, share, audience_gap(lists, sexes == "f"))
 
 
 def scale(n_users=1_000_000, n_items=100_000, n_interactions=20_000_000):

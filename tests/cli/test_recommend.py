@@ -143,6 +143,7 @@ def test_bad_input_gets_one_line_and_writes_nothing(run, change, options, messag
         ({"per_list": True}, "take no per_list"),
         ({"id": "userId"}, "id needs users"),
         ({"weight": False, "min_weight": 3}, "min_weight needs a column"),
+        ({"item_group": "genre", "item_id": "movieId"}, "needs items"),
         ({"k": 0}, "k must be"),
     ],
 )

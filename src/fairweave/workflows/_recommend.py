@@ -145,7 +145,7 @@ def recommend(
     rules = pop_options(options, ListRules)
     if users is None and id is not None:
         raise OptionError(Option("id"), " needs ", Option("users"), ".")
-    if items is None and item_group:
+    if items is None and item_group and options.get("item_id") is None:
         items = interactions
     reader = PairReader.from_keywords(None, columns, id, options)
     reader = reader.with_items(interactions if users is None else users, items, item_group, options)

@@ -44,6 +44,7 @@ _KEY_EXPONENT = 0.25  # Of the shortlisted item's degree. Halfway between a coun
 _LOW_PASS_SCALE = 30  # Responses above 1 / this are on a logarithmic scale, like the other sums.
 _TINY = np.float32(1e-20)
 
+# Beside the filters: the second step, two cosines, two norms, and four about degrees and the user.
 N_SIGNALS = len(_FILTERS) + len(RANKS) + 9
 
 
@@ -69,7 +70,7 @@ class Shortlists(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ItemFilters:
-    """All that the filters need of the training data. Nothing in it is about one user.
+    """All that the filters need of the training data. It has no row for any user.
 
     Attributes
     ----------
@@ -234,7 +235,7 @@ class ItemFilters:
 
 
 def _leading_norms(vectors: np.ndarray) -> np.ndarray:
-    """Return each row's norm up to each rank but the first, in shape (rank, row). None is 0."""
+    """Return each row's norm up to each rank but the first, in shape (rank, row), above 0."""
     return np.stack([np.linalg.norm(vectors[:, :rank], axis=1) for rank in RANKS[1:]]) + 1e-9
 
 
