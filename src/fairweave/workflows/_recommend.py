@@ -5,7 +5,7 @@ import warnings
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -237,8 +237,10 @@ class _Rows(NamedTuple):
     def is_liked(self) -> np.ndarray:
         return np.ones(len(self.pairs), bool) if self.weights is None else self.weights > 0
 
-    def take(self, rows: np.ndarray) -> Self:
-        return self._make(None if array is None else array[rows] for array in self)
+    def take(self, rows: np.ndarray) -> "_Rows":
+        weights = None if self.weights is None else self.weights[rows]
+        times = None if self.times is None else self.times[rows]
+        return _Rows(self.pairs[rows], weights, times)
 
     def fit(
         self, model: FairRecommender, sides: dict[str, Any], blocked: np.ndarray | None
