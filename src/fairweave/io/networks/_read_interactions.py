@@ -13,9 +13,9 @@ from fairweave.errors import InputError, Option
 from fairweave.io.networks._cells import check_no_empty_id, numbers_in
 from fairweave.io.networks._edge_list import time_ranks
 from fairweave.io.networks._nodes import Nodes, NodeTable
-from fairweave.io.networks._pair_table import find_ends, read_pair_table
+from fairweave.io.networks._pair_table import find_ends, read_pair_table, with_ends_as_text
 from fairweave.io.networks._sides import ItemSource, Sides
-from fairweave.io.tables import Table, TableLike, read_table, remembering_pipes
+from fairweave.io.tables import Table, TableLike, remembering_pipes
 
 _WEIGHT_NAMES = ("weight", "rating", "stars", "count", "plays", "playcount", "quantity")
 _TIME_NAMES = ("timestamp", "time", "datetime", "date")
@@ -105,7 +105,7 @@ def read_interactions(
     ends = find_ends(table, source, target, taken, notes, two_sided=True)
     if shared := set(ends) & set(taken):
         raise InputError(f"{shared.pop()!r} holds ids, and cannot serve as another column too.")
-    table = _with_text_columns(interactions, table, [*ends, *group_columns], edge_options)
+    table = with_ends_as_text(interactions, table, [*ends, *group_columns], edge_options)
     if unused := [name for name in table.frame.columns if name not in (*ends, *taken)]:
         notes.append(f"Not used, as ratings or otherwise: {listed(unused)}.")
 
@@ -153,17 +153,6 @@ def _find_column(
         return table.column(named) if named else None
     usual = table.named_like(usual_names)
     return None if usual in [table.column(name) for name in taken if name] else usual
-
-
-def _with_text_columns(
-    file: TableLike, table: Table, names: Sequence[str], options: Mapping[str, Any] | None
-) -> Table:
-    """Return `table`, or read its `file` again unless just these columns were kept as text."""
-    columns = table.frame.columns
-    if set(names) == set(columns[:2]):
-        return table
-    changes = {"text_columns": list(map(columns.index, names)), "header": table.has_header}
-    return read_table(file, **{**(options or {}), **changes}).escaped()
 
 
 def _numbered(
