@@ -217,6 +217,13 @@ def test_first_places_outrank_a_cap_and_it_says_so():
     assert (times_shown(lists) <= np.maximum(n_firsts, 12)).all()
 
 
+@pytest.mark.parametrize("per_list", [False, True])
+def test_a_cap_that_cannot_be_met_shows_nobody_more_than_before(per_list):
+    with pytest.warns(MissedRulesWarning):
+        lists = rerank(max_shown=1, per_list=per_list)
+    assert (times_shown(lists) <= np.maximum(times_shown(PLAIN), 1)).all()
+
+
 def test_given_shares_of_the_exposure():
     shares = exposure_shares(rerank(k=10, exposure={2: 0.3}), GROUPS)
     assert shares[2] == pytest.approx(0.3, rel=0.05)

@@ -24,7 +24,7 @@ from fairweave.errors import InputError
 
 NOT_LABELS = "sensitive_features must hold one label, or one row of labels, per row."
 NO_PROBABILITIES = (
-    "This needs each row's group. Only the clusterers and the audits of clusters and scores take "
+    "This needs each row's group. Only the clusterers, the makers of lists and the audits take "
     "probabilities."
 )
 NO_GROUPS = (

@@ -211,7 +211,9 @@ def _cross_shares(
         # One factor for all labels sends as many entries into each group as out of it.
         has_group = population.typing.source_groups != NO_GROUP
         overall = share_of(parity.by_source[has_group].sum(), has_group.sum())
-        shares = share_of(shares * share_for_equal_recall(parity.recall_by_rank, options.k), overall)
+        shares = share_of(
+            shares * share_for_equal_recall(parity.recall_by_rank, options.k), overall
+        )
     return shares.clip(0, 1)
 
 

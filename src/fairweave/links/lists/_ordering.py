@@ -88,7 +88,7 @@ def _order(
             for column in range(codes.shape[1]):
                 key += weights[target, column] * prices[codes[target, column]]
             if by_position:
-                key = 0.0
+                key = np.float64(0)
             at = n_free
             while at and (keys[at - 1] < key or (keys[at - 1] == key and free[at - 1] > position)):
                 keys[at] = keys[at - 1]

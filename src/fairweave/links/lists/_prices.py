@@ -42,15 +42,30 @@ class Reading(NamedTuple):
         return np.maximum(self.low - self.values, self.values - self.high) - self.slack
 
 
+class _State(NamedTuple):
+    """For each price: itself, its step, the direction of its last move, and if it ever turned."""
+
+    prices: np.ndarray
+    steps: np.ndarray
+    directions: np.ndarray
+    has_turned: np.ndarray
+
+
 class PriceSearch:
     """The prices of one rule. A positive price raises its measure, and a negative one lowers it."""
 
     def __init__(self, n_prices: int, first_step: float, max_price: float) -> None:
-        self.prices = np.zeros(n_prices)
-        self._steps = np.full(n_prices, first_step)
-        self._directions = np.zeros(n_prices)
-        self._has_turned = np.zeros(n_prices, bool)
-        self._limits = (first_step * _SMALLEST_STEP, float(max_price))
+        steps = np.full(n_prices, first_step)
+        self._state = _State(
+            np.zeros(n_prices), steps, np.zeros(n_prices), np.zeros(n_prices, bool)
+        )
+        self._min_step = first_step * _SMALLEST_STEP
+        self._max_price = max_price
+
+    @property
+    def prices(self) -> np.ndarray:
+        """The prices after the last accepted step."""
+        return self._state.prices
 
     def propose(self, reading: Reading, only_broken: bool) -> int:
         """Work out each price's next step, and return how many are not settled.
@@ -58,35 +73,30 @@ class PriceSearch:
         Those are the prices whose rule is broken, or holds by more than its slack, which costs
         hits. With `only_broken`, the second kind stay and do not count.
         """
-        self._proposed = tuple(
-            map(np.copy, (self.prices, self._steps, self._directions, self._has_turned))
-        )
-        return _adjust(*reading, *self._proposed, *self._limits, only_broken)
-
-    def restart(self) -> None:
-        """Keep the prices, with steps that suit a small change of the problem."""
-        self._steps = np.maximum(self._steps, _RESTART_STEP * abs(self.prices))
-        self._has_turned[:] = False
+        self._proposed = _State(*map(np.copy, self._state))
+        return _adjust(reading, self._proposed, self._min_step, self._max_price, only_broken)
 
     def accept(self) -> None:
         """Take the proposed steps."""
-        self.prices, self._steps, self._directions, self._has_turned = self._proposed
+        self._state = self._proposed
+
+    def restart(self) -> None:
+        """Keep the prices, with steps that suit a small change of the problem."""
+        prices, steps, _, has_turned = self._state
+        np.maximum(steps, _RESTART_STEP * abs(prices), out=steps)
+        has_turned[:] = False
 
 
 @hot_kernel
 def _adjust(
-    values: np.ndarray,
-    low: np.ndarray,
-    high: np.ndarray,
-    slack: np.ndarray,
-    prices: np.ndarray,
-    steps: np.ndarray,
-    directions: np.ndarray,
-    has_turned: np.ndarray,
+    reading: Reading,
+    state: _State,
     min_step: float,
     max_price: float,
     only_broken: bool,
 ) -> int:
+    values, low, high, slack = reading
+    prices, steps, directions, has_turned = state
     n_unsettled = 0
     for at in range(len(prices)):
         value = values[at]

@@ -106,7 +106,7 @@ class QuotaLists:
         is_missed = abs(reached - wanted) > np.maximum(SHARE_TOLERANCE, rounding)
         return [
             Miss("cross_share", None, names[group], float(wanted[group]), float(reached[group]))
-            for group in np.flatnonzero(is_missed)
+            for group in np.flatnonzero(is_missed).tolist()
         ]
 
 
@@ -199,6 +199,8 @@ def _fill(
             cross = CROSS if is_any_open else CROSS + _WITHHELD
             if heads[same] == sizes[same] or heads[cross] == sizes[cross]:
                 takes_cross = heads[same] == sizes[same]
+            elif not is_any_open:
+                takes_cross = queues[cross, heads[cross]] < queues[same, heads[same]]
             elif wanted == _LIKELIER_TYPE:
                 best_same = calibrated[first + queues[same, heads[same]]]
                 takes_cross = calibrated[first + queues[cross, heads[cross]]] > best_same

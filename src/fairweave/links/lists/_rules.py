@@ -178,7 +178,7 @@ class AudienceRule:
         reached = share_of(members, sizes)
         gaps = abs(reached - self.wanted) * (sizes >= SMALL_AUDIENCE)
         misses = []
-        for label in np.flatnonzero(gaps.max(axis=1, initial=0) > AUDIENCE_TOLERANCE):
+        for label in np.flatnonzero(gaps.max(axis=1, initial=0) > AUDIENCE_TOLERANCE).tolist():
             worst = label, gaps[label].argmax()
             n_cases = int(np.sum(gaps[label] > AUDIENCE_TOLERANCE))
             names = self.labels.column_of(label), self.labels.names[label]
@@ -191,7 +191,9 @@ def _misses_by_label(
     rule: str, labels: Labels, is_missed: np.ndarray, wanted: np.ndarray, reached: np.ndarray
 ) -> list[Miss]:
     """Return a miss for each label that has one, the largest first."""
-    missed = sorted(np.flatnonzero(is_missed), key=lambda at: -abs(wanted[at] - reached[at]))
+    missed = sorted(
+        np.flatnonzero(is_missed).tolist(), key=lambda at: -abs(wanted[at] - reached[at])
+    )
     return [
         Miss(rule, labels.column_of(at), labels.names[at], float(wanted[at]), float(reached[at]))
         for at in missed

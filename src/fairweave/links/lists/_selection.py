@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from fairweave._compute.kernels import hot_kernel, unsigned
+from fairweave._compute.kernels import hot_kernel, signed, unsigned
 from fairweave._compute.threads import in_shares
 from fairweave.links.lists._candidates import NO_TARGET, Candidates
 from fairweave.links.lists._population import Population, Side
@@ -129,8 +129,10 @@ def _choose(
     def priced(row: int, position: int) -> float:
         entry = unsigned(indptr[row] + position)
         target = unsigned(targets[entry])
-        is_withheld = values[entry] < floors[target, unsigned(position >= k)]
-        total = np.float64(values[entry]) - _WITHHELD * is_withheld
+        is_new = position >= k
+        is_withheld = values[entry] < floors[target, unsigned(is_new)]
+        # Of two withheld entries, the one that the list had before is the lesser harm.
+        total = np.float64(values[entry]) - _WITHHELD * is_withheld * (1 + is_new)
         if has_one_label:
             labels = (unsigned(source_codes[row, 0]), unsigned(target_codes[target, 0]))
             return total + label_prices[labels]
@@ -154,7 +156,7 @@ def _choose(
             ceiling += source_weights[row, column] * ceilings[source_codes[row, column]]
         lowest = np.inf
         for slot in range(k):
-            kept[slot] = priced(row, np.int64(chosen[row, slot]))
+            kept[slot] = priced(row, signed(chosen[row, slot]))
             guessed_in_row[unsigned(chosen[row, slot])] = row
             lowest = min(lowest, kept[slot])
 

@@ -1,5 +1,6 @@
 """What an entry is worth: its chance of a hit, estimated from a score of any scale."""
 
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -75,7 +76,8 @@ class ChanceCurve(NamedTuple):
         values = np.empty(len(targets), np.float32)
         rows = (sources, indptr, targets, candidates.ranking_scores)
         rules = (is_exempt_row, is_exempt_target, k, usual_difference * _TIE_BREAK)
-        in_shares(lambda *ends: _fill_values(*rows, *self, *rules, values, *ends), len(sources))
+        fill = partial(_fill_values, *rows, self.scores, self.values, *rules, values)
+        in_shares(fill, len(sources))
         return values
 
 
