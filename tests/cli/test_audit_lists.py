@@ -105,7 +105,7 @@ def test_existing_edges_come_from_a_table_or_a_graph_file():
     [
         (APART.filter(pl.col("rank") == 1), "first places"),
         (MIXED.filter(pl.col("node").str.contains("[02468]$")), "No member of the group 'right'"),
-        (MIXED.with_columns(pl.col("node").str.replace("^p1(..)$", "new$1")), "It covers"),
+        (MIXED.with_columns(pl.col("node").str.replace("^p(1..|9.)$", "new$1")), "It covers"),
     ],
 )
 def test_thin_data_cannot_pass(lists, objection):
@@ -114,6 +114,14 @@ def test_thin_data_cannot_pass(lists, objection):
     assert not check.passed
     assert objection in check.objection
     assert workflows.audit_lists(lists, min_coverage=0, **options).passed
+
+
+def test_a_quarter_of_unknown_people_is_enough_unless_more_is_asked():
+    nodes = NODES.with_columns(side=pl.when(pl.int_range(N) < 150).then("side"))
+    options = {"nodes": nodes, "sensitive": "side", "max_cross_gap": 0.02}
+    assert workflows.audit_lists(MIXED, **options).passed
+    assert not workflows.audit_lists(APART, **options).passed
+    assert not workflows.audit_lists(MIXED, min_coverage=0.8, **options).passed
 
 
 @pytest.mark.parametrize(("chance", "passes_mixed"), [(0.95, True), (0.55, False)])

@@ -10,7 +10,7 @@ from fairweave import workflows
 from fairweave.cli._console import progress
 from fairweave.cli._groups import UncertainGroupOptions
 from fairweave.cli._help import under
-from fairweave.cli._limits import MinCoverage, Out, limit, show_and_enforce_limits
+from fairweave.cli._limits import Out, limit, show_and_enforce_limits
 from fairweave.cli._list_rules import ListRuleOptions
 from fairweave.cli._network import ItemOptions, PairOptions
 
@@ -69,7 +69,10 @@ class ListLimits:
     max_recall_loss: Annotated[
         float | None, limit("The largest share of its recall that a group loses.", 1)
     ] = None
-    min_coverage: MinCoverage = 0.8
+    min_coverage: Annotated[
+        float | None,
+        limit("The share of the data that a measure must cover: 0.8, or for crossing 0.5.", 1),
+    ] = None
 
 
 def audit_lists(

@@ -35,12 +35,21 @@ class Row(NamedTuple):
 
 
 class FigureTable(NamedTuple):
-    """A table whose first heading is over the rows' titles. `note` explains the columns."""
+    """A table whose first heading is over the rows' titles. `note` explains the columns.
+
+    `n_too_small` groups have no row, as they could show no figure.
+    """
 
     title: str
     headings: Sequence[str]
     rows: Sequence[Row]
     note: str = ""
+    n_too_small: int = 0
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows, if every group had one."""
+        return len(self.rows) + self.n_too_small
 
     def first_rows(self, most: int) -> list[Row]:
         """Return at most so many rows of groups, in their order: the flagged, then the largest."""
@@ -162,11 +171,13 @@ def _node_groups(versions: list[AttributeLists]) -> FigureTable:
     rows = []
     for each in zip(*(version.by_group for version in versions), strict=True):
         group = each[-1]
+        if group.n_nodes < MIN_ROWS:
+            continue
         cells = [
             f"{group.n_nodes:,}",
             *(_cell(row.shares, "cross_share", ".1%") for row in each),
             *(_cell(group.shares, name, ".1%") for name in references),
-            *(_ratio(row.exposure) for row in each),
+            *(_cell(row.exposure, "ratio", ".2f") for row in each),
         ]
         rows.append(Row(group.group, cells, size=group.n_nodes))
     headings = [
@@ -180,7 +191,8 @@ def _node_groups(versions: list[AttributeLists]) -> FigureTable:
         "Crossing is the cross-group share of a group's own lists, and parity that of random "
         "picks. Exposure is how much the group is shown, over its share of the members."
     )
-    return FigureTable(_titled("Each group", after.attribute), headings, rows, note)
+    n_too_small = len(after.by_group) - len(rows)
+    return FigureTable(_titled("Each group", after.attribute), headings, rows, note, n_too_small)
 
 
 def _audiences(versions: list[AttributeLists]) -> FigureTable:
@@ -363,11 +375,6 @@ def _cell(result: Any, field: str, spec: str) -> str:
 
 def _gap(gap: LargestGap | None) -> str:
     return points(None if gap is None else gap.value)
-
-
-def _ratio(exposure: Exposure | None) -> str:
-    is_shown = exposure is not None and exposure.n_nodes >= MIN_ROWS
-    return _cell(exposure if is_shown else None, "ratio", ".2f")
 
 
 def _range(exposure: Sequence[Exposure | None]) -> str:

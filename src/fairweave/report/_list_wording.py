@@ -139,7 +139,7 @@ def recall_warnings(lists: ListComparison, test: ListTest | None) -> list[str]:
         whose = "its" if len(losses) == 1 else "their"
         sentence = f"{who} over a quarter of {whose} recall: {named}."
         if test is not None and (gentler := _strength_without(losses, test)):
-            sentence += f" At strength {gentler:g}, none of them would."
+            sentence += f" Strength {gentler:g} would avoid that."
         sentences.append(sentence)
     accuracy = tested.after.accuracy
     if test is not None and accuracy is not None and accuracy.n_sources >= MIN_ROWS:

@@ -10,6 +10,7 @@ from rich.console import RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
+from fairweave._inputs.wording import counted
 from fairweave.report import _list_tables as tables
 from fairweave.report import _list_wording as wording
 from fairweave.report._formatting import shortened
@@ -71,5 +72,5 @@ def _drawn(table: tables.FigureTable) -> Iterator[RenderableType]:
     yield Text()
     yield plain(table.title, "bold")
     yield grid
-    if len(rows) < len(table.rows):
-        yield plain(f"And {len(table.rows) - len(rows):,} more groups, in the JSON report.", "dim")
+    if n_left_out := table.n_rows - len(rows):
+        yield plain(f"The JSON report has {counted(n_left_out, 'more group')}.", "dim")

@@ -11,7 +11,7 @@ from fairweave.io import FilePath
 from fairweave.io.networks import is_graph_file
 from fairweave.io.tables import TableLike
 from fairweave.workflows._files import check_out_folder, write_folder
-from fairweave.workflows._limits import MIN_COVERAGE, Limit, check_limits
+from fairweave.workflows._limits import Limit, check_limits
 from fairweave.workflows._list_files import ListFile, read_list_files
 from fairweave.workflows._list_limits import check_lists
 from fairweave.workflows._networks import ItemOptions, PairReader
@@ -65,7 +65,7 @@ def audit_lists(
     max_shown: int | None = None,
     min_recall: float | None = None,
     max_recall_loss: float | None = None,
-    min_coverage: float = MIN_COVERAGE,
+    min_coverage: float | None = None,
     **options: Any,
 ) -> AuditResult:
     """Measure whom top-k lists show to whom, and whom they serve well.
@@ -117,9 +117,10 @@ def audit_lists(
     min_recall, max_recall_loss : float, optional
         The least recall, and the largest share of it that a group may lose against `before`.
         A loss that chance explains does not count.
-    min_coverage : float, default=0.8
-        A limit passes only if its measure covers this share of the data. Unless this is 0, no
-        group of 10 or more may be without lists.
+    min_coverage : float, optional
+        A limit passes only if its measure covers this share of the data. By default 0.8, and 0.5
+        for the cross-group share, which needs the groups of both ends. Unless this is 0, no group
+        of 10 or more may be without lists.
     **options
         Those for groups, pairs, items and reading, in docs/workflows.md.
 
@@ -159,7 +160,7 @@ def audit_lists(
         Limit("min_recall", "recall", min_recall, highest=1),
         Limit("max_recall_loss", "recall_loss", max_recall_loss, highest=1),
     ]
-    check_limits(limits, min_coverage)
+    check_limits(limits, min_coverage or 0)
     check_out_folder(out, [lists, nodes, users, items, edges, held_out, before])
 
     with recorded_warnings() as warnings:

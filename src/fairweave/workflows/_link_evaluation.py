@@ -18,6 +18,9 @@ from fairweave.links.lists import MissedRulesWarning
 
 SCORE_STRENGTHS = tuple(step / 10 for step in range(11))
 LIST_STRENGTHS = (0.0, 0.25, 0.5, 0.75, 1.0)
+# Each strength has its own prices to learn, so a large graph's lists are tested at fewer.
+LARGE_GRAPH = 50_000
+LARGE_LIST_STRENGTHS = (0.0, 0.5, 1.0)
 
 _log = logging.getLogger("fairweave")
 
@@ -86,10 +89,11 @@ def evaluate_held_out(
         directed=context["directed"],
     )
     _log.info("Testing the lists")
+    tested = LIST_STRENGTHS if len(groups) < LARGE_GRAPH else LARGE_LIST_STRENGTHS
     lists = {
         strength: _lists_and_misses(fitted, k)[0]
         for strength, fitted in models.items()
-        if strength in (chosen, *LIST_STRENGTHS)
+        if strength in (chosen, *tested)
     }
     test = audit.audit_list_test(
         lists, strength=chosen, k=k, adjacency=train, held_out=pairs[y_true == 1], **context

@@ -16,10 +16,13 @@ from fairweave.audit import (
     ListComparison,
     RecommendationAudit,
 )
-from fairweave.workflows._limits import Limit, too_few
+from fairweave.workflows._limits import MIN_COVERAGE, Limit, too_few
 
 # The gaps that depend on the groups of both ends of a pair.
 _CROSS_GAPS = ("cross_gap", "parity_gap")
+MIN_PAIR_COVERAGE = (
+    0.5  # For those. Where a fifth of the people are unknown, they cover about 0.64.
+)
 
 
 class _Measured(NamedTuple):
@@ -34,17 +37,19 @@ class _Measured(NamedTuple):
 
 
 def check_lists(
-    findings: ListComparison, limits: list[Limit], min_coverage: float
+    findings: ListComparison, limits: list[Limit], min_coverage: float | None
 ) -> tuple[Check, ...]:
     """Return a `Check` for each limit that was set and, if it is about groups, each attribute."""
     checks = []
     for limit in limits:
         if limit.value is None:
             continue
+        usual = MIN_PAIR_COVERAGE if limit.measure in _CROSS_GAPS else MIN_COVERAGE
+        least = usual if min_coverage is None else min_coverage
         for found in _measure(findings, limit.measure, limit.value):
             objection = None
-            if min_coverage and found.value is not None and found.coverage is not None:
-                objection = found.objection or too_few(found.coverage, found.unit, min_coverage)
+            if least and found.value is not None and found.coverage is not None:
+                objection = found.objection or too_few(found.coverage, found.unit, least)
             check = Check.of(
                 limit.measure,
                 found.value,
