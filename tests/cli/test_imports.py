@@ -22,6 +22,7 @@ COMMANDS = {
     f"audit links {TABLE} --nodes t.csv --source id --out out": {
         "joblib", "numba", "scipy.sparse", "scipy.special",
     },
+    f"audit lists {TABLE} --nodes t.csv --source id --out out": set(),
     f"cluster {TABLE} --id id --clusters 2 --out out": {"sklearn"},
     "assign out/model.fairweave t.csv --out new.csv": set(),
     f"graph {TABLE} --id id --out graph.npz": set(),

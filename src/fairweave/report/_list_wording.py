@@ -97,11 +97,15 @@ def what_changed(lists: ListComparison) -> list[str]:
         sentences.append(
             f"The lists keep {kept} of their entries, and {first_places} first places."
         )
-    shares = [each.shares.edge_share for each in lists.after.attributes if each.shares]
-    if shares and None not in shares:
-        sentences.append(
-            f"Of the existing links, {' and '.join(map(percent, shares))} cross groups."
-        )
+    attributes = lists.after.attributes
+    shares = [
+        percent(each.shares.edge_share)
+        + (f" by {_quoted(each.attribute)}" if each.attribute and len(attributes) > 1 else "")
+        for each in attributes
+        if each.shares is not None and each.shares.edge_share is not None
+    ]
+    if shares:
+        sentences.append(f"Of the existing links, {' and '.join(shares)} cross groups.")
     return sentences
 
 

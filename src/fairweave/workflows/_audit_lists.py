@@ -186,6 +186,7 @@ def audit_lists(
         pairs=files.summary,
         table=grouped.summary,
         findings=findings,
+        items=reader.summarize_items(files.sides.items),
         checks=check_lists(findings, limits, min_coverage),
         warnings=tuple(warnings),
     )
