@@ -68,6 +68,7 @@ nav:
   - Choices:
       - criteria.md
       - constraints.md
+      - lists.md
       - images.md
       - scale.md
   - Reference:
