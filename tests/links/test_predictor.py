@@ -56,11 +56,12 @@ def test_signals_match_matrix_powers():
 
 def test_cosines_match_dense_smoothing(network):
     graph, X, _ = network
-    start = starting_profiles(X, N, np.random.default_rng(0))
+    start, _ = starting_profiles(X, N, np.random.default_rng(0))
     root = (graph.sum(axis=1) + 1) ** -0.5
     S, pairs = root[:, None] * (graph.toarray() + np.eye(N)) * root, np.c_[0:100, 100:200]
     H = normalize(S @ S @ (X - X.mean(axis=0)) / X.std(axis=0))
-    found = cosines(smooth(graph, start), start.block_bounds, pairs).reshape(100, 5, 2)
+    profiles, _ = smooth(graph, start)
+    found = cosines(profiles, profiles, start.block_bounds, pairs).reshape(100, 5, 2)
     assert np.allclose(found[:, 2, 0], (H[:100] * H[100:200]).sum(axis=1), atol=1e-4)
 
 

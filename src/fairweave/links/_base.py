@@ -44,9 +44,11 @@ class LinkModel(BaseEstimator):
     graph_: sparse.csr_array
     groups_: Groups
 
-    def _read(self, adjacency: Any, X: Any, sensitive_features: Any) -> Points | None:
+    def _read(
+        self, adjacency: Any, X: Any, sensitive_features: Any, directed: bool = False
+    ) -> Points | None:
         """Set `graph_` and `groups_` from the arguments of `fit`, and return the features."""
-        graph, groups = graph_with_groups(adjacency, sensitive_features)
+        graph, groups = graph_with_groups(adjacency, sensitive_features, directed=directed)
         if graph.nnz == 0:
             raise InputError("The graph has no edges to learn from.")
         if X is not None:
@@ -97,7 +99,7 @@ class LinkModel(BaseEstimator):
         exclude: Any = None,
         exhaustive: bool = False,
     ) -> Recommendations:
-        """Return the k best new links of each node: never to itself, or to a neighbor.
+        """Return the k best new links of each node: never to itself, or to one that it has.
 
         Parameters
         ----------
@@ -117,12 +119,10 @@ class LinkModel(BaseEstimator):
             With row numbers too.
         """
         check_is_fitted(self)
-        if k is None:
-            k = getattr(self, "k", None) or DEFAULT_K
-        check_options({"k": integer(1), "exhaustive": BOOLEAN}, k=k, exhaustive=exhaustive)
+        k = self._list_length(k)
+        check_options({"exhaustive": BOOLEAN}, exhaustive=exhaustive)
         n_nodes = len(self.groups_)
         sources = np.arange(n_nodes) if nodes is None else as_nodes(nodes, n_nodes)
-        k = min(k, n_nodes - 1)
         if k * len(sources) > MAX_RECOMMENDATIONS:
             raise InputError(
                 f"That is {k * len(sources):,} recommendations, and one call gives at most "
@@ -139,6 +139,13 @@ class LinkModel(BaseEstimator):
     def repair(self, logits: Any, pairs: Any) -> np.ndarray:
         """Turn logits at strength 0 into this model's own. Only if `can_change_strength`."""
         raise self._needs_training()
+
+    def _list_length(self, k: int | None) -> int:
+        """Return the checked `k`, or the default. No list is longer than the other nodes."""
+        if k is None:
+            k = getattr(self, "k", None) or DEFAULT_K
+        check_options({"k": integer(1)}, k=k)
+        return min(k, len(self.groups_) - 1)
 
     def _needs_training(self) -> InputError:
         name = type(self).__name__

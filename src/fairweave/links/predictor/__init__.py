@@ -1,4 +1,4 @@
-"""A link predictor without a neural network."""
+"""A link predictor that needs no torch."""
 
 from fairweave.links.predictor._estimator import FairLinkPredictor
 

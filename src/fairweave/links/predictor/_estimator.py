@@ -1,4 +1,4 @@
-"""A link predictor without a neural network, and with repaired scores and lists."""
+"""A link predictor that needs no torch, with repaired scores and lists."""
 
 import copy
 import logging
@@ -8,14 +8,16 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
+import narwhals as nw
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from fairweave._compute.threads import use_threads
-from fairweave._inputs.adjacency import align_with_graph
+from fairweave._inputs.adjacency import align_with_graph, is_directed
 from fairweave._inputs.alignment import align_rows
 from fairweave._inputs.groups import Groups, uncertain_groups
 from fairweave._inputs.options import (
+    BOOLEAN,
     N_JOBS,
     RANDOM_STATE,
     Seed,
@@ -23,9 +25,17 @@ from fairweave._inputs.options import (
     generator,
     one_of,
 )
-from fairweave._inputs.pairs import NO_GROUP, PairTyping, as_pairs, as_scores, attribute_types
+from fairweave._inputs.pairs import (
+    NO_GROUP,
+    PairTyping,
+    as_nodes,
+    as_pairs,
+    as_scores,
+    attribute_types,
+)
+from fairweave._inputs.points import as_points, in_column_order
 from fairweave._inputs.probabilities import Probabilities
-from fairweave.errors import FairweaveWarning
+from fairweave.errors import FairweaveWarning, InputError, Option
 from fairweave.links._base import DEFAULT_K, LinkModel
 from fairweave.links.lists import (
     LIST_RULES,
@@ -36,22 +46,42 @@ from fairweave.links.lists import (
     Recommendations,
     exempt_mask,
 )
+from fairweave.links.predictor._evidence import Evidence
+from fairweave.links.predictor._growth import (
+    joined_groups,
+    read_new_groups,
+    read_one_group,
+    with_more_edges,
+)
 from fairweave.links.predictor._lists import ListSource, ListStore
-from fairweave.links.predictor._profiles import starting_profiles
+from fairweave.links.predictor._newcomers import (
+    Contacts,
+    best_of_each_group,
+    evidence_of_newcomer,
+    targets_of_newcomer,
+    types_with_newcomer,
+)
+from fairweave.links.predictor._profiles import (
+    StartingProfiles,
+    starting_profiles,
+    starting_vectors,
+    unscaled,
+)
 from fairweave.links.predictor._saved_state import SAVED_STATE
 from fairweave.links.predictor._training import (
-    fit_logistic,
     inner_splits,
     measure_recall_by_rank,
+    train,
+    typical_weight,
     with_damped_weights,
 )
-from fairweave.links.predictor._undirected import UndirectedEvidence
 from fairweave.links.repair import ScoreRepair, missing_for_repair
-from fairweave.links.search import Scorer, most_steps
+from fairweave.links.search import ALL_PAIRS_UP_TO, Scorer, Walks
 
 _RULES = {
     **LIST_RULES,
     "k": LIST_RULES["k"] | one_of(None),
+    "directed": BOOLEAN | one_of(None),
     "n_jobs": N_JOBS,
     "random_state": RANDOM_STATE,
 }
@@ -61,12 +91,15 @@ _RERANKER_OPTIONS = tuple(FairReranker().get_params())
 class FairLinkPredictor(LinkModel):
     """Predict links from features and structure, with scores and lists that meet a criterion.
 
-    A logistic model weighs the cosines of features smoothed over 0 to 4 hops, counts of short
+    A network of 16 units weighs the cosines of features smoothed over 0 to 4 hops, counts of short
     paths, and degrees. It never sees the groups. It is trained, and its `ScoreRepair` is fitted,
-    on edges held out from the given graph and as many non-edges.
+    on edges held out from the given graph, and on non-edges.
 
     Parameters
     ----------
+    directed : bool, optional
+        Whether an edge runs one way, from its row or first node to the other, as in "u follows v".
+        By default, only in a directed NetworkX or igraph graph.
     k : int or None, default=10
         The length of the lists that `fit` prepares. None prepares none, which saves much of its
         time if you only need scores. `recommend` prepares any other length when it is asked.
@@ -85,6 +118,7 @@ class FairLinkPredictor(LinkModel):
     Attributes
     ----------
     graph_ : csr_array of shape (n_nodes, n_nodes)
+    directed_ : bool
     groups_ : Groups
     repair_ : ScoreRepair or None
         None at strength 0, or if the graph lacks the pairs that a repair needs.
@@ -115,6 +149,7 @@ class FairLinkPredictor(LinkModel):
     def __init__(
         self,
         *,
+        directed: bool | None = None,
         k: int | None = DEFAULT_K,
         criterion: str = "independence",
         strength: float = 1.0,
@@ -127,6 +162,7 @@ class FairLinkPredictor(LinkModel):
         n_jobs: int | None = -1,
         random_state: Seed = None,
     ) -> None:
+        self.directed = directed
         self.k = k
         self.criterion = criterion
         self.strength = strength
@@ -159,27 +195,35 @@ class FairLinkPredictor(LinkModel):
         ListOptions.of(self._reranker())
         uncertain = _uncertain_groups(adjacency, sensitive_features)
         likeliest = uncertain and replace(uncertain, probabilities=None)
-        X = self._read(adjacency, X, likeliest or sensitive_features)
+        directed = is_directed(adjacency, self.directed)
+        self._set_feature_names(X)
+        X = self._read(adjacency, X, likeliest or sensitive_features, directed)
         self.groups_ = uncertain or self.groups_
         self._set_typings()
         self.__dict__.pop("evidence_", None)  # Free an earlier fit's profiles, which are large.
         rng = generator(self.random_state)
-        graph = with_damped_weights(self.graph_)
+        self.typical_weight_ = typical_weight(self.graph_)
+        graph = with_damped_weights(self.graph_, self.typical_weight_)
         with use_threads(self.n_jobs):
             logging.getLogger("fairweave").info("Learning from held-out edges")
-            start = starting_profiles(X, graph.shape[0], rng)
-            evidence_of = partial(UndirectedEvidence.of, start=start, n_steps=most_steps(graph))
-            splits = inner_splits(graph, rng)
-            self.coef_, self.intercept_, self.held_out_ = fit_logistic(splits, evidence_of)
+            start, self.feature_map_ = starting_profiles(X, graph.shape[0], rng)
+            evidence_of = partial(Evidence.of, start=start, directed=directed)
+            splits = inner_splits(graph, directed, rng)
+            self.weights_, self.held_out_ = train(graph, splits, evidence_of, rng)
             self.recall_by_rank_: np.ndarray | None = None
             if self.criterion == "separation":
                 self.recall_by_rank_ = measure_recall_by_rank(
-                    splits, evidence_of, self.coef_, self.intercept_, self.typing_, rng
+                    splits, evidence_of, self.weights_, directed, self.typing_, rng
                 )
             self.evidence_ = evidence_of(graph)
         self.repair_ = self._fit_repair()
         self._prepare_lists()
         return self
+
+    @property
+    def directed_(self) -> bool:
+        """Whether the graph was read as directed."""
+        return self.evidence_.walks.directed
 
     @property
     def lists_(self) -> PreparedLists | None:
@@ -213,13 +257,146 @@ class FairLinkPredictor(LinkModel):
         other._store = self._store.for_another_strength()
         return other
 
+    def with_edges(
+        self, edges: Any, X: Any = None, *, weights: Any = None, sensitive_features: Any = None
+    ) -> Self:
+        """Return this fitted model on a graph with more edges, or more nodes, without training.
+
+        The weights and the repair of scores stay. The evidence of all nodes and their lists are
+        worked out again, so give the edges in batches.
+
+        Parameters
+        ----------
+        edges : array-like of shape (m, 2)
+            Node numbers. New nodes follow the last fitted one, in the order of their groups.
+        X : array, data frame or sparse matrix of shape (n_new_nodes, n_features), optional
+            The features of the new nodes, if the model was fitted with features.
+        weights : array-like of shape (m,), optional
+            By default the median weight at fit. An edge that is known keeps its larger weight.
+        sensitive_features : array-like of shape (n_new_nodes,) or (n_new_nodes, n_attributes)
+            The group of each new node, if there are any.
+
+        Returns
+        -------
+        FairLinkPredictor
+            A new model. This one is unchanged.
+
+        Examples
+        --------
+        >>> ring = [(i, (i + step) % 60) for i in range(60) for step in (1, 2, 3)]
+        >>> model = FairLinkPredictor(strength=0, random_state=0)
+        >>> model = model.fit(ring, sensitive_features=[0] * 30 + [1] * 30)
+        >>> grown = model.with_edges([(60, 10), (60, 12), (60, 13)], sensitive_features=[0])
+        >>> grown.recommend([60], k=1).pairs.tolist()
+        [[60, 11]]
+        """
+        lengths, _ = self._kept_for_later_nodes()
+        other = copy.copy(self)
+        bounds = self.evidence_.block_bounds
+        vectors = unscaled(self.evidence_.profiles[:, 0], lengths[:, 0], bounds)
+        if sensitive_features is not None:
+            X, sensitive_features = align_rows(X=X, sensitive_features=sensitive_features)
+            new_groups = read_new_groups(sensitive_features, self.groups_)
+            vectors = np.vstack([vectors, self._starting_vectors(X, len(new_groups))])
+            other.groups_ = joined_groups(self.groups_, new_groups)
+            other._set_typings()
+        elif X is not None:
+            raise InputError(
+                "New nodes need their groups too, in ", Option("sensitive_features"), "."
+            )
+        edges, weights = align_rows(edges=edges, weights=weights)
+        weights = self.typical_weight_ if weights is None else weights
+        other.graph_ = with_more_edges(self.graph_, edges, weights, len(vectors), self.directed_)
+        graph = with_damped_weights(other.graph_, self.typical_weight_)
+        with use_threads(self.n_jobs):
+            other.evidence_ = Evidence.of(graph, StartingProfiles(vectors, bounds), self.directed_)
+        other._prepare_lists()
+        return other
+
+    def recommend_new(
+        self,
+        neighbors: Any,
+        X: Any = None,
+        *,
+        sensitive_features: Any,
+        k: int | None = None,
+        followers: Any = (),
+        exclude: Any = (),
+    ) -> Recommendations:
+        """Return the list of one person who was not in the fit, and leave the model as it is.
+
+        The list has the prices of everybody's lists. To show the person to others too, add them
+        by `with_edges`.
+
+        Parameters
+        ----------
+        neighbors : array-like of int
+            The nodes that the person is linked to, or follows. It may be empty.
+        X : array-like of shape (n_features,) or (1, n_features), optional
+            The person's features, if the model was fitted with features.
+        sensitive_features : label, or a label for each attribute
+            The person's group. None is unknown.
+        k : int, optional
+            By default the model's own `k`, or 10.
+        followers : array-like of int, optional
+            In a directed graph, the nodes that follow the person.
+        exclude : array-like of int, optional
+            Nodes that are not shown.
+
+        Returns
+        -------
+        Recommendations
+            The person's number in them is one past the last node.
+
+        Examples
+        --------
+        >>> ring = [(i, (i + step) % 60) for i in range(60) for step in (1, 2, 3)]
+        >>> model = FairLinkPredictor(strength=0, random_state=0)
+        >>> model = model.fit(ring, sensitive_features=[0] * 30 + [1] * 30)
+        >>> model.recommend_new([10, 12, 13], sensitive_features=0, k=1).pairs.tolist()
+        [[60, 11]]
+        """
+        lengths, traits = self._kept_for_later_nodes()
+        k = self._list_length(k)
+        n_nodes = len(self.groups_)
+        neighbors, followers, exclude = (
+            as_nodes(list(nodes) if isinstance(nodes, set) else nodes, n_nodes)
+            for nodes in (neighbors, followers, exclude)
+        )
+        if len(followers) and not self.directed_:
+            raise InputError(
+                "The graph is undirected. Give all links as ", Option("neighbors"), "."
+            )
+        group = read_one_group(sensitive_features, self.groups_)
+        start = self._starting_vectors(_as_one_row(X), 1)[0]
+        contacts = Contacts.of(neighbors, followers)
+        newcomer = evidence_of_newcomer(self.evidence_, lengths, traits, contacts, start)
+
+        reranker, prepared = self._store.for_newcomers(self._list_source(), k)
+        taken = np.r_[neighbors, exclude]
+        targets = targets_of_newcomer(self.evidence_.walks, contacts, prepared, taken, 2 * k)
+        pairs = np.column_stack([np.zeros_like(targets), targets])
+        with use_threads(self.n_jobs if len(targets) > ALL_PAIRS_UP_TO else 1):
+            scores = self.evidence_.logits(self.weights_, pairs, newcomer)
+        candidates = best_of_each_group(n_nodes, targets, scores, self.groups_, 4 * k)
+
+        def repaired(scores: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+            if self.repair_ is None or reranker.policy_.population.are_exempt(group)[0]:
+                return scores
+            types = types_with_newcomer(group, self.groups_, self.repair_typings_, pairs[:, 1])
+            return self.repair_.transform_typed(scores, pairs, types)
+
+        candidates = replace(self._list_source(), repair=repaired).calibrated(candidates)
+        lists = reranker.lists_of(candidates, new_groups=group)
+        return replace(lists, scores=repaired(lists.scores, lists.pairs))
+
     def decision_function(self, pairs: Any) -> np.ndarray:
         """Return the repaired logit of each pair.
 
         Parameters
         ----------
         pairs : array-like of shape (m, 2)
-            Node numbers, in either order.
+            Node numbers: a source, then a target. The order matters only in a directed graph.
 
         Returns
         -------
@@ -228,8 +405,7 @@ class FairLinkPredictor(LinkModel):
         check_is_fitted(self)
         pairs = as_pairs(pairs, len(self.groups_))
         with use_threads(self.n_jobs):
-            logits = self.evidence_.inputs(pairs) @ self.coef_ + self.intercept_
-            return self._repaired(logits, pairs)
+            return self._repaired(self.evidence_.logits(self.weights_, pairs), pairs)
 
     def repair(self, logits: Any, pairs: Any) -> np.ndarray:
         """Repair logits that are known already, to compare strengths without scoring again.
@@ -254,6 +430,45 @@ class FairLinkPredictor(LinkModel):
     def _n_repaired_attributes(self) -> int:
         """1 if the repair compares the intersections, as that of a first release's file does."""
         return len(self.repair_typings_)
+
+    @property
+    def _directed_walks(self) -> Walks | None:
+        return self.evidence_.walks if self.directed_ else None
+
+    def _set_feature_names(self, X: Any) -> None:
+        self.__dict__.pop("feature_names_in_", None)
+        if nw.dependencies.is_into_dataframe(X) and all(
+            isinstance(name, str) for name in X.columns
+        ):
+            self.feature_names_in_ = np.array(X.columns, object)
+
+    def _kept_for_later_nodes(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the evidence's `lengths` and `traits`."""
+        check_is_fitted(self)
+        if self.evidence_.lengths is None or self.evidence_.traits is None:
+            raise InputError(
+                "This model was saved by a release that could not take in new nodes or edges. "
+                "Fit it again."
+            )
+        return self.evidence_.lengths, self.evidence_.traits
+
+    def _starting_vectors(self, X: Any, n_new: int) -> np.ndarray:
+        """Return the rows of `StartingProfiles` for the nodes that come next."""
+        if X is None and self.feature_map_ is not None:
+            raise InputError("The model was fitted with features. Give those of new nodes as X.")
+        if X is not None and self.feature_map_ is None:
+            raise InputError("The model was fitted without features. Leave out X.")
+        features = np.empty((n_new, 0))
+        if self.feature_map_ is not None:
+            names = getattr(self, "feature_names_in_", None)
+            is_named = names is not None and nw.dependencies.is_into_dataframe(X)
+            if is_named and (lacking := [name for name in names if name not in X.columns]):
+                raise InputError(f"X lacks the column {lacking[0]!r}, which it had at fit.")
+            features = self.feature_map_.transform(as_points(in_column_order(X, names)))
+        if len(features) != n_new:
+            raise InputError(f"X has {len(features):,} rows, but the groups have {n_new:,}.")
+        rng = np.random.default_rng(len(self.groups_))
+        return starting_vectors(features, self.evidence_.block_bounds, rng)
 
     def _set_typings(self) -> None:
         """Work out from `groups_` who is exempt, and the types of pairs."""
@@ -289,7 +504,7 @@ class FairLinkPredictor(LinkModel):
         return self.repair_.transform_typed(logits, pairs, types)
 
     def _scorer(self) -> Scorer:
-        return self.evidence_.scorer(self.coef_, self.intercept_)
+        return self.evidence_.scorer(self.weights_)
 
     def _reranker(self) -> FairReranker:
         """Return an unfitted reranker with this model's options."""
@@ -313,6 +528,15 @@ class FairLinkPredictor(LinkModel):
     ) -> Recommendations:
         lists = self._store.recommend(self._list_source(), sources, k, exclude, exhaustive)
         return replace(lists, scores=self._repaired(lists.scores, lists.pairs))
+
+
+def _as_one_row(X: Any) -> Any:
+    """Return one person's features as a matrix, if they came as a vector."""
+    if nw.dependencies.is_pandas_series(X):
+        return X.to_frame().T
+    if X is None or np.ndim(X) != 1:
+        return X
+    return np.reshape(X, (1, -1))
 
 
 def _uncertain_groups(adjacency: Any, sensitive_features: Any) -> Groups | None:

@@ -143,6 +143,13 @@ class ListStore:
             return lists.reranker.lists_of(search(sources, exclude))
         return lists.recommend(sources, k, exclude, search)
 
+    def for_newcomers(self, source: ListSource, k: int) -> tuple[FairReranker, Candidates | None]:
+        """Return the reranker for lists of `k`, and all nodes' candidates if it needs those."""
+        if not source.options.needs_prices and self._searched(source, k) is None:
+            return source.fitted_reranker(Candidates.empty(), k), None
+        lists = self.prepare(source, k)
+        return lists.reranker, lists.candidates
+
     def _searched(self, source: ListSource, k: int) -> Candidates | None:
         """Return the candidates of the first search that serves lists of `k`, if there is one."""
         for (searched_k, saw_groups), candidates in self.searched.items():

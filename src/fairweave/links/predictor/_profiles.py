@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.preprocessing import StandardScaler, normalize
-from sklearn.utils.extmath import randomized_range_finder
 
 from fairweave._compute.kernels import kernel
 from fairweave._compute.simd import LANES, aligned_zeros, load, multiply_add, spread, store, total
 from fairweave._compute.threads import in_blocks
 from fairweave._inputs.points import Points
+from fairweave.links.predictor._features import FeatureMap, fit_feature_map
 
 N_HOPS = 5  # 0 to 4
 
@@ -19,12 +18,13 @@ _MOST_NUMBERS = 2**26  # of all nodes at one hop, unless that leaves each under 
 _NARROWEST = 64
 _WIDEST = 256
 _MOST_RANDOM_COLUMNS = 128
+_MAIN_AXES = 64  # Features of over twice as many columns make two blocks: these, and the rest.
 
 
 class StartingProfiles(NamedTuple):
     """Each node's vector before smoothing, in blocks of columns that each give their own cosine.
 
-    One block holds the features. If they leave room, another holds random numbers, whose
+    One or two blocks hold the features. If they leave room, another holds random numbers, whose
     smoothed cosines measure how far two nodes' surroundings overlap.
     """
 
@@ -32,22 +32,39 @@ class StartingProfiles(NamedTuple):
     block_bounds: np.ndarray  # Block b is the columns from [b] up to [b + 1]: multiples of LANES.
 
 
-def starting_profiles(X: Points | None, n_nodes: int, rng: np.random.Generator) -> StartingProfiles:
-    """Return the compressed features `X`, random vectors, or both."""
+def starting_profiles(
+    X: Points | None, n_nodes: int, rng: np.random.Generator
+) -> tuple[StartingProfiles, FeatureMap | None]:
+    """Return the compressed features `X`, random vectors, or both, and the map for new features."""
     width = int(np.clip(_MOST_NUMBERS // n_nodes // LANES * LANES, _NARROWEST, _WIDEST))
-    blocks = [] if X is None else [_compress(X, width, rng)]
-    if not blocks or blocks[0].shape[1] <= width // 2:
-        room = width - sum(_padded(block.shape[1]) for block in blocks)
-        blocks.append(rng.standard_normal((n_nodes, min(room, _MOST_RANDOM_COLUMNS)), np.float32))
-    bounds = np.cumsum([0] + [_padded(block.shape[1]) for block in blocks])
+    feature_map, features = None, np.empty((n_nodes, 0))
+    if X is not None:
+        feature_map, features = fit_feature_map(X, width, 2 * _MAIN_AXES, rng)
+    n_columns = features.shape[1]
+    bounds = [0, _padded(n_columns)]
+    if n_columns > 2 * _MAIN_AXES:
+        bounds.append(_MAIN_AXES)
+    if n_columns <= width // 2:
+        bounds.append(min(_padded(n_columns) + _MOST_RANDOM_COLUMNS, width))
+    block_bounds = np.unique(bounds)
+    vectors = starting_vectors(features, block_bounds, rng)
+    return StartingProfiles(vectors, block_bounds), feature_map
+
+
+def starting_vectors(
+    features: np.ndarray, bounds: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Return rows that begin with the compressed `features`. Any further block is random."""
+    n_nodes, n_columns = features.shape
     vectors = aligned_zeros((n_nodes, bounds[-1]), np.float32)
-    for block, first in zip(blocks, bounds[:-1], strict=True):
-        vectors[:, first : first + block.shape[1]] = block
-    return StartingProfiles(vectors, bounds)
+    vectors[:, :n_columns] = features
+    random_columns = vectors[:, _padded(n_columns) :]
+    random_columns[:] = rng.standard_normal(random_columns.shape, np.float32)
+    return vectors
 
 
-def smooth(graph: sparse.csr_array, start: StartingProfiles) -> np.ndarray:
-    """Return the profiles, of shape (node, hop, column), with every block of length 1 or 0.
+def smooth(graph: sparse.csr_array, start: StartingProfiles) -> tuple[np.ndarray, np.ndarray]:
+    """Return the profiles, of shape (node, hop, column), and what `to_unit_length` says of them.
 
     Each hop multiplies by ``D^-1/2 (A + I) D^-1/2``, where D holds the row sums of A + I.
     """
@@ -58,40 +75,39 @@ def smooth(graph: sparse.csr_array, start: StartingProfiles) -> np.ndarray:
     for hop in range(1, N_HOPS):
         fill = partial(_hop, graph.indptr, graph.indices, graph.data, scale, profiles, hop)
         in_blocks(fill, n_nodes, 1024)
-    in_blocks(lambda a, b: _to_unit_length(profiles[a:b], start.block_bounds), n_nodes, 1024)
-    return profiles
+    return profiles, to_unit_length(profiles, start.block_bounds)
 
 
-def cosines(profiles: np.ndarray, bounds: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    """Return a row for each pair: the cosines of its ends, for each hop and then each block."""
+def to_unit_length(profiles: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """Scale every block to length 1 or 0, and return the lengths as (node, hop, block)."""
+    lengths = np.empty((len(profiles), N_HOPS, len(bounds) - 1), np.float32)
+    in_blocks(lambda a, b: _scale_blocks(profiles[a:b], bounds, lengths[a:b]), len(profiles), 1024)
+    return lengths
+
+
+def unscaled(profiles: np.ndarray, lengths: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """Undo `to_unit_length`, for any nodes and hops."""
+    return profiles * np.repeat(lengths, np.diff(bounds), axis=-1)
+
+
+def cosines(
+    sources: np.ndarray, targets: np.ndarray, bounds: np.ndarray, pairs: np.ndarray
+) -> np.ndarray:
+    """Return a row for each pair: the cosines of its ends' profiles, by hop and then block."""
     n_blocks = len(bounds) - 1
     pairs = np.ascontiguousarray(pairs, np.int64)
     out = np.empty((len(pairs), N_HOPS, n_blocks))
-    in_blocks(lambda a, b: _dot_blocks(profiles, bounds, pairs[a:b], out[a:b]), len(pairs), 4096)
+
+    def fill(start: int, stop: int) -> None:
+        _dot_blocks(sources, targets, bounds, pairs[start:stop], out[start:stop])
+
+    in_blocks(fill, len(pairs), 4096)
     return out.reshape(len(pairs), N_HOPS * n_blocks)
 
 
 def _padded(width: int) -> int:
     """Round up to a multiple of LANES."""
     return width + -width % LANES
-
-
-def _compress(X: Points, width: int, rng: np.random.Generator) -> np.ndarray:
-    """Weight counts by TF-IDF or standardise other features, keep the main axes, and centre."""
-    n_nonzero = (X != 0).sum(axis=0)
-    if X.min() >= 0 and n_nonzero.mean() < X.shape[0] / 4:
-        X = normalize(sparse.csr_array(X) * np.log((1 + X.shape[0]) / (1 + n_nonzero))).tocsr()
-    else:
-        scaler = StandardScaler(with_mean=not sparse.issparse(X))
-        X = scaler.set_output(transform="default").fit_transform(X)
-    if X.shape[1] > width:
-        X = X.astype(np.float32)
-        seed = int(rng.integers(2**31))
-        X = X @ randomized_range_finder(
-            X.T, size=width, n_iter=1, power_iteration_normalizer="none", random_state=seed
-        )
-    X = X.toarray() if sparse.issparse(X) else X
-    return X - X.mean(axis=0, dtype=np.float64).astype(X.dtype)
 
 
 @kernel
@@ -119,7 +135,7 @@ def _hop(
 
 
 @kernel
-def _to_unit_length(profiles: np.ndarray, bounds: np.ndarray) -> None:
+def _scale_blocks(profiles: np.ndarray, bounds: np.ndarray, lengths: np.ndarray) -> None:
     for node in range(len(profiles)):
         for hop in range(N_HOPS):
             for block in range(len(bounds) - 1):
@@ -127,14 +143,16 @@ def _to_unit_length(profiles: np.ndarray, bounds: np.ndarray) -> None:
                 for at in range(bounds[block], bounds[block + 1], LANES):
                     part = load(profiles, (node, hop, at))
                     squares = multiply_add(part, part, squares)
-                factor = 1 / np.sqrt(total(squares) + 1e-20)
+                length = np.sqrt(total(squares) + 1e-20)
+                lengths[node, hop, block] = length
+                factor = 1 / length
                 for at in range(bounds[block], bounds[block + 1], LANES):
                     store(profiles, (node, hop, at), load(profiles, (node, hop, at)) * factor)
 
 
 @kernel
 def _dot_blocks(
-    profiles: np.ndarray, bounds: np.ndarray, pairs: np.ndarray, out: np.ndarray
+    sources: np.ndarray, targets: np.ndarray, bounds: np.ndarray, pairs: np.ndarray, out: np.ndarray
 ) -> None:
     for row in range(len(pairs)):
         source = pairs[row, 0]
@@ -143,7 +161,7 @@ def _dot_blocks(
             for block in range(len(bounds) - 1):
                 sums = spread(np.float32(0))
                 for at in range(bounds[block], bounds[block + 1], LANES):
-                    of_source = load(profiles, (source, hop, at))
-                    of_target = load(profiles, (target, hop, at))
+                    of_source = load(sources, (source, hop, at))
+                    of_target = load(targets, (target, hop, at))
                     sums = multiply_add(of_source, of_target, sums)
                 out[row, hop, block] = total(sums)

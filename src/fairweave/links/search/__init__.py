@@ -1,5 +1,6 @@
 """Finding each node's best new links in a graph, for any model that can give a `Scorer`."""
 
+from fairweave.links.search._network import BENT, STRAIGHT, Network
 from fairweave.links.search._pools import Pools
 from fairweave.links.search._scorer import Scorer
 from fairweave.links.search._top_targets import ALL_PAIRS_UP_TO, find_candidates
@@ -9,12 +10,16 @@ from fairweave.links.search._walks import (
     Walks,
     most_steps,
     signals_of,
+    walks_of_newcomer,
     walks_on,
 )
 
 __all__ = [
     "ALL_PAIRS_UP_TO",
+    "BENT",
     "N_SIGNALS",
+    "STRAIGHT",
+    "Network",
     "Pools",
     "Scorer",
     "Steps",
@@ -22,5 +27,6 @@ __all__ = [
     "find_candidates",
     "most_steps",
     "signals_of",
+    "walks_of_newcomer",
     "walks_on",
 ]

@@ -8,7 +8,7 @@ from fairweave._compute.kernels import hot_step, signed, unsigned
 from fairweave._compute.quickselect import partition
 from fairweave.links.search._pools import pool_of
 
-N_SHORTLISTS = 3  # for each source
+N_SHORTLISTS = 4  # for each source
 
 
 class Query(NamedTuple):

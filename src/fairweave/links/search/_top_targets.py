@@ -1,7 +1,8 @@
 """The best new targets of each source, separately for each pool.
 
 Small graphs score all pairs. Larger ones score three shortlists per source: the nodes that two
-steps reach most strongly, those one step further, and the best of its anchor's targets.
+steps reach most strongly, those one step further, and the best of its anchor's targets. In a
+directed graph they also score the source's followers, and whom its followees follow most.
 """
 
 from collections.abc import Iterable
@@ -17,6 +18,7 @@ from fairweave._compute.workers import on_workers, shares_of
 from fairweave._inputs.pairs import CROSS, N_PAIR_TYPES, NEITHER, NO_GROUP, SAME
 from fairweave.links.lists import NO_TARGET, Candidates
 from fairweave.links.search._anchors import AnchorSearch, SourceBatch
+from fairweave.links.search._network import logit
 from fairweave.links.search._pools import Pools, pool_of
 from fairweave.links.search._scorer import Scorer
 from fairweave.links.search._shortlists import (
@@ -27,13 +29,19 @@ from fairweave.links.search._shortlists import (
 )
 from fairweave.links.search._walks import (
     INVERSE_DEGREE,
+    MOST_THIRD_STEPS,
+    N_DIRECTION_SIGNALS,
+    N_SIGNALS,
+    ONE_STEP,
     TWO_STEPS,
     FarReach,
     Reach,
     Walks,
     clear_reach,
+    degrees_of_source,
+    direction_signals,
     signals,
-    walk_third_step,
+    walk_further,
     walk_two_steps,
 )
 
@@ -43,8 +51,8 @@ ALL_PAIRS_UP_TO = 4096  # nodes
 # this many times the edges.
 _HUB_RATIO = 64
 
-_BY_TWO_STEPS, _BY_THREE_STEPS, _BY_ANCHOR = range(N_SHORTLISTS)
-_SPARE = (24, 24, 8)  # Each shortlist has this many more nodes of each pool than are wanted.
+_BY_TWO_STEPS, _BY_THREE_STEPS, _BY_ANCHOR, _BY_FOLLOWEES = range(N_SHORTLISTS)
+_SPARE = (24, 24, 8, 8)  # Each shortlist has this many more nodes of a pool than are wanted.
 
 
 class _Job(NamedTuple):
@@ -84,13 +92,14 @@ class _Scratch(NamedTuple):
     marks: np.ndarray  # See `Query`.
     estimates: np.ndarray  # One for each walk in `reach`, or in `far`.
     source_vector: np.ndarray  # Multiplied by the scorer's weights.
+    inputs: np.ndarray  # One row, for the scorer's network.
     shortlists: Shortlists
     n_wanted: np.ndarray  # See `Query`.
 
     @classmethod
     def empty(cls, scorer: Scorer, pools: Pools) -> "_Scratch":
         lengths = pools.depths + np.ceil(np.outer(_SPARE, pools.efforts)).astype(np.int64)
-        reach = Reach.empty(scorer.walks)
+        reach = Reach.empty(scorer.walks, scorer.walks)
         far = FarReach.empty(scorer.walks, lengths[_BY_TWO_STEPS].sum())
         return cls(
             reach,
@@ -98,6 +107,7 @@ class _Scratch(NamedTuple):
             marks=np.full(len(scorer.vectors), -1, np.int32),
             estimates=np.empty(max(len(reach.nodes), len(far.nodes)), np.float32),
             source_vector=np.empty_like(scorer.vector_weights),
+            inputs=np.empty((1, len(scorer.network.hidden) - 1), np.float32),
             shortlists=Shortlists.empty(lengths),
             n_wanted=np.empty(len(pools.efforts), np.int64),
         )
@@ -166,7 +176,7 @@ def _search_batch(
         for entry in range(indptr[source], indptr[source + 1]):
             marks[indices[entry]] = row
         _weigh_vector(scorer, source, scratch.source_vector)
-        n_walks = walk_two_steps(scorer.walks, source, scratch.reach)
+        n_walks = walk_two_steps(scorer.walks, scorer.walks, source, scratch.reach)
 
         if len(batch.targets):
             _score_shortlists(scorer, query, batch, position, n_walks, scratch, best)
@@ -221,44 +231,66 @@ def _score_shortlists(
     scratch: _Scratch,
     best: _Best,
 ) -> None:
-    """Make and score the three shortlists of the source at `position` in its batch."""
+    """Make and score the shortlists of the source at `position` in its batch."""
+    walks = scorer.walks
     weights, reached = scratch.reach
     shortlists = scratch.shortlists
-    for stage in range(N_SHORTLISTS):
+    for stage in range(N_SHORTLISTS if walks.directed else _BY_FOLLOWEES):
         estimates = scratch.estimates
         if stage == _BY_TWO_STEPS:
             targets = reached[:n_walks]
             for at in range(n_walks):
                 estimates[at] = weights[unsigned(targets[at]), TWO_STEPS]
         elif stage == _BY_THREE_STEPS:
-            targets = scratch.far.nodes[: _estimate_third_steps(scorer.walks, scratch)]
-        else:
+            targets = scratch.far.nodes[: _walk_from_shortlists(walks, scratch)]
+            _estimate_far_ends(walks, len(targets), scratch)
+        elif stage == _BY_ANCHOR:
             targets = batch.targets
             estimates = batch.estimates[position]
+        else:
+            targets = scratch.far.nodes[: _walk_from_followees(walks, query.source, scratch)]
+            _estimate_far_ends(walks, len(targets), scratch)
         shortlist(targets, estimates, query, stage, shortlists)
         for pool in range(len(shortlists.sizes)):
             listed = shortlists.nodes[pool, : shortlists.sizes[pool]]
             _score_targets(scorer, query, listed, scratch, best)
+    if walks.directed:
+        indptr, followers, _ = walks.followers
+        listed = followers[indptr[query.source] : indptr[query.source + 1]]
+        _score_targets(scorer, query, listed, scratch, best)
 
 
 @hot_step
-def _estimate_third_steps(walks: Walks, scratch: _Scratch) -> int:
-    """Walk on from the shortlisted nodes, and return the number of walks.
-
-    The estimate for a walk's end is (the weight that reaches it)^2 / its degree.
-    """
+def _walk_from_shortlists(walks: Walks, scratch: _Scratch) -> int:
+    """Take a third step from the shortlisted nodes, and return the number of walks."""
     shortlists = scratch.shortlists
     n_walks = signed(0)
     for pool in range(len(shortlists.sizes)):
         listed = shortlists.nodes[pool, : shortlists.sizes[pool]]
-        n_walks = walk_third_step(walks, listed, scratch.reach, scratch.far, n_walks)
+        n_walks = walk_further(
+            walks, listed, scratch.reach, signed(TWO_STEPS), scratch.far, n_walks
+        )
+    return n_walks
+
+
+@hot_step
+def _walk_from_followees(walks: Walks, source: int, scratch: _Scratch) -> int:
+    """Step on from as many of the source's followees as fit, and return the number of walks."""
+    indptr, followees, _ = walks.outer
+    stop = min(indptr[source + 1], indptr[source] + len(scratch.far.nodes) // MOST_THIRD_STEPS)
+    starts = followees[indptr[source] : stop]
+    return walk_further(walks, starts, scratch.reach, signed(ONE_STEP), scratch.far, signed(0))
+
+
+@hot_step
+def _estimate_far_ends(walks: Walks, n_walks: int, scratch: _Scratch) -> None:
+    """Estimate the end of each walk in `far`: (the weight that reaches it)^2 / its degree."""
     weights, ends = scratch.far
     estimates = scratch.estimates
     for at in range(n_walks):
         end = unsigned(ends[at])
         estimates[at] = weights[end] ** 2 * walks.nodes[end, INVERSE_DEGREE]
         weights[end] = 0
-    return n_walks
 
 
 @hot_step
@@ -267,7 +299,9 @@ def _score_targets(
 ) -> None:
     """Score those `targets` that are neither excluded nor scored yet, and keep the best."""
     source, source_group, row, groups, cross_pools, marks, _ = query
-    vectors, _, walks, signal_weights, intercept = scorer
+    vectors, _, walks, signal_weights, intercept, network, cosine_bounds, traits = scorer
+    degrees = degrees_of_source(walks, source)
+    inputs = scratch.inputs
     source_vector = scratch.source_vector
     reach_weights = scratch.reach.weights
     best_scores, _, bounds = best
@@ -278,9 +312,23 @@ def _score_targets(
         marks[target] = row
         pool = pool_of(source_group, groups, cross_pools, unsigned(target))
         next_target = signed(targets[min(at + 1, len(targets) - 1)])
-        score = intercept + _dot(vectors, target, source_vector, next_target)
-        for column, value in enumerate(signals(walks, source, target, reach_weights)):
-            score += signal_weights[column] * value
+        values = signals(walks, degrees, target, reach_weights)
+        if inputs.shape[1] == 0:
+            score = intercept + _dot(vectors, target, source_vector, next_target)
+            for column, value in enumerate(values):
+                score += signal_weights[column] * value
+        else:
+            first = _write_cosines(vectors, cosine_bounds, source, target, next_target, inputs)
+            for column, value in enumerate(values):
+                inputs[0, first + column] = value
+            first += N_SIGNALS
+            if walks.directed:
+                more_values = direction_signals(walks, degrees, target, reach_weights)
+                for column, value in enumerate(more_values):
+                    inputs[0, first + column] = value
+                first += N_DIRECTION_SIGNALS
+            _write_traits(traits, source, target, walks.directed, inputs, first)
+            score = np.float64(logit(network, inputs, signed(0)))
         if score >= best_scores[row, bounds[pool + 1] - 1]:
             score, target = _insert(best, row, pool, score, target)
         if pool >= N_PAIR_TYPES and score >= best_scores[row, bounds[CROSS + 1] - 1]:
@@ -297,6 +345,40 @@ def _dot(vectors: np.ndarray, node: int, other: np.ndarray, next_node: int) -> f
         updated = multiply_add(load(vectors, (node, at)), load(other, at), a)
         a, b, c, d = b, c, d, updated
     return total(a + b + c + d)
+
+
+@hot_step
+def _write_cosines(
+    vectors: np.ndarray,
+    bounds: np.ndarray,
+    source: int,
+    target: int,
+    next_target: int,
+    inputs: np.ndarray,
+) -> int:
+    """Write the first inputs and return their number. Meanwhile fetch the next target's vector."""
+    for block in range(len(bounds) - 1):
+        sums = spread(np.float32(0))
+        for at in range(bounds[block], bounds[block + 1], LANES):
+            prefetch(vectors, (next_target, at))
+            sums = multiply_add(load(vectors, (source, at)), load(vectors, (target, at)), sums)
+        inputs[0, block] = total(sums)
+    return len(bounds) - 1
+
+
+@hot_step
+def _write_traits(
+    traits: np.ndarray, source: int, target: int, directed: bool, inputs: np.ndarray, first: int
+) -> None:
+    """Write the traits of both ends from column `first` on, in the order that `Scorer` gives."""
+    n_traits = traits.shape[1]
+    deciding = 0
+    while deciding < n_traits - 1 and traits[source, deciding] == traits[target, deciding]:
+        deciding += 1
+    is_swapped = not directed and traits[source, deciding] > traits[target, deciding]
+    for column in range(n_traits):
+        inputs[0, first + n_traits * is_swapped + column] = traits[source, column]
+        inputs[0, first + n_traits * (not is_swapped) + column] = traits[target, column]
 
 
 @hot_step
