@@ -103,7 +103,7 @@ def test_shortlists_find_nearly_all_of_the_best_follows(model, monkeypatch):
     monkeypatch.setattr(_top_targets, "_HUB_RATIO", 0)
     monkeypatch.setattr("fairweave.links.search._anchors._highest", lambda _, nodes, n: nodes[:1])
     found = model.with_edges([]).recommend().pairs
-    assert 0.9 < np.isin(truth @ [N, 1], found @ [N, 1]).mean() < 1
+    assert np.isin(truth @ [N, 1], found @ [N, 1]).mean() > 0.95
 
 
 def test_a_directed_container_is_directed_by_default(follows, model):
