@@ -119,7 +119,7 @@ def _node_rows(versions: list[AttributeLists], suffix: str) -> list[Row]:
     return [
         Row(
             f"Cross-group share{suffix}",
-            [percent(each and each.cross_share) for each in shares],
+            [percent(None if each is None else each.cross_share) for each in shares],
             "Recommendations of somebody from another group.",
         ),
         Row(

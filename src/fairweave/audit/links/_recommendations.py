@@ -267,7 +267,7 @@ def _node_fields(
         "edge_coverage": counts.edge_coverage(lists),
         "exposure": group_exposure,
     }
-    known = np.flatnonzero(~groups.unknown)
+    known = np.flatnonzero(~groups.unknown).tolist()
     if not members.can_compare:  # Nothing could cross groups, so a share of 0 would mislead.
         by_group = (SourceShare(groups.names[group], 0, None, None, None) for group in known)
         return fields | {"by_group": tuple(by_group)}
