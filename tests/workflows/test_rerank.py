@@ -202,6 +202,7 @@ def test_a_saved_model_follows_people_into_another_group(result):
         ({"per_list": True}, OptionError, "has its own per_list"),
         ({"unknown": {"sex": "m"}}, OptionError, "has its own unknown"),
         ({"sensitive": "id"}, InputError, "learned for the groups in 'sex'"),
+        ({"rank": "affinity"}, InputError, "learned on scores"),
         ({"nodes": None, "users": PEOPLE}, InputError, "makes lists of people"),
     ],
 )

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
@@ -37,6 +37,10 @@ class CandidateOptions(PairOptions):
         str | None, Option(metavar="COL|none", help="The column with 1 for a real link, else 0.")
     ] = None
 
+    def keywords(self) -> dict[str, Any]:
+        """Return these options as the workflow takes them."""
+        return vars(self) | {"label": weight_column(self.label)}
+
 
 def rerank(
     *,
@@ -70,7 +74,7 @@ def rerank(
             **only_typed(context, {"k": k, "criterion": criterion, "strength": strength}),
             **rules.keywords(),
             **groups.keywords(),
-            **vars(options) | {"label": weight_column(options.label)},
+            **options.keywords(),
             **vars(sides),
         )
     written = ", ".join(str(path) for path in result.written if path != save_model)

@@ -11,6 +11,7 @@ import polars as pl
 from fairweave import audit, io, report
 from fairweave._compute.threads import use_threads
 from fairweave._inputs.groups import Groups
+from fairweave._inputs.options import N_JOBS, check_options
 from fairweave.errors import Option, OptionError
 from fairweave.io import FilePath
 from fairweave.io.models import Bundle, model_bytes
@@ -35,7 +36,12 @@ from fairweave.workflows._list_rules import ListRules
 from fairweave.workflows._networks import PairReader
 from fairweave.workflows._options import Names, pop_groups, pop_options, refuse_unknown
 from fairweave.workflows._results import PagedResult, reported_settings
-from fairweave.workflows._saved_reranker import apply_reranker, check_same_kind
+from fairweave.workflows._saved_reranker import (
+    apply_reranker,
+    check_same_kind,
+    check_same_scale,
+    scale_extras,
+)
 from fairweave.workflows._warnings import recorded_warnings
 
 _log = logging.getLogger("fairweave")
@@ -154,8 +160,9 @@ def rerank(
     reader = reader.with_items(users, items, item_group, options)
     rules = pop_options(options, ListRules)
     refuse_unknown(options)
-    given = {"k": k, "criterion": criterion, "strength": strength}
-    given = {name: value for name, value in given.items() if value is not None}
+    check_options({"n_jobs": N_JOBS}, n_jobs=n_jobs)
+    named: dict[str, Any] = {"k": k, "criterion": criterion, "strength": strength}
+    given = {name: value for name, value in named.items() if value is not None}
     _check_outputs(out, report_to, save_model, [candidates, reader.nodes, items, block, model])
     if model is None:
         ListOptions.of(FairReranker(**given, **vars(rules)), has_items=users is not None)
@@ -172,6 +179,8 @@ def rerank(
         file, pairs_summary = reader.open_scores(
             candidates, content="candidates", score=score, rank=rank, label=label
         )
+        if bundle is not None:
+            check_same_scale(bundle, file)
         groups, grouping, nodes_summary = reader.group_nodes(file.nodes, grouping)
         catalog = reader.group_items(file.items)
         notes = list(pairs_summary.notes)
@@ -257,5 +266,5 @@ def _bundle_of(
         id=file.nodes.id_column,
         node_ids=file.nodes.ids.to_list(),
         item_ids=None if file.items is None else file.items.ids.to_list(),
-        extras=grouping_to_extras(grouping),
+        extras=grouping_to_extras(grouping) | scale_extras(file),
     )

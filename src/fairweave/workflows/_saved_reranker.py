@@ -10,7 +10,7 @@ from fairweave._inputs.items import Items
 from fairweave._inputs.wording import counted
 from fairweave.errors import InputError, Option
 from fairweave.io.models import Bundle
-from fairweave.io.networks import Nodes, Sides
+from fairweave.io.networks import Nodes, ScoreFile, Sides
 from fairweave.links.lists import Candidates, Recommendations
 
 
@@ -41,6 +41,24 @@ def check_same_kind(bundle: Bundle, has_items: bool, has_item_groups: bool) -> N
         learned = "without" if items.groups is None else "with"
         raise InputError(
             f"The model was learned {learned} ", Option("item_group"), ". Do the same."
+        )
+
+
+def scale_extras(file: ScoreFile) -> dict[str, str]:
+    """Return the entry of a bundle's extras that says what ordered the candidates."""
+    return {"ordered_by": "ranks" if file.columns.score is None else "scores"}
+
+
+def check_same_scale(bundle: Bundle, file: ScoreFile) -> None:
+    """Refuse ranks for prices that were learned on scores, and the reverse."""
+    found = scale_extras(file)["ordered_by"]
+    if bundle.extras.get("ordered_by", found) != found:
+        other = "ranks" if found == "scores" else "scores"
+        raise InputError(
+            f"The model's prices were learned on {other}, but these candidates go by {found}. "
+            "Name their column with ",
+            Option(other.removesuffix("s")),
+            ", or fit again.",
         )
 
 

@@ -1,18 +1,21 @@
 """A model together with what is needed to use it on files."""
 
+import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fairweave.errors import InputError
+from fairweave.errors import FairweaveWarning, InputError
 from fairweave.io import networks, points
 from fairweave.io.models._node_ids import (
+    ABSENT,
     NodeIds,
     as_ids,
     excluded_rows,
+    pair_ends,
     pair_rows,
 )
 
@@ -138,6 +141,96 @@ class Bundle:
             asked = np.arange(len(self._sources.ids)) if rows is None else rows
             options["exclude"] = excluded_rows(exclude, asked, self._sources, self._targets)
         return self._lists_frame(recommend(rows, **options))
+
+    def recommend_new(
+        self, neighbors: Any = (), row: Any = None, *, exclude: Any = (), **options: Any
+    ) -> "pl.DataFrame":
+        """Return a list for one person who was not in the fit. The model does not change.
+
+        Parameters
+        ----------
+        neighbors : sequence of ids
+            The person's contacts, or the items that they have used. Ids that the model lacks
+            are ignored.
+        row : dict, or data frame of one row
+            The person's row of the node table: the sensitive columns, and any that served as
+            features. None in a cell is an unknown value.
+        exclude : sequence of ids
+            Targets that the list may not show.
+        **options
+            As for the model's `recommend_new`, such as `k`. `followers` are ids, and `weights`
+            and `times` have one value for each item. `sensitive_features` and `X` can stand in
+            for `row`.
+
+        Returns
+        -------
+        polars.DataFrame
+            The columns rank, recommended (or item) and score.
+
+        Examples
+        --------
+        >>> from fairweave import FairLinkPredictor
+        >>> ring = [(i, (i + step) % 60) for i in range(60) for step in (1, 2, 3)]
+        >>> model = FairLinkPredictor(random_state=0).fit(ring, sensitive_features=["f", "m"] * 30)
+        >>> bundle = Bundle(model, sensitive="sex", node_ids=range(1, 61))
+        >>> bundle.recommend_new([7, 8], {"sex": "f"}, k=2).shape
+        (2, 3)
+        """
+        from fairweave.io.models import _newcomers  # Saving and loading do without polars.
+
+        recommend_new = self._method("recommend_new")
+        targets = self._targets
+        options = _newcomers.arguments_for_one(self, row, options)
+        found = targets.find(neighbors)
+        is_known = found != ABSENT
+        if len(found) and not is_known.any():
+            message = f"The model knows none of these {targets.noun}s, so the list ignores them."
+            warnings.warn(message, FairweaveWarning, stacklevel=2)
+        excluded = targets.known_rows(exclude)
+        if targets is self._sources:
+            options["followers"] = targets.known_rows(options.get("followers", ()))
+            lists = recommend_new(found[is_known], exclude=excluded, **options)
+        else:
+            options = _newcomers.as_batch_of_one(options, is_known, excluded)
+            lists = recommend_new([found[is_known]], **options)
+        # The newcomer has no id. Any source will do, as its column is dropped.
+        return self._lists_frame(replace(lists, pairs=lists.pairs * [0, 1]))[:, 1:]
+
+    def with_edges(self, edges: Any, nodes: Any = None, **options: Any) -> "Bundle":
+        """Return a copy that also knows these edges, without training again.
+
+        Parameters
+        ----------
+        edges : array-like or data frame of shape (m, 2)
+            Ids: a source, then a target. An id that is new is a new node.
+        nodes : data frame or path-like, optional
+            Rows of the node table for the new nodes. One without a row has an unknown group.
+        **options
+            As for the model's `with_edges`, such as `weights`.
+
+        Returns
+        -------
+        Bundle
+
+        Examples
+        --------
+        >>> import polars as pl
+        >>> from fairweave import FairLinkPredictor
+        >>> ring = [(i, (i + step) % 60) for i in range(60) for step in (1, 2, 3)]
+        >>> model = FairLinkPredictor(random_state=0).fit(ring, sensitive_features=["f", "m"] * 30)
+        >>> bundle = Bundle(model, sensitive="sex", node_ids=range(1, 61))
+        >>> newcomer = pl.DataFrame({"id": [99], "sex": ["f"]})
+        >>> bundle.with_edges([(99, 7), (99, 8)], newcomer).recommend(99, k=2).shape
+        (2, 4)
+        """
+        from fairweave.io.models import _newcomers
+
+        with_edges = self._method("with_edges")
+        ids = self._sources.extended(np.column_stack(pair_ends(edges)).ravel())
+        if new_ids := ids.ids[len(self._sources.ids) :]:
+            options = _newcomers.arguments_for_ids(self, nodes, new_ids, options)
+        model = with_edges(pair_rows(edges, ids, ids), **options)
+        return replace(self, model=model, node_ids=ids.ids)
 
     def rerank(self, pairs: Any, scores: Any, *, exclude: Any = None) -> "pl.DataFrame":
         """Return the lists that a saved `FairReranker` chooses among these candidates.

@@ -78,7 +78,7 @@ def as_ids(ids: Any) -> list[Any]:
     """Return one id, or several in any container, as a list."""
     if isinstance(ids, str) or not isinstance(ids, Iterable):
         return [ids]
-    return ids.tolist() if hasattr(ids, "tolist") and np.ndim(ids) == 1 else list(ids)
+    return ids.tolist() if isinstance(ids, np.ndarray) and ids.ndim == 1 else list(ids)
 
 
 def as_id_array(ids: Any) -> np.ndarray:
