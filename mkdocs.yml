@@ -63,6 +63,7 @@ nav:
       - links.md
       - rerank.md
       - recommend.md
+      - serving.md
       - list-audit.md
       - reproduction.md
   - Choices:
