@@ -1,10 +1,8 @@
-"""The list policy on real graphs: python -m benchmarks.lists [rules] [optimum] [serving]."""
+"""The list policy on real graphs: python -m benchmarks.lists [rules] [optimum]."""
 
 import sys
-import time
 import warnings
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from scipy import sparse
@@ -15,7 +13,7 @@ from benchmarks.networks import network
 from benchmarks.reference import FOLDER
 from benchmarks.timing import heading, row
 from fairweave.datasets import make_biased_graph
-from fairweave.io import Bundle, read_graph
+from fairweave.io import read_graph
 
 N_SPLITS = 5
 K = 10
@@ -139,33 +137,7 @@ def optimum():
         row(f"{n_groups} groups", f"{min(ratios):.2%}", f"{np.mean(ratios):.2%}")
 
 
-def serving(n_nodes=100_000):
-    """The median time of one list by id, from a loaded file."""
-    graph, groups, _, X = make_biased_graph(n_nodes, n_groups=3, n_features=16, random_state=0)
-    model = fairweave.FairLinkPredictor(random_state=0).fit(graph, X, sensitive_features=groups)
-    with TemporaryDirectory() as folder:
-        ids = [f"u{node}" for node in range(n_nodes)]
-        fairweave.save(Bundle(model, node_ids=ids), Path(folder, "model.fairweave"))
-        bundle = fairweave.load(Path(folder, "model.fairweave"))
-    asked = ids[:: n_nodes // 200]
-    shown = {each: bundle.recommend(each)["recommended"][3] for each in asked}
-    calls = {
-        "`recommend`": bundle.recommend,
-        "With one shown pair excluded": lambda each: bundle.recommend(
-            each, exclude=[(each, shown[each])]
-        ),
-    }
-    heading(f"One list, {n_nodes:,} nodes", "Median ms", "95th percentile")
-    for name, call in calls.items():
-        seconds = []
-        for each in asked:
-            start = time.perf_counter()
-            call(each)
-            seconds.append(time.perf_counter() - start)
-        row(name, *(f"{1000 * value:.2f}" for value in np.percentile(seconds, [50, 95])))
-
-
 if __name__ == "__main__":
     warnings.simplefilter("always", fairweave.FairweaveWarning)
-    for part in sys.argv[1:] or ["rules", "optimum", "serving"]:
+    for part in sys.argv[1:] or ["rules", "optimum"]:
         globals()[part]()

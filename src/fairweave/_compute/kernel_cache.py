@@ -12,7 +12,7 @@ import numba
 from numba.core.caching import FunctionCache, NullCache
 from numba.core.runtime import rtsys
 
-from fairweave._compute.compilers import KernelCompiler
+from fairweave._compute.compilers import KERNEL_COMPILER
 from fairweave._compute.fingerprint import Fingerprint
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -25,7 +25,7 @@ def compile_cached(
 
     If the cache lacks it, `before_compiling` gets the names of the modules that it is made of.
     """
-    compiled = numba.njit(pipeline_class=KernelCompiler, **_OPTIONS, **more_options)(function)
+    compiled = numba.njit(pipeline_class=KERNEL_COMPILER, **_OPTIONS, **more_options)(function)
     compiled._cache = _KernelCache(function, before_compiling)
     return compiled
 

@@ -8,7 +8,7 @@ import numba
 import numpy as np
 from numba.core import event
 
-from fairweave._compute.compilers import StepCompiler
+from fairweave._compute.compilers import STEP_COMPILER
 from fairweave._compute.kernel_cache import compile_cached
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -59,7 +59,7 @@ def _check_any_vectors(modules: set[str]) -> None:
 def step(function: F, **more_options: bool) -> F:
     """Compile a part of a kernel. Python cannot call it, which halves its compile time."""
     options = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(F, numba.njit(pipeline_class=StepCompiler, **options, **more_options)(function))
+    return cast(F, numba.njit(pipeline_class=STEP_COMPILER, **options, **more_options)(function))
 
 
 def hot_step(function: F) -> F:
