@@ -122,6 +122,21 @@ def test_a_rule_that_cannot_be_met_is_said_once(run):
     )
 
 
+def test_directed_edges_are_held_out_and_suggested_one_way(run):
+    back = np.arange(len(U)) % 3 == 0
+    sources, targets = np.r_[U, V[back]], np.r_[V, U[back]]
+    pl.DataFrame({"a": IDS[sources], "b": IDS[targets]}).write_csv("edges.csv")
+    run(LINKS + "--directed")
+    follows = np.zeros((300, 300), bool)
+    follows[sources, targets] = True
+    assert not follows[*lists().T].any()
+    assert follows.T[*lists().T].any()
+    held_out = report()["findings"]["held_out"]
+    assert held_out["n_train_edges"] + held_out["n_test_edges"] == len(sources)
+    assert report()["test"]["popularity"]["n_links"] == held_out["n_test_edges"]
+    assert "--directed" in run(LINKS + "--k 1").out
+
+
 def test_groups_may_be_probabilities(run):
     female = np.where(GRAPH.groups == 0, 0.9, 0.1)
     pl.DataFrame({"who": IDS, "f": female, "m": 1 - female}).write_csv("nodes.csv")

@@ -50,7 +50,7 @@ class LinkModelOptions:
         return FairLinkPredictor(
             k=self.k,
             criterion=self.criterion,
-            **({"directed": True} if self.directed else {}),
+            directed=self.directed,
             **self.rules.for_model(groups, nodes),
             **shared,
         )
