@@ -94,6 +94,11 @@ def test_what_cannot_be_streamed_is_refused(run, option):
     assert "cannot go with --sample stream" in " ".join(error.split())
 
 
+def test_text_is_not_streamed(run):
+    TABLE.write_csv("t.csv")
+    assert "only Parquet" in run(f"cluster t.csv {OPTIONS} --sample stream --out out", 1).err
+
+
 def test_dask_gives_the_local_results(run, dask_cluster):
     for out, where in (("here", ""), ("there", f"--scheduler {dask_cluster}")):
         run(f"cluster t.parquet {OPTIONS} --out {out} {where}")

@@ -41,6 +41,7 @@ from fairweave.io.tables import (
     is_typed,
     labels_frame,
     open_table,
+    table_name,
 )
 from fairweave.workflows._encoding import (
     EncodedTable,
@@ -82,6 +83,11 @@ def source_to_stream(
     if sample == "stream":
         if obstacle is not None:
             raise OptionError(obstacle, " cannot go with ", Option("sample", "'stream'"), ".")
+        if not is_typed(table):
+            raise InputError(
+                Option("sample", "'stream'"),
+                f" reads only Parquet. Save {table_name(table)!r} as Parquet, or check its name.",
+            )
         return open_table(table, keys, **vars(reading))
     if sample != "auto" or obstacle is not None or is_frame(table) or not is_typed(table):
         return None
