@@ -79,6 +79,9 @@ def two_workers():
     """Yield a client of two local workers, with one thread each."""
     from distributed import Client, LocalCluster
 
+    # As docs/scale.md starts them. Dask's own setting maps every large array anew.
+    os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(2**28))
+    os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2**25))
     here = {"host": "127.0.0.1", "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None, **here) as cluster,
