@@ -13,7 +13,7 @@ import pytest
 
 import fairweave
 from fairweave._compute import workers
-from fairweave._compute.workers import on_workers, use_dask
+from fairweave._compute.workers import on_workers, side_by_side, use_dask
 from fairweave.cli import main
 from fairweave.cluster.spectral import _landmarks
 from fairweave.datasets import make_biased_graph
@@ -128,6 +128,11 @@ def test_parts_keep_their_order_and_reach_both_workers(dask_cluster):
     numbers, processes = zip(*found, strict=True)
     assert numbers == tuple(range(100, 140))
     assert len(set(processes) - {os.getpid()}) == 2
+
+
+def test_parts_in_batches_keep_their_order(dask_cluster):
+    with use_dask(dask_cluster):
+        assert list(side_by_side(max, 0, range(100))) == list(range(100))
 
 
 def test_bad_input_on_a_worker_is_named(dask_cluster):

@@ -23,6 +23,7 @@ R = TypeVar("R")
 SECONDS_TO_CONNECT = 5
 SECONDS_WITHOUT_WORKERS = 120
 _SECONDS_BETWEEN_CHECKS = 2
+_MOST_PARTS_PER_TASK = 16
 
 _client: ContextVar[Any] = ContextVar("client", default=None)
 
@@ -113,12 +114,30 @@ def on_workers(function: Callable[[S, P], R], shared: S, parts: Iterable[P]) -> 
 
 def side_by_side(function: Callable[[S, P], R], shared: S, parts: Iterable[P]) -> Iterator[R]:
     """Like `on_workers`, for a serial `function`: on one machine, each thread takes a part."""
-    if _client.get() is not None:
-        yield from on_workers(function, shared, parts)
-        return
+    client = _client.get()
     parts = iter(parts)
-    while batch := list(islice(parts, 2 * (os.cpu_count() or 1))):
-        yield from each(partial(function, shared), batch)
+    if client is None:
+        while batch := list(islice(parts, 2 * (os.cpu_count() or 1))):
+            yield from each(partial(function, shared), batch)
+        return
+    batches = _growing_batches(parts, len(_worker_threads(client)))
+    for results in on_workers(partial(_run_batch, function), shared, batches):
+        yield from results
+
+
+def _growing_batches(parts: Iterator[P], n_threads: int) -> Iterator[list[P]]:
+    """Yield a few parts for each task, as each costs the client some milliseconds.
+
+    A batch stays small beside the work so far, so that the threads finish at about the same time.
+    """
+    n_taken = 0
+    while batch := list(islice(parts, min(1 + n_taken // (8 * n_threads), _MOST_PARTS_PER_TASK))):
+        n_taken += len(batch)
+        yield batch
+
+
+def _run_batch(function: Callable[[S, P], R], shared: S, batch: list[P]) -> list[R]:
+    return [function(shared, part) for part in batch]
 
 
 def _worker_threads(client: Any) -> list[str]:
