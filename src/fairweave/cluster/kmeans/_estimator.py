@@ -103,6 +103,8 @@ class FairKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FairClustere
         SAVED_CENTRES, inertia=NUMBER, suggestion=Nullable(SAVED_SUGGESTION)
     )
 
+    _means: np.ndarray  # The exact centres, which a loaded model lacks.
+
     def __init__(
         self,
         n_clusters: int | str = 8,
