@@ -39,11 +39,11 @@ def curves():
         points = []
         separated = []
         for split, groups, fit in splits(name):
-            model = fit(fairweave.FairLinkPredictor())
+            model = fit(fairweave.FairLinkPredictor(k=None))
             points.append(
                 [percent(model.with_strength(s), split, groups, "auc", "ks") for s in STRENGTHS]
             )
-            model = fit(fairweave.FairLinkPredictor(criterion="separation"))
+            model = fit(fairweave.FairLinkPredictor(k=None, criterion="separation"))
             separated.append(percent(model, split, groups, "auc", "fnr", "tnr"))
         means = [*np.mean(points, axis=0), np.mean(separated, axis=0)]
         row(name, *(" / ".join(f"{value:.1f}" for value in mean) for mean in means))
@@ -57,7 +57,7 @@ def against_fairadj():
         ours = []
         theirs = []
         for split, groups, fit in splits(name):
-            model = fit(fairweave.FairLinkPredictor())
+            model = fit(fairweave.FairLinkPredictor(k=None))
             models = [model.with_strength(s) for s in np.linspace(1, 0, 11)]
             ours.append([percent(m, split, groups, "ks", "auc") for m in models])
             models = [fit(fairweave.FairAdj(strength=s)) for s in strengths]

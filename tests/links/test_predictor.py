@@ -217,5 +217,5 @@ def test_a_long_ring_through_split_fit_and_audit():
     n = 100_000
     ring, groups = np.c_[np.arange(n), (np.arange(n) + 1) % n], np.arange(n) // 7 % 2
     train, pairs, y = split_edges(ring, random_state=0)
-    scores = fit(train, None, groups).predict_proba(pairs)
+    scores = fit(train, None, groups, k=None).predict_proba(pairs)
     assert audit_links(scores, pairs, sensitive_features=groups, y_true=y).ks.value < 0.1

@@ -99,9 +99,9 @@ def _methods(graph: str, quick: bool) -> Iterator[Method]:
         yield Method("FairAdj by T2", fair, steps, f"FairAdj {steps}")
     yield Method("FairAdj", FairAdj())
     for strength in (0.0, 0.5):
-        predictor = FairLinkPredictor(strength=strength)
+        predictor = FairLinkPredictor(k=None, strength=strength)
         yield Method("FairLinkPredictor by strength", predictor, strength)
-    yield Method("FairLinkPredictor", FairLinkPredictor())
+    yield Method("FairLinkPredictor", FairLinkPredictor(k=None))
 
 
 def _case(graph: str, seed: int, load: Callable[[], _Split | HeartSplit], method: Method) -> Case:
