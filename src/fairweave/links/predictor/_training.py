@@ -21,9 +21,10 @@ _HELD_OUT_SHARE = 1 / 30
 _MOST_HELD_OUT = 30_000  # edges of one split
 _ENOUGH_HELD_OUT = 8000  # edges of all splits together
 _MOST_SPLITS = 16
+_DIRECTED_FACTOR = 2  # A directed model has more inputs, so it holds out this many times more.
 
 _NON_LINKS_PER_LINK = 24  # More to learn from, besides those of the splits.
-_MOST_NON_LINKS = 200_000
+_MOST_NON_LINKS = 400_000
 
 _RANKED_LINKS = 2500  # of each type, to measure the recall of lists
 _HEAVIEST = 8  # times the median weight
@@ -63,10 +64,11 @@ def inner_splits(
     entries_per_edge = 1 if directed else 2
     n_edges = graph.nnz // entries_per_edge
     n_non_edges = n_nodes * (n_nodes - 1) // entries_per_edge - n_edges
-    n_held_out = min(max(int(n_edges * _HELD_OUT_SHARE), 1), _MOST_HELD_OUT, n_non_edges)
+    factor = _DIRECTED_FACTOR if directed else 1
+    n_held_out = min(max(int(factor * n_edges * _HELD_OUT_SHARE), 1), _MOST_HELD_OUT, n_non_edges)
     if n_edges < 2 or n_held_out == 0:
         raise InputError("To learn from a graph, it needs two edges and a pair that is not linked.")
-    n_splits = min(ceil(_ENOUGH_HELD_OUT / n_held_out), _MOST_SPLITS)
+    n_splits = min(ceil(factor * _ENOUGH_HELD_OUT / n_held_out), _MOST_SPLITS)
     test_size = n_held_out / n_edges
     return [
         split_edges(graph, test_size=test_size, directed=directed, random_state=rng)
