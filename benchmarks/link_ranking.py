@@ -118,7 +118,9 @@ def newcomers():
         one_by_one = []
         for node in new:
             neighbors = known[known[:, 0] == node, 1]
-            lists = model.recommend_new(neighbors, features([node]), sensitive_features=groups[node])
+            lists = model.recommend_new(
+                neighbors, features([node]), sensitive_features=groups[node]
+            )
             one_by_one += [(node, target) for target in lists.pairs[:, 1]]
         grown = model.with_edges(known, features(new), sensitive_features=groups[new])
         model.fit(grown.graph_, features(slice(None)), sensitive_features=groups)

@@ -52,7 +52,8 @@ class Features:
         if not isinstance(self._matrix, SparseMatrix):
             return self._matrix
         scaled = self._matrix.pattern.astype(np.float32).toarray()
-        return torch.as_tensor(scaled, device=self._matrix.device) - self._means
+        tensor = torch.as_tensor(scaled, device=self._matrix.device)
+        return tensor if self._means is None else tensor - self._means
 
 
 def _scale_sparse(X: sparse.csr_array) -> tuple[sparse.csr_array, np.ndarray]:

@@ -33,7 +33,6 @@ from fairweave._inputs.pairs import (
     as_scores,
     attribute_types,
 )
-from fairweave._inputs.points import as_points, in_column_order
 from fairweave._inputs.probabilities import Probabilities
 from fairweave.errors import FairweaveWarning, InputError, Option
 from fairweave.links._base import DEFAULT_K, LinkModel
@@ -48,7 +47,9 @@ from fairweave.links.lists import (
 )
 from fairweave.links.predictor._evidence import Evidence
 from fairweave.links.predictor._growth import (
+    as_one_row,
     joined_groups,
+    read_new_features,
     read_new_groups,
     read_one_group,
     with_more_edges,
@@ -368,7 +369,7 @@ class FairLinkPredictor(LinkModel):
                 "The graph is undirected. Give all links as ", Option("neighbors"), "."
             )
         group = read_one_group(sensitive_features, self.groups_)
-        start = self._starting_vectors(_as_one_row(X), 1)[0]
+        start = self._starting_vectors(as_one_row(X), 1)[0]
         contacts = Contacts.of(neighbors, followers)
         newcomer = evidence_of_newcomer(self.evidence_, lengths, traits, contacts, start)
 
@@ -454,19 +455,8 @@ class FairLinkPredictor(LinkModel):
 
     def _starting_vectors(self, X: Any, n_new: int) -> np.ndarray:
         """Return the rows of `StartingProfiles` for the nodes that come next."""
-        if X is None and self.feature_map_ is not None:
-            raise InputError("The model was fitted with features. Give those of new nodes as X.")
-        if X is not None and self.feature_map_ is None:
-            raise InputError("The model was fitted without features. Leave out X.")
-        features = np.empty((n_new, 0))
-        if self.feature_map_ is not None:
-            names = getattr(self, "feature_names_in_", None)
-            is_named = names is not None and nw.dependencies.is_into_dataframe(X)
-            if is_named and (lacking := [name for name in names if name not in X.columns]):
-                raise InputError(f"X lacks the column {lacking[0]!r}, which it had at fit.")
-            features = self.feature_map_.transform(as_points(in_column_order(X, names)))
-        if len(features) != n_new:
-            raise InputError(f"X has {len(features):,} rows, but the groups have {n_new:,}.")
+        names = getattr(self, "feature_names_in_", None)
+        features = read_new_features(X, n_new, self.feature_map_, names)
         rng = np.random.default_rng(len(self.groups_))
         return starting_vectors(features, self.evidence_.block_bounds, rng)
 
@@ -509,7 +499,8 @@ class FairLinkPredictor(LinkModel):
     def _reranker(self) -> FairReranker:
         """Return an unfitted reranker with this model's options."""
         options = {name: getattr(self, name) for name in _RERANKER_OPTIONS}
-        return FairReranker(**options | {"k": self.k or DEFAULT_K})
+        options["k"] = self.k or DEFAULT_K
+        return FairReranker(**options)
 
     def _list_source(self) -> ListSource:
         return ListSource(
@@ -528,15 +519,6 @@ class FairLinkPredictor(LinkModel):
     ) -> Recommendations:
         lists = self._store.recommend(self._list_source(), sources, k, exclude, exhaustive)
         return replace(lists, scores=self._repaired(lists.scores, lists.pairs))
-
-
-def _as_one_row(X: Any) -> Any:
-    """Return one person's features as a matrix, if they came as a vector."""
-    if nw.dependencies.is_pandas_series(X):
-        return X.to_frame().T
-    if X is None or np.ndim(X) != 1:
-        return X
-    return np.reshape(X, (1, -1))
 
 
 def _uncertain_groups(adjacency: Any, sensitive_features: Any) -> Groups | None:

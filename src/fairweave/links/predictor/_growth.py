@@ -1,17 +1,48 @@
-"""Checking and joining what comes after the fit: new edges, and new nodes' groups."""
+"""Checking and joining what comes after the fit: new edges, and new nodes' groups and features."""
 
 from dataclasses import replace
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 from scipy import sparse
 
 from fairweave._inputs.adjacency import as_adjacency, check_weights, distinct_edges, from_edges
 from fairweave._inputs.groups import Attribute, Groups, encode_new_groups, uncertain_groups
 from fairweave._inputs.pairs import as_pairs
-from fairweave._inputs.points import in_column_order
+from fairweave._inputs.points import as_points, in_column_order
 from fairweave._inputs.probabilities import Probabilities
 from fairweave.errors import InputError, Option
+from fairweave.links.predictor._features import FeatureMap
+
+
+def read_new_features(
+    X: Any, n_new: int, feature_map: FeatureMap | None, names: np.ndarray | None
+) -> np.ndarray:
+    """Return the compressed features of new nodes. `names` are those of the columns at fit."""
+    if feature_map is None:
+        if X is not None:
+            raise InputError("The model was fitted without features. Leave out X.")
+        return np.empty((n_new, 0))
+    if X is None:
+        raise InputError("The model was fitted with features. Give those of new nodes as X.")
+    if names is not None and nw.dependencies.is_into_dataframe(X):
+        lacking = [name for name in names if name not in X.columns]
+        if lacking:
+            raise InputError(f"X lacks the column {lacking[0]!r}, which it had at fit.")
+    features = feature_map.transform(as_points(in_column_order(X, names)))
+    if len(features) != n_new:
+        raise InputError(f"X has {len(features):,} rows, but the groups have {n_new:,}.")
+    return features
+
+
+def as_one_row(X: Any) -> Any:
+    """Return one person's features as a matrix, if they came as a vector."""
+    if nw.dependencies.is_pandas_series(X):
+        return X.to_frame().T
+    if X is None or np.ndim(X) != 1:
+        return X
+    return np.reshape(X, (1, -1))
 
 
 def read_new_groups(sensitive_features: Any, fitted: Groups) -> Groups:
