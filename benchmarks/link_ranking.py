@@ -106,7 +106,7 @@ def newcomers():
         groups = groups[order]
         n_old = n_nodes - N_NEWCOMERS
         new = np.arange(n_old, n_nodes)
-        edges = np.column_stack(graph[n_old:, :n_old].nonzero()) + [n_old, 0]
+        edges = np.column_stack(graph[n_old:, :n_old].nonzero()) + np.array([n_old, 0])
         is_known = rng.random(len(edges)) < 0.5
         known = edges[is_known]
 
