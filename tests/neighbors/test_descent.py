@@ -5,11 +5,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
+from scipy.spatial.distance import cdist
 
 from fairweave import FairweaveWarning, fair_kneighbors_graph
 from fairweave.metrics import fair_neighborhood_share
 from fairweave.neighbors import ExactSearch, Space
 from fairweave.neighbors.nndescent import descent_cost
+from fairweave.neighbors.nndescent._nearest_centres import nearest_centres
 
 
 def both(X, k, groups, **options):
@@ -87,3 +89,24 @@ def test_far_apart_values_neither_mislead_nor_stall_it(sentinel):
     exact, found = both(X, 10, groups, mode="distance")
     lengths = [graph.data.reshape(6000, 10) for graph in (exact, found)]
     assert np.mean(lengths[1] <= lengths[0] * 1.05) > 0.95
+
+
+@pytest.mark.parametrize("n_centres", [1, 17, 64, 700])
+@pytest.mark.parametrize("n_nearest", [1, 40])
+def test_the_nearest_centres_are_those_of_a_full_sort(n_centres, n_nearest):
+    # Small integers have exact distances, and many ties.
+    points = np.random.default_rng(0).integers(4, size=(n_centres + 101, 5)).astype(np.float32)
+    centres, nodes = points[:n_centres], np.arange(n_centres, len(points))
+    found = nearest_centres(centres, points, nodes, n_nearest).rows
+    expected = cdist(points[nodes], centres).argsort(axis=1, kind="stable")[:, :n_nearest]
+    assert np.array_equal(np.sort(found), np.sort(expected))
+    assert np.array_equal(found[:, 0], expected[:, 0])
+
+
+@pytest.mark.parametrize(("n_groups", "n_columns", "apart"), [(2, 80, 0), (6, 8, 3)])
+def test_iterations_find_what_the_cells_miss(n_groups, n_columns, apart):
+    rng = np.random.default_rng(0)
+    groups = rng.integers(n_groups, size=4500)
+    X = rng.normal(size=(4500, n_columns)) + apart * rng.normal(size=(6, n_columns))[groups]
+    exact, found = both(X, 15, groups)
+    assert (exact * found).sum() / exact.nnz > 0.95

@@ -40,11 +40,11 @@ class ExactSearch:
     @cached_property
     def order(self) -> np.ndarray:
         """All rows, with near ones together. Queries are quickest in this order."""
-        return self._in_tree_order(np.arange(len(self.space), dtype=np.int32))
+        return self._sorted(np.arange(len(self.space), dtype=np.int32))
 
     def nearest(self, queries: np.ndarray, among: np.ndarray, k: int) -> NeighborLists:
         """Return the k nearest of the sorted rows `among`, which has enough, for each query."""
-        among = self._rows_to_index(among, k)
+        among = self.space.without_spare_copies(among.astype(np.int32), k + 1)
         search = partial(self._search, among=among, k=k)
         copies = self.space.copies(queries, 1, share=_MANY_COPIES)
         if copies is None:
@@ -62,8 +62,8 @@ class ExactSearch:
             return False
         if not self._allows_tree:
             return True
-        rows = self._rows_to_index(np.arange(len(space)), k)
-        index = _Index(space, k, build_tree(space.rough, rows))
+        rows = space.without_spare_copies(np.arange(len(space), dtype=np.int32), k + 1)
+        index = _Index(space, k, build_tree(space.rough, self._in_tree_order(rows)))
         return index.rows_scanned(self.order) * cost_per_pair / _BREAK_EVEN_SHARE > budget
 
     def _search(self, queries: np.ndarray, among: np.ndarray, k: int) -> NeighborLists:
@@ -83,24 +83,27 @@ class ExactSearch:
         is_worth_a_trial = (
             len(queries) >= _MIN_QUERIES_FOR_TRIAL and n_pairs >= _MIN_PAIRS_FOR_TRIAL
         )
+        # Ordering pays for tiles too, unless the queries are few.
+        if is_narrow or len(queries) > _QUERIES_PER_BLOCK:
+            among = self._in_tree_order(among)
         if self._allows_tree and (is_narrow or is_worth_a_trial):
             index = _Index(space, k, build_tree(space.rough, among))
             if is_narrow or index.rows_scanned(queries) < _BREAK_EVEN_SHARE * len(among):
                 return index
         return _Index(space, k, build_tiles(space, among))
 
-    def _rows_to_index(self, among: np.ndarray, k: int) -> np.ndarray:
-        """Return those of the rows that can be someone's neighbor, in tree order."""
-        among = self.space.without_spare_copies(among.astype(np.int32), k + 1)
-        return self.order if len(among) == len(self.space) else self._in_tree_order(among)
-
     def _in_tree_order(self, rows: np.ndarray) -> np.ndarray:
         """Sort `rows`. The last answer is kept, as one search after another often needs it."""
+        if len(rows) == len(self.space):
+            return self.order
         last_rows, ordered = self._last_ordering
         if not np.array_equal(rows, last_rows):
-            ordered = tree_order(self.space.rough if self._allows_tree else self.space.sketch, rows)
+            ordered = self._sorted(rows)
             self._last_ordering = rows, ordered
         return ordered
+
+    def _sorted(self, rows: np.ndarray) -> np.ndarray:
+        return tree_order(self.space.rough if self._allows_tree else self.space.sketch, rows)
 
 
 class _Index(NamedTuple):

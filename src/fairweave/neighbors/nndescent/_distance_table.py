@@ -1,4 +1,4 @@
-"""The squared distances between all members of one small set of nodes."""
+"""The squared distances from some nodes to all members of one small set of nodes."""
 
 from typing import Any, NamedTuple, Self
 
@@ -6,96 +6,177 @@ import numpy as np
 from numba import types
 from numba.extending import overload
 
-from fairweave._compute.kernels import signed, unsigned
-from fairweave._compute.simd import LANES, count, load, multiply_add, store
+from fairweave._compute.kernels import hot_step, signed, unsigned
+from fairweave._compute.simd import (
+    LANES,
+    aligned_zeros,
+    count,
+    load,
+    multiply_add,
+    prefetch,
+    spread,
+    store,
+)
 from fairweave.neighbors._distances import KernelPoints, SparseRows, squared_distance
 from fairweave.neighbors._shortlists import PADDING
 
+# Rows of the table that are computed together. Their sums fit the registers of AVX2 too.
+ROWS_AT_ONCE = 6
 # A squared distance below this part of the two squared norms has lost too many digits.
 _CANCELLATION = 1e-3
+_OPTIONS = {"fastmath": {"reassoc", "contract"}, "_nrt": False}
 
 
 class JoinBuffers(NamedTuple):
-    """One thread's scratch space for a set of nodes, its members."""
+    """One thread's scratch space for a set of nodes, its members.
+
+    Points are held as offsets from the first member. It is nearby, so products lose no precision.
+    """
 
     nodes: np.ndarray
     codes: np.ndarray
-    offsets: np.ndarray  # From the first member. It is nearby, so products lose no precision.
-    squared_norms: np.ndarray  # of `offsets`
-    products: np.ndarray
-    table: np.ndarray  # Squared distances, from some members to all.
+    panels: np.ndarray  # (panel, column, lane): the offsets of 16 members in each panel
+    squared_norms: np.ndarray  # of those offsets
+    row_offsets: np.ndarray  # (row, column): the offsets of the table's current rows
+    row_norms: np.ndarray
+    table: np.ndarray  # Squared distances, from some nodes to all members.
     near_squared: np.ndarray  # With `near_nodes`, a shortlist from one row of the table.
     near_nodes: np.ndarray
 
     @classmethod
     def empty(cls, points: KernelPoints, n_table_rows: int, n_members: int) -> Self:
-        size = n_members + PADDING
+        n_panels = (n_members + PADDING) // LANES + 1
+        size = n_panels * LANES
         n_columns = 0 if isinstance(points, SparseRows) else points.shape[1]
         return cls(
             nodes=np.zeros(size, np.int32),
             codes=np.zeros(size, np.int32),
-            offsets=np.zeros((size, n_columns), np.float32),
+            panels=aligned_zeros((n_panels, n_columns, LANES), np.float32),
             squared_norms=np.zeros(size, np.float32),
-            products=np.zeros(n_table_rows * size, np.float32),
-            table=np.zeros((n_table_rows, size), np.float32),
+            row_offsets=np.zeros((ROWS_AT_ONCE, n_columns), np.float32),
+            row_norms=np.zeros(ROWS_AT_ONCE, np.float32),
+            table=aligned_zeros((n_table_rows + ROWS_AT_ONCE, size), np.float32),
             near_squared=np.zeros(size, np.float32),
             near_nodes=np.zeros(size, np.int32),
         )
 
 
-def fill_table(points: Any, buffers: JoinBuffers, size: int, start: int, stop: int) -> None:
-    """Write the squared distances from the members ``start:stop`` to all `size` members.
+def load_members(points: Any, buffers: JoinBuffers, size: int) -> None:
+    """Prepare the first `size` of ``buffers.nodes`` for `fill_table`. Only kernels can call it."""
+    raise NotImplementedError
 
-    They go in the table's first rows. For each set, the call with `start` 0 must come first.
+
+def fill_table(points: Any, buffers: JoinBuffers, size: int, nodes: np.ndarray) -> None:
+    """Write the squared distances from `nodes` to the `size` members, in the table's first rows.
+
     Only kernels can call this.
     """
     raise NotImplementedError
 
 
-def _by_products(points: Any, buffers: JoinBuffers, size: int, start: int, stop: int) -> None:
-    """For dense points: |x|^2 + |y|^2 - 2 x.y, with one matrix product."""
-    nodes = buffers.nodes
-    offsets = buffers.offsets
-    squared_norms = buffers.squared_norms
-    products = buffers.products
-    table = buffers.table
+def _load_panels(points: Any, buffers: JoinBuffers, size: int) -> None:
+    members, panels = buffers.nodes, buffers.panels
+    origin = unsigned(members[0])
+    for first in range(0, size, LANES):
+        panel = unsigned(first // LANES)
+        squared_norms = spread(np.float32(0))
+        for column in range(points.shape[1]):
+            # Spare lanes repeat the nodes of an earlier set, or node 0.
+            for lane in range(LANES):
+                member = unsigned(members[unsigned(first + lane)])
+                panels[panel, column, lane] = points[member, column] - points[origin, column]
+        for column in range(points.shape[1]):
+            offsets = load(panels, (panel, column, 0))
+            squared_norms = multiply_add(offsets, offsets, squared_norms)
+        store(buffers.squared_norms, first, squared_norms)
 
-    if start == 0:
-        origin = unsigned(nodes[0])
-        for at in range(size):
-            node = unsigned(nodes[at])
+
+def _load_nothing(points: Any, buffers: JoinBuffers, size: int) -> None:
+    """Sparse points are read where they lie."""
+
+
+def _by_products(points: Any, buffers: JoinBuffers, size: int, nodes: np.ndarray) -> None:
+    """For dense points: |x|^2 + |y|^2 - 2 x.y, as a matrix product."""
+    members, offsets, table = buffers.nodes, buffers.row_offsets, buffers.table
+    squared_norms, row_norms = buffers.squared_norms, buffers.row_norms
+    origin = unsigned(members[0])
+    for first_row in range(0, len(nodes), ROWS_AT_ONCE):
+        n_rows = min(ROWS_AT_ONCE, len(nodes) - first_row)
+        for row in range(n_rows):
+            node = unsigned(nodes[first_row + row])
             squared_norm = np.float32(0)
             for column in range(points.shape[1]):
-                offsets[at, column] = points[node, column] - points[origin, column]
-                squared_norm += offsets[at, column] * offsets[at, column]
-            squared_norms[at] = squared_norm
+                offsets[row, column] = points[node, column] - points[origin, column]
+                squared_norm += offsets[row, column] * offsets[row, column]
+            row_norms[row] = squared_norm
 
-    n_rows = stop - start
-    np.dot(offsets[start:stop], offsets[:size].T, products[: n_rows * size].reshape(-1, size))
-    for row in range(n_rows):
-        member = start + row
-        for at in range(0, size, LANES):
-            norm_sums = load(squared_norms, at) + squared_norms[member]
-            squared = multiply_add(load(products, row * size + at), -2, norm_sums)
-            store(table, (row, at), squared)
-            # Two nodes that are near each other but far from the first cancel to noise.
-            if count(squared <= norm_sums * _CANCELLATION):
-                for other in range(at, min(at + LANES, size)):
-                    norm_sum = squared_norms[other] + squared_norms[member]
-                    if table[row, other] <= norm_sum * _CANCELLATION:
-                        i, j = signed(nodes[member]), signed(nodes[other])
-                        table[row, other] = squared_distance(points, i, j)
+        for node in nodes[first_row + ROWS_AT_ONCE : first_row + 2 * ROWS_AT_ONCE]:
+            for column in range(0, points.shape[1], LANES):
+                prefetch(points, (node, column))
+        if not _multiply_rows(buffers, first_row, size):
+            continue
+        # Two nodes that are near each other but far from the origin cancel to noise.
+        for row in range(n_rows):
+            node = signed(nodes[first_row + row])
+            for first in range(0, size, LANES):
+                noise = (load(squared_norms, first) + row_norms[row]) * _CANCELLATION
+                if not count(load(table, (first_row + row, first)) <= noise):
+                    continue
+                for at in range(first, min(first + LANES, size)):
+                    norm_sum = squared_norms[at] + row_norms[row]
+                    if table[first_row + row, at] <= norm_sum * _CANCELLATION:
+                        exact = squared_distance(points, node, signed(members[at]))
+                        table[first_row + row, at] = exact
 
 
-def _by_pairs(points: Any, buffers: JoinBuffers, size: int, start: int, stop: int) -> None:
+@hot_step
+def _multiply_rows(buffers: JoinBuffers, row: int, size: int) -> bool:
+    """Write six rows of the table, from this `row` on. Say whether any distance cancelled."""
+    offsets, row_norms, table = buffers.row_offsets, buffers.row_norms, buffers.table
+    panels, squared_norms = buffers.panels, buffers.squared_norms
+    n_cancelled = 0
+    for first in range(0, size, LANES):
+        panel = unsigned(first // LANES)
+        a = b = c = d = e = f = spread(np.float32(0))
+        for column in range(offsets.shape[1]):
+            members = load(panels, (panel, column, 0))
+            a = multiply_add(members, offsets[0, column], a)
+            b = multiply_add(members, offsets[1, column], b)
+            c = multiply_add(members, offsets[2, column], c)
+            d = multiply_add(members, offsets[3, column], d)
+            e = multiply_add(members, offsets[4, column], e)
+            f = multiply_add(members, offsets[5, column], f)
+        norms = load(squared_norms, first)
+        n_cancelled += _store_squared(table, row, first, a, norms + row_norms[0])
+        n_cancelled += _store_squared(table, row + 1, first, b, norms + row_norms[1])
+        n_cancelled += _store_squared(table, row + 2, first, c, norms + row_norms[2])
+        n_cancelled += _store_squared(table, row + 3, first, d, norms + row_norms[3])
+        n_cancelled += _store_squared(table, row + 4, first, e, norms + row_norms[4])
+        n_cancelled += _store_squared(table, row + 5, first, f, norms + row_norms[5])
+    return n_cancelled > 0
+
+
+@hot_step
+def _store_squared(table: np.ndarray, row: int, first: int, products: Any, norm_sums: Any) -> int:
+    """Write a vector of squared distances, and return how many of them cancelled."""
+    squared = multiply_add(products, -2, norm_sums)
+    store(table, (row, first), squared)
+    return count(squared <= norm_sums * _CANCELLATION)
+
+
+def _by_pairs(points: Any, buffers: JoinBuffers, size: int, nodes: np.ndarray) -> None:
     """For sparse points: one pair at a time."""
-    nodes, table = buffers.nodes, buffers.table
-    for member in range(start, stop):
-        for other in range(size):
-            i, j = signed(nodes[member]), signed(nodes[other])
-            table[member - start, other] = squared_distance(points, i, j)
+    members, table = buffers.nodes, buffers.table
+    for row in range(len(nodes)):
+        for at in range(size):
+            table[row, at] = squared_distance(points, signed(nodes[row]), signed(members[at]))
 
 
-@overload(fill_table, jit_options={"fastmath": {"reassoc", "contract"}})
-def _choose_table(points: Any, buffers: JoinBuffers, size: int, start: int, stop: int) -> Any:
+@overload(load_members, jit_options=_OPTIONS)
+def _choose_loading(points: Any, buffers: JoinBuffers, size: int) -> Any:
+    return _load_panels if isinstance(points, types.Array) else _load_nothing
+
+
+@overload(fill_table, jit_options=_OPTIONS)
+def _choose_table(points: Any, buffers: JoinBuffers, size: int, nodes: np.ndarray) -> Any:
     return _by_products if isinstance(points, types.Array) else _by_pairs

@@ -4,15 +4,21 @@ from functools import partial
 
 import numpy as np
 
-from fairweave._compute.kernels import hot_step, kernel, signed
-from fairweave._compute.simd import LANES, count, load, spread, store
-from fairweave._compute.threads import each, in_blocks, in_shares
+from fairweave._compute.kernels import hot_kernel, hot_step, kernel, signed
+from fairweave._compute.simd import LANES, count, load, prefetch, spread, store
+from fairweave._compute.threads import each, in_shares
 from fairweave.neighbors._distances import KernelPoints
 from fairweave.neighbors._shortlists import append
 from fairweave.neighbors.nndescent._candidates import NEW, Candidates
-from fairweave.neighbors.nndescent._distance_table import JoinBuffers, fill_table
+from fairweave.neighbors.nndescent._distance_table import (
+    ROWS_AT_ONCE,
+    JoinBuffers,
+    fill_table,
+    load_members,
+)
 from fairweave.neighbors.nndescent._queues import (
     EMPTY,
+    INT64_LANES,
     PLAIN,
     POOLED,
     Queues,
@@ -23,22 +29,27 @@ from fairweave.neighbors.nndescent._queues import (
     squared_of,
 )
 
-_TABLE_ROWS = 64  # A leaf's distances are computed this many rows at a time.
-_LEAF_NODES_PER_BLOCK = 4096
+_TABLE_ROWS = 4 * ROWS_AT_ONCE  # A cell's distances are computed for so many visitors at a time.
 _UPDATES_PER_BLOCK = 2**22  # A block is as many candidate sets as can make that many.
 _BLOCKS_PER_ROUND = 16
 _BISECTIONS = 14  # They settle a float32's exponent, and six bits more.
 _NO_GROUP = -1
 
 
-def join_leaves(points: KernelPoints, queues: Queues, order: np.ndarray, leaf_size: int) -> None:
-    """Join each run of `leaf_size` nodes. The runs are disjoint, so updates apply at once."""
+def join_cells(
+    points: KernelPoints,
+    queues: Queues,
+    members: np.ndarray,
+    bounds: np.ndarray,
+    visitors: np.ndarray,
+    visitor_bounds: np.ndarray,
+) -> None:
+    """Offer the members of each cell to its visitors. Only the visitors' queues change.
 
-    def join(start: int, stop: int) -> None:
-        buffers = JoinBuffers.empty(points, _TABLE_ROWS, leaf_size)
-        _join_leaves(points, queues, order[start:stop], leaf_size, buffers)
-
-    in_blocks(join, len(order), _LEAF_NODES_PER_BLOCK)
+    Cell c has ``members[bounds[c] : bounds[c + 1]]``, and its visitors are listed alike.
+    """
+    buffers = JoinBuffers.empty(points, _TABLE_ROWS, int(np.diff(bounds).max()))
+    _join_cells(points, queues, members, bounds, visitors, visitor_bounds, buffers)
 
 
 def join_candidates(points: KernelPoints, queues: Queues, candidates: Candidates) -> None:
@@ -73,32 +84,36 @@ def join_candidates(points: KernelPoints, queues: Queues, candidates: Candidates
         in_shares(partial(apply, listed), n_nodes)
 
 
-@kernel
-def _join_leaves(
-    points: KernelPoints, queues: Queues, order: np.ndarray, leaf_size: int, buffers: JoinBuffers
+@hot_kernel
+def _join_cells(
+    points: KernelPoints,
+    queues: Queues,
+    members: np.ndarray,
+    bounds: np.ndarray,
+    visitors: np.ndarray,
+    visitor_bounds: np.ndarray,
+    buffers: JoinBuffers,
 ) -> None:
-    nodes, codes = buffers.nodes, buffers.codes
-    all_codes = queues.codes
-    for first in range(0, len(order), leaf_size):
-        size = min(leaf_size, len(order) - first)
+    for cell in range(len(visitor_bounds) - 1):
+        first, last = visitor_bounds[cell], visitor_bounds[cell + 1]
+        if first == last:
+            continue
+        size = bounds[cell + 1] - bounds[cell]
         for at in range(size):
-            nodes[at] = order[first + at]
-            codes[at] = all_codes[nodes[at]]
-        for start in range(0, size, _TABLE_ROWS):
-            stop = min(start + _TABLE_ROWS, size)
-            fill_table(points, buffers, size, start, stop)
-            _push_table(queues, buffers, size, start, stop)
-
-
-@hot_step
-def _push_table(queues: Queues, buffers: JoinBuffers, size: int, start: int, stop: int) -> None:
-    """Update the queues of the members ``start:stop``, whose distances are in the table."""
-    for member in range(start, stop):
-        node = signed(buffers.nodes[member])
-        n_near = _shortlist_row(queues, buffers, member, member - start, size)
-        for at in range(n_near):
-            entry = new_entry(buffers.near_squared[at], signed(buffers.near_nodes[at]))
-            push_to_all(queues, node, entry)
+            buffers.nodes[at] = members[bounds[cell] + at]
+            buffers.codes[at] = queues.codes[buffers.nodes[at]]
+        load_members(points, buffers, size)
+        for start in range(first, last, _TABLE_ROWS):
+            nodes = visitors[start : min(start + _TABLE_ROWS, last)]
+            for node in nodes:
+                for at in range(0, queues.entries.shape[1], INT64_LANES):
+                    prefetch(queues.entries, (node, at))
+            fill_table(points, buffers, size, nodes)
+            for row in range(len(nodes)):
+                node = signed(nodes[row])
+                for at in range(_shortlist_row(queues, buffers, node, row, size)):
+                    entry = new_entry(buffers.near_squared[at], signed(buffers.near_nodes[at]))
+                    push_to_all(queues, node, entry)
 
 
 @kernel
@@ -135,7 +150,8 @@ def _join_sets(
             is_member[nodes[at]] = False
 
         if size > 1:
-            fill_table(points, buffers, size, signed(0), n_new)
+            load_members(points, buffers, size)
+            fill_table(points, buffers, size, nodes[:n_new])
             n_updates = _list_updates(queues, buffers, n_new, size, updates, n_updates)
     return n_updates
 
@@ -152,7 +168,7 @@ def _list_updates(
     for member in range(size):
         node = signed(buffers.nodes[member])
         n_compared = size if member < n_new else n_new
-        n_near = _shortlist_row(queues, buffers, member, member, n_compared)
+        n_near = _shortlist_row(queues, buffers, node, member, n_compared)
         for at in range(n_near):
             other = signed(buffers.near_nodes[at])
             entry = new_entry(buffers.near_squared[at], other)
@@ -174,15 +190,14 @@ def _apply_updates(queues: Queues, updates: np.ndarray, start: int, stop: int) -
 
 
 @hot_step
-def _shortlist_row(queues: Queues, buffers: JoinBuffers, member: int, row: int, size: int) -> int:
-    """Shortlist those of the first `size` members that are near enough for a queue of `member`.
+def _shortlist_row(queues: Queues, buffers: JoinBuffers, node: int, row: int, size: int) -> int:
+    """Shortlist those of the first `size` members that are near enough for a queue of `node`.
 
     Its distances are in this `row` of the table. Returns the size of the shortlist.
     """
     nodes, codes, table = buffers.nodes, buffers.codes, buffers.table
     entries, bounds = queues.entries, queues.bounds
-    node = nodes[member]
-    group = codes[member]
+    group = queues.codes[node]
     n_queues = len(bounds) - 1
     store(table, (row, size), spread(np.float32(np.nan)))
 
@@ -207,6 +222,8 @@ def _shortlist_row(queues: Queues, buffers: JoinBuffers, member: int, row: int, 
     n_near = signed(0)
     for at in range(0, size, LANES):
         squared = load(table, (row, at))
+        if not count(squared <= max(own_limit, others_limit)):
+            continue
         others = load(nodes, at)
         is_other_group = load(codes, at) != group
         is_near = (squared <= own_limit) | ((squared <= others_limit) & is_other_group)

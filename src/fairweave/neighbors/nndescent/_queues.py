@@ -22,7 +22,7 @@ POOLED = 1  # All pooled quotas use this queue, as a node has only its own group
 EMPTY = 0x7F800000_FFFFFFFE  # An infinite distance, to no node.
 NEW_BIT = 1
 _NODE_BITS = 0xFFFFFFFE
-_INT64_LANES = 8  # Every queue is a whole number of vectors wide.
+INT64_LANES = 8  # Every queue is a whole number of vectors wide.
 
 
 class Queues(NamedTuple):
@@ -37,7 +37,7 @@ class Queues(NamedTuple):
 
     def widened(self, min_widths: np.ndarray) -> Self:
         """Return queues that are at least this wide, with the same entries, all marked new."""
-        widths = np.ceil(min_widths / _INT64_LANES).astype(np.int64) * _INT64_LANES
+        widths = np.ceil(min_widths / INT64_LANES).astype(np.int64) * INT64_LANES
         bounds = np.r_[0, np.cumsum(widths)]
         entries = aligned_zeros((len(self.codes) + 1, bounds[-1]), np.int64)[1:]
         entries.fill(EMPTY)
@@ -90,7 +90,7 @@ def improves(queues: Queues, node: int, queue: int, entry: int) -> bool:
     if entry >= entries[node, stop - 1]:
         return False
     n_different = 0
-    for at in range(start, stop, _INT64_LANES):
+    for at in range(start, stop, INT64_LANES):
         n_different += count((load(entries, (node, at)) & _NODE_BITS) != (entry & _NODE_BITS))
     return n_different == stop - start
 
@@ -106,7 +106,7 @@ def push(queues: Queues, node: int, queue: int, entry: int) -> None:
     # Insertion without branches: each place takes the median of the new entry, its own entry
     # and the one before it.
     new = spread(entry)
-    for at in range(stop - _INT64_LANES, start - 1, -_INT64_LANES):
+    for at in range(stop - INT64_LANES, start - 1, -INT64_LANES):
         own = load(entries, (node, at))
         before = load(entries, (node, at - 1))
         store(entries, (node, at), select(own <= new, own, select(before > new, before, new)))

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fairweave._compute.graphs import inverse
 from fairweave.neighbors.exact import ExactSearch
 from fairweave.neighbors.nndescent._queues import Queues
 
@@ -20,24 +21,51 @@ class Goal(NamedTuple):
 
 
 class RecallProbe:
-    """Knows the true k-th distance of a `sample` of a goal's queries.
+    """Knows the true neighbors of a `sample` of a goal's queries.
 
     Node i is row ``exact.order[i]``. A neighbor counts as found if it is no farther than the true
     k-th, or farther by at most the fraction `slack`.
+
+    Attributes
+    ----------
+    sample : ndarray
+    nearest : ndarray of shape (n_sampled, n_nearest)
+        The true k nearest nodes, and with a slack some more.
     """
 
     def __init__(self, exact: ExactSearch, goal: Goal, sample: np.ndarray, slack: float) -> None:
         self._exact = exact
         self._goal = goal
-        self._sample = sample
+        self.sample = sample
         rows = exact.order[sample]
-        truth = exact.nearest(rows, np.sort(exact.order[goal.eligible]), goal.k)
-        kth_squared = exact.space.squared_between(rows, truth.rows).max(axis=1, keepdims=True)
+        n_nearest = max(goal.k, min(2 * goal.k, len(goal.eligible) - 1)) if slack else goal.k
+        truth = exact.nearest(rows, np.sort(exact.order[goal.eligible]), n_nearest)
+        self.nearest = inverse(exact.order)[truth.rows]
+        squared = exact.space.squared_between(rows, truth.rows)
+        kth_squared = np.sort(squared, axis=1)[:, goal.k - 1, None]
         self._limits = kth_squared * (1 + _TIE_TOLERANCE + slack) ** 2
+        self._is_near_enough = squared <= self._limits
 
     def recall(self, queues: Queues) -> float:
         """Return the share of the sample's k first entries that count as found."""
+        return float(self._found(queues)[1].mean())
+
+    def forecast(self, queues: Queues, steps: np.ndarray, n_steps: int) -> np.ndarray:
+        """Return the recall after 0 to `n_steps` steps, where step ``steps[i, j]`` from 0 would
+        find ``nearest[i, j]``.
+        """
+        found, counts = self._found(queues)
+        n_found = counts.sum(axis=1)
+        is_new = np.array([~np.isin(*rows) for rows in zip(self.nearest, found, strict=True)])
+        is_gain = self._is_near_enough & is_new
+        n_gained = [(is_gain & (steps < n_done)).sum(axis=1) for n_done in range(n_steps + 1)]
+        return np.minimum(n_found + n_gained, self._goal.k).mean(axis=1) / self._goal.k
+
+    def _found(self, queues: Queues) -> tuple[np.ndarray, np.ndarray]:
+        """Return the sample's k first entries, and whether each counts as found."""
         order = self._exact.order
-        found, _ = queues.nearest(self._sample, self._goal.queue, self._goal.k)
-        squared = self._exact.space.squared_between(order[self._sample], order[found])
-        return float(np.mean(squared <= self._limits))
+        found, rough_squared = queues.nearest(self.sample, self._goal.queue, self._goal.k)
+        is_filled = np.isfinite(rough_squared)
+        rows = order[np.where(is_filled, found, 0)]
+        squared = self._exact.space.squared_between(order[self.sample], rows)
+        return found, is_filled & (squared <= self._limits)

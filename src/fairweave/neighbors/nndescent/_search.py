@@ -1,26 +1,28 @@
 """The course of fair NN-Descent (the paper's Algorithms 1 and 2).
 
 Each node keeps a queue of its nearest nodes and a queue for each quota, so that the descent
-follows links across groups too, however long they are. The leaves of random trees give it a
+follows links across groups too, however long they are. The nearest k-means cells give it a
 start. It then iterates until a sample of rows shows enough recall, and widens the queues if it
 stalls short of that.
 """
 
 import logging
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from fairweave._compute.graphs import inverse, renumbered
-from fairweave._compute.threads import each, in_blocks
+from fairweave._compute.threads import each
 from fairweave.neighbors._distances import for_kernels
 from fairweave.neighbors._error_bounds import error_of_differences
 from fairweave.neighbors._quotas import Quotas
 from fairweave.neighbors._shortlists import NeighborLists
 from fairweave.neighbors._space import Space
-from fairweave.neighbors.exact import ExactSearch, tree_order
+from fairweave.neighbors.exact import ExactSearch
 from fairweave.neighbors.nndescent._candidates import sample_candidates
-from fairweave.neighbors.nndescent._local_join import join_candidates, join_leaves
+from fairweave.neighbors.nndescent._cells import Cells
+from fairweave.neighbors.nndescent._local_join import join_candidates
 from fairweave.neighbors.nndescent._queues import EMPTY, PLAIN, POOLED, Queues, fill_gaps
 from fairweave.neighbors.nndescent._recall import Goal, RecallProbe
 
@@ -30,9 +32,11 @@ _RECALL_SAMPLE = 300  # nodes, for each goal
 _MAX_POOLED_GOALS = 3  # The pooled queue's recall is checked for this many of the largest groups.
 _FEW_ELIGIBLE = 2048  # A quota that so few rows can fill gets no queue, and is searched exactly.
 
-_MIN_TREES = 4  # Descent cannot leave a leaf by itself, so it needs a few in any case.
-_MANY_COLUMNS = 128
-_ROTATED_ROWS_PER_BLOCK = 2**15
+_START_RECALL = 0.98  # Without a slack, the cells aim beyond the target, as they are cheap.
+_MIN_CELL_SIZE = 32
+# So many cells cost about as much as an iteration. Sparse points have no quick matrix product.
+_MAX_PROBES = 40
+_MAX_SPARSE_PROBES = 12
 
 # The most new, and the most old, candidates of a node are k, but within this range at first.
 _MIN_CAPACITY = 64
@@ -47,7 +51,7 @@ _log = logging.getLogger("fairweave")
 
 def descent_cost(space: Space, k: int, slack: float) -> float:
     """Return the multiplications for each row that exact search must exceed to be given up."""
-    effort = 250 if slack else 1000  # With a slack, a few trees are enough.
+    effort = 250 if slack else 1000  # With a slack, a few cells are enough.
     cost_per_pair = (space.n_terms + 130) * (20 if space.is_sparse else 1)
     return effort * (k + 20) * cost_per_pair
 
@@ -76,7 +80,7 @@ class DescentSearch:
         self.order = exact.order
         self._node_of_row = inverse(self.order)
         descent = _Descent(exact, codes[self.order], k, quotas, slack, rng)
-        descent.start_from_trees()
+        descent.start_from_cells()
         self._lagging_queues = descent.iterate()
         self._queues = descent.queues
 
@@ -121,6 +125,7 @@ class _Descent:
         self.queues, self._goals = _plan_queues(codes, k, quotas)
 
         self._target = _TARGET_RECALL_WITH_SLACK if slack else _TARGET_RECALL
+        self._start_target = _TARGET_RECALL_WITH_SLACK if slack else _START_RECALL
         samples = [
             rng.choice(goal.queries, min(_RECALL_SAMPLE, len(goal.queries)), replace=False)
             for goal in self._goals
@@ -130,29 +135,15 @@ class _Descent:
         )
         self._recalls = np.zeros(len(self._goals))
 
-    def start_from_trees(self) -> None:
-        """Join the leaves of random trees for as long as that helps.
-
-        A large leaf is one matrix product, so trees are the cheapest start. More follow while the
-        last two left less than a set share of the neighbors that were missing before them.
-        """
-        if self._space.is_sparse:
-            leaf_size = 128
-            max_share_left = 0.62
-        elif self._space.n_terms > _MANY_COLUMNS:
-            leaf_size = 512
-            max_share_left = 0.62  # An iteration costs only a few such trees.
-        else:
-            leaf_size = 2048
-            max_share_left = 0.86
-
-        missing = [1.0]  # After 0, 1, 2, ... trees.
-        while missing[-1] > 1 - self._target:
-            if len(missing) > _MIN_TREES and missing[-1] >= max_share_left * missing[-3]:
-                return
-            self._join_random_tree(leaf_size)
-            self._fill_gaps()
-            missing.append(1 - self._measure_recall())
+    def start_from_cells(self) -> None:
+        """Search the nearest cells for the plain lists, and then for the quotas that lag."""
+        n_pooled_groups = np.count_nonzero(self.queues.queue_for_others)
+        for goal, probe in zip(self._goals, self._probes, strict=True):
+            # Groups without a goal rely on the iterations, so those with one must still ask.
+            if goal.queue == PLAIN or n_pooled_groups <= _MAX_POOLED_GOALS:
+                self._search_cells(goal, probe)
+        self._fill_gaps()
+        self._measure_recall()
 
     def iterate(self) -> set[int]:
         """Run local joins until the recall is on target. Return the queues that never got there."""
@@ -186,19 +177,26 @@ class _Descent:
         _log.info("Improving the neighbors: %.0f%% found", 100 * self._recalls.min())
         return self._recalls.min()
 
-    def _join_random_tree(self, leaf_size: int) -> None:
-        """Compare the nodes that share a leaf of a randomly rotated k-d tree."""
-        sketch = self._sketch
-        n_nodes, n_axes = sketch.shape
-        rotation = np.linalg.qr(self._rng.normal(size=(n_axes, n_axes))).Q.astype(sketch.dtype)
-        rotated = np.empty_like(sketch)
+    def _search_cells(self, goal: Goal, probe: RecallProbe) -> None:
+        """Offer a goal's queries the eligible nodes in as many cells as its sample needs."""
+        if goal.queue != PLAIN and probe.recall(self.queues) >= self._target:
+            return
+        is_sparse = self._space.is_sparse
+        size = max(
+            _MIN_CELL_SIZE, goal.k, math.isqrt(len(goal.eligible)) // (8 if is_sparse else 2)
+        )
+        cells = Cells.of(self._sketch, goal.eligible, size, self._rng)
+        most = _MAX_SPARSE_PROBES if is_sparse else _MAX_PROBES
 
-        def rotate(start: int, stop: int) -> None:
-            np.matmul(sketch[start:stop], rotation, out=rotated[start:stop])
-
-        in_blocks(rotate, n_nodes, _ROTATED_ROWS_PER_BLOCK)
-        order = tree_order(rotated, np.arange(n_nodes, dtype=np.int32), leaf_size)
-        join_leaves(self._points, self.queues, order, leaf_size)
+        # A quota that the plain list fills is as accurate as that list.
+        entries, bounds = self.queues.entries, self.queues.bounds
+        is_open = entries[:, bounds[goal.queue] + goal.k - 1] >= entries[:, self._k - 1]
+        ranks = cells.ranks(self._sketch, probe.sample, probe.nearest, most)
+        ranks[~is_open[probe.sample]] = most
+        recalls = probe.forecast(self.queues, ranks, most)
+        n_probes = int(np.clip(np.searchsorted(recalls, self._start_target), 1, most))
+        queries = goal.queries[is_open[goal.queries]]
+        cells.search(self._points, self._sketch, self.queues, queries, n_probes)
 
     def _fill_gaps(self) -> None:
         """Fill what is empty of each queue with random nodes, so that no quota stays unmet."""
