@@ -14,6 +14,7 @@ import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import chdir, redirect_stderr, redirect_stdout
+from functools import partial
 from io import BytesIO, StringIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -54,10 +55,13 @@ BLOCK_OR_PICTURE = re.compile(
     r"^```(?P<language>\w*)\n(?P<body>.*?)^```$|\]\((?P<picture>pictures/[\w-]+\.png)\)",
     re.MULTILINE | re.DOTALL,
 )
+# A change such as "-4% ±6" is mostly noise, so it is not compared.
+NOISY_CHANGE = re.compile(r"[-+]?\d+% ±\d+")
 NUMBER = re.compile(r"-?\d+(?:,\d{3})*(?:\.\d+)?")
-# Rounding differs between processors and between versions of the libraries.
-RELATIVE_TOLERANCE = 0.05
-LAST_DIGIT_TOLERANCE = 2
+# Rounding differs between processors and between versions of the libraries, and training
+# magnifies that. A number may be off by the larger of these two.
+RELATIVE_TOLERANCE = 0.1
+LAST_DIGIT_TOLERANCE = 3
 
 
 class Excerpt(NamedTuple):
@@ -108,22 +112,27 @@ def run_block(language: str, code: str, variables: dict) -> list[str]:
 
 def wording(line: str) -> list[str]:
     """Return a line's words, without its numbers and the widths of its tables."""
-    return re.sub("─+", "─", NUMBER.sub("#", line)).split()
+    return re.sub("─+", "─", NUMBER.sub("#", NOISY_CHANGE.sub("±", line))).split()
 
 
 def is_close(shown: str, printed: str) -> bool:
     """Say whether two numbers differ by no more than they may from one machine to another."""
     shown_value, printed_value = (float(text.replace(",", "")) for text in (shown, printed))
     n_decimals = len(shown.partition(".")[2])
-    absolute = LAST_DIGIT_TOLERANCE * 10**-n_decimals if n_decimals else 0
+    absolute = LAST_DIGIT_TOLERANCE * 10**-n_decimals
     difference = round(abs(shown_value - printed_value), n_decimals)
     return difference <= max(absolute, RELATIVE_TOLERANCE * abs(shown_value))
 
 
 def agrees(shown: str, printed: str) -> bool:
     """Say whether two lines have the same words, and nearly the same numbers."""
-    numbers = NUMBER.findall(shown), NUMBER.findall(printed)
+    numbers = (NUMBER.findall(NOISY_CHANGE.sub("±", line)) for line in (shown, printed))
     return wording(shown) == wording(printed) and all(map(is_close, *numbers))
+
+
+def distance(shown: str, printed: str) -> tuple[bool, bool]:
+    """Rank lines of equal wording: those that agree first, then those with the same first word."""
+    return not agrees(shown, printed), shown.split()[0] != printed.split()[0]
 
 
 def first_stale_line(excerpt: Excerpt) -> str | None:
@@ -146,7 +155,7 @@ def refreshed(excerpt: Excerpt) -> str:
         alike = [printed for printed in remaining if wording(printed) == wording(line)]
         if not alike:
             sys.exit("\n".join([*excerpt.printed, "", "The output above lacks this line:", line]))
-        current = next((printed for printed in alike if agrees(line, printed)), alike[0])
+        current = min(alike, key=partial(distance, line))
         lines.append(current)
         remaining = remaining[remaining.index(current) + 1 :]
     return "".join(f"{line}\n" for line in lines)

@@ -34,7 +34,7 @@ def test_the_examples_run_and_print_what_the_page_shows(page, tmp_path, monkeypa
         (["Rows  1,000", "", "Gap 0.3"], None),
         (["Rows 1,010", "Gap 0.5"], None),
         (["Rows 1,200"], "Rows 1,200"),
-        (["Gap 0.6"], "Gap 0.6"),
+        (["Gap 0.7"], "Gap 0.7"),
         (["Lines 1,000"], "Lines 1,000"),
         (["Gap 0.3", "Rows 1,000"], "Rows 1,000"),
     ],
