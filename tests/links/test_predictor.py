@@ -157,7 +157,9 @@ def test_weights_of_any_spread_leave_the_structure_visible(network, spread):
 
 @pytest.mark.parametrize("criterion", ["independence", "separation", "sufficiency"])
 def test_exempt_nodes_keep_their_lists_and_their_exposure(network, criterion):
-    model = fit(*network, criterion=criterion, exempt_groups=[2], exempt_nodes=[0, 1])
+    model = fit(
+        *network, criterion=criterion, exposure=None, exempt_groups=[2], exempt_nodes=[0, 1]
+    )
     groups = network[2]
     fair, raw = model.recommend().pairs, model.with_strength(0).recommend().pairs
     is_exempt = (groups == 2) | (np.arange(N) < 2)

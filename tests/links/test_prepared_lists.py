@@ -5,6 +5,7 @@ import pytest
 
 from fairweave import FairLinkPredictor, Probabilities, audit_recommendations, load, save
 from fairweave.datasets import make_biased_graph
+from fairweave.links.predictor import _lists
 from fairweave.links.search import _top_targets
 
 N = 700
@@ -44,7 +45,12 @@ def test_the_rules_hold_at_any_length(model, k):
 
 def test_the_rules_hold_on_shortlists(monkeypatch):
     monkeypatch.setattr(_top_targets, "ALL_PAIRS_UP_TO", 0)
-    assert_rules_hold(fit())
+    monkeypatch.setattr(_lists, "ALL_PAIRS_UP_TO", 0)
+    model = fit()
+    assert_rules_hold(model)
+    assert np.array_equal(
+        model.with_strength(0).recommend().pairs, fit(strength=0).recommend().pairs
+    )
 
 
 def test_the_rules_hold_for_uncertain_groups():
@@ -72,7 +78,9 @@ def test_a_node_that_excludes_most_others_gets_the_best_of_the_rest(model, stren
     assert targets.max() < 40
 
 
-@pytest.mark.parametrize("options", [{}, {"k": None}, {"per_list": True}, {"strength": 0}])
+@pytest.mark.parametrize(
+    "options", [{}, {"k": None}, {"per_list": True}, {"strength": 0}, {"criterion": "separation"}]
+)
 def test_a_saved_model_gives_the_same_lists(tmp_path, options):
     model = fit(**options)
     save(model, tmp_path / "model.fairweave")

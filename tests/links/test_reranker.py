@@ -41,6 +41,7 @@ def rerank(scores=LOGITS, pairs=PAIRS, groups=GROUPS, k=K, fit=None, **options):
 
 
 PLAIN = rerank(strength=0)
+LABELS = {"y_true": np.random.default_rng(0).random(len(PAIRS)) < expit(LOGITS - 4)}
 
 
 def cross_shares(lists, groups):
@@ -159,6 +160,37 @@ def test_strength_goes_part_of_the_way():
     assert abs(cross_shares(rerank(strength=0.5), GROUPS) - halfway).max() <= 0.015
 
 
+@pytest.mark.parametrize("strength", [1e-6, 0.1])
+def test_a_low_strength_changes_few_of_many_tied_entries(strength):
+    plain, lists = (rerank(np.rint(LOGITS), strength=s) for s in (0, strength))
+    assert np.isin(lists.pairs @ [N, 1], plain.pairs @ [N, 1]).mean() >= 1 - strength
+    before = cross_shares(plain, GROUPS)
+    wanted = before + strength * (parity(GROUPS) - before)
+    assert abs(cross_shares(lists, GROUPS) - wanted).max() <= 0.015
+
+
+def test_short_lists_make_up_for_the_first_places_exposure():
+    lists = rerank(
+        LOGITS + (GROUPS[PAIRS[:, 1]] == 0) / 2, k=2, criterion="sufficiency", fit=LABELS
+    )
+    assert abs(exposure_shares(lists, GROUPS) / np.bincount(GROUPS) * N - 1).max() <= 0.05
+
+
+def test_a_label_of_two_attributes_needs_its_column():
+    groups = {"a": GROUPS, "b": np.arange(N) % 2}
+    with pytest.raises(InputError, match="COLUMN:1"):
+        rerank(groups=groups, exempt_groups=1)
+    model = FairReranker(k=K, strength=0, exempt_groups="b:1")
+    model.fit(LOGITS, PAIRS, sensitive_features=groups)
+    assert np.array_equal(model.policy_.population.is_exempt, groups["b"] == 1)
+
+
+def test_what_fit_excluded_stays_excluded():
+    blocked = PLAIN.pairs[:50]
+    model = FairReranker(k=K).fit(LOGITS, PAIRS, sensitive_features=GROUPS, exclude=blocked)
+    assert not np.isin(model.transform(LOGITS, PAIRS).pairs @ [N, 1], blocked @ [N, 1]).any()
+
+
 def test_a_list_depends_on_no_other_and_on_no_order_or_thread():
     model = FairReranker(k=K, n_jobs=1)
     lists = model.fit_transform(LOGITS, PAIRS, sensitive_features=GROUPS)
@@ -267,7 +299,7 @@ def test_separation_and_sufficiency_learn_from_labels():
         return abs(is_shown[is_link & cross].mean() - is_shown[is_link & ~cross].mean())
 
     plain = found(strength=0)
-    assert recall_gap(found(criterion="separation")) < recall_gap(plain) / 4
+    assert recall_gap(found(criterion="separation")) < recall_gap(plain) / 10
     assert found(criterion="sufficiency")[is_link].sum() > 1.05 * plain[is_link].sum()
     with pytest.raises(InputError, match="need labels"):
         rerank(criterion="separation")

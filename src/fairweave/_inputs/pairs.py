@@ -4,6 +4,7 @@ A pair is a row (source, target). Its type says how the groups of its two ends c
 """
 
 from collections.abc import Sequence
+from numbers import Integral
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -111,6 +112,8 @@ def as_pairs(pairs: Any, n_nodes: int, n_items: int | None = None) -> np.ndarray
     pairs = np.asarray(pairs)
     if pairs.size == 0:
         return np.empty((0, 2), np.int64)
+    if pairs.dtype == object and all(isinstance(end, Integral) for end in pairs.flat):
+        pairs = pairs.astype(np.int64)  # As from pandas' nullable integers.
     if pairs.ndim != 2 or pairs.shape[1] != 2 or pairs.dtype.kind not in "iu":
         raise InputError(
             f"pairs must be integers of shape (m, 2), not {pairs.dtype} {pairs.shape}."

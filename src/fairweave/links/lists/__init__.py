@@ -2,27 +2,30 @@
 
 from fairweave.links.lists._candidates import NO_TARGET, Candidates
 from fairweave.links.lists._exclusions import read_excluded
-from fairweave.links.lists._goals import N_RANKS, ranks_within_type
 from fairweave.links.lists._misses import Miss, MissedRulesWarning
 from fairweave.links.lists._options import LIST_RULES, ListOptions
 from fairweave.links.lists._population import exempt_mask
-from fairweave.links.lists._prepared import PREPARED_LISTS, PreparedLists
+from fairweave.links.lists._prepared import PreparedLists
 from fairweave.links.lists._recommendations import Recommendations
 from fairweave.links.lists._reranker import FairReranker
+from fairweave.links.lists._saved_candidates import KNOWN_LINKS, PREPARED_LISTS
+from fairweave.links.lists._separation import N_RANKS, KnownLinks, count_by_type
 
 __all__ = [
+    "KNOWN_LINKS",
     "LIST_RULES",
     "NO_TARGET",
     "N_RANKS",
     "PREPARED_LISTS",
     "Candidates",
     "FairReranker",
+    "KnownLinks",
     "ListOptions",
     "Miss",
     "MissedRulesWarning",
     "PreparedLists",
     "Recommendations",
+    "count_by_type",
     "exempt_mask",
-    "ranks_within_type",
     "read_excluded",
 ]

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fairweave._inputs.pairs import COMPARED_TYPES, N_PAIR_TYPES, NEITHER, PAIR_TYPES
-from fairweave.links.lists._values import isotonic_chances, knots_of
+from fairweave.links.lists._knots import Knots, isotonic_chances
 
 
 class Calibration(NamedTuple):
@@ -17,7 +17,7 @@ class Calibration(NamedTuple):
     @classmethod
     def of(cls, scores: np.ndarray, types: np.ndarray, is_link: np.ndarray) -> Self:
         """Learn from labelled pairs. A type without a link keeps the pooled chances."""
-        knots, _ = knots_of(scores)
+        knots = Knots.of(scores).scores
         chances = np.tile(isotonic_chances(scores, is_link, knots), (N_PAIR_TYPES, 1))
         for pair_type in COMPARED_TYPES:
             has_type = types == pair_type

@@ -159,6 +159,19 @@ class Candidates(NamedTuple):
         n_dropped_before = np.searchsorted(np.flatnonzero(~is_kept), self.indptr)
         return self._with_entries(self.sources, self.indptr - n_dropped_before, is_kept)
 
+    def led_by(self, other: Self, k: int) -> Self:
+        """Return the first `k` of each row of `other`, then the rest of this one's.
+
+        An entry may then score higher than one before it, and counts as no better.
+        """
+        positions = np.arange(len(other.targets)) - np.repeat(other.indptr[:-1], other.lengths)
+        leaders = other.select(positions < k)
+        rest = self.without(leaders.pairs())
+        places = np.repeat(rest.indptr[:-1], leaders.lengths)
+        targets = np.insert(rest.targets, places, leaders.targets)
+        scores = np.insert(rest.scores, places, leaders.scores)
+        return type(self)(self.sources, leaders.indptr + rest.indptr, targets, scores)
+
     def without(self, pairs: np.ndarray) -> Self:
         """Return the candidates that are none of these (source, target) pairs."""
         return self.select(~self.are_among(pairs))

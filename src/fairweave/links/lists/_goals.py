@@ -6,18 +6,17 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from fairweave._inputs.pairs import COMPARED_TYPES, CROSS, N_PAIR_TYPES, NO_GROUP, SAME
+from fairweave._inputs.pairs import CROSS, N_PAIR_TYPES, SAME
 from fairweave.errors import InputError, Option
-from fairweave.links.lists._candidates import Candidates
 from fairweave.links.lists._cap import CapRule
 from fairweave.links.lists._options import ListOptions
 from fairweave.links.lists._population import Population, members_of
 from fairweave.links.lists._rules import (
     AudienceRule,
     CrossShareRule,
+    EntryShareRule,
     ExposureRule,
-    RankedExposureRule,
-    Rule,
+    GroupRule,
     cross_and_known,
     exposure_shares,
     share_of,
@@ -27,7 +26,6 @@ from fairweave.links.lists._selection import Tally
 SMALLEST_GROUP = 50  # people, for the rule of exposure
 FEWEST_ENTRIES = 20  # that an item group must be due, for the same rule
 CAP_PER_PLACE = 10  # Times k, the count up to which anybody may be shown.
-N_RANKS = 64  # for which recall is measured
 
 _PRIOR_LINKS = 10  # An item group with as few links is taken halfway to the users' mix.
 
@@ -44,11 +42,14 @@ class Parity(NamedTuple):
         For items, each user label's due share of each item label's audience.
     recall_by_rank : ndarray of shape (2, n_ranks), optional
         The part of each type's links that came r-th among their source's targets of the type.
+    factor : float
+        What the lists of people multiply `by_labels` by. Only separation has another than 1.
     """
 
     by_source: np.ndarray
     by_labels: np.ndarray
     recall_by_rank: np.ndarray | None = None
+    factor: float = 1.0
 
     @classmethod
     def of_people(
@@ -89,26 +90,6 @@ class Parity(NamedTuple):
         return cls(np.empty(0), (members + _PRIOR_LINKS * mix) / (totals + _PRIOR_LINKS))
 
 
-def ranks_within_type(candidates: Candidates, types: np.ndarray, is_link: np.ndarray) -> np.ndarray:
-    """Count the links of each compared type by their rank among their row's entries of the type."""
-    links = np.flatnonzero(is_link)
-    row_starts = candidates.indptr[np.searchsorted(candidates.indptr, links, side="right") - 1]
-    counts = np.zeros((len(COMPARED_TYPES), N_RANKS))
-    for pair_type in COMPARED_TYPES:
-        entries = np.flatnonzero(types == pair_type)
-        ranks = np.searchsorted(entries, links) - np.searchsorted(entries, row_starts)
-        counts[pair_type] = np.bincount(ranks[types[links] == pair_type], minlength=N_RANKS)[
-            :N_RANKS
-        ]
-    return counts
-
-
-def recall_among(candidates: Candidates, types: np.ndarray, is_link: np.ndarray) -> np.ndarray:
-    """Return `Parity.recall_by_rank` for candidates with these types and labels."""
-    n_links = np.bincount(types[is_link], minlength=N_PAIR_TYPES)[list(COMPARED_TYPES)]
-    return share_of(ranks_within_type(candidates, types, is_link), n_links[:, None])
-
-
 def share_for_equal_recall(recall_by_rank: np.ndarray, k: int) -> float:
     """Return the cross-group share at which lists of k have the same recall for both types."""
     shares = np.linspace(0, 1, 1001)
@@ -138,9 +119,9 @@ def quota_shares(options: ListOptions, population: Population, parity: Parity) -
 class Rules(NamedTuple):
     """The rules of one fit, by how they are met."""
 
-    of_groups: list[Rule]
+    of_groups: list[GroupRule]
     cap: CapRule | None
-    ranked_exposure: RankedExposureRule | None
+    ranked_exposure: ExposureRule | None
 
     @classmethod
     def of(
@@ -161,10 +142,10 @@ class Rules(NamedTuple):
             return cls([], cap, None)
         labels = population.source_labels
         target_labels = population.target_labels
-        entries = ExposureRule.counts(unrepaired, labels)
+        entries = EntryShareRule.counts(unrepaired, labels)
         due = _due_exposure(options, population, entries)
 
-        rules: list[Rule] = []
+        rules: list[GroupRule] = []
         if options.criterion != "sufficiency" and population.items is None:
             before = share_of(*cross_and_known(unrepaired.by_labels, labels))
             wanted = toward(before, _cross_shares(options, population, parity, due))
@@ -177,10 +158,10 @@ class Rules(NamedTuple):
             return cls(rules, cap, None)
         counted = toward(exposure_shares(entries, target_labels), due)
         weighted = toward(exposure_shares(unrepaired.exposure, target_labels), due)
-        rules.append(ExposureRule(labels, target_labels, counted))
-        return cls(rules, cap, RankedExposureRule(target_labels, weighted))
+        rules.append(EntryShareRule(labels, target_labels, counted))
+        return cls(rules, cap, ExposureRule(target_labels, weighted))
 
-    def all(self) -> list[Rule | RankedExposureRule | CapRule]:
+    def all(self) -> list[GroupRule | ExposureRule | CapRule]:
         """Return every rule that applies."""
         return [rule for rule in (*self.of_groups, self.ranked_exposure, self.cap) if rule]
 
@@ -207,14 +188,8 @@ def _cross_shares(
         labels = population.source_labels
         due = np.where(np.isnan(due), _member_shares(population), due)
         shares = 1 - share_of(due, labels.known_peers @ due)
-    if options.criterion == "separation" and parity.recall_by_rank is not None:
-        # One factor for all labels sends as many entries into each group as out of it.
-        has_group = population.typing.source_groups != NO_GROUP
-        overall = share_of(parity.by_source[has_group].sum(), has_group.sum())
-        shares = share_of(
-            shares * share_for_equal_recall(parity.recall_by_rank, options.k), overall
-        )
-    return shares.clip(0, 1)
+    # One factor for all labels sends as many entries into each group as out of it.
+    return (parity.factor * shares).clip(0, 1)
 
 
 def _member_shares(population: Population) -> np.ndarray:

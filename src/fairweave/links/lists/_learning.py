@@ -8,19 +8,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairweave.links.lists._candidates import NO_TARGET
+from fairweave.links.lists._candidates import NO_TARGET, Candidates
 from fairweave.links.lists._goals import Rules
 from fairweave.links.lists._misses import Miss
 from fairweave.links.lists._ordering import Ordered
 from fairweave.links.lists._policy import ListMaker
 from fairweave.links.lists._prices import PriceSearch
-from fairweave.links.lists._rules import AudienceRule, RankedExposureRule
+from fairweave.links.lists._rules import AudienceRule, EntryShareRule, ExposureRule, GroupRule
 from fairweave.links.lists._selection import Prices, Tally
 from fairweave.links.lists._values import PINNED
 
 _OPTIMISING_STEPS = 30  # in which prices may also fall
 _ENFORCING_STEPS = 150
 _ORDERING_STEPS = 60
+_EXPOSURE_CORRECTIONS = 3
 _FIRST_STEP = 0.5  # of the usual difference between candidates
 _SAMPLE_SIZE = 8000  # lists
 
@@ -58,17 +59,31 @@ def learn_prices(maker: ListMaker) -> Learned:
     return Learned(prices, lists.positions, tuple(misses))
 
 
-def _searches_from_a_sample(maker: ListMaker, rules: Rules) -> Searches:
-    """Start the prices of shares on a part of many lists. Those of counts need all of them."""
-    candidates = maker.rows.candidates
+def sample_of(candidates: Candidates) -> Candidates:
+    """Return some of many rows, enough to learn the prices of shares roughly, or else all."""
     n_rows = len(candidates.sources)
-    has_audiences = any(isinstance(rule, AudienceRule) for rule in rules.of_groups)
+    if n_rows < 4 * _SAMPLE_SIZE:
+        return candidates
+    rows = np.random.default_rng(0).choice(n_rows, _SAMPLE_SIZE, replace=False)
+    return candidates.take(np.sort(rows))
+
+
+def rough_prices(maker: ListMaker) -> Prices:
+    """Return prices under which the lists nearly keep the rules of groups."""
+    choice = _Choice(maker, rules_for(maker), {})
+    choice.improve(_OPTIMISING_STEPS, only_broken=False, with_cap=False)
+    return choice.prices
+
+
+def _searches_from_a_sample(maker: ListMaker, rules: Rules) -> Searches:
+    """Start the prices of shares on a sample. Those of audiences need all lists."""
     searches: Searches = {}
-    if n_rows < 4 * _SAMPLE_SIZE or not rules.of_groups or has_audiences:
+    if not rules.of_groups or any(isinstance(rule, AudienceRule) for rule in rules.of_groups):
         return searches
-    rows = np.sort(np.random.default_rng(0).choice(n_rows, _SAMPLE_SIZE, replace=False))
-    sample = ListMaker(maker.policy, candidates.take(rows))
-    _meet(sample, rules_for(sample)._replace(cap=None), searches)
+    sample = sample_of(maker.rows.candidates)
+    if sample is not maker.rows.candidates:
+        sample_maker = ListMaker(maker.policy, sample)
+        _meet(sample_maker, rules_for(sample_maker)._replace(cap=None), searches)
     return searches
 
 
@@ -77,14 +92,18 @@ def _meet(maker: ListMaker, rules: Rules, searches: Searches) -> tuple[Prices, O
     choice = _Choice(maker, rules, searches)
     if choice.is_new:
         choice.improve(_OPTIMISING_STEPS, only_broken=False, with_cap=False)
-    for search in searches.values():
-        search.restart()
-    choice.improve(_OPTIMISING_STEPS, only_broken=False, with_cap=True)
-    choice.improve(_ENFORCING_STEPS, only_broken=True, with_cap=True)
-    while choice.raise_floors():
-        choice.choose_again()
-    lists = choice.ordered(rules.ranked_exposure)
-    return choice.prices, lists, choice.tally._replace(exposure=lists.exposure)
+    for corrections_left in range(_EXPOSURE_CORRECTIONS, -1, -1):
+        for search in searches.values():
+            search.restart()
+        choice.improve(_OPTIMISING_STEPS, only_broken=False, with_cap=True)
+        choice.improve(_ENFORCING_STEPS, only_broken=True, with_cap=True)
+        while choice.raise_floors():
+            choice.choose_again()
+        lists = choice.ordered(rules.ranked_exposure)
+        tally = choice.tally._replace(exposure=lists.exposure)
+        if not corrections_left or not choice.correct_entry_shares(tally):
+            break
+    return choice.prices, lists, tally
 
 
 class _Choice:
@@ -98,10 +117,9 @@ class _Choice:
         self.prices = Prices.zeros(maker.policy.counted)
         self.chosen = np.full_like(maker.unrepaired, NO_TARGET)
         self.tally = Tally.zeros(maker.policy.counted)
-        first_step = _FIRST_STEP * maker.policy.usual_difference
-        for rule in filter(None, [*rules.of_groups, rules.ranked_exposure]):
-            n_prices = len(rule.read(self.tally).values)
-            searches.setdefault(type(rule), PriceSearch(n_prices, first_step, rule.max_price))
+        if self.is_new:
+            for rule in filter(None, [*rules.of_groups, rules.ranked_exposure]):
+                self._start(rule)
         self.choose_again(maker.unrepaired)
 
     def improve(self, n_steps: int, *, only_broken: bool, with_cap: bool) -> None:
@@ -127,6 +145,29 @@ class _Choice:
         lists = (self.maker.rows.candidates, self.maker.values, self.chosen, self.tally)
         return cap is not None and cap.raise_floors(*lists, self.prices.floors)
 
+    def correct_entry_shares(self, tally: Tally) -> bool:
+        """Where no order gives a group its exposure, ask for more or fewer of its entries.
+
+        Return whether that may help: not if the candidates have no more to give.
+        """
+        exposure = self.rules.ranked_exposure
+        if exposure is None or not exposure.misses(tally):
+            return False
+        *others, shares = self.rules.of_groups
+        assert isinstance(shares, EntryShareRule)
+        is_broken = exposure.read(tally).excess() > 0
+        can_move = abs(self.searches[EntryShareRule].prices) < shares.max_price
+        corrected = shares.corrected(tally, exposure.shortfall(tally))
+        self.rules = self.rules._replace(of_groups=[*others, corrected])
+        # The order starts afresh, since its prices have run up to their limit.
+        self._start(exposure)
+        return bool((is_broken & can_move).any())
+
+    def _start(self, rule: GroupRule | ExposureRule) -> None:
+        first_step = _FIRST_STEP * self.maker.policy.usual_difference
+        n_prices = len(rule.read(self.tally).values)
+        self.searches[type(rule)] = PriceSearch(n_prices, first_step, rule.max_price)
+
     def choose_again(self, guess: np.ndarray | None = None) -> None:
         """Bring the lists and their tally up to date with the prices."""
         self.prices.by_labels[:] = 0
@@ -136,7 +177,7 @@ class _Choice:
         self.chosen = self.maker.choose(self.prices, before if guess is None else guess)
         self.maker.rows.recount(before, self.chosen, self.tally)
 
-    def ordered(self, rule: RankedExposureRule | None) -> Ordered:
+    def ordered(self, rule: ExposureRule | None) -> Ordered:
         """Return the lists in order, with prices for the ranks no higher than the rule needs."""
         if rule is None:
             return self.maker.order(self.chosen, self.prices.by_rank)

@@ -67,6 +67,6 @@ def warn_of(misses: Sequence[Miss], stacklevel: int) -> None:
     sentences = [miss.sentence for miss in misses[:_MOST_SENTENCES]]
     if len(misses) > _MOST_SENTENCES:
         sentences.append(f"{len(misses) - _MOST_SENTENCES:,} more rules are missed.")
-    warning = MissedRulesWarning(" ".join(["These candidates cannot meet every rule.", *sentences]))
+    warning = MissedRulesWarning(" ".join(["The lists miss a rule.", *sentences]))
     warning.misses = tuple(misses)
     warnings.warn(warning, stacklevel=stacklevel + 1)

@@ -16,7 +16,7 @@ from fairweave.links.lists._population import Population
 from fairweave.links.lists._quota import QuotaLists, Quotas
 from fairweave.links.lists._rules import share_of
 from fairweave.links.lists._selection import Prices, Rows, Tally
-from fairweave.links.lists._values import ChanceCurve, largest_tie_break
+from fairweave.links.lists._values import ChanceCurve
 
 
 class Newcomers(NamedTuple):
@@ -147,8 +147,9 @@ class ListMaker:
         """Return the positions that each list shows. Only quotas put them in order."""
         if self.quota_lists is not None:
             return self.quota_lists.fill(self.values, prices.floors)
-        is_by_score = self.rows.candidates.calibrated is None
-        disorder = largest_tie_break(self.policy.usual_difference) if is_by_score else np.inf
+        disorder = self.policy.curve.largest_tie_break(self.policy.usual_difference)
+        if self.rows.candidates.calibrated is not None:
+            disorder = np.inf
         return self.rows.choose(self.values, disorder, prices, guess)
 
     def order(self, chosen: np.ndarray, order_prices: np.ndarray) -> Ordered:

@@ -1,6 +1,6 @@
 """Who gets lists and who is shown in them, by the labels that the rules count."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -85,11 +85,22 @@ class Labels:
         return np.bincount(self.attributes, values)[self.attributes]
 
     def find(self, label: Any) -> np.ndarray:
-        """Return which labels a user's `label` names, in any spelling."""
-        name = encode_new_groups([label], [[name] for name in self.names]).names[0]
-        if name not in self.names:
-            raise InputError(f"There is no group {name!r}, only {', '.join(self.names[:20])}.")
-        return np.array(self.names) == name
+        """Return which label a user's `label` names, in any spelling, or as "column:label"."""
+        names = self.names
+        column, _, rest = str(label).partition(":")
+        is_in_column = np.ones(len(self), bool)
+        if column in self.columns and label not in names:
+            is_in_column = self.attributes == self.columns.index(column)
+            label = rest
+        name = encode_new_groups([label], [[name] for name in names]).names[0]
+        is_named = is_in_column & (np.array(names) == name)
+        if not is_named.any():
+            raise InputError(f"There is no group {name!r}, only {', '.join(names[:20])}.")
+        if is_named.sum() > 1 and name != UNKNOWN:
+            raise InputError(
+                f"Several attributes have a group {name!r}. Write it as 'COLUMN:{name}'."
+            )
+        return is_named
 
     def side_of(self, groups: Groups) -> Side:
         """Return the labels of nodes with these groups. One that is new counts as exempt."""
@@ -238,7 +249,14 @@ def exempt_mask(
 ) -> np.ndarray:
     """Return for each node whether the options exempt it."""
     is_exempt = np.zeros(len(groups), bool)
-    is_exempt[as_nodes(list(exempt_nodes), len(groups))] = True
-    for label in [exempt_groups] if isinstance(exempt_groups, str) else exempt_groups:
+    is_exempt[as_nodes(_as_list(exempt_nodes), len(groups))] = True
+    for label in _as_list(exempt_groups):
         is_exempt |= members_of(groups, label)
     return is_exempt
+
+
+def _as_list(values: Any) -> list[Any]:
+    """Return a collection, a single value or None as a list."""
+    if isinstance(values, Iterable) and not isinstance(values, str):
+        return list(values)
+    return [] if values is None else [values]

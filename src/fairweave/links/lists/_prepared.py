@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from fairweave._compute.threads import use_threads
-from fairweave._inputs.state import Array, NestedModel, Nullable, Record, require
 from fairweave.links.lists._candidates import Candidates
 from fairweave.links.lists._goals import Rules
 from fairweave.links.lists._learning import rules_for
@@ -128,34 +127,3 @@ def _replaced(
     is_changed = changed_rows[places] == rows
     parts = [candidates.take(rows[~is_changed]), changes.take(places[is_changed])]
     return Candidates.joined(parts).take(np.argsort(np.argsort(is_changed, kind="stable")))
-
-
-def _checked(candidates: dict[str, Any], reranker: Any) -> PreparedLists:
-    """Return loaded lists, after the checks on which the kernels rely."""
-    found = Candidates(**candidates)
-    require(isinstance(reranker, FairReranker), "the reranker")
-    n_entries = len(found.targets)
-    require(
-        np.array_equal(found.sources, np.arange(len(reranker.groups_)))
-        and len(found.indptr) == len(found.sources) + 1
-        and (found.indptr[0], found.indptr[-1]) == (0, n_entries)
-        and (found.lengths >= 0).all()
-        and len(found.scores) == len(found.ranking_scores) == n_entries
-        and ((found.targets >= 0) & (found.targets < reranker.policy_.population.n_targets)).all(),
-        "the candidates",
-    )
-    return PreparedLists(found, reranker)
-
-
-PREPARED_LISTS = Record(
-    _checked,
-    candidates=Record(
-        dict,
-        sources=Array("int64", "nodes"),
-        indptr=Array("int64", None),
-        targets=Array("int32", None),
-        scores=Array("float64", None),
-        calibrated=Nullable(Array("float64", None)),
-    ),
-    reranker=NestedModel(),
-)

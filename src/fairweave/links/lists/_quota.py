@@ -19,7 +19,7 @@ compiled_type_of_pair = hot_step(type_of_pair)
 
 _PAST_THE_END = -1
 _LIKELIER_TYPE = N_PAIR_TYPES  # Same-group or cross-group, as the calibrated scores decide.
-_WITHHELD = 2  # Added to SAME or CROSS, the queue of the targets that are below their floors.
+_BELOW_FLOOR = 2  # Added to SAME or CROSS, the queue of the targets that are below their floors.
 _N_QUEUES = 4
 _GOLDEN_RATIO_FRACTION = (5**0.5 - 1) / 2
 
@@ -185,7 +185,7 @@ def _fill(
         for position in range(length):
             if types[first + position] != NEITHER:
                 floor = floors[targets[first + position], int(position >= k)]
-                queue = types[first + position] + _WITHHELD * (values[first + position] < floor)
+                queue = types[first + position] + _BELOW_FLOOR * (values[first + position] < floor)
                 queues[queue, sizes[queue]] = position
                 sizes[queue] += 1
 
@@ -195,8 +195,8 @@ def _fill(
                 positions[row, rank] = rank
                 continue
             is_any_open = heads[SAME] < sizes[SAME] or heads[CROSS] < sizes[CROSS]
-            same = SAME if is_any_open else SAME + _WITHHELD
-            cross = CROSS if is_any_open else CROSS + _WITHHELD
+            same = SAME if is_any_open else SAME + _BELOW_FLOOR
+            cross = CROSS if is_any_open else CROSS + _BELOW_FLOOR
             if heads[same] == sizes[same] or heads[cross] == sizes[cross]:
                 takes_cross = heads[same] == sizes[same]
             elif not is_any_open:

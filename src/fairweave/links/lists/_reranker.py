@@ -20,7 +20,7 @@ from fairweave.errors import InputError, Option
 from fairweave.links.lists._calibration import Calibration
 from fairweave.links.lists._candidates import Candidates
 from fairweave.links.lists._exclusions import read_excluded
-from fairweave.links.lists._goals import Parity, recall_among
+from fairweave.links.lists._goals import Parity
 from fairweave.links.lists._learning import learn_prices
 from fairweave.links.lists._misses import Miss, warn_of
 from fairweave.links.lists._options import ListOptions
@@ -29,6 +29,7 @@ from fairweave.links.lists._population import Population, exempt_mask
 from fairweave.links.lists._recommendations import Recommendations
 from fairweave.links.lists._saved_state import SAVED_STATE
 from fairweave.links.lists._selection import Prices
+from fairweave.links.lists._separation import KnownLinks, with_equal_recall
 from fairweave.links.lists._values import ChanceCurve
 
 MOST_PRICES = 2**24  # One for each group of sources and group of targets.
@@ -167,7 +168,7 @@ class FairReranker(BaseEstimator):
             1 for a pair that became a link, else 0. The chances are then learned from it.
         exclude : array-like of shape (n_pairs, 2), optional
             Pairs that are never shown: two people, in either direction. The rules are met
-            without them.
+            without them, and `transform` leaves them out too.
 
         Returns
         -------
@@ -208,7 +209,7 @@ class FairReranker(BaseEstimator):
         scores, pairs
             As for `fit`, and of the same ranker and nodes.
         exclude : array-like of shape (n_pairs, 2), optional
-            Pairs that are not shown. If they are many, give them to `fit` too.
+            Further pairs that are not shown. Give many to `fit` instead.
 
         Returns
         -------
@@ -216,9 +217,9 @@ class FairReranker(BaseEstimator):
         """
         check_is_fitted(self)
         scores, pairs = align_rows(scores=scores, pairs=pairs)
-        return self.lists_of(
-            self._candidates(scores, pairs, len(self.groups_), self.n_items_, exclude)
-        )
+        sizes = len(self.groups_), self.n_items_
+        excluded = np.vstack([self.excluded_, read_excluded(exclude, *sizes)])
+        return self.lists_of(self._candidates(scores, pairs, *sizes, excluded))
 
     def fit_candidates(
         self,
@@ -228,14 +229,18 @@ class FairReranker(BaseEstimator):
         *,
         links: np.ndarray | None = None,
         graph: sparse.csr_array | None = None,
+        known: KnownLinks | None = None,
         recall_by_rank: np.ndarray | None = None,
     ) -> Self:
         """Do `fit` on checked input, without its warning.
 
         `links` are the pairs that are known to be hits. A model of a `graph`, whose edges are no
-        candidates, gives instead its `recall_by_rank` or calibrated candidates.
+        candidates, gives instead calibrated candidates, or for separation its `known` links
+        and their `recall_by_rank`.
         """
-        candidates = self._set_policy(candidates, groups, items, links, graph, recall_by_rank)
+        candidates = self._set_policy(
+            candidates, groups, items, links, graph, known, recall_by_rank
+        )
         self._learn(candidates)
         return self
 
@@ -278,26 +283,26 @@ class FairReranker(BaseEstimator):
         items = read_items(item_groups, pairs)
         ListOptions.of(self, has_items=items is not None)
         n_items = None if items is None else items.n_items
-        candidates = self._candidates(scores, pairs, len(groups), n_items, exclude)
+        excluded = read_excluded(exclude, len(groups), n_items)
+        candidates = self._candidates(scores, pairs, len(groups), n_items, excluded)
         if len(candidates.targets) == 0:
             raise InputError("There are no candidates to learn from.")
         links = None if y_true is None else np.asarray(pairs)[as_outcomes(y_true, len(pairs))]
         candidates = self._set_policy(candidates, groups, items, links)
+        self.excluded_ = excluded
         positions = self._learn(candidates)
         warn_of(self.misses_, stacklevel=3)
         return Recommendations.of(candidates, positions)
 
     def _candidates(
-        self, scores: Any, pairs: Any, n_nodes: int, n_items: int | None, exclude: Any
+        self, scores: Any, pairs: Any, n_nodes: int, n_items: int | None, excluded: np.ndarray
     ) -> Candidates:
         check_options({"n_jobs": N_JOBS}, n_jobs=self.n_jobs)
         pairs = as_pairs(pairs, n_nodes, n_items)
         scores = as_scores(scores, len(pairs))
         with use_threads(self.n_jobs):
             candidates = Candidates.of_pairs(scores, pairs, self_pairs=n_items is not None)
-        if exclude is None:
-            return candidates
-        return candidates.without(read_excluded(exclude, n_nodes, n_items))
+        return candidates.without(excluded) if len(excluded) else candidates
 
     def _set_policy(
         self,
@@ -306,6 +311,7 @@ class FairReranker(BaseEstimator):
         items: Items | None,
         links: np.ndarray | None,
         graph: sparse.csr_array | None = None,
+        known: KnownLinks | None = None,
         recall_by_rank: np.ndarray | None = None,
     ) -> Candidates:
         """Set all but the prices, and return the candidates, calibrated if the criterion asks."""
@@ -317,17 +323,20 @@ class FairReranker(BaseEstimator):
         if graph is None:
             _check_labels(options, is_link)
 
+        self.excluded_ = np.empty((0, 2), np.int64)
         self.calibration_: Calibration | None = None
         if items is not None:
             own_links = links if options.criterion == "separation" else None
             parity = Parity.of_users(population, candidates.sources, own_links)
         else:
-            if is_link is not None and options.criterion != "independence":
-                row_groups = population.typing.source_groups[candidates.sources]
-                types = candidates.types(population.typing._replace(source_groups=row_groups))
-                recall_by_rank = recall_among(candidates, types, is_link)
-                if options.criterion == "sufficiency":
-                    self.calibration_ = Calibration.of(candidates.scores, types, is_link)
+            typing = population.typing
+            if links is not None and options.criterion == "separation":
+                known = KnownLinks.among(candidates, links, typing)
+                recall_by_rank = known.recall_by_rank(typing)
+            if is_link is not None and options.criterion == "sufficiency":
+                by_row = typing._replace(source_groups=typing.source_groups[candidates.sources])
+                types = candidates.types(by_row)
+                self.calibration_ = Calibration.of(candidates.scores, types, is_link)
             parity = Parity.of_people(population, graph, options.has_quota)
             parity = parity._replace(recall_by_rank=recall_by_rank)
 
@@ -338,8 +347,11 @@ class FairReranker(BaseEstimator):
         usual_difference = curve.usual_difference(candidates, options.k)
         if self.calibration_ is not None:
             usual_difference *= self.calibration_.chances.max()
-            curve = ChanceCurve(np.r_[0.0, 1.0], np.r_[0.0, 1.0])
+            curve = ChanceCurve.identity()
         self.policy_ = ListPolicy(options, population, parity, curve, usual_difference)
+        if known is not None and not options.has_quota and len(candidates.targets):
+            with use_threads(self.n_jobs):
+                self.policy_ = with_equal_recall(self.policy_, candidates, known)
         return self._calibrated(candidates, NOBODY)
 
     def _learn(self, candidates: Candidates) -> np.ndarray:

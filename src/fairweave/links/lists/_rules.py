@@ -4,7 +4,7 @@ Values of entries run from 0 to 1, so a price above 1 outweighs any score. Where
 both be met, the one whose prices may rise higher wins.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Protocol
 
 import numpy as np
@@ -20,7 +20,7 @@ AUDIENCE_TOLERANCE = 0.02
 SMALL_AUDIENCE = 100  # A smaller one may be off by as many entries as one of this size.
 
 
-class Rule(Protocol):
+class GroupRule(Protocol):
     """Limits on what all lists show together."""
 
     max_price: ClassVar[float]
@@ -83,10 +83,10 @@ class CrossShareRule:
 
 
 @dataclass(frozen=True)
-class ExposureRule:
+class EntryShareRule:
     """Each target label has its `wanted` share of the entries. NaN asks nothing of a label.
 
-    The choice of entries brings the counts near, and `RankedExposureRule` does the rest.
+    The choice of entries brings the counts near, and `ExposureRule` does the rest.
     """
 
     max_price: ClassVar[float] = 2.0
@@ -110,9 +110,14 @@ class ExposureRule:
     def misses(self, tally: Tally) -> list[Miss]:
         return []
 
+    def corrected(self, tally: Tally, shortfall: np.ndarray) -> "EntryShareRule":
+        """Return the rule that asks for the present shares, plus each `shortfall` of exposure."""
+        shares = exposure_shares(self.counts(tally, self.source_labels), self.labels)
+        return replace(self, wanted=(shares + shortfall).clip(0, 1))
+
 
 @dataclass(frozen=True)
-class RankedExposureRule:
+class ExposureRule:
     """Each target label has its `wanted` share of the exposure. Its prices only order the lists."""
 
     max_price: ClassVar[float] = 2.0
@@ -122,6 +127,10 @@ class RankedExposureRule:
 
     def read(self, tally: Tally) -> Reading:
         return _exposure_reading(tally.exposure, self.labels, self.wanted, 0.6 * EXPOSURE_TOLERANCE)
+
+    def shortfall(self, tally: Tally) -> np.ndarray:
+        """Return by how much each label's share of the exposure is too low."""
+        return self.wanted - exposure_shares(tally.exposure, self.labels)
 
     def misses(self, tally: Tally) -> list[Miss]:
         reached = exposure_shares(tally.exposure, self.labels)

@@ -58,7 +58,7 @@ def _is_valid(model: Any) -> bool:
     population = policy.population
     items = population.items
     n_source_codes, n_target_codes = policy.counted.shape
-    by_source, by_labels, _ = policy.parity
+    by_source, by_labels, *_ = policy.parity
     return (
         model.prices_.floors.shape == (population.n_targets, 2)
         and (items is None or items.groups is None or len(items.groups) == items.n_items)
@@ -82,11 +82,16 @@ SAVED_STATE = SavedState(
             by_source=Array("float64", None),
             by_labels=Array("float64", None, None),
             recall_by_rank=Nullable(Array("float64", len(COMPARED_TYPES), "ranks")),
+            factor=NUMBER,
         ),
         "curve": Record(
-            ChanceCurve, scores=Array("float64", "knots"), values=Array("float64", "knots")
+            ChanceCurve,
+            scores=Array("float64", "knots"),
+            values=Array("float64", "knots"),
+            spreads=Array("float64", "knots"),
         ),
         "usual_difference": NUMBER,
+        "excluded": Array("int64", None, 2),
         "calibration": Nullable(
             Record(
                 Calibration,

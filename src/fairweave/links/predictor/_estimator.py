@@ -39,6 +39,7 @@ from fairweave.links._base import DEFAULT_K, LinkModel
 from fairweave.links.lists import (
     LIST_RULES,
     FairReranker,
+    KnownLinks,
     ListOptions,
     Miss,
     PreparedLists,
@@ -70,8 +71,8 @@ from fairweave.links.predictor._profiles import (
 )
 from fairweave.links.predictor._saved_state import SAVED_STATE
 from fairweave.links.predictor._training import (
+    find_held_out_links,
     inner_splits,
-    measure_recall_by_rank,
     train,
     typical_weight,
     with_damped_weights,
@@ -211,11 +212,13 @@ class FairLinkPredictor(LinkModel):
             evidence_of = partial(Evidence.of, start=start, directed=directed)
             splits = inner_splits(graph, directed, rng)
             self.weights_, self.held_out_ = train(graph, splits, evidence_of, rng)
+            self.known_links_: KnownLinks | None = None
             self.recall_by_rank_: np.ndarray | None = None
             if self.criterion == "separation":
-                self.recall_by_rank_ = measure_recall_by_rank(
+                self.known_links_ = find_held_out_links(
                     splits, evidence_of, self.weights_, directed, self.typing_, rng
                 )
+                self.recall_by_rank_ = self.known_links_.recall_by_rank(self.typing_)
             self.evidence_ = evidence_of(graph)
         self.repair_ = self._fit_repair()
         self._prepare_lists()
@@ -470,8 +473,7 @@ class FairLinkPredictor(LinkModel):
     def _prepare_lists(self) -> None:
         """Forget all earlier lists, and prepare those of `k`."""
         self._store = ListStore()
-        if self.k is not None:
-            self._store.prepare(self._list_source(), min(self.k, len(self.groups_) - 1))
+        _ = self.lists_
 
     def _fit_repair(self) -> ScoreRepair | None:
         if self.strength == 0:
@@ -511,6 +513,7 @@ class FairLinkPredictor(LinkModel):
             search=self._search,
             repair=self._repaired,
             # Held-out pairs that are too few for a repair say nothing of recall either.
+            known=None if self.repair_ is None else self.known_links_,
             recall_by_rank=None if self.repair_ is None else self.recall_by_rank_,
         )
 

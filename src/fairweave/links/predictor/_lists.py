@@ -13,6 +13,7 @@ from fairweave._inputs.pairs import NO_GROUP, PairTyping
 from fairweave.links.lists import (
     Candidates,
     FairReranker,
+    KnownLinks,
     ListOptions,
     PreparedLists,
     Recommendations,
@@ -20,6 +21,8 @@ from fairweave.links.lists import (
 from fairweave.links.search import ALL_PAIRS_UP_TO, Pools
 
 _NO_PAIRS = np.empty((0, 2), np.int64)
+_DEEPENING = 4
+_MOST_TO_DEEPEN = 10**7  # candidates
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +37,8 @@ class ListSource:
         From pools, sources, excluded pairs and whether to score all pairs, to `Candidates`.
     repair : callable
         From unrepaired scores and their pairs to the predictor's own scores.
-    recall_by_rank : ndarray, optional
-        As `measure_recall_by_rank` returns it.
+    known, recall_by_rank : optional
+        For separation, as for `FairReranker.fit_candidates`.
     """
 
     reranker: FairReranker
@@ -44,6 +47,7 @@ class ListSource:
     is_exempt: np.ndarray
     search: Callable[[Pools, np.ndarray, np.ndarray, bool], Candidates]
     repair: Callable[[np.ndarray, np.ndarray], np.ndarray]
+    known: KnownLinks | None
     recall_by_rank: np.ndarray | None
 
     @property
@@ -64,10 +68,21 @@ class ListSource:
         return Pools.by_type(typing, (depth, depth * (2 if options.needs_prices else 1), depth))
 
     def find(
-        self, pools: Pools, sources: np.ndarray, exclude: np.ndarray, exhaustive: bool = False
+        self,
+        k: int,
+        sources: np.ndarray,
+        exclude: np.ndarray,
+        exhaustive: bool = False,
+        deepening: int = 1,
     ) -> Candidates:
-        """Return the candidates of some sources."""
-        return self.calibrated(self.search(pools, sources, exclude, exhaustive))
+        """Return the candidates of some sources, with spare ones for rules and exclusions."""
+        pools = self.pools(deepening * k, 2 * deepening * k)
+        found = self.search(pools, sources, exclude, exhaustive)
+        if exhaustive or len(self.groups) <= ALL_PAIRS_UP_TO or self.options.strength == 0:
+            return found
+        # Shortlists depend on the pools. The unrepaired lists are those of a search without groups.
+        blind = self.search(Pools.blind(len(self.groups), 2 * k), sources, exclude, False)
+        return found.led_by(blind, k)
 
     def calibrated(self, candidates: Candidates) -> Candidates:
         """Return the candidates with the repaired scores, if the criterion ranks by those."""
@@ -76,6 +91,11 @@ class ListSource:
             return candidates._replace(calibrated=None)
         return candidates._replace(calibrated=self.repair(candidates.scores, candidates.pairs()))
 
+    def prepared(self, candidates: Candidates, k: int) -> PreparedLists:
+        """Return the lists of `k` from the candidates of all nodes."""
+        candidates = self.calibrated(candidates)
+        return PreparedLists(candidates, self.fitted_reranker(candidates, k))
+
     def fitted_reranker(self, candidates: Candidates, k: int) -> FairReranker:
         """Return the reranker for lists of `k`, fitted on the candidates of all nodes."""
         reranker = clone(self.reranker).set_params(k=k)
@@ -83,6 +103,7 @@ class ListSource:
             candidates,
             self.groups,
             graph=self.graph,
+            known=self.known,
             recall_by_rank=self.recall_by_rank,
         )
 
@@ -118,11 +139,9 @@ class ListStore:
         if k not in self.prepared:
             candidates = self._searched(source, k)
             if candidates is None:
-                nodes = np.arange(len(source.groups))
-                candidates = source.search(source.pools(k, 2 * k), nodes, _NO_PAIRS, False)
-                self.searched[k, source.options.strength > 0] = candidates
-            candidates = source.calibrated(candidates)
-            self.prepared[k] = PreparedLists(candidates, source.fitted_reranker(candidates, k))
+                self.prepared[k] = self._search_and_fit(source, k)
+            else:
+                self.prepared[k] = source.prepared(candidates, k)
         return self.prepared[k]
 
     def recommend(
@@ -133,10 +152,11 @@ class ListStore:
         needs_prices = source.options.needs_prices
         if not needs_prices and (exhaustive or self._searched(source, k) is None):
             reranker = source.fitted_reranker(Candidates.empty(), k)
-            return reranker.lists_of(source.find(source.pools(k, k), sources, exclude, exhaustive))
+            found = source.search(source.pools(k, k), sources, exclude, exhaustive)
+            return reranker.lists_of(source.calibrated(found))
 
         def search(nodes: np.ndarray, pairs: np.ndarray) -> Candidates:
-            return source.find(source.pools(k, 2 * k), nodes, pairs, exhaustive)
+            return source.calibrated(source.find(k, nodes, pairs, exhaustive))
 
         lists = self.prepare(source, k)
         if exhaustive:
@@ -149,6 +169,18 @@ class ListStore:
             return source.fitted_reranker(Candidates.empty(), k), None
         lists = self.prepare(source, k)
         return lists.reranker, lists.candidates
+
+    def _search_and_fit(self, source: ListSource, k: int) -> PreparedLists:
+        """Search for all nodes, and once more and deeper if the lists then lack candidates."""
+        nodes = np.arange(len(source.groups))
+        candidates = source.find(k, nodes, _NO_PAIRS)
+        lists = source.prepared(candidates, k)
+        can_deepen = candidates.lengths.mean() < len(nodes) / 2
+        if lists.reranker.misses_ and can_deepen and len(candidates.targets) <= _MOST_TO_DEEPEN:
+            candidates = source.find(k, nodes, _NO_PAIRS, deepening=_DEEPENING)
+            lists = source.prepared(candidates, k)
+        self.searched[k, source.options.strength > 0] = candidates
+        return lists
 
     def _searched(self, source: ListSource, k: int) -> Candidates | None:
         """Return the candidates of the first search that serves lists of `k`, if there is one."""

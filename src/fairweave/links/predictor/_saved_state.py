@@ -19,7 +19,7 @@ from fairweave._inputs.state import (
     Record,
     SavedState,
 )
-from fairweave.links.lists import PREPARED_LISTS, PreparedLists
+from fairweave.links.lists import KNOWN_LINKS, PREPARED_LISTS, PreparedLists
 from fairweave.links.predictor._evidence import Evidence, Weights
 from fairweave.links.predictor._features import FeatureMap
 from fairweave.links.predictor._lists import ListStore
@@ -139,6 +139,7 @@ SAVED_STATE = SavedState(
         "is_exempt": Nullable(Array("bool", "nodes")),
         "n_repaired_attributes": Nullable(Json(int)),
         "lists": Nullable(PREPARED_LISTS),
+        "known_links": Nullable(KNOWN_LINKS),
         "direction": Nullable(
             Record(_direction, incoming=_STEPS, followers=_STEPS, sources=_DEGREES)
         ),

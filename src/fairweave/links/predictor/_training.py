@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from fairweave._inputs.pairs import COMPARED_TYPES, N_PAIR_TYPES, PairTyping
+from fairweave._inputs.pairs import COMPARED_TYPES, PairTyping
 from fairweave.errors import InputError
 from fairweave.links._split import EdgeSplit, split_edges
-from fairweave.links.lists import N_RANKS, ranks_within_type
+from fairweave.links.lists import N_RANKS, Candidates, KnownLinks, count_by_type
 from fairweave.links.predictor._evidence import Evidence, Weights
 from fairweave.links.predictor._learning import learn_weights
 from fairweave.links.search import Pools, find_candidates
@@ -109,20 +109,17 @@ def _non_links(graph: sparse.csr_array, n_sources: int, rng: np.random.Generator
     return np.column_stack([sources, targets])[is_non_edge]
 
 
-def measure_recall_by_rank(
+def find_held_out_links(
     splits: list[EdgeSplit],
     evidence_of: EvidenceOf,
     weights: Weights,
     directed: bool,
     typing: PairTyping,
     rng: np.random.Generator,
-) -> np.ndarray:
-    """Return the part of each type's held-out links at each rank within the type.
-
-    The shape is (2, rank): same-group links, then cross-group links.
-    """
-    n_found = np.zeros((len(COMPARED_TYPES), N_RANKS))
-    n_links = np.zeros(N_PAIR_TYPES)
+) -> KnownLinks:
+    """Return some held-out links of each type, each with its source's candidates on its split."""
+    parts = []
+    all_links = []
     pools = Pools.by_type(typing, (N_RANKS, N_RANKS, 1))
     links_per_split = _RANKED_LINKS // len(splits)
     for split in splits:
@@ -132,9 +129,10 @@ def measure_recall_by_rank(
         types = typing.types(links)
         links = np.vstack([links[types == each][:links_per_split] for each in COMPARED_TYPES])
         scorer = evidence_of(split.train).scorer(weights)
-        candidates = find_candidates(scorer, split.train, pools, links[:, 0])
+        parts.append(find_candidates(scorer, split.train, pools, links[:, 0]))
+        all_links.append(links)
         del scorer  # Its profiles are large, and the next split makes its own.
-        is_link = candidates.targets == np.repeat(links[:, 1], candidates.lengths)
-        n_found += ranks_within_type(candidates, typing.types(candidates.pairs()), is_link)
-        n_links += np.bincount(typing.types(links), minlength=N_PAIR_TYPES)
-    return n_found / np.maximum(n_links[list(COMPARED_TYPES)], 1)[:, None]
+    candidates = Candidates.joined(parts)
+    links = np.vstack(all_links)
+    is_link = candidates.targets == np.repeat(links[:, 1], candidates.lengths)
+    return KnownLinks(candidates, is_link, count_by_type(typing.types(links)))

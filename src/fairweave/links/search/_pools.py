@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from fairweave._compute.kernels import hot_step
+from fairweave._compute.kernels import hot_step, signed
 from fairweave._inputs.pairs import CROSS, N_PAIR_TYPES, NO_GROUP, PairTyping, type_of_pair
 
 _MOST_GROUP_POOLS = 48  # More groups share pools.
@@ -33,12 +33,15 @@ class Pools(NamedTuple):
         Pool p keeps ``bounds[p + 1] - bounds[p]`` targets.
     efforts : ndarray of shape (n_pools,)
         From 0 to 1: how widely to look for each pool's targets.
+    n_foremost : int
+        The targets of a pool beyond this many only add variety, so less is spent on finding them.
     """
 
     groups: np.ndarray
     cross_pools: np.ndarray
     bounds: np.ndarray
     efforts: np.ndarray
+    n_foremost: int
 
     @classmethod
     def blind(cls, n_nodes: int, depth: int) -> Self:
@@ -50,7 +53,7 @@ class Pools(NamedTuple):
         """Return a pool for each type of pair."""
         groups = typing.source_groups
         cross_pools = np.full(len(groups), CROSS, np.int32)
-        return cls(groups, cross_pools, np.cumsum([0, *depths]), np.ones(N_PAIR_TYPES))
+        return cls(groups, cross_pools, np.cumsum([0, *depths]), np.ones(N_PAIR_TYPES), max(depths))
 
     @classmethod
     def by_group(cls, groups: np.ndarray, k: int, depth: int) -> Self:
@@ -63,7 +66,7 @@ class Pools(NamedTuple):
         cross_pools = np.where(has_group, N_PAIR_TYPES + pool_of_group[groups], CROSS)
         bounds = np.cumsum([0, *[depth] * N_PAIR_TYPES, *depths.astype(np.int64)])
         efforts = np.r_[np.ones(N_PAIR_TYPES), np.clip(2 * shares, 0.125, 1)]
-        return cls(groups, cross_pools.astype(np.int32), bounds, efforts)
+        return cls(groups, cross_pools.astype(np.int32), bounds, efforts, k)
 
     @property
     def depths(self) -> np.ndarray:
@@ -80,4 +83,4 @@ class Pools(NamedTuple):
 def pool_of(source_group: int, groups: np.ndarray, cross_pools: np.ndarray, target: int) -> int:
     """Return the pool of one target, as `Pools.of_targets` does."""
     pair_type = _compiled_type_of_pair(source_group, groups[target])
-    return np.int64(cross_pools[target] if pair_type == CROSS else pair_type)
+    return signed(cross_pools[target] if pair_type == CROSS else pair_type)

@@ -98,7 +98,9 @@ class _Scratch(NamedTuple):
 
     @classmethod
     def empty(cls, scorer: Scorer, pools: Pools) -> "_Scratch":
-        lengths = pools.depths + np.ceil(np.outer(_SPARE, pools.efforts)).astype(np.int64)
+        lengths = np.ceil(np.outer(_SPARE, pools.efforts)).astype(np.int64)
+        lengths += np.minimum(pools.depths, pools.n_foremost)
+        lengths[_BY_ANCHOR] += np.maximum(pools.depths - pools.n_foremost, 0)
         reach = Reach.empty(scorer.walks, scorer.walks)
         far = FarReach.empty(scorer.walks, lengths[_BY_TWO_STEPS].sum())
         return cls(
@@ -166,7 +168,8 @@ def _search_batch(
 ) -> None:
     """Fill the rows of `best` that belong to the batch's sources."""
     sources, pools, _, _, indptr, indices, all_nodes = request
-    groups, cross_pools, _, _ = pools
+    groups = pools.groups
+    cross_pools = pools.cross_pools
     marks = scratch.marks
     for position, row in enumerate(batch.rows):
         source = signed(sources[row])
