@@ -94,7 +94,7 @@ class ChanceCurve(NamedTuple):
         values = np.empty(len(targets), np.float32)
         rows = (sources, indptr, targets, candidates.ranking_scores, candidates.calibrated is None)
         rules = (is_exempt_row, is_exempt_target, k, usual_difference * _TIE_BREAK)
-        fill = partial(_fill_values, *rows, *self, *rules, values)
+        fill = partial(_fill_values, *rows, self.scores, self.values, self.spreads, *rules, values)
         in_shares(fill, len(sources))
         return values
 
