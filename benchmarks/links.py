@@ -5,7 +5,6 @@ import sys
 import numpy as np
 
 import fairweave
-from benchmarks.adamic_adar import adamic_adar
 from benchmarks.networks import NAMES, network
 from benchmarks.timing import heading, row
 
@@ -69,26 +68,6 @@ def against_fairadj():
         row(name, *("{:.1f}: {:.1f}, {:.1f}".format(*point) for point in points))
 
 
-def lists():
-    """Measure the lists of up to 300 nodes of each split, among those that lost a link."""
-    heading("Recall@10 / cross share", "Adamic-Adar", "Unrepaired", "Independence")
-    for name in (*NAMES, "LastFM Asia"):
-        results = []
-        for split, groups, fit in splits(name):
-            model = fit(fairweave.FairLinkPredictor())
-            key = [len(groups), 1]
-            links = split.pairs[split.y_true == 1]
-            nodes = np.random.default_rng(0).permutation(np.unique(links))[:300]
-            links = np.r_[links, links[:, ::-1]]
-            wanted = links[np.isin(links[:, 0], nodes)] @ key
-            found = [adamic_adar(split.train, nodes)]
-            found += [each.recommend(nodes).pairs for each in (model.with_strength(0), model)]
-            shares = [np.mean(groups[pairs[:, 0]] != groups[pairs[:, 1]]) for pairs in found]
-            recalls = [np.isin(wanted, pairs @ key).mean() for pairs in found]
-            results.append(np.c_[recalls, shares])
-        row(name, *("{:.1f} / {:.0f}".format(*mean) for mean in 100 * np.mean(results, axis=0)))
-
-
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["curves", "against_fairadj", "lists"]:
+    for part in sys.argv[1:] or ["curves", "against_fairadj"]:
         globals()[part]()

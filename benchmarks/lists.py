@@ -9,6 +9,7 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 import fairweave
+from benchmarks.adamic_adar import adamic_adar
 from benchmarks.networks import network
 from benchmarks.reference import FOLDER
 from benchmarks.timing import heading, row
@@ -36,7 +37,7 @@ def times_shown(lists, n_nodes):
 
 
 def measure_split(adjacency, X, groups, seed):
-    """Return the links found before and after, and by how much each of the four rules is off."""
+    """Return the links found by a baseline, before and after, and how far each rule is off."""
     train, pairs, y_true = fairweave.split_edges(adjacency, random_state=seed)
     model = fairweave.FairLinkPredictor(random_state=seed).fit(train, X, sensitive_features=groups)
     fair = model.recommend()
@@ -53,7 +54,10 @@ def measure_split(adjacency, X, groups, seed):
     )
     n_nodes = train.shape[0]
     caps = np.maximum(times_shown(plain, n_nodes), 10 * K)
+    links = pairs[y_true == 1]
+    by_common_neighbors = adamic_adar(train, np.arange(n_nodes)) @ [n_nodes, 1]
     return (
+        np.isin([links @ [n_nodes, 1], links @ [1, n_nodes]], by_common_neighbors).mean(),
         before.accuracy.found,
         after.accuracy.found,
         np.sum(fair.pairs[fair.ranks == 1] != plain.pairs[plain.ranks == 1]),
@@ -67,7 +71,8 @@ def rules():
     """Links found are means over the splits. The rules' figures are the worst of any split."""
     heading(
         "Top 10",
-        "Links found, unrepaired",
+        "Links found: Adamic-Adar",
+        "Unrepaired",
         "With the rules",
         "First places changed",
         "Share off, points",
@@ -77,9 +82,9 @@ def rules():
     for adjacency, X, groupings in graphs():
         for name, groups in groupings.items():
             results = [measure_split(adjacency, X, groups, seed) for seed in range(N_SPLITS)]
-            before, after, *_ = np.mean(results, axis=0)
+            baseline, before, after, *_ = np.mean(results, axis=0)
             *_, n_changed, share, exposure, n_over = np.max(results, axis=0)
-            found = f"{before:.1%}", f"{after:.1%}"
+            found = f"{baseline:.1%}", f"{before:.1%}", f"{after:.1%}"
             off = f"{n_changed:.0f}", f"{100 * share:.1f}", f"{exposure:.1%}", f"{n_over:.0f}"
             row(name, *found, *off)
 
