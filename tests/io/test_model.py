@@ -28,6 +28,7 @@ from fairweave import (
     ScoreRepair,
     workflows,
 )
+from fairweave._inputs.groups import encode_groups
 from fairweave.io import Bundle, model_bytes
 from fairweave.links import FairLabelPropagation, LinkModel
 from fairweave.preprocessing import ImageEncoder, TableEncoder
@@ -158,6 +159,17 @@ def test_files_of_format_1_open_and_answer_the_same(kind):
     expected = json.loads((SAVED / "answers.json").read_text())[kind]
     model = fairweave.load(SAVED / f"{kind}.safetensors")
     np.testing.assert_allclose(answers(model), expected, rtol=1e-3, atol=1e-3)
+
+
+def test_a_clustering_of_the_first_release_breaks_ties_as_it_did_among_many_groups():
+    answered_then = (
+        "020021022222021020000120220220020000000210220220210000021202"
+        "202201200020102102202202100000212022022012000000021022022021"
+    )
+    costs = (np.outer(ROWS**2 // 7, [1, 2, 3]) % 5).astype(float)
+    model = fairweave.load(SAVED / "clustering.safetensors")
+    labels = model.assign_balanced(costs, encode_groups(ROWS % 40))
+    assert "".join(map(str, labels)) == answered_then
 
 
 def test_a_saved_reference_for_drift_keeps_working():

@@ -213,7 +213,8 @@ class FairClusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
         n_rows, n_clusters = costs.shape
         n_fitted = self.n_rows_
         if n_fitted is None:
-            # A model of the first release balances only intersections, and answers as it did.
+            # A model of the first release answers as it did: it balances only intersections, and
+            # breaks ties by the flow's search from all sources.
             groups = Groups.from_attributes([Attribute(groups.codes, groups.names)])
             n_fitted = n_rows
         options = self.tolerance or 0, self.intersections
@@ -225,7 +226,9 @@ class FairClusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
             for_batch(self.size_max, n_rows, n_fitted, n_clusters, is_max=True),
             usual_min=0 if sizes is None else smallest_size(n_rows, n_clusters),
         )
-        labels = self.assigner_.assign_balanced(costs, groups, constraints, sizes)
+        labels = self.assigner_.assign_balanced(
+            costs, groups, constraints, sizes, from_all_sources=self.n_rows_ is None
+        )
         self._checked_miss(labels, constraints, n_clusters, groups)
         return labels
 

@@ -81,11 +81,18 @@ class Assigner(ABC):
         return cheapest(costs, groups.codes_in(self.groups), self.prices)
 
     def assign_balanced(
-        self, costs: np.ndarray, groups: Groups, constraints: Constraints, sizes: np.ndarray | None
+        self,
+        costs: np.ndarray,
+        groups: Groups,
+        constraints: Constraints,
+        sizes: np.ndarray | None,
+        *,
+        from_all_sources: bool,
     ) -> np.ndarray:
         """Return cheap clusters that keep the `constraints`, which are those of these `groups`.
 
-        Their `sizes` are by default about those that `assign` gives.
+        Their `sizes` are by default about those that `assign` gives. `from_all_sources` is as for
+        `balanced_assignment`.
         """
         if constraints.amounts is not None:
             # The prices without groups are those that keep the clusters' sizes.
@@ -98,7 +105,12 @@ class Assigner(ABC):
         sizes = within_limits(sizes, constraints)
         start = np.vstack([self._prices_of(groups)[groups.sizes > 0], self.prices[-1]])
         return balanced_assignment(
-            costs, constraints.codes, sizes, constraints.tolerance, start
+            costs,
+            constraints.codes,
+            sizes,
+            constraints.tolerance,
+            start,
+            from_all_sources=from_all_sources,
         ).labels
 
     def with_prices(

@@ -118,12 +118,15 @@ def balanced_assignment(
     prices: np.ndarray | None = None,
     settled: np.ndarray | None = None,
     wanted: np.ndarray | None = None,
+    *,
+    from_all_sources: bool = False,
 ) -> Assignment:
     """Minimise the total of ``cost[row, label]``, with these cluster sizes and `cell_bounds`.
 
     `codes` are the rows' groups. `prices`, from a similar problem, make it quicker. `settled`
     counts, for each (group, cluster), other rows that stay where they are. `wanted` gives the
-    exact counts, in place of the bounds.
+    exact counts, in place of the bounds. `from_all_sources` searches a large network in the way
+    of a small one. That is slower, and chooses differently among labels of equal cost.
     """
     n_rows, n_clusters = cost.shape
     if settled is None:
@@ -136,11 +139,12 @@ def balanced_assignment(
     counts = count_cells(labels, codes, shape) + settled
     network = _initial_network(counts, np.maximum(low, settled), high, sizes, prices)
     search = _empty_search(prices.size, n_clusters)
+    start = _ALL_SOURCES if from_all_sources or low.size <= _FEW_CELLS else 0
     while n_to_move := network.surplus[network.surplus > 0].sum():
         room = min(n_to_move, n_rows // low.size + _SPARE_ROOM)
         moves = _empty_moves(count_cells(labels, codes, shape), room)
         _fill_moves(cost, codes, labels, moves)
-        _move_surplus(cost, network, moves, search, labels)
+        _move_surplus(cost, network, moves, search, labels, start)
         if network.surplus[network.surplus > 0].sum() == n_to_move:
             raise NoAssignmentError(
                 "The values are too large or too small to compare. Rescale them."
@@ -377,16 +381,23 @@ def _move_row(cost: np.ndarray, moves: _Moves, origin: int, cell: int, labels: n
 
 @hot_kernel
 def _move_surplus(
-    cost: np.ndarray, network: _Network, moves: _Moves, search: _Search, labels: np.ndarray
+    cost: np.ndarray,
+    network: _Network,
+    moves: _Moves,
+    search: _Search,
+    labels: np.ndarray,
+    start: int,
 ) -> None:
-    """Move rows along shortest paths that share no node, until done or a heap is full."""
+    """Move rows along shortest paths that share no node, until done or a heap is full.
+
+    The paths begin at `_ALL_SOURCES` at once, or else at one node after another from `start` on.
+    """
     flow, surplus = network.flow, network.surplus
     distance, previous = search.distance, search.previous
     n_cells = len(flow)
     used = -1.0  # In place of the distance of a node that a path has passed.
     is_full = False
     n_found = 1
-    start = signed(0 if n_cells > _FEW_CELLS else _ALL_SOURCES)
     while n_found and not is_full:
         while start != _ALL_SOURCES and start + 1 < len(surplus) and surplus[start] <= 0:
             start += 1
