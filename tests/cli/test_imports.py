@@ -36,6 +36,10 @@ loaded = {}
 for line in sys.argv[1:]:
     assert main(line.split()) == 0
     loaded[line] = list(sys.modules)
+# What scikit-learn imported by way of stand-ins must still work.
+import pandas, sklearn.linear_model
+frame = pandas.DataFrame({"x": [0.0, 1.0]})
+assert sklearn.linear_model.LogisticRegression().fit(frame, [0, 1]).score(frame, [0, 1]) == 1
 pathlib.Path("loaded.json").write_text(json.dumps(loaded))
 """
 

@@ -1,7 +1,7 @@
 """Importing scikit-learn without the libraries that it names but seldom uses.
 
-Its base classes import scipy.stats, scipy.special and pandas, for functions that no command
-calls. Those three take longer to load than a small command takes to run.
+Its base classes import scipy.stats, scipy.special, pandas and, in version 1.7, scipy.optimize, for
+functions that no command calls. Those take longer to load than a small command takes to run.
 """
 
 import sys
@@ -13,7 +13,7 @@ from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
-_SELDOM_USED = ("pandas", "scipy.special", "scipy.stats")
+_SELDOM_USED = ("pandas", "scipy.optimize", "scipy.special", "scipy.stats")
 
 
 def with_sklearn(command: Callable[..., None]) -> Callable[..., None]:
