@@ -109,6 +109,22 @@ def test_the_sizes_of_the_sample_do_not_force_rows_into_distant_clusters():
     assert len(set(zip(segment, labels, strict=True))) == 3
 
 
+def test_heaps_of_equal_rows_stay_split_while_the_centres_move(monkeypatch):
+    sizes = []
+    run_pass = _stream._run_pass
+
+    def noting_sizes(*arguments):
+        totals, *lists = run_pass(*arguments)
+        sizes.append(totals.counts.sum(axis=0))
+        return totals, *lists
+
+    monkeypatch.setattr(_stream, "_run_pass", noting_sizes)
+    X, groups = table("plain")
+    _, labels, _ = streamed(1.0 * (X > 2), groups)
+    assert len(sizes) > 1
+    assert abs(np.sort(sizes) - np.sort(np.bincount(labels))).max() < 0.06 * N
+
+
 def test_identical_rows_are_split():
     groups = np.arange(N) % 2
     _, labels, _ = streamed(np.zeros((N, 2)), groups)

@@ -36,6 +36,7 @@ _SHORTEST_LIST = 256
 _LISTED_BYTES = 2**28  # Lists are shorter where they would take more.
 _TOL = 1e-4  # The centres rest once a step gains less than this share of the sum of squares.
 _MOST_STEPS = 10
+_FAR_OFF = 3  # standard errors of a count in the sample
 _WAVE_GROWTH = 4
 _TIE_BREAK = 1e-6  # of the rows' variance
 
@@ -142,9 +143,10 @@ def fit_stream(
 
     The `constraints` are the sample's, with the limits on the sizes of all rows.
     """
-    rule = _first_rule(
-        RowBlock(np.arange(len(X)), X, constraints.codes), labels, means, constraints
-    )
+    sample = RowBlock(np.arange(len(X)), X, constraints.codes)
+    no_prices = np.zeros((constraints.n_steered + 1, len(means)))
+    rule = _Rule(means, no_prices, _TIE_BREAK * (float(X.var(axis=0).sum()) or 1.0))
+    rule = _priced_on(sample, rule, np.bincount(labels), constraints)
     sizes = within_limits(apportion(np.bincount(labels), stream.n_rows), constraints)
     length = _list_length(stream, rule)
     is_resting = False
@@ -171,7 +173,9 @@ def fit_stream(
             if solved.level >= last_level:
                 length *= 2  # In the end, level 0 lists every row.
             last_level = solved.level
-        rule = rule._replace(centres=rule.centres if is_resting else means, prices=solved.prices)
+        rule = rule._replace(prices=solved.prices)
+        if not is_resting:
+            rule = _with_centres(rule, means, sample, sizes, constraints)
 
     by_size = np.argsort(-sizes, kind="stable")
     moves = listed.numbers[solved.rows], solved.labels
@@ -179,16 +183,29 @@ def fit_stream(
     return StreamFit(final, means[by_size], max(totals.squares - gain, 0.0))
 
 
-def _first_rule(
-    sample: RowBlock, labels: np.ndarray, means: np.ndarray, constraints: Constraints
-) -> _Rule:
-    """Return the sample's centres, with the prices that balance it."""
-    variance = float(sample.points.var(axis=0).sum()) or 1.0
-    no_prices = np.zeros((constraints.n_steered + 1, len(means)))
-    rule = _Rule(means, no_prices, _TIE_BREAK * variance)
+def _priced_on(sample: RowBlock, rule: _Rule, sizes: np.ndarray, constraints: Constraints) -> _Rule:
+    """Return the rule with the prices that balance the sample, in clusters of such `sizes`."""
     costs, _ = rule.place(sample)
-    solved = balanced_assignment(costs, sample.codes, np.bincount(labels), constraints.tolerance)
+    sizes = apportion(sizes, len(costs))
+    solved = balanced_assignment(costs, sample.codes, sizes, constraints.tolerance, rule.prices)
     return rule._replace(prices=solved.prices)
+
+
+def _with_centres(
+    rule: _Rule, centres: np.ndarray, sample: RowBlock, sizes: np.ndarray, constraints: Constraints
+) -> _Rule:
+    """Move the centres. The prices of all rows stay, unless the sample shows them to be far off.
+
+    That happens where a price splits many equal rows: the least step sends them all one way.
+    """
+    moved = rule._replace(centres=centres)
+    shape = rule.prices[:-1].shape
+    before = count_cells(rule.place(sample)[1], sample.codes, shape)
+    after = count_cells(moved.place(sample)[1], sample.codes, shape)
+    sampling_noise = np.sqrt(before + after)
+    if (np.abs(after - before) > _FAR_OFF * sampling_noise).any():
+        return _priced_on(sample, moved, sizes, constraints)
+    return moved
 
 
 def _bytes_per_place(stream: RowStream, rule: _Rule) -> int:
