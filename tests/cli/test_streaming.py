@@ -79,6 +79,17 @@ def test_the_report_is_the_audit_of_all_labels():
             assert getattr(own, name) == getattr(other, name)
 
 
+def test_an_outlier_that_the_sample_lacks_takes_no_cluster():
+    def fit(amount, **options):
+        TABLE.with_columns(amount=amount).write_parquet("t.parquet")
+        return workflows.cluster("t.parquet", sensitive="gender", n_clusters=3, **options).model
+
+    usual = ROW * 37 % 101
+    mistyped = pl.when(ROW == 77).then(987654321).otherwise(usual)
+    assert np.allclose(fit(mistyped).cluster_centers_, fit(usual).cluster_centers_, atol=0.1)
+    assert fit(mistyped, robust=False).cluster_centers_.max() > 1000
+
+
 def test_a_table_that_changes_gives_no_labels():
     result = workflows.cluster("t.parquet", sensitive="gender", n_clusters=3)
     TABLE.with_columns(pl.col("gender").reverse()).write_parquet("t.parquet")

@@ -59,6 +59,7 @@ STREAM_NOTE = (
 )
 CHANGED = "The table changed while it was read. Try again."
 _ROWS_OF_EACH_GROUP = 2  # A label with one row in the sample then has one in all, and is not shown.
+_CAP = 2  # times the largest value among the sample's features
 
 _log = logging.getLogger("fairweave")
 
@@ -157,7 +158,9 @@ class StreamedTable:
         codes = {key: code for code, key in enumerate(_keys_of(as_typed))}
         columns = [*sample.source_columns(), *sensitive]
         chunks, read = self.source.chunks(columns)
-        reader = _PartReader(read, sample.encoder, sample.grouping, sensitive, codes)
+        largest = max(sample.X.max(), -sample.X.min())
+        cap = _CAP * largest if sample.encoder.robust else np.inf
+        reader = _PartReader(read, sample.encoder, cap, sample.grouping, sensitive, codes)
         stream = RowStream(chunks, reader.read_block, len(self.source))
         labels = model.fit_stream(sample.X, sample.groups, stream)
 
@@ -221,6 +224,7 @@ class _PartReader(NamedTuple):
 
     read: Callable[[Chunk], pl.DataFrame]
     encoder: Any
+    cap: float  # For outliers that the sample lacks, and that the encoder therefore lets through.
     grouping: Grouping
     sensitive: tuple[str, ...]
     codes: dict[GroupKey, int]
@@ -235,6 +239,7 @@ class _PartReader(NamedTuple):
         if (codes < 0).any():
             raise InputError(CHANGED)
         points = as_points(transformed(self.encoder, frame))
+        points.clip(-self.cap, self.cap, out=points)
         return RowBlock(first_row + np.arange(len(frame)), points, codes[groups.codes])
 
 
