@@ -30,6 +30,7 @@ from fairweave.cluster.spectral._graphs import (
     with_radius_graph,
 )
 from fairweave.cluster.spectral._landmarks import SAVED_LANDMARKS, fit_landmarks
+from fairweave.cluster.spectral._limits import check_cluster_count
 from fairweave.cluster.spectral._refinement import refined_labels
 from fairweave.cluster.spectral._rounding import balanced_labels, kmeans_labels
 from fairweave.cluster.spectral._stages import embed_graphs
@@ -58,6 +59,7 @@ class FairSpectralClustering(FairClusterer):
     ----------
     n_clusters : int or "auto", default=8
         "auto" chooses from 2 to 12 by the gaps between eigenvalues; see `suggestion_`.
+        More than 250 are refused if ``n_rows * n_clusters**2`` exceeds 2.5e9.
     affinity : {"fair_knn", "fair_radius", "knn", "radius", "precomputed"}, default="fair_knn"
         The graph to embed. With "precomputed", `X` is a network, and there is no `predict`.
     n_neighbors : int or "auto", default="auto"
@@ -209,6 +211,9 @@ class FairSpectralClustering(FairClusterer):
         self.n_completed_ = 0
         if self.tolerance is None:
             self._refuse_constraints()
+        count_range = cluster_count_range(self._constraints(None)) if n_clusters is None else None
+        fewest = count_range[0] if count_range else n_clusters
+        check_cluster_count(len(groups), fewest or 1, self._takes_network)
         size_min = smallest_size(len(groups), n_clusters or MOST_SUGGESTED, self._takes_network)
         if isinstance(self.size_min, Integral):
             size_min = min(size_min, int(self.size_min))
@@ -221,7 +226,7 @@ class FairSpectralClustering(FairClusterer):
             groups.codes,
             n_clusters,
             size_min,
-            cluster_count_range(self._constraints(None)) if n_clusters is None else None,
+            count_range,
             fair_embedding=self.fair_embedding,
             normalized=self.normalized,
             tolerance=self.tolerance,
