@@ -34,6 +34,14 @@ class _Start(NamedTuple):
 _VARIANTS = (_Variant(0, False), _Variant(0, True), _Variant(1, True), _Variant(3, True))
 # Early NCut predicts the final one only roughly.
 _ROUNDS = (Round(3, n_survivors=4), Round(6, n_survivors=2), Round(100, n_survivors=1))
+# On a large graph, steps cost much, and the refinement that follows evens out small differences.
+_MANY_NODES = 2**17
+_SHORT_ROUNDS = (
+    Round(0, n_survivors=4),
+    Round(2, n_survivors=2),
+    Round(3, n_survivors=1),
+    Round(6, n_survivors=1),
+)
 _ROWS_PER_CENTRE = 400  # The sample that places a start's centres. Many clusters get fewer each.
 _MANY_FLOW_EDGES = 10_000  # Beyond this the flow dominates, and each embedding gets one start.
 
@@ -71,7 +79,8 @@ def balanced_labels(
     n_flow_edges = (constraints.codes.max() + 1) * n_clusters**2
     variants = _VARIANTS if n_flow_edges <= _MANY_FLOW_EDGES else [_Variant(0, True)]
     searches = each(begin, _starts(embeddings, variants, n_clusters, rng))
-    return successive_halving(searches, _ROUNDS, rank).labels
+    rounds = _ROUNDS if graph.shape[0] <= _MANY_NODES else _SHORT_ROUNDS
+    return successive_halving(searches, rounds, rank).labels
 
 
 def _starts(
