@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from fairweave._compute.graphs import degrees
+from fairweave._compute.graphs import degrees, inverse, reordered
 from fairweave._compute.matmul import WIDTH, product
 from fairweave._compute.threads import use_threads
 from fairweave._inputs.adjacency import as_adjacency, graph_with_groups
@@ -26,7 +27,11 @@ from fairweave.cluster.spectral._multilevel import Hierarchy
 from fairweave.errors import FairweaveWarning, InputError, Option
 
 _MOST_DENSE_NODES = 200
+_MOST_CACHED_NODES = 2**14  # Beyond, products are quicker if neighbors have near numbers.
 _SPARE_VECTORS = 2  # They speed up the last ones that were asked for.
+# Smoothing saves most iterations. A rough solution takes too few for that to pay.
+_SMOOTHING_STEPS = 3
+_FINE_TOL = 1e-4
 
 
 class Spectrum(NamedTuple):
@@ -113,11 +118,16 @@ def spectral_embedding(
         raise InputError(
             Option("n_components"), f" is {n_components}, but there are {graph.shape[0]} nodes."
         )
+    order = np.arange(graph.shape[0])
     with use_threads(n_jobs):
+        if len(order) > _MOST_CACHED_NODES:
+            order = reverse_cuthill_mckee(graph, symmetric_mode=True)
+            graph = reordered(graph, order)
+            codes = None if codes is None else codes[order]
         found = spectrum(graph, n_components, codes=codes, rng=generator(random_state), **options)
     if not found.converged:
         warnings.warn(UNCONVERGED.format(found.residual), FairweaveWarning, stacklevel=2)
-    return found.vectors[:, :n_components].copy()
+    return found.vectors[inverse(order), :n_components]
 
 
 def spectrum(
@@ -170,7 +180,12 @@ def spectrum(
 
         def precondition(block: np.ndarray, largest_value: float) -> np.ndarray:
             shift = max(largest_value, 1e-10) / 2
-            return project(root * hierarchy.solve(root * block, shift))
+            if tol <= _FINE_TOL:
+                solved = hierarchy.solve_and_smooth(root * block, shift, _SMOOTHING_STEPS)
+            else:
+                solved = hierarchy.solve(root * block, shift)
+            solved *= root
+            return project(solved)
 
         # The noise stands in for coarse vectors that are missing or that the constraint removes.
         start = (rng.random((n, width)) - 0.5) * 1e-3 / np.sqrt(n)
@@ -200,9 +215,10 @@ def _fair_projection(codes: np.ndarray | None, root: np.ndarray) -> tuple[Operat
     indicators = sparse.csr_array((1 / (root[:, 0] * lengths[codes]), codes, np.arange(n + 1)))
     alike = np.bincount(codes) / lengths
     alike /= np.linalg.norm(alike)
+    transposed = indicators.T
 
     def project(block: np.ndarray) -> np.ndarray:
-        along = indicators.T @ block
+        along = transposed @ block
         block -= indicators @ (along - np.outer(alike, alike @ along))
         return block
 

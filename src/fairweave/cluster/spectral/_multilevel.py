@@ -7,8 +7,12 @@ from scipy import linalg, sparse
 
 from fairweave._compute.graphs import degrees
 from fairweave._compute.kernels import kernel, unsigned
+from fairweave._compute.matmul import product
 
 _COARSEST = 200  # nodes, for a dense solve
+_DAMPING = 0.9  # of Jacobi's method. At 1 it would not settle on a bipartite graph.
+# Merged nodes overstate a smooth vector's energy, so their answer is too small.
+_COARSE_WEIGHT = 2.0
 
 
 class Level(NamedTuple):
@@ -17,12 +21,14 @@ class Level(NamedTuple):
     degree: np.ndarray  # The Laplacian's diagonal.
     mass: np.ndarray
     merge: sparse.csr_array  # (node, coarser node), one 1 in each row
+    add_up: sparse.csc_array  # Its transpose.
 
 
 class Hierarchy:
     """Approximates the problem ``L h = lambda diag(mass) h`` on merged nodes."""
 
     def __init__(self, graph: sparse.csr_array, mass: np.ndarray, n_vectors: int) -> None:
+        self._graph = graph
         self.levels: list[Level] = []
         coarsest = max(_COARSEST, 4 * n_vectors)
         while (n := graph.shape[0]) > coarsest:
@@ -30,7 +36,7 @@ class Hierarchy:
             size = int(np.clip(graph.nnz // (2 * n), 4, 32))
             parents, coarse = _coarsen(graph, min(size, 1 + 3 * n // (2 * coarsest)))
             merge = sparse.csr_array((np.ones(n), parents, np.arange(n + 1)))
-            self.levels.append(Level(degrees(graph), mass, merge))
+            self.levels.append(Level(degrees(graph), mass, merge, merge.T))
             graph = coarse
             mass = np.bincount(parents, mass)
         laplacian = np.diag(degrees(graph)) - graph.toarray()
@@ -48,9 +54,23 @@ class Hierarchy:
         """Roughly solve ``(L + shift diag(mass)) h = right``: one Jacobi step on every level."""
         if depth == len(self.levels):
             return self._vectors @ (self._vectors.T @ right / (self._values + shift)[:, None])
-        degree, mass, merge = self.levels[depth]
-        result = merge @ self.solve(merge.T @ right, shift, depth + 1)
+        degree, mass, merge, add_up = self.levels[depth]
+        result = merge @ self.solve(add_up @ right, shift, depth + 1)
         result += right / (degree + shift * mass)[:, None]
+        return result
+
+    def solve_and_smooth(self, right: np.ndarray, shift: float, n_steps: int) -> np.ndarray:
+        """As `solve`, but closer: `n_steps` more Jacobi steps follow on the graph itself."""
+        degree, mass, merge, add_up = self.levels[0]
+        diagonal = degree + shift * mass
+        first_step = right * (_DAMPING / diagonal)[:, None]
+        result = merge @ (_COARSE_WEIGHT * self.solve(add_up @ right, shift, 1))
+        result += first_step
+        kept = diagonal * (1 - _DAMPING) / _DAMPING
+        ones = np.ones(len(degree))
+        for _ in range(n_steps):
+            result = product(self._graph, result, kept, before=ones, after=_DAMPING / diagonal)
+            result += first_step
         return result
 
 
