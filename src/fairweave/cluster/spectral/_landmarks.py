@@ -4,24 +4,30 @@ No training row is kept. A *landmark* is the mean of a few neighboring people, w
 each cluster in their surroundings.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from sklearn.preprocessing import normalize
 
+from fairweave._compute.graphs import degrees
 from fairweave._compute.workers import on_workers
 from fairweave._inputs.people import MIN_PEOPLE
 from fairweave._inputs.points import Points, stacked
 from fairweave._inputs.state import TEXT, Array, CsrMatrix
 from fairweave.cluster._private_means import PrivateMeans
 from fairweave.cluster.balance._assigner import Assigner
+from fairweave.cluster.spectral._degree_model import DegreeModel
 from fairweave.cluster.spectral._multilevel import merge_nodes
 from fairweave.cluster.spectral._ncut import links_to_clusters
 from fairweave.neighbors import ExactSearch, Space
 
 _N_NEAREST = 6  # The landmarks that a row's costs are averaged from.
+# Labelling a whole table uses up to this many, if there are plenty for each cluster.
+_MOST_NEAREST = 24
+_LANDMARKS_PER_NEAREST = 16
+_DEGREE_SAMPLE = 512  # rows
 _USUAL_LANDMARKS = 2**13  # on a large table
 _MOST_LANDMARKS = 2**14
 _BLOCK_ROWS = 2**17
@@ -35,6 +41,7 @@ class LandmarkAssigner(Assigner):
     landmarks: Points
     costs: np.ndarray  # (landmark, cluster)
     metric: str
+    degree_model: DegreeModel | None = None  # It is not saved, as `label_all` needs a new fit.
 
     def costs_of(self, points: Points) -> np.ndarray:
         """Return the cost of each cluster for each row, whatever the other rows are."""
@@ -44,19 +51,46 @@ class LandmarkAssigner(Assigner):
         blocks = (points[start : start + _BLOCK_ROWS] for start in starts)
         return np.vstack(list(on_workers(LandmarkAssigner._interpolate, self, blocks)))
 
+    def costs_for_all_rows(self, points: Points) -> np.ndarray:
+        """Return costs that stand for the cut of the whole table's kNN graph.
+
+        A row with few edges adds little to that cut wherever it goes. Scaling each row's costs by
+        its likely degree makes such rows the first to move for the balance.
+        """
+        assert self.degree_model is not None
+        size_prices = self.prices[-1]  # Scaling around them leaves each row's own choice as it is.
+        blocks = []
+        for start in range(0, points.shape[0], _BLOCK_ROWS):
+            costs, distances = self.wide_costs(points[start : start + _BLOCK_ROWS])
+            costs -= size_prices
+            costs *= self.degree_model.relative_degrees(distances)[:, None]
+            blocks.append(costs + size_prices)
+        return np.vstack(blocks)
+
+    def wide_costs(self, points: Points) -> tuple[np.ndarray, np.ndarray]:
+        """Return costs from more landmarks than `costs_of` takes, and the last one's distance."""
+        n_landmarks, n_clusters = self.costs.shape
+        n_nearest = n_landmarks // (_LANDMARKS_PER_NEAREST * n_clusters)
+        return self._mean_costs(points, min(max(n_nearest, _N_NEAREST), _MOST_NEAREST))
+
     def is_valid(self) -> bool:
         """Say whether the parts of a loaded assigner fit together."""
         return super().is_valid() and self.metric in ("euclidean", "cosine")
 
     def _interpolate(self, points: Points) -> np.ndarray:
+        return self._mean_costs(points, _N_NEAREST)[0]
+
+    def _mean_costs(self, points: Points, n_nearest: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the weighted mean of each row's nearest landmarks' costs, and the last's distance."""
         n_landmarks, n_clusters = self.costs.shape
         search = ExactSearch(Space(stacked(self.landmarks, points), self.metric))
         queries = search.order[search.order >= n_landmarks]
-        n_nearest = min(_N_NEAREST + 1, n_landmarks)
+        n_nearest = min(n_nearest + 1, n_landmarks)
         nearest = np.sort(search.nearest(queries, np.arange(n_landmarks), n_nearest).rows)
         # Weights fall to nothing at the farthest of them, so that costs change smoothly.
         squared = search.space.squared_between(queries, nearest)
-        weights = 1 + 1e-9 - squared / np.maximum(squared.max(axis=1, keepdims=True), 1e-300)
+        farthest = squared.max(axis=1, keepdims=True)
+        weights = 1 + 1e-9 - squared / np.maximum(farthest, 1e-300)
         weights *= weights
         weights /= weights.sum(axis=1, keepdims=True)
         indptr = np.arange(len(queries) + 1) * n_nearest
@@ -64,7 +98,9 @@ class LandmarkAssigner(Assigner):
         averaging = sparse.csr_array((weights.ravel(), nearest.ravel(), indptr), shape)
         costs = np.empty((len(queries), n_clusters))
         costs[queries - n_landmarks] = averaging @ self.costs
-        return costs
+        distances = np.empty(len(queries))
+        distances[queries - n_landmarks] = search.space.in_metric_units(farthest[:, 0])
+        return costs, distances
 
 
 SAVED_LANDMARKS = LandmarkAssigner.saved_field(
@@ -98,7 +134,13 @@ def fit_landmarks(
         kept = np.sort(rng.choice(len(costs), _MOST_LANDMARKS, replace=False, p=chances))
         landmarks = landmarks[kept]
         costs = costs[kept]
-    return LandmarkAssigner(landmarks=landmarks, costs=costs, metric=metric, is_private=is_private)
+    assigner = LandmarkAssigner(
+        landmarks=landmarks, costs=costs, metric=metric, is_private=is_private
+    )
+    # The rows are in the order of a k-d tree, so an even spacing covers the whole table.
+    rows = slice(None, None, 1 + len(labels) // _DEGREE_SAMPLE)
+    _, distances = assigner.wide_costs(points[rows])
+    return replace(assigner, degree_model=DegreeModel.fitted(distances, degrees(graph)[rows]))
 
 
 def _row_costs(graph: sparse.csr_array, labels: np.ndarray, embedding: np.ndarray) -> np.ndarray:
