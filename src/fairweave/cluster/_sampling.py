@@ -204,4 +204,4 @@ def _block_costs(scoring: _Scoring, block: Any) -> np.ndarray:
         raise InputError(
             f"A block has {points.shape[1]:,} features, and the model {scoring.n_features:,}."
         )
-    return scoring.assigner.costs_of(points)
+    return scoring.assigner.costs_for_all_rows(points)

@@ -72,6 +72,10 @@ class Assigner(ABC):
     def costs_of(self, points: Points) -> np.ndarray:
         """Return the cost of each cluster for each row, whatever the other rows are."""
 
+    def costs_for_all_rows(self, points: Points) -> np.ndarray:
+        """Return the costs for labelling the whole table that the fitted rows are a sample of."""
+        return self.costs_of(points)
+
     def assign(self, costs: np.ndarray, groups: Groups | None) -> np.ndarray:
         """Return each row's cluster. A group that the fit did not see counts as none."""
         if groups is None:
