@@ -4,7 +4,7 @@ In many dimensions, rows near the middle of a cloud are in the lists of many oth
 at its edge in hardly any. This is known as hubness.
 """
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,11 +19,11 @@ class DegreeModel(NamedTuple):
     exponent: float
 
     @classmethod
-    def fitted(cls, distances: np.ndarray, degrees: np.ndarray) -> Self:
+    def fitted(cls, distances: np.ndarray, degrees: np.ndarray) -> "DegreeModel":
         """Fit the law by least squares on the logarithms."""
         is_usable = (distances > 0) & (distances < np.inf)
         if not is_usable.any():
-            return cls(1.0, 0.0)
+            return EQUAL_DEGREES
         usual_distance = float(np.median(distances[is_usable]))
         logs = np.log(_relative(distances, usual_distance))
         logs -= logs.mean()
@@ -34,6 +34,9 @@ class DegreeModel(NamedTuple):
     def relative_degrees(self, distances: np.ndarray) -> np.ndarray:
         """Return each row's likely degree, over that at the usual distance."""
         return _relative(distances, self.usual_distance) ** self.exponent
+
+
+EQUAL_DEGREES = DegreeModel(1.0, 0.0)
 
 
 def _relative(distances: np.ndarray, usual: float) -> np.ndarray:

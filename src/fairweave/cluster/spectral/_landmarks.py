@@ -18,7 +18,7 @@ from fairweave._inputs.points import Points, stacked
 from fairweave._inputs.state import TEXT, Array, CsrMatrix
 from fairweave.cluster._private_means import PrivateMeans
 from fairweave.cluster.balance._assigner import Assigner
-from fairweave.cluster.spectral._degree_model import DegreeModel
+from fairweave.cluster.spectral._degree_model import EQUAL_DEGREES, DegreeModel
 from fairweave.cluster.spectral._multilevel import merge_nodes
 from fairweave.cluster.spectral._ncut import links_to_clusters
 from fairweave.neighbors import ExactSearch, Space
@@ -41,7 +41,7 @@ class LandmarkAssigner(Assigner):
     landmarks: Points
     costs: np.ndarray  # (landmark, cluster)
     metric: str
-    degree_model: DegreeModel | None = None  # It is not saved, as `label_all` needs a new fit.
+    degree_model: DegreeModel = EQUAL_DEGREES  # It is not saved, as `label_all` needs a new fit.
 
     def costs_of(self, points: Points) -> np.ndarray:
         """Return the cost of each cluster for each row, whatever the other rows are."""
@@ -57,7 +57,6 @@ class LandmarkAssigner(Assigner):
         A row with few edges adds little to that cut wherever it goes. Scaling each row's costs by
         its likely degree makes such rows the first to move for the balance.
         """
-        assert self.degree_model is not None
         size_prices = self.prices[-1]  # Scaling around them leaves each row's own choice as it is.
         blocks = []
         for start in range(0, points.shape[0], _BLOCK_ROWS):
@@ -81,7 +80,7 @@ class LandmarkAssigner(Assigner):
         return self._mean_costs(points, _N_NEAREST)[0]
 
     def _mean_costs(self, points: Points, n_nearest: int) -> tuple[np.ndarray, np.ndarray]:
-        """Return the weighted mean of each row's nearest landmarks' costs, and the last's distance."""
+        """Return the weighted mean of the nearest landmarks' costs, and the last one's distance."""
         n_landmarks, n_clusters = self.costs.shape
         search = ExactSearch(Space(stacked(self.landmarks, points), self.metric))
         queries = search.order[search.order >= n_landmarks]
