@@ -9,6 +9,7 @@ from scipy import sparse
 from scipy.stats import ks_2samp
 from sklearn.metrics import roc_auc_score
 
+import fairweave
 from fairweave.datasets import make_biased_graph
 from fairweave.links import split_edges
 
@@ -103,10 +104,16 @@ def test_blocked_pairs_are_shown_in_neither_direction(run):
     blocked = pl.read_csv("out/recommendations.csv").filter(pl.col("rank") == 1)
     blocked.select("node", "recommended").write_csv("blocked.csv")
     firsts = set(map(frozenset, lists()[::4].tolist()))
-    run(LINKS + "--k 4 --block blocked.csv")
+    run(LINKS + "--k 4 --block blocked.csv --save-model m")
     assert len(lists()) == 1200
     assert firsts.isdisjoint(map(frozenset, lists().tolist()))
     assert report()["findings"]["lists"]["fair"]["attributes"][0]["cross_gap"]["value"] < 0.015
+
+    saved = fairweave.load("m")
+    grown = saved.with_edges([(saved.node_ids[0], "newcomer")])
+    for served in (saved.recommend(), saved.recommend(k=12), grown.recommend()):
+        pairs = served["node", "recommended"].cast(pl.Int64, strict=False).rows()
+        assert firsts.isdisjoint(map(frozenset, pairs))
 
 
 def test_a_rule_that_cannot_be_met_is_said_once(run):

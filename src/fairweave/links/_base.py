@@ -35,6 +35,8 @@ class LinkModel(BaseEstimator):
     ----------
     can_change_strength : bool
         Whether a fitted model offers `with_strength` and `repair`, which need no new training.
+    excluded_ : ndarray of shape (m, 2) or None
+        The pairs that `fit` was told never to show, in both directions.
     """
 
     can_change_strength: ClassVar[bool] = False
@@ -43,11 +45,17 @@ class LinkModel(BaseEstimator):
     embedding_: np.ndarray
     graph_: sparse.csr_array
     groups_: Groups
+    excluded_: np.ndarray | None
 
     def _read(
-        self, adjacency: Any, X: Any, sensitive_features: Any, directed: bool = False
+        self,
+        adjacency: Any,
+        X: Any,
+        sensitive_features: Any,
+        exclude: Any = None,
+        directed: bool = False,
     ) -> Points | None:
-        """Set `graph_` and `groups_` from the arguments of `fit`, and return the features."""
+        """Keep the graph, groups and excluded pairs that `fit` got, and return the features."""
         graph, groups = graph_with_groups(adjacency, sensitive_features, directed=directed)
         if graph.nnz == 0:
             raise InputError("The graph has no edges to learn from.")
@@ -56,6 +64,7 @@ class LinkModel(BaseEstimator):
             X = as_points(X)
             if X.shape[0] != len(groups):
                 raise InputError(f"X has {X.shape[0]:,} rows, but the graph {len(groups):,} nodes.")
+        self.excluded_ = None if exclude is None else read_excluded(exclude, len(groups))
         self.graph_ = graph
         self.groups_ = groups
         return X
@@ -165,8 +174,10 @@ class LinkModel(BaseEstimator):
     def _search(
         self, pools: Pools, sources: np.ndarray, exclude: np.ndarray, exhaustive: bool = False
     ) -> Candidates:
-        """Return the sources' best targets in each pool: no neighbors, and none in `exclude`."""
+        """Return the sources' best targets in each pool: no neighbors, and no excluded pair."""
         logging.getLogger("fairweave").info("Finding each node's candidates")
+        if self.excluded_ is not None:
+            exclude = np.vstack([exclude, self.excluded_])
         taken = self.graph_
         if len(exclude):
             taken = abs(taken) + sparse.csr_array((np.ones(len(exclude)), exclude.T), taken.shape)

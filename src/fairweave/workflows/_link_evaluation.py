@@ -101,14 +101,14 @@ def evaluate_held_out(
     return scores, test
 
 
-def make_lists(model: LinkModel, *, k: int, blocked: np.ndarray | None) -> FinalLists:
+def make_lists(model: LinkModel, *, k: int) -> FinalLists:
     """Return a fitted model's lists, audited beside its own at strength 0 if it can give those."""
-    lists, misses = _lists_and_misses(model, k, blocked)
+    lists, misses = _lists_and_misses(model, k)
     settings = model.get_params()
     is_unrepaired = settings["strength"] == 0 and not settings.get("max_shown")
     unrepaired = None
     if model.can_change_strength and not is_unrepaired:
-        unrepaired = _unrepaired(model).recommend(k=k, exclude=blocked)
+        unrepaired = _unrepaired(model).recommend(k=k)
     context = _context(model, model.groups_)
     found = audit.compare_recommendations(lists, unrepaired, k=k, adjacency=model.graph_, **context)
     before = found.after if is_unrepaired else found.before
@@ -130,13 +130,11 @@ def _context(model: LinkModel, groups: Groups) -> dict[str, Any]:
     }
 
 
-def _lists_and_misses(
-    model: LinkModel, k: int, blocked: np.ndarray | None = None
-) -> tuple[Recommendations, tuple[str, ...]]:
+def _lists_and_misses(model: LinkModel, k: int) -> tuple[Recommendations, tuple[str, ...]]:
     """Return all lists, and the rules that they miss as sentences in place of a warning."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", MissedRulesWarning)
-        lists = model.recommend(k=k, exclude=blocked)
+        lists = model.recommend(k=k)
     misses: list[str] = []
     for each in caught:
         if isinstance(each.message, MissedRulesWarning):

@@ -102,7 +102,7 @@ def links(
     criterion, strength
         As for that estimator. By default the strength is the estimator's own.
     block : path-like or data frame, optional
-        Pairs of ids that no list may show, in either direction. A saved model does not hold them.
+        Pairs of ids that no list may show, in either direction. A saved model keeps them out too.
     directed : bool, default=False
         Whether an edge runs only from its first node to its second, as in a graph of followers.
     weight : str or False, optional
@@ -164,8 +164,8 @@ def links(
             estimator, graph, X, groups, k=method.k, time=network.times, random_state=random_state
         )
         _log.info("Learning from all edges")
-        estimator.fit(graph, X, sensitive_features=groups)
-        lists, lists_audit, misses = make_lists(estimator, k=method.k, blocked=blocked)
+        estimator.fit(graph, X, sensitive_features=groups, exclude=blocked)
+        lists, lists_audit, misses = make_lists(estimator, k=method.k)
         structure = None
         if groups.probabilities is None and not directed:  # The theory covers no other graph.
             _log.info("Measuring the graph's structure")

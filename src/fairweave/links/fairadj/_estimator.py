@@ -162,7 +162,9 @@ class FairAdj(LinkModel):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, adjacency: Any, X: Any = None, *, sensitive_features: Any) -> Self:
+    def fit(
+        self, adjacency: Any, X: Any = None, *, sensitive_features: Any, exclude: Any = None
+    ) -> Self:
         """Learn the embedding and the adjacency.
 
         Parameters
@@ -173,13 +175,15 @@ class FairAdj(LinkModel):
             Node features. Each column is standardised.
         sensitive_features : array-like of shape (n_nodes,) or (n_nodes, n_columns)
             Nodes of unknown group are embedded, but are in no pair of the gap.
+        exclude : array-like of shape (m, 2), optional
+            Pairs of nodes that are never shown to each other, also after saving.
 
         Returns
         -------
         self
         """
         check_options(FAIRADJ_RULES, **self.get_params())
-        X = self._read(adjacency, X, sensitive_features)
+        X = self._read(adjacency, X, sensitive_features, exclude)
         device = find_device(self.device)
         graph, groups = self.graph_, self.groups_
         objective = _choose_objective(graph, groups) if self.objective == "auto" else self.objective

@@ -3,7 +3,7 @@
 from typing import Any
 
 from fairweave._inputs.saved_groups import GroupsField
-from fairweave._inputs.state import OBJECT, TEXT, Array, CsrMatrix, SavedState
+from fairweave._inputs.state import OBJECT, TEXT, Array, CsrMatrix, Nullable, SavedState
 from fairweave.errors import needs_extra
 from fairweave.links._base import LinkModel
 
@@ -15,6 +15,7 @@ SAVED_STATE = SavedState(
         "adjacency": CsrMatrix("nodes", "nodes"),
         "objective": TEXT,
         "history": OBJECT,
+        "excluded": Nullable(Array("int64", None, 2, below="nodes")),
     },
     allows_node_ids=True,
     unsaved_options=("encoder",),

@@ -177,7 +177,9 @@ class FairLinkPredictor(LinkModel):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, adjacency: Any, X: Any = None, *, sensitive_features: Any = None) -> Self:
+    def fit(
+        self, adjacency: Any, X: Any = None, *, sensitive_features: Any = None, exclude: Any = None
+    ) -> Self:
         """Learn from a graph.
 
         Parameters
@@ -188,6 +190,8 @@ class FairLinkPredictor(LinkModel):
         sensitive_features : array-like of shape (n_nodes,) or (n_nodes, n_attributes)
             Each node's group; required. Lists count `Probabilities` as they are, and the repair
             of scores takes each node's likeliest group.
+        exclude : array-like of shape (m, 2), optional
+            Pairs of nodes that are never shown to each other, also after saving.
 
         Returns
         -------
@@ -199,7 +203,7 @@ class FairLinkPredictor(LinkModel):
         likeliest = uncertain and replace(uncertain, probabilities=None)
         directed = is_directed(adjacency, self.directed)
         self._set_feature_names(X)
-        X = self._read(adjacency, X, likeliest or sensitive_features, directed)
+        X = self._read(adjacency, X, likeliest or sensitive_features, exclude, directed)
         self.groups_ = uncertain or self.groups_
         self._set_typings()
         self.__dict__.pop("evidence_", None)  # Free an earlier fit's profiles, which are large.

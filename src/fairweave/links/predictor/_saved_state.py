@@ -160,6 +160,7 @@ SAVED_STATE = SavedState(
             )
         ),
         "feature_names_in": FEATURE_FIELDS["feature_names_in"],
+        "excluded": Nullable(Array("int64", None, 2, below="nodes")),
     },
     held_at={
         "sides": "typing_.source_groups",
