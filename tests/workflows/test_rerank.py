@@ -261,3 +261,44 @@ def test_dask_gives_the_local_lists(result, dask_cluster, tmp_path, monkeypatch)
     with fairweave.use_dask(dask_cluster):
         found = rerank(tmp_path / "candidates.parquet").recommendations
     assert_frame_equal(found, result.recommendations.cast({"who": pl.String}))
+
+
+DISTANCES = CANDIDATES.select("who", "what", value=10 - pl.col("affinity"))
+
+
+@pytest.mark.parametrize(
+    "candidates",
+    [
+        DISTANCES,
+        DISTANCES.rename({"value": "cosineDistance"}).sample(fraction=1, shuffle=True, seed=0),
+        DISTANCES.select("who", "what", score="value", rank=pl.col("value").rank().over("who")),
+    ],
+    ids=["rising", "named so", "against the ranks"],
+)
+def test_distances_are_not_taken_for_scores(candidates):
+    with pytest.raises(InputError, match="with rank if lower is"):
+        rerank(candidates)
+
+
+def test_a_column_of_distances_keeps_its_values_beside_the_ranks(result):
+    lists = rerank(DISTANCES, rank="value").recommendations
+    assert lists.columns == ["who", "rank", "what", "value"]
+    assert len(lists.join(DISTANCES, on=["who", "what", "value"])) == len(lists)
+    assert lists["what"].equals(result.recommendations["what"])
+
+
+def test_a_model_that_was_learned_with_blocked_pairs_asks_for_them_again():
+    block = CANDIDATES[:3, :2]
+    bundle = rerank(block=block).bundle
+    with pytest.raises(InputError, match="does not hold them"):
+        rerank(model=bundle)
+    lists = rerank(model=bundle, block=block).recommendations
+    assert lists.join(block, on=["who", "what"]).is_empty()
+
+
+def test_prices_that_do_not_suit_the_candidates_are_a_miss(result):
+    assert rerank(model=result.bundle).report.misses == ()
+    assert rerank(CANDIDATES.head(DEPTH), model=result.bundle).report.misses == ()
+    shrunk = CANDIDATES.with_columns(pl.col("affinity") / 1000)
+    (miss,) = rerank(shrunk, model=result.bundle).report.misses
+    assert "from the rule for 'sex'" in miss

@@ -38,9 +38,11 @@ from fairweave.workflows._options import Names, pop_groups, pop_options, refuse_
 from fairweave.workflows._results import PagedResult, reported_settings
 from fairweave.workflows._saved_reranker import (
     apply_reranker,
+    check_block_is_given,
     check_same_kind,
     check_same_scale,
-    scale_extras,
+    drift_misses,
+    fit_extras,
 )
 from fairweave.workflows._warnings import recorded_warnings
 
@@ -125,7 +127,8 @@ def rerank(
     strength : float, default=1.0
         As for `FairReranker`.
     block : path-like or data frame, optional
-        Pairs that no list may show. Between people, a pair is blocked both ways.
+        Pairs that no list may show. Between people, a pair is blocked both ways. A `model` that
+        was learned with some needs them again.
     model : path-like or fairweave.io.Bundle, optional
         Apply this earlier reranker, with its own options and prices. Ids are matched to its own,
         and new ones are welcome.
@@ -172,6 +175,7 @@ def rerank(
         bundle = open_bundle(model, FairReranker, "rerank")
         check_same_columns(bundle.sensitive, reader.sensitive)
         check_same_kind(bundle, users is not None, bool(item_group))
+        check_block_is_given(bundle, block is not None)
         reader = replace(reader, sensitive=list(bundle.sensitive) or reader.sensitive)
         grouping = saved_grouping(bundle) if bundle.sensitive else grouping
 
@@ -189,12 +193,10 @@ def rerank(
         if bundle is None:
             reranker = FairReranker(**given, **rules.for_model(groups, file.nodes), n_jobs=n_jobs)
             lists = reranker.fit_candidates(rows, groups, catalog, links=links).lists_of(rows)
-            misses = tuple(miss.sentence for miss in reranker.misses_)
-            bundle = _bundle_of(reranker, file, groups, grouping)
         else:
+            reranker = bundle.model
             lists = apply_reranker(bundle, rows, file.sides, groups, catalog, notes)
-            misses = ()
-        before = Recommendations.of(rows, rows.top(bundle.model.k))
+        before = Recommendations.of(rows, rows.top(reranker.k))
         del rows  # It may fill most of the memory.
 
         _log.info("Measuring the lists before and after")
@@ -205,10 +207,16 @@ def rerank(
             held_out=links,
             directed=True,
             item_groups=catalog,
-            target=bundle.model.cross_share,
+            target=reranker.cross_share,
         )
         del before
 
+    if bundle is None:
+        misses = tuple(miss.sentence for miss in reranker.misses_)
+        extras = fit_extras(file, findings.after, has_block=block is not None)
+        bundle = _bundle_of(reranker, file, groups, grouping, extras)
+    else:
+        misses = drift_misses(bundle, findings.after)
     content = report.RerankReport(
         pairs=replace(pairs_summary, notes=tuple(notes)),
         table=nodes_summary,
@@ -257,7 +265,11 @@ def _refuse_with_model(given: list[str], grouping: Grouping) -> None:
 
 
 def _bundle_of(
-    reranker: FairReranker, file: ScoreFile, groups: Groups, grouping: Grouping
+    reranker: FairReranker,
+    file: ScoreFile,
+    groups: Groups,
+    grouping: Grouping,
+    extras: dict[str, Any],
 ) -> Bundle:
     """Return what a later run needs. It is the same whatever the threads were."""
     return Bundle(
@@ -266,5 +278,5 @@ def _bundle_of(
         id=file.nodes.id_column,
         node_ids=file.nodes.ids.to_list(),
         item_ids=None if file.items is None else file.items.ids.to_list(),
-        extras=grouping_to_extras(grouping) | scale_extras(file),
+        extras=grouping_to_extras(grouping) | extras,
     )

@@ -1,5 +1,6 @@
 """Applying a saved reranker to another file, whose people and items are matched by their ids."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,10 +9,13 @@ import polars as pl
 from fairweave._inputs.groups import Groups, encode_new_groups, spell_label
 from fairweave._inputs.items import Items
 from fairweave._inputs.wording import counted
+from fairweave.audit import AttributeLists, RecommendationAudit
 from fairweave.errors import InputError, Option
 from fairweave.io.models import Bundle
 from fairweave.io.networks import Nodes, ScoreFile, Sides
 from fairweave.links.lists import Candidates, Recommendations
+
+_MAX_DRIFT = 0.05
 
 
 class _Matching(NamedTuple):
@@ -44,14 +48,62 @@ def check_same_kind(bundle: Bundle, has_items: bool, has_item_groups: bool) -> N
         )
 
 
-def scale_extras(file: ScoreFile) -> dict[str, str]:
-    """Return the entry of a bundle's extras that says what ordered the candidates."""
-    return {"ordered_by": "ranks" if file.columns.score is None else "scores"}
+def fit_extras(file: ScoreFile, lists: RecommendationAudit, has_block: bool) -> dict[str, Any]:
+    """Return the entries of a bundle's extras that later runs are checked against."""
+    return {
+        "ordered_by": _ordered_by(file),
+        "has_block": has_block,
+        "gaps": list(map(_overall_gap, lists.attributes)),
+    }
+
+
+def check_block_is_given(bundle: Bundle, has_block: bool) -> None:
+    """Refuse to run without blocked pairs if the fit had some, as the model does not hold them."""
+    if bundle.extras.get("has_block") and not has_block:
+        raise InputError(
+            "The model was learned with blocked pairs, but does not hold them. Give today's with ",
+            Option("block"),
+            ". The table may be empty.",
+        )
+
+
+def drift_misses(bundle: Bundle, lists: RecommendationAudit) -> tuple[str, ...]:
+    """Return a sentence for each attribute whose rule is missed by far more than at the fit."""
+    allowed = _MAX_DRIFT + 1 / math.sqrt(lists.n_sources)  # A small batch strays by chance.
+    sentences = []
+    for attribute, fitted in zip(lists.attributes, bundle.extras.get("gaps", ()), strict=False):
+        gap = _overall_gap(attribute)
+        if gap is not None and fitted is not None and gap > fitted + allowed:
+            of = "" if attribute.attribute is None else f" for {attribute.attribute!r}"
+            sentences.append(
+                f"The lists are {100 * gap:.1f} points from the rule{of}, against "
+                f"{100 * fitted:.1f} at the fit. The prices do not suit these candidates: "
+                "fit again."
+            )
+    return tuple(sentences)
+
+
+def _overall_gap(attribute: AttributeLists) -> float | None:
+    """Return how far all lists are from their cross-group share, or the mean audience gap."""
+    if (audiences := attribute.audiences) is not None:
+        judged = [row for row in audiences.by_item_group if row.gap is not None]
+        if not judged:
+            return audiences.mean_item_gap
+        gaps = np.array([row.gap for row in judged])
+        return float(np.average(gaps, weights=[row.n_pairs for row in judged]))
+    shares = attribute.shares
+    if shares is None or shares.cross_share is None or shares.reachable is None:
+        return None
+    return abs(shares.cross_share - shares.reachable)
+
+
+def _ordered_by(file: ScoreFile) -> str:
+    return "ranks" if file.columns.score is None else "scores"
 
 
 def check_same_scale(bundle: Bundle, file: ScoreFile) -> None:
     """Refuse ranks for prices that were learned on scores, and the reverse."""
-    found = scale_extras(file)["ordered_by"]
+    found = _ordered_by(file)
     if bundle.extras.get("ordered_by", found) != found:
         other = "ranks" if found == "scores" else "scores"
         raise InputError(

@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from fairweave._inputs.wording import fold
 from fairweave.io._output import FilePath, write_output
 from fairweave.io.networks._lists import end_names, kept_columns
 from fairweave.io.networks._score_file import ScoreFile
@@ -27,7 +28,7 @@ def ranked_rows(file: ScoreFile, lists: Any, kept: Sequence[pl.Series] = ()) -> 
     Returns
     -------
     polars.DataFrame
-        The source, the rank from 1, the target, and the score if the file has scores.
+        The source, the rank from 1, the target, and the score or distance if the file has one.
 
     Examples
     --------
@@ -51,13 +52,18 @@ def ranked_rows(file: ScoreFile, lists: Any, kept: Sequence[pl.Series] = ()) -> 
             (file.nodes, file.sides.targets), columns.ends, lists.pairs.T, names, strict=True
         )
     ]
+    types = (first_chunk.parsed or first_chunk.stored).head(1).schema
     scores = []
+    rank = "rank"
     if columns.score is not None:
-        score_type = (first_chunk.parsed or first_chunk.stored).head(1).schema[columns.score]
-        values = pl.Series(columns.score if file.has_header else "score", lists.scores)
-        scores = [values.cast(score_type) if _holds_exactly(score_type) else values]
+        name = columns.score if file.has_header else "score"
+        scores = [_as_typed(pl.Series(name, lists.scores), types[columns.score])]
+    elif columns.rank is not None and _holds_distances(columns.rank, types[columns.rank]):
+        name = columns.rank if file.has_header else "distance"
+        scores = [_as_typed(-pl.Series(name, lists.scores), types[columns.rank])]
+    elif columns.rank is not None and file.has_header:
+        rank = columns.rank
     taken = [column.name for column in (*ends, *scores)]
-    rank = columns.rank if file.has_header and columns.rank else "rank"
     ranks = pl.Series("new_rank" if rank in taken else rank, lists.ranks, dtype=pl.Int32)
     further = kept_columns(lists, kept, names[:1] if has_items else names)
     return unescape_names(pl.DataFrame([ends[0], ranks, ends[1], *scores, *further]))
@@ -86,6 +92,12 @@ def _as_stored(ids: pl.Series, dtype: pl.DataType) -> pl.Series:
     return ids.alias("").cast(dtype, strict=False) if dtype.is_numeric() else ids.alias("")
 
 
-def _holds_exactly(dtype: pl.DataType) -> bool:
-    """Say whether scores of this type come back unchanged from a 64-bit float."""
-    return dtype in (pl.Float32, pl.Int8, pl.Int16, pl.Int32, pl.UInt8, pl.UInt16, pl.UInt32)
+def _holds_distances(column: str, dtype: pl.DataType) -> bool:
+    """Say whether a column in which lower is better is a measure, and no place in a list."""
+    return dtype.is_float() and "rank" not in fold(column)
+
+
+def _as_typed(values: pl.Series, dtype: pl.DataType) -> pl.Series:
+    """Return scores in the file's type, if that comes back unchanged from a 64-bit float."""
+    exact = (pl.Float32, pl.Int8, pl.Int16, pl.Int32, pl.UInt8, pl.UInt16, pl.UInt32)
+    return values.cast(dtype) if dtype in exact else values

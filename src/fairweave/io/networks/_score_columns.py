@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import polars as pl
 
+from fairweave._inputs.people import split_words
 from fairweave._inputs.row_counters import index_columns
 from fairweave._inputs.wording import fold, listed
 from fairweave.errors import InputError, Option, OptionError
@@ -15,7 +16,32 @@ from fairweave.io.tables import Table
 
 _SCORE_NAMES = ("score", "scores", "probability", "prediction", "yscore")
 _RANK_NAMES = ("rank", "ranks", "ranking", "position", "pos")
+_LOWER_IS_BETTER = frozenset(
+    [
+        "cost",
+        "costs",
+        "dissimilarity",
+        "dist",
+        "distance",
+        "distances",
+        "error",
+        "loss",
+        "order",
+        "penalty",
+        "rank",
+    ]
+)
 _LABEL_NAMES = ("label", "labels", "ytrue", "y")
+_HEAD_ROWS = 10_000  # That show which way a column runs.
+_MIN_STEPS = 20  # Fewer could all rise by chance.
+_MIN_RISING_SHARE = 0.95
+_SCORE_OR_RANK = (
+    "with ",
+    Option("score"),
+    " if higher is better, or with ",
+    Option("rank"),
+    " if lower is.",
+)
 
 Content = Literal["scores", "candidates", "lists", "pairs"]
 
@@ -73,9 +99,11 @@ def find_score_columns(table: Table, named: NamedColumns, notes: list[str]) -> S
     ends = find_ends(
         table, named.source, named.target, taken, notes, named.two_sided, named.likely_ends
     )
+    if named.content == "candidates" and score and rank and not (named.score or named.rank):
+        _refuse_opposite_orders(table, ends[0], score, rank)
     score, rank = _choose_order(named, score, rank)
     if score is None and rank is None and named.content != "pairs":
-        score = _remaining_column(table, [*ends, label], named.content)
+        score = _remaining_column(table, ends, label, named.content)
 
     labels = f", the labels in {label!r}." if label else "."
     if score is not None:
@@ -114,26 +142,50 @@ def _choose_order(
     return score, None
 
 
-def _remaining_column(table: Table, taken: list[str | None], content: Content) -> str | None:
+def _remaining_column(
+    table: Table, ends: list[str], label: str | None, content: Content
+) -> str | None:
     """Return the one column that is left for the scores. Lists need none."""
     names = table.frame.columns
-    remaining = [name for name in names if name not in (*taken, *index_columns(names))]
+    remaining = [name for name in names if name not in (*ends, label, *index_columns(names))]
     if content == "scores":
         if len(remaining) != 1:
             raise InputError(f"Name the column of scores among {listed(names, 20)}.")
         return remaining[0]
     if not remaining:
         return None
-    values = table.frame[remaining[0]].cast(pl.Float64, strict=False)
-    if len(remaining) > 1 or (values % 1 == 0).all():  # Whole numbers could be either.
-        raise InputError(
-            f"Name the column that orders each list, among {listed(remaining, 20)}: with ",
-            Option("score"),
-            " if higher is better, or with ",
-            Option("rank"),
-            " if lower is.",
-        )
+    if len(remaining) > 1 or _may_be_lower_for_better(table, ends[0], remaining[0]):
+        problem = f"Name the column that orders each list, among {listed(remaining, 20)}: "
+        raise InputError(problem, *_SCORE_OR_RANK)
     return remaining[0]
+
+
+def _may_be_lower_for_better(table: Table, source: str, column: str) -> bool:
+    """Say whether a column could hold ranks or distances, by its values, name or order."""
+    values = table.frame[column].cast(pl.Float64, strict=False)
+    return (
+        (values % 1 == 0).all()
+        or not _LOWER_IS_BETTER.isdisjoint(split_words(column))
+        or _rises_down_lists(table.frame.head(_HEAD_ROWS), source, column)
+    )
+
+
+def _refuse_opposite_orders(table: Table, source: str, score: str, rank: str) -> None:
+    """Stop if the best ranks have the lowest scores, as when those are distances."""
+    rows = table.frame.head(_HEAD_ROWS).sort(rank)
+    if _rises_down_lists(rows, source, score):
+        problem = f"The first places of {rank!r} have the lowest {score!r}. Name one of them: "
+        raise InputError(problem, *_SCORE_OR_RANK)
+
+
+def _rises_down_lists(rows: pl.DataFrame, source: str, column: str) -> bool:
+    """Say whether `column` nearly always rises from one row of a source to its next."""
+    values = rows[column].cast(pl.Float64, strict=False)
+    lists = pl.DataFrame({"source": rows[source], "value": values})
+    steps = lists.select(pl.col("value").diff().over("source")).to_series()
+    n_rises = int((steps > 0).sum())
+    n_steps = n_rises + int((steps < 0).sum())
+    return n_steps >= _MIN_STEPS and n_rises >= _MIN_RISING_SHARE * n_steps
 
 
 def check_rows(table: Table, columns: ScoreColumns, first_row: int) -> CheckedRows:
