@@ -181,3 +181,23 @@ def test_ranked_lists_are_told_from_scored_pairs(scores, is_ranked):
             refuse_ranked_lists(file)
     else:
         assert refuse_ranked_lists(file) is None
+
+
+def test_a_group_with_a_handful_of_lists_cannot_pass_unjudged():
+    nodes = NODES.with_columns(side=pl.Series(["a", "b", "c", "d"] * (N // 4)))
+    lists = lists_frame([4, 1, 2, 3])
+    gate = {"nodes": nodes, "sensitive": "side", "max_cross_gap": 0.02}
+    assert workflows.audit_lists(lists, **gate).passed
+    without_lists = nodes.filter(side="d")["id"][2:].implode()
+    result = workflows.audit_lists(lists.filter(~pl.col("node").is_in(without_lists)), **gate)
+    assert not result.passed
+    assert "group 'd' have only 2 lists" in result.report.checks[0].objection
+
+
+def test_shorter_lists_cannot_hide_a_loss_of_recall(run):
+    lists_frame([2, 4]).write_csv("short.csv")
+    lists_frame([2, 6]).select("node", "recommended").write_csv("held.csv")
+    gate = AUDIT.format("short") + "--before apart.csv --held-out held.csv --max-recall-loss 0.25"
+    assert "--k" in run(gate, status=1).err
+    assert "recall_loss" in run(gate + " --k 4", status=3).err
+    run(gate + " --k 2")

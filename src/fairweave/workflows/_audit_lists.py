@@ -6,13 +6,13 @@ from typing import Any
 
 from fairweave import audit, report
 from fairweave._inputs.options import BOOLEAN, check_options, integer, number, one_of
-from fairweave.errors import Option, OptionError
+from fairweave.errors import InputError, Option, OptionError
 from fairweave.io import FilePath
 from fairweave.io.networks import is_graph_file
 from fairweave.io.tables import TableLike
 from fairweave.workflows._files import check_out_folder, write_folder
 from fairweave.workflows._limits import Limit, check_limits
-from fairweave.workflows._list_files import ListFile, read_list_files
+from fairweave.workflows._list_files import ListFile, ListFiles, read_list_files
 from fairweave.workflows._list_limits import check_lists
 from fairweave.workflows._networks import ItemOptions, PairReader
 from fairweave.workflows._options import Names, pop_groups, pop_options, refuse_unknown
@@ -91,6 +91,7 @@ def audit_lists(
         The column that orders each list, if lower or if higher is better. By default so named.
     k : int, optional
         Count only the first k places. By default the length of the longest of `lists`.
+        `max_recall_loss` needs it if the lists of `before` are longer.
     edges : path-like or data frame, optional
         The links that exist. They are no candidates, so parity leaves them out.
     held_out : path-like or data frame, optional
@@ -120,7 +121,7 @@ def audit_lists(
     min_coverage : float, optional
         A limit passes only if its measure covers this share of the data. By default 0.8, and 0.5
         for the cross-group share, which needs the groups of both ends. Unless this is 0, no group
-        of 10 or more may be without lists.
+        of 10 or more may be without lists, or have under 10 that go to under half of it.
     **options
         Those for groups, pairs, items and reading, in docs/workflows.md.
 
@@ -169,12 +170,13 @@ def audit_lists(
             reader, ListFile(lists, rank, score), earlier, edges, held_out, directed
         )
         grouped = reader.group_nodes(files.sides.nodes, grouping, edges=edges)
+        k = k or _common_length(files, has_limit=max_recall_loss is not None)
         _log.info("Measuring the lists")
         findings = audit.compare_recommendations(
             files.lists,
             files.before,
             sensitive_features=grouped.groups,
-            k=k or int(files.lists.ranks.max()),
+            k=k,
             adjacency=files.edges,
             held_out=files.held_out,
             directed=directed,
@@ -191,6 +193,19 @@ def audit_lists(
         warnings=tuple(warnings),
     )
     return AuditResult(report=content, written=write_folder(out, content).written)
+
+
+def _common_length(files: ListFiles, has_limit: bool) -> int:
+    """Return the length of the longest new list. Cutting the earlier ones must not hide a loss."""
+    length = int(files.lists.ranks.max())
+    if has_limit and files.before is not None and (earlier := files.before.ranks.max()) > length:
+        raise InputError(
+            f"The earlier lists have up to {earlier:,} places, and the new ones {length:,}. "
+            "Say how many places people see with ",
+            Option("k"),
+            ", so that shorter lists cannot hide a loss of recall.",
+        )
+    return length
 
 
 def _refuse_idle_options(arguments: dict[str, Any]) -> None:

@@ -94,8 +94,15 @@ def _objection_to_gap(
     if gap is None or gap > limit:
         return None
     for row in attribute.by_group:
-        if row.group != UNKNOWN and row.n_nodes >= MIN_ROWS and row.n_sources == 0:
+        if row.group == UNKNOWN or row.n_nodes < MIN_ROWS:
+            continue
+        if row.n_sources == 0:
             return f"No member of the group {row.group!r} has a list."
+        if row.n_sources < min(MIN_ROWS, row.n_nodes / 2):
+            return (
+                f"The {row.n_nodes:,} members of the group {row.group!r} have only "
+                f"{counted(row.n_sources, 'list')}, too few to judge."
+            )
     if measure == "cross_gap" and audit.n_pairs < 2 * audit.n_sources:
         return "Most entries are first places, which this measure takes as given."
     if audit.reliability is None:
