@@ -9,17 +9,13 @@ import numpy as np
 
 from fairweave._inputs import options
 from fairweave._inputs.adjacency import (
-    align_with_graph,
-    as_adjacency,
-    graph_with_groups,
     is_directed,
 )
-from fairweave._inputs.alignment import align_rows, by_node_number
-from fairweave._inputs.groups import Groups, encode_groups
+from fairweave._inputs.alignment import align_rows
+from fairweave._inputs.groups import Groups
 from fairweave._inputs.items import read_items
 from fairweave._inputs.options import Rule, Seed, check_options, generator, integer, number, one_of
 from fairweave._inputs.pairs import CROSS, SAME, as_outcomes, as_pairs, as_scores, split_attributes
-from fairweave._inputs.probabilities import Probabilities
 from fairweave._inputs.scored_pairs import ScoredParts
 from fairweave.audit._coverage import Coverage
 from fairweave.audit._findings import MIN_ROWS, Findings
@@ -46,6 +42,7 @@ from fairweave.audit.links._exposure import Exposure
 from fairweave.audit.links._histograms import LINK, N_FOLDS, Binning, check_n_groups, count_pairs
 from fairweave.audit.links._item_scores import ItemAudit, audit_item_parts
 from fairweave.audit.links._jackknife import Jackknife
+from fairweave.audit.links._nodes import read_nodes
 from fairweave.audit.links._score_levels import ScoreLevels, choose_levels, level_at_rank
 from fairweave.audit.links._self_pairs import without_self_pairs
 from fairweave.audit.links._strata import DEGREE_STRATA, HOP_STRATA
@@ -277,7 +274,7 @@ def audit_links(  # type: ignore[misc]
     if item_groups is not None:
         _refuse_with_items(adjacency=adjacency, threshold=threshold, target=target)
     directed = is_directed(adjacency, directed)
-    adjacency, groups = _read_nodes(adjacency, sensitive_features)
+    adjacency, groups = read_nodes(adjacency, sensitive_features)
     pairs, scores, y_true = align_rows(pairs=pairs, scores=scores, y_true=y_true)
     items = read_items(item_groups, pairs)
     pairs = as_pairs(pairs, len(groups), None if items is None else items.n_items)
@@ -305,20 +302,6 @@ def _refuse_with_items(**options: Any) -> None:
     for name, value in options.items():
         if value is not None:
             raise InputError(Option(name), " cannot go with ", Option("item_groups"), ".")
-
-
-def _read_nodes(adjacency: Any, sensitive_features: Any) -> tuple[Any, Groups]:
-    """Return the checked graph, if there is one, and the groups in the order of the nodes."""
-    if not isinstance(sensitive_features, Probabilities):
-        if adjacency is None:
-            return None, encode_groups(by_node_number(sensitive_features, "sensitive_features"))
-        return graph_with_groups(adjacency, sensitive_features)
-    if adjacency is None:
-        by_node_number(sensitive_features.frame, "sensitive_features")
-        return None, Groups.from_probabilities(sensitive_features)
-    adjacency, frame = align_with_graph(adjacency, sensitive_features=sensitive_features.frame)
-    groups = Groups.from_probabilities(Probabilities(frame))
-    return as_adjacency(adjacency, len(groups)), groups
 
 
 def audit_link_parts(
