@@ -41,7 +41,9 @@ def test_arrays_that_do_not_fit_are_refused_despite_a_good_checksum(file, refuse
             wrong.append(array[:-1])
         if not name.endswith((".ranks", ".path", ".embedding")):  # These may have any width.
             wrong.append(array[..., :-1].copy())
-        if array.dtype.kind in "if":
+        if array.size == 0:  # Cutting it changes nothing.
+            wrong = [array[None], array.astype(np.int16), np.ones(1, array.dtype)]
+        elif array.dtype.kind in "if":
             for value in (-2, 10**6) if array.dtype.kind == "i" else (np.nan,):
                 wrong.append(array.copy())
                 wrong[-1].flat[1] = value

@@ -45,12 +45,13 @@ def _restore(model: Any) -> None:
 
 def _is_valid(model: Any) -> bool:
     interactions = model.interactions_
+    degrees = model.model_.filters.degrees
     return (
         model.lists_.reranker.n_items_ == model.n_items_
         and interactions.matrix.has_canonical_format
         and (interactions.times is None or len(interactions.times) == interactions.matrix.nnz)
         and model.model_.chance_per_degree > 0
-        and (model.model_.filters.degrees >= 0).all()
+        and ((degrees >= 0) & (degrees <= interactions.matrix.shape[0])).all()
     )
 
 
