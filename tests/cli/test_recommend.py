@@ -150,3 +150,26 @@ def test_bad_input_gets_one_line_and_writes_nothing(run, change, options, messag
 def test_options_without_effect_are_refused(options, message):
     with pytest.raises(InputError, match=message):
         workflows.recommend(LOG, sensitive="sex", **options)
+
+
+def ends_of(log, **named):
+    return list(read_interactions(log, log, sensitive=["sex"], **named).sides.columns)
+
+
+def test_the_id_of_an_event_is_not_taken_for_the_item_or_the_user():
+    log = LOG.with_row_index("event_id")
+    with pytest.raises(InputError, match="could be in any of 'event_id', 'movieId'"):
+        ends_of(log)
+    assert ends_of(log, target="movieId") == ["userId", "movieId"]
+    renamed = log.rename({"movieId": "item_id"})
+    assert ends_of(renamed) == ends_of(renamed, source="userId") == ["userId", "item_id"]
+    with pytest.raises(InputError, match="users seem to be in 'userId'"):
+        ends_of(LOG.select(key="genre", what="movieId", userId="userId", sex="sex"))
+
+
+def test_a_rare_label_is_located_by_its_row_in_the_log():
+    is_stray = pl.col("userId") == "100"
+    log = LOG.with_columns(sex=pl.when(is_stray).then(pl.lit("A. Name")).otherwise("sex"))
+    row = log.select(is_stray.arg_true().first()).item() + 1
+    notes = " ".join(workflows.recommend(log, sensitive="sex", k=2, strength=0).report.table.notes)
+    assert f"only one user holds, first in data row {row:,}." in notes

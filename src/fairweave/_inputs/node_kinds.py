@@ -23,6 +23,7 @@ _THINGS = """
     recipe repo restaurant school service shop show site sku song store story tag team thread title
     topic track tweet url vacancy venue video website
 """
+_DESCRIPTIONS = ("brand", "category", "class", "genre", "group", "tag", "title", "topic", "url")
 _KIND_OF_WORD = dict.fromkeys(_PEOPLE.split(), _PERSON) | {word: word for word in _THINGS.split()}
 
 # Words for a node's part in a pair, which say nothing of its kind: friend, followee, mentor.
@@ -48,18 +49,30 @@ def are_two_kinds(first: str, second: str) -> bool:
     return None not in kinds and len(kinds) == 2
 
 
-def user_and_item_columns(names: Sequence[str]) -> list[str] | None:
-    """Return the first column that is named for people and the first that is named for things.
+def user_column(names: Sequence[str]) -> str | None:
+    """Return the first column that is named for people.
 
     Examples
     --------
-    >>> user_and_item_columns(["day", "movieId", "userId"])
-    ['userId', 'movieId']
+    >>> user_column(["day", "movieId", "userId"])
+    'userId'
     """
-    user = next((name for name in names if _kind(name) == _PERSON), None)
-    if user is None:
-        return None
-    return next(([user, name] for name in names if are_two_kinds(user, name)), None)
+    return next((name for name in names if _kind(name) == _PERSON), None)
+
+
+def item_columns(names: Sequence[str]) -> list[str]:
+    """Return the columns that may hold the items: those named so, or else those named for things.
+
+    One that describes an item, such as its genre, counts only if there is no other.
+
+    Examples
+    --------
+    >>> item_columns(["order_id", "product_id", "day"]), item_columns(["event_id", "item_id"])
+    (['order_id', 'product_id'], ['item_id'])
+    """
+    things = [name for name in names if are_two_kinds(_PERSON, name)]
+    items = [name for name in things if _words(name) in (["item"], ["item", "id"])]
+    return items or [name for name in things if _kind(name) not in _DESCRIPTIONS] or things
 
 
 def two_kinds_error(first: str, second: str, n_shared: int, *override: str | Option) -> InputError:

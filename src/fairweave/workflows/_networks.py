@@ -216,7 +216,7 @@ class PairReader:
                 "The groups must come from a table of nodes. Give it with ", Option("nodes"), "."
             )
         notes = list(nodes.table.notes)
-        groups, grouping = grouping.learn(nodes.table, self.sensitive, notes)
+        groups, grouping = grouping.learn(nodes.table, self.sensitive, notes, nodes.first_rows)
         if (~groups.unknown).sum() < 2:
             raise InputError(
                 f"{' & '.join(groups.columns)!r} has under two groups. Name another column."

@@ -29,6 +29,8 @@ class Nodes:
     id_column : str or None
     n_unlisted : int
         How many nodes the node table lacks.
+    first_rows : ndarray or None
+        If the table was taken from a log, the row at which each node first occurs there.
 
     Examples
     --------
@@ -40,6 +42,7 @@ class Nodes:
     table: Table | None = None
     id_column: str | None = None
     n_unlisted: int = 0
+    first_rows: np.ndarray | None = None
 
     def columns(self, names: Sequence[str]) -> list[pl.Series]:
         """Return these columns of the node table, as they were typed."""

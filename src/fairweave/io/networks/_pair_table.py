@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from fairweave._inputs.node_kinds import are_two_kinds, user_and_item_columns
+from fairweave._inputs.node_kinds import are_two_kinds, item_columns, user_column
 from fairweave._inputs.wording import fold, listed
 from fairweave.errors import InputError, Option
 from fairweave.io.networks._nodes import NodeTable
@@ -96,7 +96,7 @@ def find_ends(
         free = list(map(table.column, likely))
     elif not any(named) and (usual := _usual_ends(table)):
         free = usual
-    elif not any(named) and two_sided and (by_kind := user_and_item_columns(free)):
+    elif two_sided and (by_kind := _unnamed_ends_by_kind(named, free)):
         free = by_kind
     elif not any(named) and free[:3] == [table.row_labels, "0", "1"]:  # pandas' index.
         free = free[1:]
@@ -111,6 +111,30 @@ def find_ends(
     ends = [name or free.pop(0) for name in named]
     notes.append(f"Each row pairs {ends[0]!r} with {ends[1]!r}.")
     return ends
+
+
+def _unnamed_ends_by_kind(named: list[str | None], free: list[str]) -> list[str]:
+    """Return the columns of users and of items that are not `named`, if their names tell."""
+    source, target = named
+    user = source or user_column(free)
+    if user is None or (source and target):
+        return []
+    if target:
+        return [user]
+    items = item_columns(free)
+    if len(items) > 1:
+        raise InputError(
+            f"The items could be in any of {listed(items)}. Name one with ", Option("target"), "."
+        )
+    if not items and not source and user not in free[:2]:
+        raise InputError(
+            f"The users seem to be in {user!r}. Name their column with ",
+            Option("source"),
+            ", and that of the items with ",
+            Option("target"),
+            ".",
+        )
+    return items if source or not items else [user, *items]
 
 
 def check_one_kind(ends: Sequence[str], ids: Sequence[pl.Series]) -> None:

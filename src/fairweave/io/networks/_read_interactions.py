@@ -163,7 +163,8 @@ def _numbered(
     ids = table.text(column)
     if own_columns:
         own_table = _one_row_each(table, column, own_columns, node_table.noun)
-        nodes = Nodes(own_table.text(column), own_table, column)
+        first_rows = ids.arg_unique().to_numpy()
+        nodes = Nodes(own_table.text(column), own_table, column, first_rows=first_rows)
     else:
         nodes = node_table.join_by_id(ids.unique(maintain_order=True), notes)
     return nodes, nodes.numbers(ids).astype(np.int32)

@@ -98,7 +98,11 @@ class Grouping:
         return Groups.from_attributes(attributes), Grouping(edges, unknown)
 
     def learn(
-        self, table: Table, sensitive: Sequence[str], notes: list[str]
+        self,
+        table: Table,
+        sensitive: Sequence[str],
+        notes: list[str],
+        first_rows: np.ndarray | None = None,
     ) -> tuple[Groups, Grouping]:
         """As `apply`, but object to columns that make no groups, such as amounts without bands.
 
@@ -116,7 +120,7 @@ class Grouping:
             if name in with_edges.bands
             for label in labels
         ]
-        return without_lone_labels(groups, notes, keep=bands), with_edges
+        return without_lone_labels(groups, notes, keep=bands, first_rows=first_rows), with_edges
 
     def renamed(self, names: Mapping[str, str]) -> Grouping:
         """Return this grouping for other columns. `names` maps each old name to its new one."""
@@ -128,11 +132,16 @@ class Grouping:
 
 
 def without_lone_labels(
-    groups: Groups, notes: list[str], keep: Collection[str] = (), word: str = "rare"
+    groups: Groups,
+    notes: list[str],
+    keep: Collection[str] = (),
+    word: str = "rare",
+    first_rows: np.ndarray | None = None,
 ) -> Groups:
     """Rename each label that one row holds, as "rare 1" and so on, unless it is among `keep`.
 
     It may be a stray cell that names a person, and labels are shown in reports and models.
+    If the rows are the users of a log, `first_rows` has the row at which each first occurs there.
     """
     if len(groups) < MIN_ROWS_FOR_LONE_LABELS:
         return groups
@@ -150,9 +159,12 @@ def without_lone_labels(
             names = (name for n in count(1) if (name := f"{word} {n}") not in taken)
             for code in attribute.codes[rows]:
                 labels[code] = next(names)
+            holder = "row" if first_rows is None else "user"
+            first = rows[0] if first_rows is None else first_rows[rows[0]]
             notes.append(
-                f"{attribute.name!r} has {counted(len(lone), 'label')} that only one row holds, "
-                f"first in data row {rows[0] + 1:,}. Each is a group, shown as '{word} 1' or so."
+                f"{attribute.name!r} has {counted(len(lone), 'label')} that only one {holder} "
+                f"holds, first in data row {first + 1:,}. "
+                f"Each is a group, shown as '{word} 1' or so."
             )
         labels_by_attribute.append(tuple(labels))
     return replace(groups, labels=tuple(labels_by_attribute))
