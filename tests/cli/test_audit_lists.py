@@ -201,3 +201,18 @@ def test_shorter_lists_cannot_hide_a_loss_of_recall(run):
     assert "--k" in run(gate, status=1).err
     assert "recall_loss" in run(gate + " --k 4", status=3).err
     run(gate + " --k 2")
+
+
+def test_lists_belong_to_the_user_even_if_the_suggestion_is_the_first_column():
+    by_alphabet = MIXED.select(candidate_id="recommended", rank="rank", user_id="node")
+    assert findings(by_alphabet.head(400)) == findings(MIXED.head(400))
+
+
+def test_items_may_differ_only_in_case_if_one_file_has_both_spellings():
+    lists = pl.DataFrame({"user": ["p0", "p1"], "item": ["aB", "cd"], "rank": [1, 1]})
+    held_out = pl.DataFrame({"user": ["p0", "p1"], "item": ["aB", "ab"]})
+    sides = {"users": NODES, "sensitive": "side"}
+    found = workflows.audit_lists(lists, held_out=held_out, **sides).report.findings
+    assert found.after.accuracy.recall == 0.5
+    with pytest.raises(InputError, match="Spell ids alike"):
+        workflows.audit_lists(lists, held_out=held_out.tail(1), **sides)

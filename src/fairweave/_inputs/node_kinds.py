@@ -24,6 +24,7 @@ _THINGS = """
     topic track tweet url vacancy venue video website
 """
 _DESCRIPTIONS = ("brand", "category", "class", "genre", "group", "tag", "title", "topic", "url")
+_SHOWN = {"candidate", "friend", "rec", "recommendation", "recommended", "suggested", "suggestion"}
 _KIND_OF_WORD = dict.fromkeys(_PEOPLE.split(), _PERSON) | {word: word for word in _THINGS.split()}
 
 # Words for a node's part in a pair, which say nothing of its kind: friend, followee, mentor.
@@ -58,6 +59,21 @@ def user_column(names: Sequence[str]) -> str | None:
     'userId'
     """
     return next((name for name in names if _kind(name) == _PERSON), None)
+
+
+def is_shown_to(target: str, source: str) -> bool:
+    """Say whether the first column is named for what a list shows, and the second for its owner.
+
+    Examples
+    --------
+    >>> is_shown_to("candidate_id", "user_id"), is_shown_to("user_id", "friend_id")
+    (True, False)
+    """
+    return (
+        not _SHOWN.isdisjoint(_words(target))
+        and _SHOWN.isdisjoint(_words(source))
+        and _kind(source) == _PERSON
+    )
 
 
 def item_columns(names: Sequence[str]) -> list[str]:

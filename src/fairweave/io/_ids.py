@@ -20,6 +20,7 @@ def join_ids(
     known_in: str,
     min_matches: float,
     id_option: str = "id",
+    check_spelling: bool = True,
 ) -> pl.Series:
     """Return the position in `known` of each of `ids`, or null where it has none.
 
@@ -33,6 +34,8 @@ def join_ids(
         How many of `ids` must be found.
     id_option : str
         The option that names the column `known`.
+    check_spelling : bool
+        With False, an id that misses only by its spelling is another id.
 
     Raises
     ------
@@ -40,7 +43,8 @@ def join_ids(
         If an id misses only by its spelling, too few are found, or `known` fails `check_ids`.
     """
     missing = ids.filter(~ids.is_in(known.implode()).fill_null(False))
-    _check_spelling(missing, known, ids_in, known_in)
+    if check_spelling:
+        _check_spelling(missing, known, ids_in, known_in)
     n_matches = len(ids) - len(missing)
     if n_matches < min_matches:
         raise InputError(
@@ -68,6 +72,11 @@ def check_ids(ids: pl.Series, ids_in: str, id_option: str = "id") -> None:
             Option(id_option),
             ".",
         )
+
+
+def differ_by_spelling(ids: pl.Series) -> bool:
+    """Say whether some of these distinct ids differ only in case or in leading zeros."""
+    return _without_case_or_zeros(ids).n_unique() < len(ids)
 
 
 def positions(ids: pl.Series, known: pl.Series) -> pl.Series:

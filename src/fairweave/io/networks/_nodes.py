@@ -9,7 +9,15 @@ import polars as pl
 
 from fairweave._inputs.wording import counted, listed
 from fairweave.errors import InputError, Option
-from fairweave.io._ids import ID_NAMES, MIN_MATCH_SHARE, check_ids, join_ids, positions, quote_ids
+from fairweave.io._ids import (
+    ID_NAMES,
+    MIN_MATCH_SHARE,
+    check_ids,
+    differ_by_spelling,
+    join_ids,
+    positions,
+    quote_ids,
+)
 from fairweave.io.tables import Table, TableLike, read_table
 
 _ITEM_ID_NAMES = ("itemid", "item", "id")
@@ -134,6 +142,8 @@ class NodeTable:
     def _extend(self, known: Nodes, graph_ids: pl.Series, notes: list[str]) -> Nodes:
         """Return the `known` nodes, and after them the distinct `graph_ids` that they lack."""
         noun = self.noun
+        # No table says which spelling is right, and a file that has both means two ids.
+        are_exact = known.table is None and any(map(differ_by_spelling, (known.ids, graph_ids)))
         rows = join_ids(
             graph_ids,
             known.ids,
@@ -141,6 +151,7 @@ class NodeTable:
             known_in="first file of pairs" if known.table is None else f"{noun} table",
             min_matches=self.min_match_share * min(len(graph_ids), len(known.ids)),
             id_option=self.id_option,
+            check_spelling=not are_exact,
         )
         unlisted = graph_ids.filter(rows.is_null()).alias(known.ids.name)
         if unlisted.is_empty():

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from fairweave._inputs.node_kinds import are_two_kinds, item_columns, user_column
+from fairweave._inputs.node_kinds import are_two_kinds, is_shown_to, item_columns, user_column
 from fairweave._inputs.wording import fold, listed
 from fairweave.errors import InputError, Option
 from fairweave.io.networks._nodes import NodeTable
@@ -83,11 +83,13 @@ def find_ends(
     notes: list[str],
     two_sided: bool = False,
     likely: Sequence[str] = (),
+    are_lists: bool = False,
 ) -> list[str]:
     """Return the source and target columns: as named, as usual, or the first two not `taken`.
 
     The `likely` names come before the usual ones, if the table has both.
-    If the pairs are `two_sided`, a column that is named for people is the source.
+    If the pairs are `two_sided`, a column that is named for people is the source. If they
+    `are_lists` of people, one that is named like "suggestion" is the target.
     """
     named = [None if name is None else table.column(name) for name in (source, target)]
     free = [name for name in table.frame.columns if name not in (*named, *taken)]
@@ -98,6 +100,8 @@ def find_ends(
         free = usual
     elif two_sided and (by_kind := _unnamed_ends_by_kind(named, free)):
         free = by_kind
+    elif are_lists and not two_sided and not any(named) and free[1:] and is_shown_to(*free[:2]):
+        free = [free[1], free[0]]
     elif not any(named) and free[:3] == [table.row_labels, "0", "1"]:  # pandas' index.
         free = free[1:]
     elif is_doubtful and table.is_row_counter(free[0]):

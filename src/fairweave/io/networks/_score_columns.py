@@ -96,8 +96,16 @@ def find_score_columns(table: Table, named: NamedColumns, notes: list[str]) -> S
         rank = table.named_like(_RANK_NAMES) if named.rank is None else table.column(named.rank)
     label = _label_column(table, named)
     taken = [score, rank, label]
+    are_lists = named.content in ("candidates", "lists")
     ends = find_ends(
-        table, named.source, named.target, taken, notes, named.two_sided, named.likely_ends
+        table,
+        named.source,
+        named.target,
+        taken,
+        notes,
+        named.two_sided,
+        named.likely_ends,
+        are_lists,
     )
     if named.content == "candidates" and score and rank and not (named.score or named.rank):
         _refuse_opposite_orders(table, ends[0], score, rank)
