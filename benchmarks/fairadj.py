@@ -52,7 +52,7 @@ def speed():
         ours = seconds(partial(model.fit, train, X, sensitive_features=groups), 2)
         pyg_vgae(train, X, n_epochs=2)
         theirs = seconds(partial(pyg_vgae, train, X), 1)
-        simple = fairweave.FairLinkPredictor(random_state=0)
+        simple = fairweave.FairLinkPredictor(k=None, random_state=0)
         simple_time = seconds(partial(simple.fit, train, X, sensitive_features=groups))
         row(name, ours, theirs, theirs / ours, simple_time)
 

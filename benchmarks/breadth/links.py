@@ -39,9 +39,12 @@ def _models(graph, edges, X, groups, model):
     yield "`split_edges`", partial(fw.split_edges, graph), "RandomLinkSplit", split
     vgae = "VGAE, 8 of 200 epochs", partial(pyg_vgae, graph, sparse.csr_array(X), n_epochs=8)
     short = fw.FairAdj(n_rounds=1, n_epochs=8, n_fair_steps=3, random_state=0)
-    yield "`FairLinkPredictor.fit`", partial(model.fit, graph, X, **by), *vgae
+    scorer = fw.FairLinkPredictor(k=None, random_state=0)
+    yield "`FairLinkPredictor.fit`, `k=None`", partial(scorer.fit, graph, X, **by), *vgae
     yield "`FairAdj.fit`, 8 epochs", partial(short.fit, graph, X, **by), *vgae
-    yield "`recommend`", model.recommend, "Adamic-Adar", partial(adamic_adar, graph, np.arange(n))
+    peer = "Adamic-Adar", partial(adamic_adar, graph, np.arange(n))
+    yield "`recommend`", model.recommend, *peer
+    yield "`fit` and `recommend` together", lambda: model.fit(graph, X, **by).recommend(), *peer
 
 
 def _scores(graph, groups, model):
