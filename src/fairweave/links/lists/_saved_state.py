@@ -66,6 +66,7 @@ def _is_valid(model: Any) -> bool:
         and len(model.prices_.by_rank) == n_target_codes
         and len(by_source) == (len(population.groups) if items is None else 0)
         and (policy.options.has_quota or len(by_labels) == len(population.source_labels))
+        and by_labels.shape[1] in (1, len(population.target_labels))
         and len(policy.curve.scores) > 1
         and (policy.curve.scores[:-1] < policy.curve.scores[1:]).all()
     )
