@@ -30,6 +30,7 @@ _SKETCH_COLUMNS = 32
 _SAMPLE_ROWS = 2048
 _CENTRE_ROWS = 64
 _ROWS_PER_BLOCK = 1024
+_CELLS_PER_BLOCK = 2**18
 
 
 class Copies(NamedTuple):
@@ -64,18 +65,30 @@ class Space:
         self.metric = metric
         self.is_sparse = sparse.issparse(X)
         self.scale = _choose_scale(X)
-        self.exact = X * self.scale
         if self.is_sparse:
+            self.exact = X * self.scale
             self.rough: Points = self.exact.astype(np.float32)
             self.squared_norms = self.rough.power(2).sum(axis=1)
             self.n_terms = int(np.diff(X.indptr).max())
         else:
-            centre = np.median(_evenly_spaced(self.exact, _CENTRE_ROWS), axis=0)
-            sample = _evenly_spaced(self.exact, _SAMPLE_ROWS) - centre
-            dtype = np.float64 if _is_too_fine_for_float32(sample) else np.float32
-            self.rough = np.subtract(self.exact, centre, out=np.empty(X.shape, dtype))
-            self.squared_norms = _squared_norms(self.rough)
+            self._place_dense(X)
             self.n_terms = X.shape[1]
+
+    def _place_dense(self, X: np.ndarray) -> None:
+        """Set `exact`, `rough` and `squared_norms`, in blocks that stay in the cache."""
+        centre = np.median(_evenly_spaced(X, _CENTRE_ROWS) * self.scale, axis=0)
+        sample = _evenly_spaced(X, _SAMPLE_ROWS) * self.scale - centre
+        dtype = np.float64 if _is_too_fine_for_float32(sample) else np.float32
+        self.exact = np.empty(X.shape)
+        self.rough = np.empty(X.shape, dtype)
+        self.squared_norms = np.empty(len(X), dtype)
+
+        def place(start: int, stop: int) -> None:
+            exact = np.multiply(X[start:stop], self.scale, out=self.exact[start:stop])
+            rough = np.subtract(exact, centre, out=self.rough[start:stop])
+            self.squared_norms[start:stop] = _squared_norms(rough)
+
+        in_blocks(place, len(X), 1 + _CELLS_PER_BLOCK // X.shape[1])
 
     def __len__(self) -> int:
         return self.exact.shape[0]
