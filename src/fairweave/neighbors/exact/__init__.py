@@ -2,7 +2,7 @@
 
 from fairweave.neighbors.exact._search import ExactSearch
 from fairweave.neighbors.exact._tiles import TILE_SIZE, Tile, build_tiles
-from fairweave.neighbors.exact._tree import LEAF_SIZE, Tree, build_tree, tree_order
+from fairweave.neighbors.exact._tree import LEAF_SIZE, Tree, build_tree
 from fairweave.neighbors.exact._tree_search import BoxQueue, leaves_within, scan_leaf
 
 __all__ = [
@@ -16,5 +16,4 @@ __all__ = [
     "build_tree",
     "leaves_within",
     "scan_leaf",
-    "tree_order",
 ]

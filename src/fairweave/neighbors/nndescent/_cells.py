@@ -1,6 +1,6 @@
 """An inverted file: k-means cells, of which each node searches the few nearest.
 
-It starts NN-Descent, and often leaves it nothing to do. In many dimensions, such cells hold far
+It starts NN-Descent, and often leaves it nothing to do. In many dimensions, such cells hold
 more of a node's neighbors than the leaves of random trees with as many nodes.
 """
 
@@ -82,9 +82,8 @@ class Cells(NamedTuple):
             # The nearest cell goes first: its members keep most others out of the queues.
             for probed in (nearest[:, :1], nearest[:, 1:]):
                 cells = probed.ravel()
-                visitors = np.repeat(block, probed.shape[1])[
-                    _stable_order(cells, len(self.centres))
-                ]
+                by_cell = _stable_order(cells, len(self.centres))
+                visitors = np.repeat(block, probed.shape[1])[by_cell]
                 visitor_bounds = np.r_[0, np.cumsum(np.bincount(cells))]
                 join_cells(points, queues, self.members, self.bounds, visitors, visitor_bounds)
 

@@ -51,11 +51,12 @@ class RecallProbe:
         return float(self._found(queues)[1].mean())
 
     def forecast(self, queues: Queues, steps: np.ndarray, n_steps: int) -> np.ndarray:
-        """Return the recall after 0 to `n_steps` steps, where step ``steps[i, j]`` from 0 would
-        find ``nearest[i, j]``.
+        """Return the recall after each number of steps from 0 to `n_steps`.
+
+        Step ``steps[i, j]``, counted from 0, would find ``nearest[i, j]``.
         """
-        found, counts = self._found(queues)
-        n_found = counts.sum(axis=1)
+        found, is_counted = self._found(queues)
+        n_found = is_counted.sum(axis=1)
         is_new = np.array([~np.isin(*rows) for rows in zip(self.nearest, found, strict=True)])
         is_gain = self._is_near_enough & is_new
         n_gained = [(is_gain & (steps < n_done)).sum(axis=1) for n_done in range(n_steps + 1)]

@@ -182,9 +182,8 @@ class _Descent:
         if goal.queue != PLAIN and probe.recall(self.queues) >= self._target:
             return
         is_sparse = self._space.is_sparse
-        size = max(
-            _MIN_CELL_SIZE, goal.k, math.isqrt(len(goal.eligible)) // (8 if is_sparse else 2)
-        )
+        usual_size = math.isqrt(len(goal.eligible)) // (8 if is_sparse else 2)
+        size = max(usual_size, _MIN_CELL_SIZE, goal.k)
         cells = Cells.of(self._sketch, goal.eligible, size, self._rng)
         most = _MAX_SPARSE_PROBES if is_sparse else _MAX_PROBES
 
