@@ -7,9 +7,11 @@ from scipy import sparse
 
 from fairweave._compute.graphs import degrees, is_unweighted
 from fairweave._compute.kernels import kernel, unsigned
+from fairweave._compute.simd import prefetch
 from fairweave.cluster.balance._constraints import Constraints, Csr, Units
 
 _LEAST_WEIGHT = 1e-4  # A row of weight 0 still goes with its neighbors.
+_PREFETCH_DISTANCE = 8  # rows
 
 
 class Level(NamedTuple):
@@ -165,6 +167,10 @@ def _add_up(
     out_indptr, out_indices, out_data = out
     size = unsigned(0)
     for place, row in enumerate(by_set):
+        # The rows come in no order, so each would otherwise wait for memory.
+        later = indptr[by_set[min(place + _PREFETCH_DISTANCE, len(by_set) - 1)]]
+        prefetch(indices, later)
+        prefetch(data, later)
         parent = parents[row]
         if drop_diagonal:
             sums[parent] = 1  # It then never counts as new.
