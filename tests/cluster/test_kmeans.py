@@ -250,3 +250,21 @@ def test_a_mixed_frame_needs_no_encoder(clusterer, library, tmp_path):
     fairweave.save(model, tmp_path / "model")
     predicted = fairweave.load(tmp_path / "model").predict(table, sensitive_features="gender")
     assert np.array_equal(predicted, plain.predict(X, sensitive_features=table["gender"]))
+
+
+def test_few_distinct_rows_stay_well_placed_on_the_way_from_a_sample_to_all():
+    n_rows = 500_000
+    rng = np.random.default_rng(0)
+    segment = rng.integers(4, size=n_rows)
+    groups = rng.random(n_rows) < 0.3 + 0.1 * segment
+    X = np.column_stack(
+        [
+            np.eye(4)[(segment + (rng.random(n_rows) < 0.2)) % 4],
+            (rng.integers(2, size=n_rows) * 2 - 1) * 0.5**0.5,
+            np.eye(3)[rng.integers(3, size=n_rows)],
+        ]
+    )
+    model = FairKMeans(5, random_state=0).fit(X, sensitive_features=groups)
+    # The tightest clusters follow the last two variables, so fairness costs nothing.
+    unfair = KMeans(5, n_init=20, random_state=0).fit(X[:5000])
+    assert model.inertia_ < 1.02 * -unfair.score(X)

@@ -40,6 +40,9 @@ _FINAL_ITER = 100
 _SAMPLE_TOL = 1e-3
 _FINAL_TOL = 1e-4
 
+# On a larger sample, the squares for each row rise by less than this / sqrt(rows in a cluster).
+_CHANCE_RISE = 4
+
 # Two runs found the same clusters if this share of each cluster's rows stay together.
 _SAME_ROWS = 0.8
 _SAME_VALUE = 0.03
@@ -172,14 +175,28 @@ class _Search:
         return self._descend(centres, self._new_penalty(size), size)
 
     def _resume(self, size: int, run: _Run) -> _Run:
-        """Go on with a run on a larger sample, from its centres and multipliers."""
+        """Go on with a run on a larger sample, from its centres and multipliers.
+
+        If it ends far worse than it was, it also goes on from the centres alone.
+        """
         penalty = self._new_penalty(size)
         penalty.multipliers[:] = run.penalty.multipliers
         penalty.clusters["boost"] = np.sqrt(run.penalty.clusters["boost"])
         penalty.clusters["scale"] = run.penalty.clusters["scale"]
         penalty.surcharges[:] = run.penalty.surcharges
         run.centres.sums[:] = 0
-        return self._descend(run.centres, penalty, size)
+        means = run.centres.means.copy()
+        resumed = self._descend(run.centres, penalty, size)
+        n_before = len(run.labels)
+        by_chance = _CHANCE_RISE * math.sqrt(self.n_clusters / n_before)
+        if resumed.value / size <= (1 + by_chance) * run.value / n_before:
+            return resumed
+        # Multipliers that held many equal rows in place can send all of them to a wrong cluster.
+        centres = self.points.empty_centres(self.n_clusters)
+        centres.means[:] = means
+        kernels.load_means(centres)
+        restarted = self._descend(centres, self._new_penalty(size), size)
+        return min(resumed, restarted, key=lambda run: run.value)
 
     def _new_penalty(self, size: int) -> Penalty:
         if size not in self.penalties:
