@@ -61,7 +61,7 @@ def stages(folder):
 
     graph, groups = inputs.network(100_000)
     model = fairweave.FairLinkPredictor(random_state=0, n_jobs=1)
-    yield "Recommending for 100,000 nodes", model.fit(graph, sensitive_features=groups).recommend
+    yield "Fitting lists for 100,000 nodes", partial(model.fit, graph, sensitive_features=groups)
 
     n_pairs = 2**24
     inputs.write_scores(folder, n_pairs, 10**5)

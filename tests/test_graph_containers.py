@@ -83,9 +83,18 @@ CALLS = {
     ),
     "diagnose": lambda graph, groups: repr(diagnose_graph(graph, sensitive_features=groups)),
     "audit": lambda graph, groups: repr(
-        audit_links(SCORES, PAIRS, sensitive_features=groups, adjacency=graph, random_state=0)
+        audit_links(
+            SCORES,
+            PAIRS,
+            sensitive_features=groups,
+            adjacency=graph,
+            directed=False,
+            random_state=0,
+        )
     ),
-    "split": lambda graph, _: split_edges(graph, random_state=0).train.toarray().tolist(),
+    "split": lambda graph, _: (
+        split_edges(graph, directed=False, random_state=0).train.toarray().tolist()
+    ),
 }
 
 

@@ -38,7 +38,7 @@ def costs():
 def lists():
     graph = make_biased_graph(600, mean_degree=6, random_state=0)
     with use_dask(None):
-        model = fairweave.FairLinkPredictor(random_state=0)
+        model = fairweave.FairLinkPredictor(k=None, random_state=0)
         model.fit(graph.adjacency, sensitive_features=graph.groups)
     return [np.asarray(column).tobytes() for column in vars(model.recommend(k=3)).values()]
 

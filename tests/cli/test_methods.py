@@ -38,7 +38,9 @@ def test_the_eight_variants(run, affinity, spectral):
     assert settings["affinity"] == affinity.replace("-", "_")
     assert settings["fair_embedding"] == (spectral == "fsc")
     assert findings["fair"]["proportionality_gap"] < 1
-    assert f"{findings['predict_balance']['without_groups']:.3f} without it" in out
+    assert f"{findings['predict_balance']['without_groups']:.3f} without it" in " ".join(
+        out.split()
+    )
     assert (f"reach: {findings['n_completed']}." in out) == affinity.endswith("radius")
 
 

@@ -32,8 +32,8 @@ _client: ContextVar[Any] = ContextVar("client", default=None)
 def use_dask(client: Any) -> Iterator[None]:
     """Run the block-parallel stages on a Dask cluster. The results are those of one machine.
 
-    The stages are exact neighbor search, the costs of assigning rows, recommending, and the
-    commands' passes over Parquet files.
+    The stages are exact neighbor search, the costs of assigning rows, the search for each node's
+    candidates, and the commands' passes over Parquet files.
 
     Parameters
     ----------
