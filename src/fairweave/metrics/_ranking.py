@@ -7,7 +7,6 @@ hold separate tables. An undefined entry is NaN.
 from typing import Any
 
 import numpy as np
-import scipy
 
 from fairweave.metrics._undefined import defined, ratio
 
@@ -84,6 +83,11 @@ def ndkl(shares: Any, target: float, *, ranks: Any = None) -> float | None:
     """
     shares = np.clip(shares, 0, 1)
     weights = rank_weights(np.arange(1, len(shares) + 1) if ranks is None else ranks)
-    rel_entr = scipy.special.rel_entr  # SciPy loads it here, which spares the audit of clusters.
-    divergence = rel_entr(shares, target) + rel_entr(1 - shares, 1 - target)
+    divergence = _relative_entropy(shares, target) + _relative_entropy(1 - shares, 1 - target)
     return defined(ratio(weights @ divergence, weights.sum()))
+
+
+def _relative_entropy(shares: np.ndarray, target: float) -> np.ndarray:
+    """Return SciPy's `rel_entr`, whose import would take longer than a small audit."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(shares == 0, 0.0, shares * np.log(shares / target))

@@ -76,8 +76,9 @@ class Candidates(NamedTuple):
             return _tidy(sources, indptr, targets, scores, self_pairs, last_row_of, start, stop)
 
         n_dropped = sum(in_blocks(tidy, len(sources), max(ROWS_PER_BLOCK, n_numbers // 32)))
-        candidates = cls(sources, indptr, targets, scores)
-        return candidates.select(targets != NO_TARGET) if n_dropped else candidates
+        if n_dropped:
+            _close_gaps(indptr, targets, scores)
+        return cls(sources, indptr, targets[: indptr[-1]], scores[: indptr[-1]])
 
     @classmethod
     def of_rows(cls, sources: np.ndarray, targets: np.ndarray, scores: np.ndarray) -> Self:
@@ -270,6 +271,19 @@ def _tidy(
                 n_dropped += 1
             last_row_of[node] = row + 1
     return n_dropped
+
+
+@hot_kernel
+def _close_gaps(indptr: np.ndarray, targets: np.ndarray, scores: np.ndarray) -> None:
+    """Move the entries up over those that are `NO_TARGET`, in place."""
+    entry = n_kept = unsigned(0)
+    for row in range(1, len(indptr)):
+        while entry < unsigned(indptr[row]):
+            targets[n_kept] = targets[entry]
+            scores[n_kept] = scores[entry]
+            n_kept += unsigned(targets[entry] != NO_TARGET)
+            entry += unsigned(1)
+        indptr[row] = n_kept
 
 
 @hot_kernel

@@ -244,6 +244,18 @@ class FairReranker(BaseEstimator):
         self._learn(candidates)
         return self
 
+    def fit_lists(
+        self,
+        candidates: Candidates,
+        groups: Groups,
+        items: Items | None = None,
+        *,
+        links: np.ndarray | None = None,
+    ) -> Recommendations:
+        """Do `fit_candidates`, and return the lists of the same candidates."""
+        candidates = self._set_policy(candidates, groups, items, links)
+        return Recommendations.of(candidates, self._learn(candidates))
+
     def refitted(self, candidates: Candidates, **options: Any) -> Self:
         """Return a copy whose prices are learned from other candidates, or for another `k` or
         `strength`."""
@@ -288,11 +300,10 @@ class FairReranker(BaseEstimator):
         if len(candidates.targets) == 0:
             raise InputError("There are no candidates to learn from.")
         links = None if y_true is None else np.asarray(pairs)[as_outcomes(y_true, len(pairs))]
-        candidates = self._set_policy(candidates, groups, items, links)
+        lists = self.fit_lists(candidates, groups, items, links=links)
         self.excluded_ = excluded
-        positions = self._learn(candidates)
         warn_of(self.misses_, stacklevel=3)
-        return Recommendations.of(candidates, positions)
+        return lists
 
     def _candidates(
         self, scores: Any, pairs: Any, n_nodes: int, n_items: int | None, excluded: np.ndarray
