@@ -370,6 +370,21 @@ def test_bad_options_are_named(options, message):
         rerank(**options)
 
 
+@pytest.mark.parametrize("dtype", [np.int64, np.uint8, np.float32, np.bool_, np.str_])
+@pytest.mark.parametrize("option", ["exposure", "cross_share"])
+def test_numpy_scalars_in_options_are_saved(tmp_path, option, dtype):
+    groups = (GROUPS == 0).astype(int).astype(dtype)
+    options = {"k": np.int8(K), "max_shown": np.False_, option: {groups[0]: np.float32(0.5)}}
+    model = FairReranker(**options).fit(LOGITS, PAIRS, sensitive_features=groups)
+    save(model, tmp_path / "model")
+    plain = {"k": K, "max_shown": False, option: {groups[0].item(): 0.5}}
+    expected = rerank(groups=groups, **plain).pairs
+    loaded = load(tmp_path / "model")
+    assert np.array_equal(loaded.transform(LOGITS, PAIRS).pairs, expected)
+    refitted = loaded.fit_transform(LOGITS, PAIRS, sensitive_features=groups)
+    assert np.array_equal(refitted.pairs, expected)
+
+
 def test_repair_and_lists_load_no_model():
     code = (
         "import sys; from fairweave import FairReranker, ScoreRepair;"

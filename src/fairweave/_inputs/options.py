@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from fairweave._inputs.groups import spell_label
 from fairweave.errors import InputError, Option
 
 Seed = int | np.random.Generator | np.random.RandomState | None
@@ -70,6 +71,18 @@ def check_options(rules: Mapping[str, Rule], **values: Any) -> None:
     for name, value in values.items():
         if not rules[name].accepts(value):
             raise InputError(Option(name), f" must be {rules[name].wording}, not {value!r}.")
+
+
+def plain_option(value: Any) -> Any:
+    """Return an option as JSON holds it: with Python's own scalars, and keys spelled as labels."""
+    if isinstance(value, Mapping):
+        return {
+            key if type(key) is str else spell_label(key): plain_option(item)
+            for key, item in value.items()
+        }
+    if isinstance(value, np.floating):
+        return float(value)  # `item` would keep a long double.
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def generator(random_state: Seed) -> np.random.Generator:

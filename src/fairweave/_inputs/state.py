@@ -17,6 +17,8 @@ from typing import Any, Protocol
 import numpy as np
 from scipy import sparse
 
+from fairweave._inputs.options import plain_option
+
 # A length, or a name such as "nodes" that stands for one positive length throughout a model.
 Size = int | str
 
@@ -156,7 +158,9 @@ class Json:
 def to_json_data(value: Any, path: str) -> Any:
     """Return `value` as plain lists, dicts, text and finite numbers, or raise `InvalidState`."""
     try:
-        return json.loads(json.dumps(value, default=_json_equivalent, allow_nan=False))
+        return json.loads(
+            json.dumps(plain_option(value), default=_json_equivalent, allow_nan=False)
+        )
     except (TypeError, ValueError) as error:
         raise InvalidState(f"{path} is not plain JSON data ({error})") from error
 
@@ -166,11 +170,11 @@ def _json_equivalent(value: Any) -> Any:
     if isinstance(value, np.random.Generator | np.random.RandomState):
         return None
     if isinstance(value, np.generic):
-        return float(value) if isinstance(value, np.floating) else value.item()
+        return plain_option(value)
     if isinstance(value, set | frozenset):
         return sorted(value, key=repr)
     if isinstance(value, Mapping):
-        return dict(value)
+        return plain_option(value)
     if isinstance(value, bytes):
         raise TypeError("it holds bytes")
     return list(value)

@@ -39,8 +39,7 @@ def read_candidates(
         notes.append(f"Left out, as they {why}: {counted(n_dropped, 'row')}.")
     if file.columns.score is None and file.columns.rank is None:
         # Row numbers order a list, but only places in it are comparable between lists.
-        starts = np.repeat(candidates.indptr[:-1], candidates.lengths)
-        candidates = candidates._replace(scores=starts - np.arange(1.0, len(starts) + 1))
+        candidates = candidates._replace(scores=-1.0 - candidates.positions())
     if blocked is not None:
         n_before = len(candidates.targets)
         candidates = candidates.without(blocked)

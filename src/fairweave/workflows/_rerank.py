@@ -192,7 +192,8 @@ def rerank(
         _log.info("Choosing the lists")
         if bundle is None:
             reranker = FairReranker(**given, **rules.for_model(groups, file.nodes), n_jobs=n_jobs)
-            lists = reranker.fit_lists(rows, groups, catalog, links=links)
+            positions = reranker.fit_candidates(rows, groups, catalog, links=links)
+            lists = Recommendations.of(rows, positions)
         else:
             reranker = bundle.model
             lists = apply_reranker(bundle, rows, file.sides, groups, catalog, notes)

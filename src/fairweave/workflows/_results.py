@@ -10,6 +10,7 @@ from rich.console import Console
 
 from fairweave import report
 from fairweave._display import Plottable
+from fairweave._inputs.options import plain_option
 
 if TYPE_CHECKING:
     import polars as pl
@@ -104,7 +105,4 @@ def reported_settings(model: Any) -> dict[str, Any]:
         settings["n_exempt_nodes"] = len(settings.pop("exempt_nodes"))
     if isinstance(settings.get("random_state"), np.random.Generator | np.random.RandomState):
         settings["random_state"] = None
-    return {
-        name: value.item() if isinstance(value, np.generic) else value
-        for name, value in settings.items()
-    }
+    return plain_option(settings)

@@ -186,7 +186,8 @@ class FairRecommender(BaseEstimator):
         _log.info("Choosing %d items for each user", self.k)
         options = self.get_params()
         del options["random_state"]
-        reranker = FairReranker(**options).fit_candidates(candidates, groups, items)
+        reranker = FairReranker(**options)
+        reranker.fit_candidates(candidates, groups, items)
         self.interactions_ = history
         self.model_ = model
         self.draw_chances_ = chances

@@ -1,6 +1,6 @@
 """From any model's candidates to top-k lists that keep the rules of docs/lists.md."""
 
-from fairweave.links.lists._candidates import NO_TARGET, Candidates
+from fairweave.links.lists._candidates import NO_TARGET, Candidates, compiled_type_of_pair
 from fairweave.links.lists._exclusions import read_excluded
 from fairweave.links.lists._misses import Miss, MissedRulesWarning
 from fairweave.links.lists._options import LIST_RULES, ListOptions
@@ -25,6 +25,7 @@ __all__ = [
     "MissedRulesWarning",
     "PreparedLists",
     "Recommendations",
+    "compiled_type_of_pair",
     "count_by_type",
     "exempt_mask",
     "read_excluded",

@@ -6,13 +6,15 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from fairweave._compute.kernels import hot_kernel, unsigned
+from fairweave._compute.kernels import hot_kernel, hot_step, unsigned
 from fairweave._compute.threads import in_blocks
 from fairweave._inputs.pairs import PairTyping, type_of_pair
 
 NO_TARGET = -1
 ROWS_PER_BLOCK = 2048
 _PAIRS_PER_SLICE = 2**15
+
+compiled_type_of_pair = hot_step(type_of_pair)
 
 
 class Candidates(NamedTuple):
@@ -140,6 +142,14 @@ class Candidates(NamedTuple):
         positions = np.arange(k, dtype=np.int32)
         return np.where(positions < self.lengths[:, None], positions, np.int32(NO_TARGET))
 
+    def positions(self) -> np.ndarray:
+        """Return each entry's position in its row, from 0."""
+        return np.arange(len(self.targets)) - np.repeat(self.indptr[:-1], self.lengths)
+
+    def entries_at(self, positions: np.ndarray) -> np.ndarray:
+        """Return the entries at `positions` of shape (row, slot), in order, less the padding."""
+        return (self.indptr[:-1, None] + positions)[positions != NO_TARGET]
+
     def types(self, typing: PairTyping) -> np.ndarray:
         """Return each entry's type. The source groups of `typing` are by row."""
         row_groups, target_groups = typing
@@ -165,8 +175,7 @@ class Candidates(NamedTuple):
 
         An entry may then score higher than one before it, and counts as no better.
         """
-        positions = np.arange(len(other.targets)) - np.repeat(other.indptr[:-1], other.lengths)
-        leaders = other.select(positions < k)
+        leaders = other.select(other.positions() < k)
         rest = self.without(leaders.pairs())
         places = np.repeat(rest.indptr[:-1], leaders.lengths)
         targets = np.insert(rest.targets, places, leaders.targets)

@@ -53,11 +53,11 @@ class CapRule:
         is_crowded = tally.by_target > self._limits
         if not is_crowded.any():
             return False
-        entries = (candidates.indptr[:-1, None] + chosen).clip(min=0)
-        rows, slots = np.nonzero(is_crowded[candidates.targets[entries]] & (chosen != NO_TARGET))
-        entries = entries[rows, slots]
+        entries = candidates.entries_at(chosen)
+        of_crowded = np.flatnonzero(is_crowded[candidates.targets[entries]])
+        entries = entries[of_crowded]
         targets = candidates.targets[entries]
-        is_new = chosen[rows, slots] >= chosen.shape[1]
+        is_new = chosen[chosen != NO_TARGET][of_crowded] >= chosen.shape[1]
         drops_old = self.caps < self.unrepaired.by_target
         can_go = (is_new | drops_old[targets]) & (values[entries] != PINNED)
         # An entry below its floor is shown only because its list has nothing else.

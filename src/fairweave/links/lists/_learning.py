@@ -42,8 +42,7 @@ def rules_for(maker: ListMaker) -> Rules:
     top = maker.unrepaired
     unrepaired = maker.tally(maker.order(top, Prices.zeros(policy.counted).by_rank))
     is_pinned = top != NO_TARGET
-    entries = (maker.rows.candidates.indptr[:-1, None] + top)[is_pinned]
-    is_pinned[is_pinned] = maker.values[entries] == PINNED
+    is_pinned[is_pinned] = maker.values[maker.rows.candidates.entries_at(top)] == PINNED
     pinned = maker.rows.tally(policy.counted, np.where(is_pinned, top, np.int32(NO_TARGET)))
     return Rules.of(policy.options, policy.counted, policy.parity, unrepaired, pinned)
 

@@ -3,7 +3,15 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
 
-from fairweave._inputs.options import BOOLEAN, Rule, check_options, integer, number, one_of
+from fairweave._inputs.options import (
+    BOOLEAN,
+    Rule,
+    check_options,
+    integer,
+    number,
+    one_of,
+    plain_option,
+)
 from fairweave.errors import InputError, Option
 
 _SHARE = number(0, 1)
@@ -38,7 +46,7 @@ class ListOptions(NamedTuple):
     @classmethod
     def of(cls, estimator: Any, *, has_items: bool = False) -> Self:
         """Check and return the options that an estimator has under these names."""
-        options = cls(*(getattr(estimator, name) for name in cls._fields))
+        options = cls(*(plain_option(getattr(estimator, name)) for name in cls._fields))
         check_options(LIST_RULES, **options._asdict())
         quota = Option("per_list"), " or ", Option("cross_share")
         if options.has_quota and has_items:

@@ -8,14 +8,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from fairweave._compute.kernels import hot_kernel, hot_step
+from fairweave._compute.kernels import hot_kernel
 from fairweave._compute.threads import in_shares
-from fairweave._inputs.pairs import CROSS, N_PAIR_TYPES, NEITHER, SAME, type_of_pair
-from fairweave.links.lists._candidates import NO_TARGET, Candidates
+from fairweave._inputs.pairs import CROSS, N_PAIR_TYPES, NEITHER, SAME
+from fairweave.links.lists._candidates import NO_TARGET, Candidates, compiled_type_of_pair
 from fairweave.links.lists._misses import Miss
 from fairweave.links.lists._rules import SHARE_TOLERANCE, share_of
-
-compiled_type_of_pair = hot_step(type_of_pair)
 
 _PAST_THE_END = -1
 _LIKELIER_TYPE = N_PAIR_TYPES  # Same-group or cross-group, as the calibrated scores decide.
@@ -90,7 +88,7 @@ class QuotaLists:
         groups, shares, _ = self._quotas
         is_open = _is_open(self._unrepaired) & ~np.isnan(shares)[:, None]
         rows, ranks = np.nonzero(is_open)
-        types = self._types[self._candidates.indptr[rows] + positions[rows, ranks]]
+        types = self._types[self._candidates.entries_at(np.where(is_open, positions, NO_TARGET))]
         was_cross = self._unrepaired[rows, ranks] == CROSS
         quotas = (1 - self._strength) * was_cross + self._strength * shares[rows]
 

@@ -34,7 +34,7 @@ class Recommendations(Plottable):
     def of(cls, candidates: Candidates, positions: np.ndarray) -> Self:
         """Return the lists that show these `positions` of each row, of shape (row, rank)."""
         rows, ranks = np.nonzero(positions != NO_TARGET)
-        entries = candidates.indptr[rows] + positions[rows, ranks]
+        entries = candidates.entries_at(positions)
         pairs = np.column_stack([candidates.sources[rows], candidates.targets[entries]])
         return cls(pairs, ranks + 1, candidates.scores[entries])
 

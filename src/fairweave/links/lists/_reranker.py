@@ -231,8 +231,8 @@ class FairReranker(BaseEstimator):
         graph: sparse.csr_array | None = None,
         known: KnownLinks | None = None,
         recall_by_rank: np.ndarray | None = None,
-    ) -> Self:
-        """Do `fit` on checked input, without its warning.
+    ) -> np.ndarray:
+        """Do `fit` on checked input, without its warning. Return the positions of the lists.
 
         `links` are the pairs that are known to be hits. A model of a `graph`, whose edges are no
         candidates, gives instead calibrated candidates, or for separation its `known` links
@@ -241,20 +241,7 @@ class FairReranker(BaseEstimator):
         candidates = self._set_policy(
             candidates, groups, items, links, graph, known, recall_by_rank
         )
-        self._learn(candidates)
-        return self
-
-    def fit_lists(
-        self,
-        candidates: Candidates,
-        groups: Groups,
-        items: Items | None = None,
-        *,
-        links: np.ndarray | None = None,
-    ) -> Recommendations:
-        """Do `fit_candidates`, and return the lists of the same candidates."""
-        candidates = self._set_policy(candidates, groups, items, links)
-        return Recommendations.of(candidates, self._learn(candidates))
+        return self._learn(candidates)
 
     def refitted(self, candidates: Candidates, **options: Any) -> Self:
         """Return a copy whose prices are learned from other candidates, or for another `k` or
@@ -300,10 +287,10 @@ class FairReranker(BaseEstimator):
         if len(candidates.targets) == 0:
             raise InputError("There are no candidates to learn from.")
         links = None if y_true is None else np.asarray(pairs)[as_outcomes(y_true, len(pairs))]
-        lists = self.fit_lists(candidates, groups, items, links=links)
+        positions = self.fit_candidates(candidates, groups, items, links=links)
         self.excluded_ = excluded
         warn_of(self.misses_, stacklevel=3)
-        return lists
+        return Recommendations.of(candidates, positions)
 
     def _candidates(
         self, scores: Any, pairs: Any, n_nodes: int, n_items: int | None, excluded: np.ndarray
@@ -321,9 +308,9 @@ class FairReranker(BaseEstimator):
         groups: Groups,
         items: Items | None,
         links: np.ndarray | None,
-        graph: sparse.csr_array | None = None,
-        known: KnownLinks | None = None,
-        recall_by_rank: np.ndarray | None = None,
+        graph: sparse.csr_array | None,
+        known: KnownLinks | None,
+        recall_by_rank: np.ndarray | None,
     ) -> Candidates:
         """Set all but the prices, and return the candidates, calibrated if the criterion asks."""
         options = ListOptions.of(self, has_items=items is not None)
@@ -367,7 +354,7 @@ class FairReranker(BaseEstimator):
 
     def _learn(self, candidates: Candidates) -> np.ndarray:
         """Set the prices, and return the positions of the lists that they give."""
-        if self.k * len(candidates.sources) > MOST_PLACES:
+        if self.policy_.options.k * len(candidates.sources) > MOST_PLACES:
             raise InputError(
                 f"The lists would have over {MOST_PLACES:,} places. Lower ", Option("k"), "."
             )

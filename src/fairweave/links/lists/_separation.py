@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fairweave._inputs.pairs import COMPARED_TYPES, CROSS, N_PAIR_TYPES, SAME, PairTyping
-from fairweave.links.lists._candidates import NO_TARGET, Candidates
+from fairweave.links.lists._candidates import Candidates
 from fairweave.links.lists._learning import rough_prices, sample_of
 from fairweave.links.lists._policy import ListMaker, ListPolicy
 from fairweave.links.lists._rules import share_of
@@ -43,7 +43,7 @@ class KnownLinks(NamedTuple):
 
     def recall(self, typing: PairTyping, positions: np.ndarray) -> np.ndarray:
         """Return the part of each type's links that the lists with these `positions` find."""
-        entries = (self.candidates.indptr[:-1, None] + positions)[positions != NO_TARGET]
+        entries = self.candidates.entries_at(positions)
         found = self.candidates.pairs()[entries[self.is_link[entries]]]
         return share_of(count_by_type(typing.types(found)), self.n_links)
 

@@ -99,13 +99,14 @@ class ListSource:
     def fitted_reranker(self, candidates: Candidates, k: int) -> FairReranker:
         """Return the reranker for lists of `k`, fitted on the candidates of all nodes."""
         reranker = clone(self.reranker).set_params(k=k)
-        return reranker.fit_candidates(
+        reranker.fit_candidates(
             candidates,
             self.groups,
             graph=self.graph,
             known=self.known,
             recall_by_rank=self.recall_by_rank,
         )
+        return reranker
 
 
 @dataclass(eq=False)

@@ -11,13 +11,12 @@ import numpy as np
 
 from fairweave._compute.kernels import hot_step, signed
 from fairweave._inputs.pairs import CROSS, N_PAIR_TYPES, NO_GROUP, PairTyping, type_of_pair
+from fairweave.links.lists import compiled_type_of_pair
 
 _MOST_GROUP_POOLS = 48  # More groups share pools.
 _DEPTH_PER_PLACE = 10  # For each place that a group is due in a list.
 _SHALLOWEST = 3
 _DEEPEST = 4  # times the length of a list
-
-_compiled_type_of_pair = hot_step(type_of_pair)
 
 
 class Pools(NamedTuple):
@@ -82,5 +81,5 @@ class Pools(NamedTuple):
 @hot_step
 def pool_of(source_group: int, groups: np.ndarray, cross_pools: np.ndarray, target: int) -> int:
     """Return the pool of one target, as `Pools.of_targets` does."""
-    pair_type = _compiled_type_of_pair(source_group, groups[target])
+    pair_type = compiled_type_of_pair(source_group, groups[target])
     return signed(cross_pools[target] if pair_type == CROSS else pair_type)
