@@ -10,8 +10,9 @@ from fairweave._inputs.graph_containers import Edges, check_sides_apart
 from fairweave._inputs.wording import counted, find_name, listed
 from fairweave.errors import InputError, Option
 from fairweave.io._ids import MIN_MATCH_SHARE
-from fairweave.io.networks._edge_list import EdgeColumns, ListedEdges, read_weights, time_ranks
+from fairweave.io.networks._edge_list import EdgeColumns, ListedEdges, read_weights
 from fairweave.io.networks._nodes import Nodes, NodeTable
+from fairweave.io.networks._times import time_ranks
 from fairweave.io.tables import Table, as_text, read_table
 
 

@@ -18,6 +18,7 @@ from fairweave.io.networks._cells import (
 )
 from fairweave.io.networks._nodes import Nodes, NodeTable
 from fairweave.io.networks._pair_table import check_one_kind, find_ends, with_ends_as_text
+from fairweave.io.networks._times import time_ranks
 from fairweave.io.tables import Table, TableLike
 
 _COMMENT = r"^[#%]+\s"  # A comment that holds the separator, and so has several cells.
@@ -170,13 +171,3 @@ def read_weights(table: Table, column: str, notes: list[str]) -> np.ndarray:
     check_cells(table, column, weights >= 0, "weights of 0 or more")
     notes.append(f"The weights are in {column!r}.")
     return weights
-
-
-def time_ranks(table: Table, column: str) -> np.ndarray:
-    """Return the rank from 1 of each row's number or date. Equal times share a rank."""
-    times = table.frame[column]
-    expected = "numbers, or dates that can be read in one way only, such as 2024-01-31"
-    if times.dtype == pl.String:
-        times = pl.Series(numbers_in(table, column, expected))
-    check_cells(table, column, times.is_not_null().to_numpy(), expected)
-    return times.rank("dense").to_numpy().astype(np.float64)

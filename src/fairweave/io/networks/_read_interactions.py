@@ -11,10 +11,10 @@ import polars as pl
 from fairweave._inputs.wording import listed
 from fairweave.errors import InputError, Option
 from fairweave.io.networks._cells import check_no_empty_id, numbers_in
-from fairweave.io.networks._edge_list import time_ranks
 from fairweave.io.networks._nodes import Nodes, NodeTable
 from fairweave.io.networks._pair_table import find_ends, read_pair_table, with_ends_as_text
 from fairweave.io.networks._sides import ItemSource, Sides
+from fairweave.io.networks._times import time_ranks
 from fairweave.io.tables import Table, TableLike, remembering_pipes
 
 _WEIGHT_NAMES = ("weight", "rating", "stars", "count", "plays", "playcount", "quantity")
