@@ -100,6 +100,24 @@ def test_existing_edges_come_from_a_table_or_a_graph_file():
         assert audit.candidate_cross_share == pytest.approx(100 / 197)
 
 
+@pytest.mark.parametrize("audit", [AUDIT, AUDIT + "--directed ", ITEMS])
+def test_held_out_links_that_are_existing_edges_test_nothing(run, tmp_path, audit):
+    def recall(lists, held_out):
+        run(audit.format(lists) + f"--edges edges.csv --held-out {held_out}.csv --out out")
+        report = json.loads((tmp_path / "out/report.json").read_text())
+        return report["findings"]["after"]["accuracy"]["recall"], " ".join(report["warnings"])
+
+    lists_frame([1]).select("node", "recommended").write_csv("edges.csv")
+    lists_frame([1, 6]).select("node", "recommended").write_csv("leaky.csv")
+    for lists in "mixed", "apart":  # The first repeats the edges, and the second leaves them out.
+        found, warnings = recall(lists, "leaky")
+        assert found == recall(lists, "held")[0]
+        assert "leaves out 200 of the 400 held-out links" in warnings
+    gate = audit.format("mixed") + "--edges edges.csv --min-recall 0.1 --held-out "
+    run(gate + "leaky.csv", status=3)
+    assert "Every held-out link is also an existing edge" in run(gate + "edges.csv", status=1).err
+
+
 @pytest.mark.parametrize(
     ("lists", "objection"),
     [

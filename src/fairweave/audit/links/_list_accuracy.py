@@ -1,5 +1,6 @@
 """How many held-out links top-k lists find, and how high."""
 
+import warnings
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -8,6 +9,7 @@ import numpy as np
 from fairweave.audit._findings import MIN_ROWS
 from fairweave.audit.links._list_inputs import ListSetting, RankedLists
 from fairweave.audit.links._memberships import Memberships
+from fairweave.errors import FairweaveWarning, InputError
 from fairweave.metrics import defined, rank_weights, ratio
 
 
@@ -50,12 +52,14 @@ class SourceAccuracy(NamedTuple):
 
     @classmethod
     def of(cls, lists: RankedLists, held_out: np.ndarray) -> Self:
-        """Look for the `held_out` (source, target) rows in the lists."""
+        """Look for the `held_out` (source, target) rows in the lists, except existing edges."""
+        held_out = _new_links(held_out, lists.setting)
         return cls._of_hits(*_hits(lists, held_out), lists, held_out)
 
     @classmethod
     def of_popularity(cls, lists: RankedLists, held_out: np.ndarray) -> Self:
         """Return the accuracy of showing the same sources the k targets with the most edges."""
+        held_out = _new_links(held_out, lists.setting)
         ranks = _ranks_by_popularity(held_out, lists.setting)
         is_hit = (ranks <= lists.k) & (lists.lengths[held_out[:, 0]] > 0)
         return cls._of_hits(held_out[is_hit, 0], ranks[is_hit], lists, held_out)
@@ -90,6 +94,30 @@ class SourceAccuracy(NamedTuple):
         """Return the accuracy of each group's lists, or None where under 10 are tested."""
         totals = np.column_stack([members.totals(values) for values in self])
         return [_accuracy(*row) if row[0] >= MIN_ROWS else None for row in totals.tolist()]
+
+
+def _new_links(held_out: np.ndarray, setting: ListSetting) -> np.ndarray:
+    """Return the held-out links that are not existing edges.
+
+    A ranker has seen its edges. As tests, they would reward lists that repeat them, and count
+    against lists that rightly leave them out.
+    """
+    to_keys = [setting.n_targets, 1]
+    is_edge = is_among(held_out @ to_keys, setting.edges @ to_keys)
+    if not is_edge.any():
+        return held_out
+    advice = "The existing edges must be only those that the ranker has seen."
+    if is_edge.all():
+        raise InputError(
+            f"Every held-out link is also an existing edge, so none can test the lists. {advice}"
+        )
+    rows_per_link = 1 if setting.is_directed else 2
+    message = (
+        f"The accuracy leaves out {is_edge.sum() // rows_per_link:,} of the "
+        f"{len(held_out) // rows_per_link:,} held-out links, which are also existing edges. "
+    )
+    warnings.warn(FairweaveWarning(message, advice), stacklevel=2)
+    return held_out[~is_edge]
 
 
 def _hits(lists: RankedLists, held_out: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
