@@ -78,6 +78,10 @@ def test_a_link_may_not_lead_out(folder):
     (folder / "link.png").symlink_to(folder.parent / "outside.png")
     with pytest.raises(InputError, match="leads out"):
         read_images(folder, ["link.png"])
+    (folder / "up").symlink_to(folder.parent)
+    with pytest.raises(InputError, match="leads out"):
+        read_images(folder, ["up/outside.png"])
+    assert len(read_images(folder, [f"up/{folder.name}/sub/a.png"])) == 1
 
 
 def test_too_many_pixels(folder, monkeypatch):

@@ -1,10 +1,14 @@
 """Image files that a table names."""
 
+# On small images, pathlib's objects would take as long as decoding.
+# ruff: noqa: PTH112, PTH114, PTH116, PTH118
+
 import logging
 import os
+import stat
 import warnings
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Callable, Iterable
+from functools import cache
 
 import numpy as np
 
@@ -18,6 +22,8 @@ from fairweave.io.tables._errors import CellError
 # Formats that Pillow decodes itself. For some others it starts another program.
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM")
 FILES_PER_TASK = 32
+# Smaller files, on average, take less time to decode than to open in Python, which threads slow.
+MIN_BYTES_FOR_THREADS = 8192
 
 
 def read_images(
@@ -55,12 +61,14 @@ def read_images(
     check_options({"max_side": integer(1), "n_jobs": N_JOBS}, max_side=max_side, n_jobs=n_jobs)
     with needs_extra("images", "Reading image files"):
         from PIL import Image
-    root = Path(os.path.realpath(folder))
-    if not root.is_dir():
+    root = os.path.realpath(folder)
+    if not os.path.isdir(root):
         raise InputError(f"There is no folder {os.fspath(folder)!r}. Check the path.")
     typed = ["" if name is None else str(name).strip() for name in names]
-    paths = [_locate(root, name, row) for row, name in enumerate(typed)]
-    if missing := [name for name, path in zip(typed, paths, strict=True) if not _is_file(path)]:
+    real_folder = cache(os.path.realpath)
+    paths = [_locate(root, name, row, real_folder) for row, name in enumerate(typed)]
+    sizes = list(map(_file_size, paths))
+    if missing := [name for name, size in zip(typed, sizes, strict=True) if size is None]:
         raise InputError(
             f"The folder {os.fspath(folder)!r} lacks {listed(missing, 3)}. "
             "Give each file's path from there, with its suffix."
@@ -70,18 +78,22 @@ def read_images(
         return [_load(paths[i], typed[i], max_side) for i in range(start, stop)]
 
     logging.getLogger("fairweave").info("Reading the images")
-    with use_threads(n_jobs), warnings.catch_warnings():
+    are_small = sum(filter(None, sizes)) < MIN_BYTES_FOR_THREADS * len(sizes)
+    with use_threads(1 if are_small else n_jobs), warnings.catch_warnings():
         warnings.simplefilter("ignore", Image.DecompressionBombWarning)
         warnings.filterwarnings("ignore", category=UserWarning, module="PIL")  # Odd metadata.
         return [image for block in in_blocks(load, len(paths), FILES_PER_TASK) for image in block]
 
 
-def _locate(root: Path, name: str, row: int) -> Path:
+def _locate(root: str, name: str, row: int, real_folder: Callable[[str], str]) -> str:
     """Return the real path of the file that a row names, which must lie inside `root`."""
     if not name or "\0" in name:
         raise CellError(row, "has no usable file name. Add one, or drop the row.")
-    path = Path(os.path.realpath(root / name.replace("\\", "/")))
-    if not path.is_relative_to(root):
+    folder, file = os.path.split(os.path.join(root, name.replace("\\", "/")))
+    path = os.path.join(real_folder(folder), file)
+    if file in ("", os.curdir, os.pardir) or os.path.islink(path):
+        path = os.path.realpath(path)
+    if not os.path.join(path, "").startswith(os.path.join(root, "")):
         raise CellError(
             row,
             f"leads out of the image folder, to {name!r}. Name a folder that holds all the files.",
@@ -89,11 +101,16 @@ def _locate(root: Path, name: str, row: int) -> Path:
     return path
 
 
-def _is_file(path: Path) -> bool:
-    return os.path.isfile(path)  # noqa: PTH113  Path.is_file raises on an overlong name.
+def _file_size(path: str) -> int | None:
+    """Return the bytes in a file, or None if there is no such file."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return status.st_size if stat.S_ISREG(status.st_mode) else None
 
 
-def _load(path: Path, name: str, max_side: int) -> np.ndarray:
+def _load(path: str, name: str, max_side: int) -> np.ndarray:
     """Return the pixels of one file. Messages call it `name`."""
     from PIL import Image, ImageOps
 
