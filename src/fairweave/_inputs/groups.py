@@ -56,7 +56,7 @@ class Attribute(NamedTuple):
         distinct = tuple(sorted(set(labels), key=_sort_key))
         position = {label: code for code, label in enumerate(distinct)}
         renumbering = np.array([position[label] for label in labels], dtype=np.int64)
-        return cls(renumbering[codes], distinct, name)
+        return cls(_renumbered(codes, renumbering), distinct, name)
 
     @property
     def sizes(self) -> np.ndarray:
@@ -115,7 +115,9 @@ class Groups:
         label_codes = np.empty((1, 0), np.int64)
         for attribute in attributes:
             n_labels = len(attribute.labels)
-            codes, present = _factorize(codes * n_labels + attribute.codes)
+            codes *= n_labels
+            codes += attribute.codes
+            codes, present = _factorize(codes)
             earlier, own = np.divmod(np.array(present, np.int64), max(n_labels, 1))
             label_codes = np.column_stack([label_codes[earlier], own])
         labels = tuple(attribute.labels for attribute in attributes)
@@ -354,13 +356,21 @@ def _factorize(column: Any) -> tuple[np.ndarray, list[Any]]:
         is_plain = column.dtype.is_numeric() and column.null_count() == 0
         column = column.to_numpy() if is_plain else column.to_list()
     if _are_codes(column):
-        is_present = np.bincount(column) > 0
-        return (np.cumsum(is_present) - 1)[column], np.flatnonzero(is_present).tolist()
+        is_present = np.zeros(int(column.max()) + 1, bool)
+        is_present[column] = True
+        return _renumbered(column, np.cumsum(is_present) - 1), np.flatnonzero(is_present).tolist()
     if isinstance(column, np.ndarray) and column.dtype.kind in "biufUS":
         distinct, codes = np.unique(column, return_inverse=True)
         return codes, distinct.tolist()
     seen: dict[Any, int] = {}
     return np.array([seen.setdefault(value, len(seen)) for value in column], np.intp), list(seen)
+
+
+def _renumbered(codes: np.ndarray, new_codes: np.ndarray) -> np.ndarray:
+    """Return ``new_codes[codes]`` as int64. Most codes stay as they are, and are not copied."""
+    if np.array_equal(new_codes, np.arange(len(new_codes))):
+        return codes.astype(np.int64, copy=False)
+    return new_codes.take(codes)
 
 
 def _are_codes(column: Any) -> bool:
