@@ -46,7 +46,7 @@ pathlib.Path("loaded.json").write_text(json.dumps(loaded))
 
 def test_commands_import_only_what_they_need(tmp_path):
     rows = (f"{i},{i % 2},{i % 3},{(i + 7) % 600},{i * 37 % 101 / 101}\n" for i in range(600))
-    (tmp_path / "t.csv").write_text("id,g,c,target,score\n" + "".join(rows))
+    (tmp_path / "t.csv").write_text("id,g,c,target,score\n# Köln\n" + "".join(rows), "utf-8")
     subprocess.run(
         [sys.executable, "-c", PROGRAM, *COMMANDS], cwd=tmp_path, check=True, timeout=200
     )

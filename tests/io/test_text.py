@@ -48,6 +48,15 @@ def read(tmp_path):
     return read
 
 
+@pytest.mark.parametrize("name", ["x^2", "x\u0680", "x\x01"])
+def test_a_header_that_begins_like_a_compressed_file_is_text(read, name):
+    assert read(f"{name},y\n1,2\n").frame.to_dicts() == [{name: 1, "y": 2}]
+
+
+def test_a_repeated_byte_order_mark_is_no_part_of_a_name(read):
+    assert read("\ufeff\ufeffx,y\n1,2\n").frame.columns == ["x", "y"]
+
+
 def written(rows, **dialect):
     text = StringIO()
     csv.writer(text, **dialect).writerows(rows)

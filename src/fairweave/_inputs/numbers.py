@@ -1,5 +1,6 @@
 """Numbers as people and spreadsheets write them: 1,234.5, 1.234,5, (5), 12% and $3."""
 
+import re
 from dataclasses import dataclass
 from typing import Self
 
@@ -18,10 +19,9 @@ NUMBER = {
     for mark, gap in [(".", r"[,'\u2019\s]"), (",", r"[.'\u2019\s]")]
 }
 DECIMAL_POINT = r"\.(?:\d{1,2}|\d{4,})$"  # A point that cannot mark thousands.
-LEADING_ZERO = r"0\d+"
-LONG_CODE_DIGITS = 19
+_NO_PART_OF_NUMBER = "[a-df-zA-DF-Z]"
 # As a number, a code would lose its leading zeros or its last digits.
-CODE = rf"^(?:{LEADING_ZERO}|\d{{{LONG_CODE_DIGITS},}})$"
+CODE = r"^(?:0\d+|\d{19,})$"
 
 
 @dataclass(frozen=True)
@@ -77,16 +77,17 @@ class DistinctValues:
 
 def plain_numbers(column: pl.Series) -> pl.Series | None:
     """Return a column as numbers if polars' own quick cast reads it beyond doubt, or else None."""
+    first_cells = column.head(8).drop_nulls().to_list()  # They settle most columns.
+    if any(re.search(_NO_PART_OF_NUMBER, cell) for cell in first_cells):
+        return None
     numbers = None
-    if not column.head(8).str.contains(DECIMAL_POINT).any():  # The first rows settle most columns.
+    if not any(re.search(DECIMAL_POINT, cell) for cell in first_cells):
         numbers = column.cast(pl.Int64, strict=False)
     if numbers is None or (
         numbers.count() < column.count() and column.str.contains(DECIMAL_POINT).any()
     ):
         numbers = column.cast(pl.Float64, strict=False)
-    if column.count() == 0 or numbers.is_finite().sum() != column.count():
+    n_finite = numbers.is_finite().sum() if numbers.dtype.is_float() else numbers.count()
+    if n_finite == 0 or n_finite != column.count():
         return None
-    # Cheap tests narrow down the cells that the pattern of a code is tried on.
-    may_be_code = column.str.starts_with("0") | (column.str.len_bytes() >= LONG_CODE_DIGITS)
-    is_whole = numbers.floor() == numbers
-    return None if column.filter(may_be_code & is_whole).str.contains(CODE).any() else numbers
+    return None if column.str.contains(CODE).any() else numbers

@@ -10,7 +10,7 @@ import polars as pl
 from fairweave.errors import InputError
 from fairweave.io.tables._errors import CellError
 
-_OPENING = re.compile(r"(?:\s|%[^\n]*\n)*+@relation\s", re.IGNORECASE)
+_OPENING = re.compile(rb"(?:\s|%[^\n]*\n)*+@relation\s", re.IGNORECASE)
 _SPARSE_ROW = re.compile(r"^[ \t]*\{", re.MULTILINE)
 _ATTRIBUTE = re.compile(r"^@attribute", re.IGNORECASE | re.MULTILINE)
 _DATA = re.compile(r"^@data.*", re.IGNORECASE | re.MULTILINE)
@@ -19,9 +19,9 @@ _RELATIONAL = re.compile(r"^[ \t]*@attribute\s.*\srelational\s*$", re.IGNORECASE
 _SAVE_AS_CSV = "Save it as CSV."
 
 
-def is_arff(text: str) -> bool:
+def is_arff(data: bytes) -> bool:
     """Tell whether the text opens with @relation, after any comments."""
-    return _OPENING.match(text) is not None
+    return _OPENING.match(data) is not None
 
 
 def read_arff(text: str, notes: list[str]) -> pl.DataFrame:

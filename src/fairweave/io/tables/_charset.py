@@ -1,6 +1,7 @@
-"""From bytes to text."""
+"""From bytes in any encoding to text."""
 
 import re
+from codecs import BOM_UTF8
 
 from fairweave.errors import InputError, Option
 
@@ -15,20 +16,35 @@ SAMPLE_BYTES = 2**18
 
 def decode(data: bytes, encoding: str | None, notes: list[str]) -> str:
     """Return the text, without a byte-order mark and with every line ending in a line feed."""
+    return as_utf8(data, encoding, notes).decode()
+
+
+def as_utf8(data: bytes, encoding: str | None, notes: list[str]) -> bytes:
+    """Return the text of `decode` in UTF-8. A file in ASCII with line feeds is not copied."""
     encoding = encoding or _detect_encoding(data, notes)
-    try:
-        text = data.decode(encoding).removeprefix("\ufeff")
-    except (UnicodeError, LookupError) as error:
-        raise InputError(
-            f"The text is not {encoding!r}. Give the right ", Option("encoding"), "."
-        ) from error
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    if encoding is not None:
+        try:
+            data = data.decode(encoding).removeprefix("\ufeff").encode()
+        except (UnicodeError, LookupError) as error:
+            raise InputError(
+                f"The text is not {encoding!r}. Give the right ", Option("encoding"), "."
+            ) from error
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
 
-def _detect_encoding(data: bytes, notes: list[str]) -> str:
+def first_characters(data: bytes, n_characters: int) -> str:
+    """Return the start of a text in UTF-8, which has up to four bytes for each character."""
+    return data[: 4 * n_characters].decode(errors="ignore")[:n_characters]
+
+
+def _detect_encoding(data: bytes, notes: list[str]) -> str | None:
+    """Return the name of the encoding, or None if all is ASCII."""
     sample = _telling_sample(data)
     if not sample:
-        return "utf-8"  # All is ASCII.
+        return None
+    # chardet would agree on valid UTF-8, but it takes longer to load than most files take to read.
+    if b"\0" not in sample and sample.decode(errors="ignore").encode() == sample:
+        return "utf-8-sig" if data.startswith(BOM_UTF8) else "utf-8"
     import chardet
 
     guesses = chardet.detect_all(
@@ -54,11 +70,12 @@ def _telling_sample(data: bytes) -> bytes:
     """Return distinct cells that are not ASCII: in a table, figures and ids would drown them."""
     if b"\0" in data[:1024] or data.startswith((b"\xff\xfe", b"\xfe\xff")):
         return data[:SAMPLE_BYTES]  # UTF-16, UTF-32 or no text, which all show at once
-    for start in range(0, len(data), SAMPLE_BYTES):
-        if not data[start : start + SAMPLE_BYTES].isascii():
-            end = start + 2 * SAMPLE_BYTES
-            cells = re.split(rb"[\0-\x1f,;]", data[data.rfind(b"\n", 0, start) + 1 : end])
-            if end < len(data) and len(cells) > 1:
-                cells.pop()  # It may end in the middle of a character.
-            return b" ".join(cell for cell in dict.fromkeys(cells) if not cell.isascii())
-    return b""
+    if data.isascii():
+        return b""
+    starts = range(0, len(data), SAMPLE_BYTES)
+    start = next(at for at in starts if not data[at : at + SAMPLE_BYTES].isascii())
+    end = start + 2 * SAMPLE_BYTES
+    cells = re.split(rb"[\0-\x1f,;]", data[data.rfind(b"\n", 0, start) + 1 : end])
+    if end < len(data) and len(cells) > 1:
+        cells.pop()  # It may end in the middle of a character.
+    return b" ".join(cell for cell in dict.fromkeys(cells) if not cell.isascii())

@@ -37,13 +37,13 @@ def infer_types(
     columns = {column.name: column.alias("") for column in cells}
     names = [name for name in columns if name not in text_columns]
     with use_threads(pl.thread_pool_size() if cells.height >= _ROWS_FOR_THREADS else 1):
-        quickly_read = each(plain_numbers, [columns[name] for name in names])
+        quickly_read = each(_numbers_or_values, [columns[name] for name in names])
     undecided = {}
-    for name, numbers in zip(names, quickly_read, strict=True):
-        if numbers is None:
-            undecided[name] = DistinctValues.of(columns[name])
+    for name, found in zip(names, quickly_read, strict=True):
+        if isinstance(found, DistinctValues):
+            undecided[name] = found
         else:
-            columns[name] = numbers
+            columns[name] = found
     has_points = any(column.dtype == pl.Float64 for column in columns.values())
     decimal = decimal or _find_decimal_mark(undecided, has_points, separator)
 
@@ -61,6 +61,12 @@ def infer_types(
             names_by_remark["Marks such as '?' are read as missing"].append(name)
     notes += [f"{remark}: {listed(names)}." for remark, names in names_by_remark.items()]
     return pl.DataFrame(columns)
+
+
+def _numbers_or_values(cells: pl.Series) -> pl.Series | DistinctValues:
+    """Return a column of plain numbers as such, and any other as its distinct values."""
+    numbers = plain_numbers(cells)
+    return DistinctValues.of(cells) if numbers is None else numbers
 
 
 def _parse(

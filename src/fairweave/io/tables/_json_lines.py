@@ -14,15 +14,15 @@ from fairweave.io.tables._inference import infer_types
 from fairweave.io.tables._limits import check_shape
 
 _REMARK = r"(?:#|//|```).*"  # A comment, or a Markdown fence.
-_FIRST_LINE = re.compile(rf"(?:\s|{_REMARK})*+(\{{.*)(\s*\S)?")
+_FIRST_LINE = re.compile(rf"(?:\s|{_REMARK})*+(\{{.*)(\s*\S)?".encode())
 # Python's json module writes these words, which JSON lacks. A string matches first, to be kept.
 _STRING_OR_NOT_FINITE = re.compile(r'("(?:[^"\\\n]|\\.)*")|NaN|-?Infinity')
 
 
-def is_json_lines(text: str) -> bool:
+def is_json_lines(data: bytes) -> bool:
     """Tell whether the text opens with a row as a JSON object, and is not one JSON document."""
-    found = _FIRST_LINE.match(text)
-    first_row = None if found is None else _parse_object(found[1])
+    found = _FIRST_LINE.match(data)
+    first_row = None if found is None else _parse_object(found[1].decode())
     if found is None or first_row is None:
         return False
     has_more_lines = found[2] is not None

@@ -3,6 +3,7 @@
 import re
 
 from fairweave.errors import InputError
+from fairweave.io.tables._charset import first_characters
 
 HEAD_SIZE = 4096
 
@@ -66,9 +67,9 @@ def refuse_binary_formats(data: bytes) -> None:
             raise InputError(f"It is {name}. {advice}")
 
 
-def refuse_text_formats(text: str) -> None:
+def refuse_text_formats(data: bytes) -> None:
     """Raise an `InputError` if the text begins as a known format that is no table of cells."""
-    head = text[:HEAD_SIZE].lstrip()
+    head = first_characters(data, HEAD_SIZE).lstrip()
     for opening, name, advice in _TEXT:
         if re.match(opening, head, re.DOTALL | re.IGNORECASE):
             raise InputError(f"It is {name}. {advice}")

@@ -9,18 +9,19 @@ from fairweave.errors import InputError
 QUOTED = '(?:"[^"]*")+'
 
 
-def standardize_quotes(text: str, separator: str) -> str:
+def standardize_quotes(data: bytes, separator: str) -> bytes:
     """Return text in which quotes only surround whole cells, and are doubled inside them.
 
-    The text must end in a line feed. A space as `separator` stands for spaces and tabs.
+    It must be UTF-8 and end in a line feed. A space as `separator` stands for spaces and tabs.
     """
     ends = r" \t\n" if separator == " " else rf"\x{ord(separator):02x}\n"
-    if '"' not in text or _is_standard(text, ends):
-        return text
-    if '\\"' in text:  # Spark, and R's write.table, put a backslash before a quote.
-        doubled = text.replace('\\"', '""')
+    if b'"' not in data or _is_standard(data, ends):
+        return data
+    if b'\\"' in data:  # Spark, and R's write.table, put a backslash before a quote.
+        doubled = data.replace(b'\\"', b'""')
         if _is_standard(doubled, ends):
             return doubled
+    text = data.decode()
 
     def rewrite(cell: re.Match[str]) -> str:
         if cell["quoted"] is not None:
@@ -33,10 +34,10 @@ def standardize_quotes(text: str, separator: str) -> str:
     padding = "" if separator == " " else " *+"
     quoted = f"(?P<quoted>{QUOTED}){padding}(?=[{ends}])"
     bare = f'(?P<bare>[^"{ends}]*+"[^{ends}]*)'
-    return re.sub(f"(?<![^{ends}]){padding}(?:{quoted}|{bare})", rewrite, text)
+    return re.sub(f"(?<![^{ends}]){padding}(?:{quoted}|{bare})", rewrite, text).encode()
 
 
-def _is_standard(text: str, ends: str) -> bool:
+def _is_standard(data: bytes, ends: str) -> bool:
     # The regular expressions of polars take linear time, and are many times as fast as Python's.
     cells = rf'\A(?:(?:{QUOTED}|[^"{ends}]*)[{ends}])*\z'
-    return bool(pl.Series([text]).str.contains(cells).item())
+    return bool(pl.Series([data]).cast(pl.String).str.contains(cells).item())

@@ -7,7 +7,7 @@ import polars as pl
 
 from fairweave.errors import InputError, Option
 from fairweave.io.tables._arff import is_arff, read_arff
-from fairweave.io.tables._charset import decode
+from fairweave.io.tables._charset import as_utf8
 from fairweave.io.tables._errors import NO_ROWS, NoRowsError, reading
 from fairweave.io.tables._frames import (
     TableLike,
@@ -99,15 +99,16 @@ def read_table(
             return _workbook_table(data, sheet, text_columns, header, decimal, notes)
         refuse_binary_formats(data)
 
-        text = decode(data, encoding, notes)
-        if is_arff(text):
-            return _typed_table(read_arff(text, notes), text_columns, notes)
-        if is_json_lines(text):
-            return _typed_table(read_json_lines(text, text_columns, notes), text_columns, notes)
+        data = as_utf8(data, encoding, notes)
+        if is_arff(data):
+            return _typed_table(read_arff(data.decode(), notes), text_columns, notes)
+        if is_json_lines(data):
+            rows = read_json_lines(data.decode(), text_columns, notes)
+            return _typed_table(rows, text_columns, notes)
         if separator is None:
-            refuse_text_formats(text)
-        grid, separator = split_cells(text, separator, notes)
-        del data, text  # Each is as large as the file.
+            refuse_text_formats(data)
+        grid, separator = split_cells(data, separator, notes)
+        del data  # It is as large as the file.
         return table_in_grid(grid, text_columns, header, decimal, separator, notes)
 
 

@@ -5,6 +5,7 @@ from itertools import islice
 
 from fairweave._inputs.wording import listed
 from fairweave.errors import InputError, Option
+from fairweave.io.tables._charset import first_characters
 
 # In order of preference: where semicolons and commas both fit, the commas are decimal.
 SEPARATORS = {
@@ -29,9 +30,9 @@ def check_separator(separator: str | None) -> None:
         raise InputError(Option("separator"), f" must be a mark such as ';', not {separator!r}.")
 
 
-def find_separator(text: str) -> str:
+def find_separator(data: bytes) -> str:
     """Return the separator. A file of one column counts as separated by commas."""
-    lines = _sample_lines(text)
+    lines = _sample_lines(data)
     candidates = [mark for mark in SEPARATORS if _is_frequent(mark, lines)]
     if not candidates or (candidates == [" "] and _are_labels(lines)):
         return ","
@@ -54,12 +55,14 @@ def find_separator(text: str) -> str:
     return marks[dialect.delimiter]
 
 
-def _sample_lines(text: str) -> list[str]:
+def _sample_lines(data: bytes) -> list[str]:
     """Return the first lines without comments, padding or the content of quoted cells."""
-    sample = text[:SAMPLE_CHARACTERS].replace("\0", "")
+    sample = first_characters(data, SAMPLE_CHARACTERS).replace("\0", "")
     if "#" in sample or "%" in sample:
         sample = re.sub(SPACED_COMMENT, "", sample)
-    lines = (line for line in QUOTED_CELL.sub("text", sample).split("\n") if line.strip())
+    if '"' in sample:
+        sample = QUOTED_CELL.sub("text", sample)
+    lines = (line[0] for line in re.finditer(".+", sample) if line[0].strip())
     first_lines = [_without_padding(line) for line in islice(lines, SAMPLE_LINES)]
     if 2 * sum("\t" in line for line in first_lines) <= len(first_lines):
         return [line.replace("\t", " ") for line in first_lines]  # Such tabs only align.
@@ -69,7 +72,7 @@ def _sample_lines(text: str) -> list[str]:
 def _without_padding(line: str) -> str:
     if " " not in line:
         return line
-    return re.sub(r" ?([\t;|,]) ?", r"\1", re.sub(" +", " ", line)).strip(" ")
+    return re.sub(r" (?=[\t;|,])|(?<=[\t;|,]) ", "", re.sub("  +", " ", line)).strip(" ")
 
 
 def _is_frequent(mark: str, lines: list[str]) -> bool:
