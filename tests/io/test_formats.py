@@ -15,7 +15,6 @@ import pytest
 import scipy.io
 
 from fairweave.errors import InputError
-from fairweave.io import read_table
 
 ROWS = [
     {"id": "007", "town": "Łódź NaN", "pay": 1.125, "born": date(2000, 1, 31)},
@@ -34,16 +33,6 @@ ARFF = """% A comment
 'New York',2,?,2
 ?,2,50,3
 """
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, **options):
-        path = tmp_path / "table"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(path, **options)
-
-    return read
 
 
 @pytest.mark.parametrize(

@@ -38,16 +38,6 @@ PEOPLE = {"name": ["Lee, Ann", 'Bo "B" Li', "Cy"], "age": [34, None, 29], "pay":
 ROWS = list(zip(*PEOPLE.values(), strict=True))
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content, **options):
-        path = tmp_path / "table.csv"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(path, **options)
-
-    return read
-
-
 @pytest.mark.parametrize("name", ["x^2", "x\u0680", "x\x01"])
 def test_a_header_that_begins_like_a_compressed_file_is_text(read, name):
     assert read(f"{name},y\n1,2\n").frame.to_dicts() == [{name: 1, "y": 2}]

@@ -144,7 +144,7 @@ def test_equal_means_have_no_contraction():
     ("change", "message"),
     [
         ({"weights": np.diag([1, 0])}, "Row 1 has no weight"),
-        ({"weights": -np.eye(2)}, "Use 0 or more"),
+        ({"weights": -np.eye(2)}, "not negative"),
         ({"X": np.ones((3, 2))}, "3 rows"),
         ({"in_group": [True, True]}, "some False"),
         ({"W": np.ones((3, 1))}, "with 2 rows"),

@@ -26,7 +26,7 @@ def test_a_cluster_without_edges_has_no_cut():
 
 @pytest.mark.parametrize("weight", [-1, np.nan, np.inf])
 def test_a_bad_weight_is_located(weight):
-    with pytest.raises(InputError, match="Row 1"):
+    with pytest.raises(InputError, match="row 1, column 0"):
         normalized_cut(np.array([[0, 1], [weight, 0]]), [0, 1])
 
 

@@ -74,6 +74,10 @@ class DistinctValues:
         integers = plain.cast(pl.Int64, strict=False)
         return plain.cast(pl.Float64, strict=False) if integers.has_nulls() else integers
 
+    def numbers_or_nulls(self, decimal: str) -> pl.Series:
+        """Return `to_numbers`, with null for each value that is no number."""
+        return self.to_numbers(decimal).set(~self.are_numbers(decimal), None)
+
 
 def plain_numbers(column: pl.Series) -> pl.Series | None:
     """Return a column as numbers if polars' own quick cast reads it beyond doubt, or else None."""

@@ -106,7 +106,7 @@ def parse_spelled(texts: pl.Series, notation: str) -> pl.Series:
     """Return each text as a number or a datetime in a `Spelling`'s notation, or else null."""
     values = DistinctValues.of(texts)
     if notation in NUMBER:
-        parsed = values.to_numbers(notation).set(~values.are_numbers(notation), None)
+        parsed = values.numbers_or_nulls(notation)
     else:
         parsed = parse_datetimes(values.texts, notation)
     return texts.replace_strict(values.texts, parsed, default=None, return_dtype=parsed.dtype)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -13,6 +13,7 @@ from fairweave.cli._help import under
 from fairweave.cli._limits import Out, limit, show_and_enforce_limits
 from fairweave.cli._list_rules import ListRuleOptions
 from fairweave.cli._network import ItemOptions, PairOptions
+from fairweave.cli._options import column
 
 _beside = under("What to hold the lists against")
 
@@ -25,16 +26,12 @@ CrossShare = Annotated[
 ]
 
 
-def _column(help: str) -> Any:
-    return Option(metavar="COL", help=help)
-
-
 @dataclass(frozen=True, kw_only=True)
 class ListOptions:
     """The options that say what the lists are, and name the other files."""
 
-    rank: Annotated[str | None, _column("The column of ranks: lower is better.")] = None
-    score: Annotated[str | None, _column("The column of scores: higher is better.")] = None
+    rank: Annotated[str | None, column("The column of ranks: lower is better.")] = None
+    score: Annotated[str | None, column("The column of scores: higher is better.")] = None
     k: Annotated[int | None, Option("--k", min=1, help="Count only the first k places.")] = None
     edges: Annotated[Path | None, _beside("The links that exist.", metavar="PAIRS")] = None
     held_out: Annotated[

@@ -9,7 +9,7 @@ from fairweave import workflows
 from fairweave.cli._columns import ColumnOptions
 from fairweave.cli._console import folder_line, progress, show
 from fairweave.cli._groups import KeepSensitive, UncertainGroupOptions
-from fairweave.cli._list_rules import Block, K, ListRuleOptions
+from fairweave.cli._list_rules import Block, K, ListRuleOptions, Out
 from fairweave.cli._network import WEIGHT_HELP, PairOptions
 from fairweave.cli._options import (
     Criterion,
@@ -22,7 +22,6 @@ from fairweave.cli._options import (
 )
 
 Edges = Annotated[Path, Argument(metavar="EDGES", help="An edge list or an adjacency matrix.")]
-Out = Annotated[Path, Option(metavar="DIR", help="The folder for the lists and the report.")]
 Strength = Annotated[
     float | None, share("How much of the gap to remove. By default 1; fairadj picks its own.")
 ]

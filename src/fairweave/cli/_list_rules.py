@@ -9,8 +9,9 @@ from typer import BadParameter, Option
 from fairweave.cli._help import under
 from fairweave.cli._options import number_or
 
-_rules = under("Rules for the lists")
+list_rule = under("Rules for the lists")
 
+Out = Annotated[Path, Option(metavar="DIR", help="The folder for the lists and the report.")]
 K = Annotated[int, Option("--k", min=1, help="The length of each list.")]
 Block = Annotated[
     Path | None, Option(metavar="PAIRS", help="A table of pairs that no list may show.")
@@ -23,26 +24,26 @@ class ListRuleOptions:
 
     cross_share: Annotated[
         list[str] | None,
-        _rules("The share of a list that is to cross groups.", metavar="SHARE|GROUP=SHARE"),
+        list_rule("The share of a list that is to cross groups.", metavar="SHARE|GROUP=SHARE"),
     ] = None
     exposure: Annotated[
         list[str] | None,
-        _rules(
+        list_rule(
             "How much each group is shown. By default proportional for people, and free for items.",
             metavar="proportional|none|GROUP=SHARE",
         ),
     ] = None
     max_shown: Annotated[
-        str | None, _rules("The most lists that may show one person or item.", metavar="N|none")
+        str | None, list_rule("The most lists that may show one person or item.", metavar="N|none")
     ] = None
     per_list: Annotated[
-        bool, _rules("Meet the share in every list, not only in each group's.", "--per-list")
+        bool, list_rule("Meet the share in every list, not only in each group's.", "--per-list")
     ] = False
     exempt_group: Annotated[
-        list[str] | None, _rules("Leave this group's pairs unrepaired.", metavar="GROUP")
+        list[str] | None, list_rule("Leave this group's pairs unrepaired.", metavar="GROUP")
     ] = None
     exempt_node: Annotated[
-        list[str] | None, _rules("Leave this node's pairs unrepaired.", metavar="ID")
+        list[str] | None, list_rule("Leave this node's pairs unrepaired.", metavar="ID")
     ] = None
 
     def keywords(self) -> dict[str, Any]:

@@ -7,13 +7,9 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from fairweave.cli._help import under
-from fairweave.cli._options import Decimal, Encoding, reading, weight_column
+from fairweave.cli._options import Decimal, Encoding, column, reading, weight_column
 
 NODES_HELP = "A table with a row for each node."
-
-
-def _column(help: str) -> Any:
-    return Option(metavar="COL", help=help)
 
 
 _items = under("Users and items, whose ids are apart")
@@ -52,8 +48,8 @@ class PairOptions:
 
     nodes: Annotated[Path | None, Option(metavar="TABLE", help=NODES_HELP)] = None
     id: Annotated[str | None, Option("--id", metavar="COL", help="The nodes' id column.")] = None
-    source: Annotated[str | None, _column("The column of each pair's first node.")] = None
-    target: Annotated[str | None, _column("The column of each pair's second node.")] = None
+    source: Annotated[str | None, column("The column of each pair's first node.")] = None
+    target: Annotated[str | None, column("The column of each pair's second node.")] = None
     sheet: Annotated[str | None, reading("The workbook's sheet of pairs.")] = None
     separator: Annotated[str | None, reading("The character between the pairs' cells.")] = None
     header: Annotated[bool | None, reading("Whether the pairs' columns have names.")] = None
@@ -70,8 +66,8 @@ class ScoreOptions(PairOptions):
     """The options of the commands that read another model's scores."""
 
     scores: Annotated[Path, Argument(metavar="SCORES", help="A table of pairs and their scores.")]
-    score: Annotated[str | None, _column("The column of scores.")] = None
-    label: Annotated[str | None, _column("The column with 1 for a real link, else 0.")] = None
+    score: Annotated[str | None, column("The column of scores.")] = None
+    label: Annotated[str | None, column("The column with 1 for a real link, else 0.")] = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -31,6 +31,11 @@ def share(help: str, **more: Any) -> Any:
     return typer.Option(min=0, max=1, help=help, **more)
 
 
+def column(help: str) -> Any:
+    """Return an option that names a column."""
+    return typer.Option(metavar="COL", help=help)
+
+
 def _not_zero(jobs: int) -> int:
     if jobs == 0:
         raise typer.BadParameter("0 threads cannot work. Give 1 or more, or -1 for one per core.")

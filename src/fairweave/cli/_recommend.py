@@ -10,7 +10,7 @@ from fairweave import workflows
 from fairweave.cli._console import folder_line, progress, show
 from fairweave.cli._groups import KeepSensitive, UncertainGroupOptions
 from fairweave.cli._help import under
-from fairweave.cli._list_rules import Block, K, ListRuleOptions
+from fairweave.cli._list_rules import Block, K, ListRuleOptions, Out, list_rule
 from fairweave.cli._network import ItemOptions
 from fairweave.cli._options import (
     Decimal,
@@ -24,25 +24,26 @@ from fairweave.cli._options import (
 )
 
 _columns = under("The columns of INTERACTIONS, found by their names if not given")
-_rules = under("Rules for the lists")
 
 Interactions = Annotated[
     Path, Argument(metavar="INTERACTIONS", help="A row for each time that a user had an item.")
 ]
-Out = Annotated[Path, Option(metavar="DIR", help="The folder for the lists and the report.")]
 Strength = Annotated[float, share("How much of each audience's gap to remove.")]
 Exposure = Annotated[
     list[str] | None,
-    _rules(
+    list_rule(
         "Each item group's share of the exposure. proportional is its share of the catalogue.",
         metavar="proportional|GROUP=SHARE",
     ),
 ]
-MaxShown = Annotated[str | None, _rules("The most lists that may show one item.", metavar="N")]
+MaxShown = Annotated[str | None, list_rule("The most lists that may show one item.", metavar="N")]
 ExemptGroup = Annotated[
-    list[str] | None, _rules("Leave the lists of this group of users as they are.", metavar="GROUP")
+    list[str] | None,
+    list_rule("Leave the lists of this group of users as they are.", metavar="GROUP"),
 ]
-ExemptNode = Annotated[list[str] | None, _rules("Leave this user's list as it is.", metavar="ID")]
+ExemptNode = Annotated[
+    list[str] | None, list_rule("Leave this user's list as it is.", metavar="ID")
+]
 Weight = Annotated[str | None, _columns("The ratings or counts.", metavar="COL|none")]
 MinWeight = Annotated[
     float | None, _columns("A lower rating means seen, but not liked.", min=0, metavar="NUMBER")

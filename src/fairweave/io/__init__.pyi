@@ -1,3 +1,4 @@
+from ._ids import check_id_is_not_sensitive as check_id_is_not_sensitive
 from ._output import FilePath as FilePath
 from ._output import check_output as check_output
 from ._output import write_output as write_output

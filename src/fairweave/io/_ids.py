@@ -1,5 +1,7 @@
 """Join two files by their ids, which are compared as text, exactly as they were typed."""
 
+from collections.abc import Iterable
+
 import polars as pl
 
 from fairweave._inputs.wording import listed
@@ -131,3 +133,9 @@ def _without_number_format(ids: pl.Series) -> pl.Series:
         .otherwise(text)
     )
     return _without_case_or_zeros(plain.to_series())
+
+
+def check_id_is_not_sensitive(id_column: str | None, sensitive: Iterable[str | None]) -> None:
+    """Refuse an id column that would put each row's group into the output."""
+    if id_column in sensitive:
+        raise InputError(f"{id_column!r} cannot be both the id and a sensitive column.")

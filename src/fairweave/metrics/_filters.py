@@ -12,7 +12,7 @@ from fairweave._inputs.options import check_options, integer, one_of
 from fairweave._inputs.points import Points, as_points
 from fairweave.errors import InputError, Option
 from fairweave.metrics._undefined import defined
-from fairweave.metrics._weights import as_square, check_weights
+from fairweave.metrics._weights import as_square, check_matrix_weights
 
 FILTERS = ("mean", "symmetric", "random_walk", "attention")
 BLOCK_CELLS = 2**22
@@ -49,7 +49,7 @@ def graph_filter(weights: Any, kind: str = "mean", X: Any = None) -> sparse.csr_
     check_options({"kind": one_of(*FILTERS)}, kind=kind)
     (X,) = align_nodes(node_labels(weights), X=X)
     matrix = as_square(weights).astype(np.float64)
-    check_weights(matrix)
+    check_matrix_weights(matrix)
     n_nodes = matrix.shape[0]
     row_lengths = np.diff(matrix.indptr)
     degrees = matrix.sum(axis=1)

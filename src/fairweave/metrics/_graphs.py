@@ -9,7 +9,7 @@ from fairweave._inputs.adjacency import align_with_graph
 from fairweave._inputs.groups import encode_groups
 from fairweave._inputs.options import check_options, number
 from fairweave.metrics._noise import without_noise
-from fairweave.metrics._weights import as_square, check_weights
+from fairweave.metrics._weights import as_square, check_matrix_weights
 
 
 def normalized_cut(graph: Any, labels: Any) -> float | None:
@@ -110,7 +110,7 @@ def _cuts_and_volumes(graph: Any, labels: Any) -> tuple[np.ndarray, np.ndarray]:
     graph, labels = align_with_graph(graph, labels=labels)
     graph = as_square(graph)
     clustered = without_noise(labels, n_rows=graph.shape[0])
-    check_weights(graph)
+    check_matrix_weights(graph)
     graph = clustered.subgraph_of(graph)
     clusters = clustered.clusters
     cut = np.zeros(len(clusters.names))

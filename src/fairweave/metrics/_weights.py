@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fairweave._inputs.adjacency import as_weight_matrix
+from fairweave._inputs.adjacency import as_weight_matrix, check_weights
 from fairweave.errors import InputError
 
 
@@ -17,10 +17,9 @@ def as_square(graph: Any) -> sparse.csr_array:
     return graph
 
 
-def check_weights(graph: sparse.csr_array) -> None:
+def check_matrix_weights(graph: sparse.csr_array) -> None:
     """Refuse weights that are negative or not finite."""
     weights = graph.data
     if weights.size and not 0 <= weights.min() <= weights.max() < np.inf:
-        first = np.argmin(np.isfinite(weights) & (weights >= 0))
-        row = np.searchsorted(graph.indptr, first, side="right") - 1
-        raise InputError(f"Row {row} of the graph has the weight {weights[first]}. Use 0 or more.")
+        entries = graph.tocoo()
+        check_weights(np.column_stack(entries.coords), entries.data)

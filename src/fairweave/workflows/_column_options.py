@@ -8,7 +8,7 @@ from fairweave._inputs.columns import spell
 from fairweave.errors import Option, OptionError
 from fairweave.io.tables import Table
 from fairweave.preprocessing import TableEncoder
-from fairweave.workflows._options import Names, as_list, as_texts
+from fairweave.workflows._options import Names, as_list, as_texts, check_by_column
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,7 @@ class ColumnOptions:
     robust: bool = True
 
     def __post_init__(self) -> None:
-        for name in ("ordered", "column_weight"):
-            if not isinstance(getattr(self, name), Mapping | None):
-                raise OptionError(Option(name), " takes a dict with a key for each column.")
+        check_by_column(ordered=self.ordered, column_weight=self.column_weight)
 
     def declared_columns(self, table: Table) -> dict[str, list[str]]:
         """Return, by option, the columns of which it says something."""

@@ -21,8 +21,8 @@ from fairweave._inputs.row_counters import are_distinct_integers
 from fairweave._inputs.wording import fold
 from fairweave.cluster import draw_sample, sample_size
 from fairweave.errors import InputError, Option, OptionError
-from fairweave.io import FilePath
-from fairweave.io.points import PointSource, RuleColumns, TablePoints, check_id_is_not_sensitive
+from fairweave.io import FilePath, check_id_is_not_sensitive
+from fairweave.io.points import PointSource, RuleColumns, TablePoints
 from fairweave.io.tables import (
     ChunkedTable,
     Grouping,

@@ -107,3 +107,14 @@ def too_few(coverage: Coverage, unit: str, min_coverage: float) -> str | None:
         f"It covers {coverage.n_covered:,} of the {coverage.n_total:,} {unit}, "
         f"under {100 * min_coverage:g}%."
     )
+
+
+def too_blurred(gap: float, reliability: float, limit: float, n_ends: int = 1) -> str | None:
+    """Object if a gap keeps to its limit only as uncertain groups shrink it, once for each end."""
+    true_gap = gap / reliability**n_ends
+    if true_gap <= limit:
+        return None
+    return (
+        f"The probabilities have a reliability of {reliability:.2f}, "
+        f"so the true gap may be {true_gap:.3g}."
+    )

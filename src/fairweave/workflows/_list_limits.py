@@ -16,13 +16,12 @@ from fairweave.audit import (
     ListComparison,
     RecommendationAudit,
 )
-from fairweave.workflows._limits import MIN_COVERAGE, Limit, too_few
+from fairweave.workflows._limits import MIN_COVERAGE, Limit, too_blurred, too_few
 
 # The gaps that depend on the groups of both ends of a pair.
 _CROSS_GAPS = ("cross_gap", "parity_gap")
-MIN_PAIR_COVERAGE = (
-    0.5  # For those. Where a fifth of the people are unknown, they cover about 0.64.
-)
+# For those. Where a fifth of the people are unknown, they cover about 0.64.
+MIN_PAIR_COVERAGE = 0.5
 
 
 class _Measured(NamedTuple):
@@ -112,13 +111,7 @@ def _objection_to_gap(
             f"The probabilities explain under {MIN_RELIABILITY:.0%} of the variation in the "
             "group, so any lists would look even."
         )
-    n_uncertain_ends = 2 if measure in _CROSS_GAPS else 1
-    if (true_gap := gap / audit.reliability**n_uncertain_ends) > limit:
-        return (
-            f"The probabilities have a reliability of {audit.reliability:.2f}, "
-            f"so the true gap may be {true_gap:.3g}."
-        )
-    return None
+    return too_blurred(gap, audit.reliability, limit, n_ends=2 if measure in _CROSS_GAPS else 1)
 
 
 def _recall_losses(findings: ListComparison) -> Iterator[_Measured]:

@@ -70,9 +70,7 @@ class GroupOptions:
     unknown: Mapping[str, Any] | None = None
 
     def __post_init__(self) -> None:
-        for name, by_column in vars(self).items():
-            if not isinstance(by_column, Mapping | None):
-                raise OptionError(Option(name), " takes a dict with a key for each column.")
+        check_by_column(**vars(self))
 
     def grouping(self) -> Grouping:
         """Return these options as the readers take them."""
@@ -135,3 +133,10 @@ def as_list(one_or_several: Any) -> list[Any]:
     """Return one value, or several, as a list."""
     is_one = isinstance(one_or_several, str) or not hasattr(one_or_several, "__iter__")
     return [one_or_several] if is_one else list(one_or_several)
+
+
+def check_by_column(**options: Any) -> None:
+    """Refuse any of these options that is given, and is not a dict by column."""
+    for name, by_column in options.items():
+        if not isinstance(by_column, Mapping | None):
+            raise OptionError(Option(name), " takes a dict with a key for each column.")

@@ -18,7 +18,7 @@ from fairweave.audit import (
     LinkAudit,
 )
 from fairweave.io.networks import ScoreFile
-from fairweave.workflows._limits import Limit, too_few
+from fairweave.workflows._limits import Limit, too_blurred, too_few
 from fairweave.workflows._list_files import MIN_LISTS
 
 # The least cross-group share of the audited pairs, relative to that of all pairs. A sample that
@@ -132,12 +132,7 @@ def _too_uncertain(gap: Estimate, limit: float) -> str | None:
             "The probabilities hardly tell same-group from cross-group pairs: their reliability "
             f"is {gap.reliability:.3f}, under {MIN_RELIABILITY}."
         )
-    if (true_gap := gap.value / gap.reliability) > limit:
-        return (
-            f"The probabilities have a reliability of {gap.reliability:.2f}, "
-            f"so the true gap may be {true_gap:.3g}."
-        )
-    return None
+    return too_blurred(gap.value, gap.reliability, limit)
 
 
 def _too_segregated(audit: LinkAudit, list_length: int | None) -> str | None:

@@ -16,11 +16,11 @@ import numpy as np
 from scipy import sparse
 
 from fairweave.audit._findings import MIN_ROWS
+from fairweave.audit.links._criteria import N_CALIBRATION_BINS
 
 N_DRAWS = 100
 N_FOLDS = 4096  # Of users, who share their multipliers.
 N_THRESHOLDS = 20
-N_CALIBRATION_BINS = 10
 MIN_USERS = 2  # On each side of a cell. One user shows no variance.
 _MOST_VALUES = 2**20  # In one chunk's array of cells by bins by draws.
 

@@ -12,6 +12,7 @@ from fairweave.errors import InputError, Option
 from fairweave.io._ids import (
     ID_NAMES,
     MIN_MATCH_SHARE,
+    check_id_is_not_sensitive,
     check_ids,
     differ_by_spelling,
     join_ids,
@@ -136,7 +137,7 @@ class NodeTable:
         column = self._find_id_column(graph_ids, table)
         notes.append(f"Joined the {self.noun} table by its column {column!r}.")
         nodes = self._extend(Nodes(table.text(column), table, column), graph_ids, notes)
-        _check_not_sensitive(column, table, self.sensitive)
+        check_id_is_not_sensitive(column, map(table.column, self.sensitive))
         return nodes
 
     def _extend(self, known: Nodes, graph_ids: pl.Series, notes: list[str]) -> Nodes:
@@ -199,16 +200,11 @@ class NodeTable:
             usual_column = table.named_like(ID_NAMES) or table.row_labels
             column = table.column(self.id) if self.id else usual_column
             if column is not None:
-                _check_not_sensitive(column, table, self.sensitive)
+                check_id_is_not_sensitive(column, map(table.column, self.sensitive))
                 check_ids(table.text(column), "node table")
                 return Nodes(table.text(column), table, column)
         notes.append("Nodes are numbered from 0.")
         return Nodes(pl.int_range(n_nodes, eager=True).cast(pl.String), table)
-
-
-def _check_not_sensitive(id_column: str, table: Table, sensitive: Sequence[str]) -> None:
-    if id_column in map(table.column, sensitive):
-        raise InputError(f"{id_column!r} cannot be both the id and a sensitive column.")
 
 
 def _with_empty_rows(table: Table, n_rows: int) -> Table:

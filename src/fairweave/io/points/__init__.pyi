@@ -9,4 +9,3 @@ from ._schema import saved_grouping as saved_grouping
 from ._steps import Steps as Steps
 from ._steps import as_fitted as as_fitted
 from ._table_points import TablePoints as TablePoints
-from ._table_points import check_id_is_not_sensitive as check_id_is_not_sensitive

@@ -15,11 +15,12 @@ from fairweave._inputs.numbers import NUMBER
 from fairweave._inputs.points import as_points, transformed
 from fairweave._inputs.wording import counted, fold, fold_label, listed
 from fairweave.errors import InputError, Option, OptionError
+from fairweave.io._ids import check_id_is_not_sensitive
 from fairweave.io._output import FilePath
 from fairweave.io.points._rule_columns import RuleColumns
 from fairweave.io.points._schema import TableSchema
 from fairweave.io.points._steps import SavedModel, Steps
-from fairweave.io.points._table_points import TablePoints, check_id_is_not_sensitive
+from fairweave.io.points._table_points import TablePoints
 from fairweave.io.tables import (
     ChunkedTable,
     Grouping,

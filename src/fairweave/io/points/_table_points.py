@@ -1,6 +1,6 @@
 """The rows of a table as points, with their groups and ids."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 
 from fairweave._inputs.groups import Groups
-from fairweave.errors import InputError
 from fairweave.io.points._rule_columns import RuleValues
 from fairweave.io.tables import Table
 
@@ -75,9 +74,3 @@ class TablePoints:
     def sensitive_columns(self) -> list[pl.Series]:
         """Return the sensitive columns as they were typed."""
         return [self.table.text(name) for name in self.group_columns]
-
-
-def check_id_is_not_sensitive(id_column: str | None, sensitive: Sequence[str]) -> None:
-    """Refuse an id column that would put each row's group into the output."""
-    if id_column in sensitive:
-        raise InputError(f"{id_column!r} cannot be both the id and a sensitive column.")

@@ -53,8 +53,7 @@ def as_kind(
     texts = column.cast(pl.String)
     values = DistinctValues.of(texts)
     if kind == "number":
-        mark = values.best_decimal_mark(decimal or ".")
-        parsed = values.to_numbers(mark).set(~values.are_numbers(mark), None)
+        parsed = values.numbers_or_nulls(values.best_decimal_mark(decimal or "."))
         wanted = "numbers"
     else:
         parsed = parse_datetimes(values.texts, kind)

@@ -30,7 +30,7 @@ from fairweave.links.repair._sample import Population, Sample, stratified_sample
 from fairweave.links.repair._saved_state import SAVED_STATE
 from fairweave.links.repair._stages import Stage, fit_stages
 
-REPAIR_RULES = {
+_RULES = {
     "criterion": one_of("independence", "separation", "sufficiency"),
     "strength": number(0, 1),
 }
@@ -287,7 +287,7 @@ class ScoreRepair(BaseEstimator):
         return [typings[position] for position in _positions(self.attributes_, groups)]
 
     def _check(self, sample: Sample) -> None:
-        check_options(REPAIR_RULES, **self.get_params())
+        check_options(_RULES, **self.get_params())
         if missing := missing_for_repair(sample.types, sample.is_link, self.criterion):
             raise InputError(f"A repair for {self.criterion} needs {missing}.")
 
@@ -311,7 +311,7 @@ class ScoreRepair(BaseEstimator):
         self.merges_spellings_ = True
 
     def _fit_items(self, sample: ScoredBlock, groups: Groups, items: Items) -> Self:
-        check_options(REPAIR_RULES, **self.get_params())
+        check_options(_RULES, **self.get_params())
         repair = ItemRepair.fit(sample, groups, items, self.criterion)
         self._start_fit()
         self.attributes_ = tuple(attribute.name for attribute in groups.attributes)
