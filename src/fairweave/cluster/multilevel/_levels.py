@@ -6,12 +6,25 @@ import numpy as np
 from scipy import sparse
 
 from fairweave._compute.graphs import degrees, is_unweighted
-from fairweave._compute.kernels import kernel, unsigned
-from fairweave._compute.simd import prefetch
+from fairweave._compute.kernels import hot_kernel, kernel, unsigned
+from fairweave._compute.simd import LANES, prefetch
 from fairweave.cluster.balance._constraints import Constraints, Csr, Units
 
 _LEAST_WEIGHT = 1e-4  # A row of weight 0 still goes with its neighbors.
-_PREFETCH_DISTANCE = 8  # rows
+_LONGEST_RUN = 256  # nodes that are visited in a row
+_ROWS_AHEAD = 8  # How far ahead memory is prefetched.
+_ENTRIES_AHEAD = 48
+_TINY = np.float32(1e-30)  # Added to a weight, so that a sum of 0 means that there is none.
+
+# A set of nodes that is being merged. One record is one access to memory, where arrays take four.
+_SET = np.dtype(
+    [
+        ("link", np.float32),  # The weight between it and the node that is choosing.
+        ("volume", np.float32),
+        ("size", np.int32),
+        ("label", np.int32),
+    ]
+)
 
 
 class Level(NamedTuple):
@@ -33,20 +46,22 @@ def finest_level(graph: sparse.csr_array, constraints: Constraints) -> Level:
         # A row of weight w counts as w copies, each with all of its edges.
         scaling = sparse.diags_array(np.maximum(constraints.row_weights, _LEAST_WEIGHT))
         graph = sparse.csr_array(scaling @ graph @ scaling)
-    if not is_unweighted(graph):  # Sums of extreme weights could overflow.
-        graph = sparse.csr_array(
-            (graph.data / graph.data.max(), graph.indices, graph.indptr), graph.shape
-        )
-    mean_weight = graph.data.mean()
-    weights = np.empty(graph.nnz, np.float32)
-    np.divide(graph.data, mean_weight, out=weights, casting="same_kind")
+    if is_unweighted(graph):
+        weights = np.ones(graph.nnz, np.float32)
+        volumes = degrees(graph)
+    else:
+        scale = 1 / max(graph.data.max(), 1e-300)  # Sums of extreme weights could overflow.
+        volumes = graph @ np.full(graph.shape[0], scale)
+        mean_weight = volumes.sum() / graph.nnz
+        volumes /= mean_weight
+        weights = np.empty(graph.nnz, np.float32)
+        np.divide(graph.data, mean_weight / scale, out=weights, casting="same_kind")
     indices = graph.indices.astype(np.int32, copy=False).view(np.uint32)
     edges = Csr(graph.indptr.astype(np.int64), indices, weights)
-    volumes = degrees(graph) / mean_weight
     if constraints.unit_of_row is not None:
         parents = constraints.unit_of_row.astype(np.int32)
-        by_unit = np.argsort(parents, kind="stable")
-        edges = _contracted(edges, parents, by_unit, parents, len(constraints), drop_diagonal=True)
+        by_unit = _rows_by_set(parents, len(constraints))
+        edges = _contracted(edges, by_unit, parents, len(constraints), drop_diagonal=True)
         volumes = np.bincount(parents, volumes)
     return Level(edges, constraints.units, volumes)
 
@@ -58,51 +73,63 @@ def coarsen(
     n_nodes = len(labels)
     parents = np.arange(n_nodes, dtype=np.int32)
     order = visiting_order(n_nodes, rng)
-    n_sets = _merge_nodes(level, labels, order, resolution / level.volumes.sum(), size_max, parents)
-    by_set = np.argsort(parents.astype(np.min_scalar_type(n_sets)), kind="stable")
+    sets = np.zeros(n_nodes, _SET)
+    sets["volume"] = level.volumes
+    sets["size"] = level.sizes
+    sets["label"] = labels
+    expected = resolution / level.volumes.sum()
+    n_sets = _merge_nodes(level.edges, sets, order, expected, size_max, parents)
+    by_set = _rows_by_set(parents, n_sets)
     members = level.units.members
     n_columns = int(members.indices.max()) + 1
     same_columns = np.arange(n_columns, dtype=np.int32)
     no_keys = Csr(np.zeros(n_sets + 1, np.int64), np.empty(0, np.uint32), np.empty(0, np.float32))
     units = Units(
-        members=_contracted(members, parents, by_set, same_columns, n_columns),
+        members=_contracted(members, by_set, same_columns, n_columns),
         keys=no_keys,
         masses=np.bincount(parents, level.units.masses),
         sizes=np.bincount(parents, level.sizes),
     )
-    edges = _contracted(level.edges, parents, by_set, parents, n_sets, drop_diagonal=True)
+    edges = _contracted(level.edges, by_set, parents, n_sets, drop_diagonal=True)
     coarse = Level(edges, units, np.bincount(parents, level.volumes))
     return coarse, parents
 
 
 def visiting_order(n_nodes: int, rng: np.random.Generator) -> np.ndarray:
-    """Return the nodes in short runs of random order, which is kind to the cache."""
-    length = 1 + min(n_nodes // 2048, 15)
+    """Return the nodes in runs of consecutive ones, shuffled. Runs are kind to the cache."""
+    length = min(1 + n_nodes // 2048, _LONGEST_RUN)
     starts = rng.permutation(np.arange(0, n_nodes, length, dtype=np.uint32))
     order = (starts[:, None] + np.arange(length, dtype=np.uint32)).ravel()
     return order[order < n_nodes]
 
 
+def _rows_by_set(parents: np.ndarray, n_sets: int) -> sparse.csr_array:
+    """Return the matrix whose row s lists the nodes with the parent s. It is a counting sort."""
+    n_nodes = len(parents)
+    arrays = np.ones(n_nodes, bool), parents, np.arange(n_nodes + 1, dtype=np.int32)
+    return sparse.csc_array(arrays, (n_sets, n_nodes)).tocsr()
+
+
 def _contracted(
     matrix: Csr,
-    parents: np.ndarray,
-    by_set: np.ndarray,
+    sets: sparse.csr_array,
     new_columns: np.ndarray,
     n_columns: int,
     drop_diagonal: bool = False,
 ) -> Csr:
-    """Add up the rows that share a parent, and the columns that share a new number."""
-    n_rows = int(parents[by_set[-1]]) + 1
+    """Add up the rows of each of the `sets`, and the columns that share a new number."""
+    n_rows = sets.shape[0]
     room = min(len(matrix.data), n_rows * n_columns) + 1
     out = Csr(np.zeros(n_rows + 1, np.int64), np.empty(room, np.uint32), np.empty(room, np.float32))
-    _add_up(matrix, parents, by_set, new_columns, drop_diagonal, np.zeros(n_columns), out)
+    sums = np.zeros(n_columns)
+    _add_up(matrix, sets.indptr, sets.indices, new_columns, drop_diagonal, sums, out)
     return Csr(out.indptr, out.indices[: out.indptr[-1]], out.data[: out.indptr[-1]])
 
 
 @kernel
 def _merge_nodes(
-    level: Level,
-    labels: np.ndarray,
+    edges: Csr,
+    sets: np.ndarray,
     order: np.ndarray,
     expected: float,
     size_max: float,
@@ -110,79 +137,88 @@ def _merge_nodes(
 ) -> int:
     """Let each node that is still alone join the set that raises modularity most, as Leiden does.
 
-    `expected` times two volumes is the weight that chance would put between them. Returns the
-    number of sets, and numbers them from 0 in `parents`.
+    `sets` starts with a `_SET` for each node. `expected` times two volumes is the weight that
+    chance would put between them. Returns the number of sets, and numbers them from 0 in `parents`.
     """
-    indptr, indices, weights = level.edges
-    own_sizes = level.units.sizes
-    volumes, sizes = level.volumes.copy(), own_sizes.copy()
-    links = np.zeros(len(parents), np.float32)
+    indptr, indices, weights = edges
+    last_entry = unsigned(len(indices) - 1)
+    is_alone = np.ones(len(parents), np.bool_)
     touched = np.empty(len(parents) + 1, np.uint32)
     for node in order:
-        if sizes[node] != own_sizes[node]:
+        if not is_alone[node]:
             continue
         n_touched = unsigned(0)
         for entry in range(unsigned(indptr[node]), unsigned(indptr[node + 1])):
+            prefetch(parents, indices[min(entry + unsigned(_ENTRIES_AHEAD), last_entry)])
             other = unsigned(parents[indices[entry]])
             touched[n_touched] = other
-            n_touched += unsigned(links[other] == 0)
-            links[other] += weights[entry] + np.float32(1e-30)
+            n_touched += unsigned(sets[other].link == 0)
+            sets[other].link += weights[entry] + _TINY
+        own = sets[node]
+        expected_per_volume = np.float32(expected * own.volume)
         best = unsigned(node)
-        best_gain = 0.0
+        best_gain = np.float32(0)
         for at in range(n_touched):
             other = unsigned(touched[at])
-            gain = links[other] - expected * volumes[node] * volumes[other]
-            links[other] = 0
-            if gain <= best_gain or labels[other] != labels[node]:
+            target = sets[other]
+            gain = target.link - expected_per_volume * target.volume
+            target.link = 0
+            if gain <= best_gain or target.label != own.label:
                 continue
-            if sizes[other] + sizes[node] <= size_max:
+            if target.size + own.size <= size_max:
                 best = other
                 best_gain = gain
         if best != node:
             parents[node] = best
-            volumes[best] += volumes[node]
-            sizes[best] += sizes[node]
-            sizes[node] = 0
+            is_alone[best] = False
+            sets[best].volume += own.volume
+            sets[best].size += own.size
     n_sets = 0
     for node in range(len(parents)):
         touched[node] = n_sets
-        n_sets += sizes[node] > 0
+        n_sets += parents[node] == node
     for node in range(len(parents)):
         parents[node] = touched[parents[node]]
     return n_sets
 
 
-@kernel
+@hot_kernel
 def _add_up(
     matrix: Csr,
-    parents: np.ndarray,
-    by_set: np.ndarray,
+    bounds: np.ndarray,
+    rows: np.ndarray,
     new_columns: np.ndarray,
     drop_diagonal: bool,
     sums: np.ndarray,
     out: Csr,
 ) -> None:
-    """The loop of `_contracted`. `sums` is zeros, and a zero marks a column not yet met."""
+    """The loop of `_contracted`. Set s has ``rows[bounds[s] : bounds[s + 1]]``.
+
+    `sums` is zeros, and a zero marks a column not yet met.
+    """
     indptr, indices, data = matrix
     out_indptr, out_indices, out_data = out
+    last_place = len(rows) - 1
     size = unsigned(0)
-    for place, row in enumerate(by_set):
-        # The rows come in no order, so each would otherwise wait for memory.
-        later = indptr[by_set[min(place + _PREFETCH_DISTANCE, len(by_set) - 1)]]
-        prefetch(indices, later)
-        prefetch(data, later)
-        parent = parents[row]
+    for parent in range(len(bounds) - 1):
         if drop_diagonal:
             sums[parent] = 1  # It then never counts as new.
-        for entry in range(unsigned(indptr[row]), unsigned(indptr[row + 1])):
-            column = unsigned(new_columns[indices[entry]])
-            out_indices[size] = column
-            size += unsigned(sums[column] == 0)
-            sums[column] += data[entry] + 1e-300
-        if place + 1 == len(by_set) or parents[by_set[place + 1]] != parent:
-            for entry in range(unsigned(out_indptr[parent]), size):
-                out_data[entry] = sums[out_indices[entry]]
-                sums[out_indices[entry]] = 0
-            if drop_diagonal:
-                sums[parent] = 0
-            out_indptr[parent + 1] = size
+        for place in range(bounds[parent], bounds[parent + 1]):
+            # The rows come in no order, so each would otherwise wait for memory, twice.
+            prefetch(indptr, rows[min(place + 2 * _ROWS_AHEAD, last_place)])
+            later = rows[min(place + _ROWS_AHEAD, last_place)]
+            for entry in (indptr[later], indptr[later] + LANES, indptr[later + 1]):
+                prefetch(indices, entry)
+                prefetch(data, entry)
+            row = rows[place]
+            for entry in range(unsigned(indptr[row]), unsigned(indptr[row + 1])):
+                column = unsigned(new_columns[indices[entry]])
+                out_indices[size] = column
+                size += unsigned(sums[column] == 0)
+                sums[column] += data[entry] + _TINY
+        for entry in range(unsigned(out_indptr[parent]), size):
+            out_data[entry] = sums[out_indices[entry]]
+            sums[out_indices[entry]] = 0
+        if drop_diagonal:
+            sums[parent] = 0
+        out_indptr[parent + 1] = size
