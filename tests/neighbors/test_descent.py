@@ -12,6 +12,7 @@ from fairweave.metrics import fair_neighborhood_share
 from fairweave.neighbors import ExactSearch, Space
 from fairweave.neighbors.nndescent import descent_cost
 from fairweave.neighbors.nndescent._nearest_centres import nearest_centres
+from fairweave.neighbors.nndescent._projection import sufficient_axes
 
 
 def both(X, k, groups, **options):
@@ -110,3 +111,16 @@ def test_iterations_find_what_the_cells_miss(n_groups, n_columns, apart):
     X = rng.normal(size=(4500, n_columns)) + apart * rng.normal(size=(6, n_columns))[groups]
     exact, found = both(X, 15, groups)
     assert (exact * found).sum() / exact.nnz > 0.95
+
+
+@pytest.mark.parametrize(("decay", "is_projected"), [(1, True), (0, False)])
+def test_wide_points_start_on_their_main_axes_if_few_suffice(decay, is_projected):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4500, 200)) / np.arange(1, 201) ** decay
+    groups = X[:, 0] + rng.normal(size=4500) > 0
+    distances = cdist(X[:100], X[100:])
+    axes = sufficient_axes(Space(X, "euclidean"), np.arange(100), 100 + distances.argmin(axis=1))
+    assert (axes is not None) == is_projected
+    exact, found = both(X, 10, groups, mode="distance")
+    assert (exact * found).nnz / exact.nnz > 0.95
+    assert fair_neighborhood_share(found, sensitive_features=groups) == 1

@@ -208,3 +208,16 @@ def test_a_value_that_leaves_no_precision_is_refused():
     X[3, 1] = np.finfo(float).max
     with pytest.raises(InputError, match="no precision"):
         fair_kneighbors_graph(X, 5, sensitive_features=groups)
+
+
+@pytest.mark.parametrize("factor", [1e-30, 1, 1e30])
+def test_float32_points_are_ranked_in_float64_and_left_unchanged(factor):
+    X, groups = biased(300, 40)
+    X = (X.round(1) * factor).astype(np.float32)  # Many distances differ only in their last bits.
+    given = X.copy()
+    single, double = (
+        fair_kneighbors_graph(points, 9, sensitive_features=groups, mode="distance")
+        for points in (X, X.astype(float))
+    )
+    assert np.allclose(single.data, double.data, rtol=1e-12, atol=0)
+    assert np.array_equal(X, given)

@@ -1,5 +1,6 @@
 """The squared Euclidean distance between two rows, dense or sparse, for use in kernels."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ from numba import types
 from numba.extending import overload
 from scipy import sparse
 
-from fairweave._compute.kernels import kernel, signed
+from fairweave._compute.kernels import kernel, signed, step
 from fairweave._inputs.points import Points
 
 
@@ -37,7 +38,7 @@ def squared_distance(points: Any, i: int, j: int) -> float:
 def _between_dense_rows(points: Any, i: int, j: int) -> float:
     result = 0.0
     for column in range(points.shape[1]):
-        result += (points[i, column] - points[j, column]) ** 2
+        result += (np.float64(points[i, column]) - np.float64(points[j, column])) ** 2
     return result
 
 
@@ -60,6 +61,16 @@ def _between_sparse_rows(points: Any, i: int, j: int) -> float:
 @overload(squared_distance, jit_options={"fastmath": {"reassoc"}})
 def _choose_distance(points: Any, i: int, j: int) -> Any:
     return _between_dense_rows if isinstance(points, types.Array) else _between_sparse_rows
+
+
+@partial(step, fastmath={"reassoc", "contract"}, _nrt=False)
+def rough_squared_distance(points: np.ndarray, i: int, j: int) -> float:
+    """As `squared_distance` for dense rows, but in their own precision, which is quicker."""
+    result = points.dtype.type(0)
+    for column in range(points.shape[1]):
+        difference = points[i, column] - points[j, column]
+        result += difference * difference
+    return result
 
 
 @kernel

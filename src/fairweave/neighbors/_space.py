@@ -21,7 +21,9 @@ _MIN_DENSITY = 0.02
 _MAX_DENSE_CELLS = 2**27
 _ALWAYS_DENSE_COLUMNS = 32
 
-# The largest coordinate becomes about 2**40, far from both ends of float32 once squared.
+# The largest coordinate becomes about 2**40, far from both ends of float32 once squared. If it is
+# from 2**-4 to that already, the points are left as they are, which spares a copy.
+_SMALLEST_EXPONENT = -4
 _LARGEST_EXPONENT = 40
 _MAX_SCALE_EXPONENT = 1000  # The factor itself must fit in float64.
 _MAX_VALUE_RATIO = 1e120  # The square of a value this much below the largest nears underflow.
@@ -45,8 +47,8 @@ class Space:
 
     Attributes
     ----------
-    exact : ndarray or CSR array of float64
-        The points, times `scale`.
+    exact : ndarray or CSR array
+        The points, times `scale`. It may be `X` itself, and float32 only then.
     scale : float
         A power of two, so that scaling loses nothing.
     rough : ndarray or CSR array
@@ -61,7 +63,7 @@ class Space:
         if sparse.issparse(X) and _is_quicker_dense(X):
             X = X.toarray()
         if metric == "cosine":
-            X = _on_unit_sphere(X)
+            X = _on_unit_sphere(X.astype(np.float64, copy=False))
         self.metric = metric
         self.is_sparse = sparse.issparse(X)
         self.scale = _choose_scale(X)
@@ -76,16 +78,18 @@ class Space:
 
     def _place_dense(self, X: np.ndarray) -> None:
         """Set `exact`, `rough` and `squared_norms`, in blocks that stay in the cache."""
-        centre = np.median(_evenly_spaced(X, _CENTRE_ROWS) * self.scale, axis=0)
-        sample = _evenly_spaced(X, _SAMPLE_ROWS) * self.scale - centre
+        if self.scale != 1:
+            X = np.multiply(X, self.scale, dtype=np.float64)
+        self.exact = exact = np.require(X, requirements=["C", "ALIGNED", "WRITEABLE"])
+        centre = np.median(_evenly_spaced(exact, _CENTRE_ROWS), axis=0)
+        sample = _evenly_spaced(exact, _SAMPLE_ROWS).astype(np.float64) - centre
         dtype = np.float64 if _is_too_fine_for_float32(sample) else np.float32
-        self.exact = np.empty(X.shape)
+        centre = centre.astype(np.result_type(exact, dtype))
         self.rough = np.empty(X.shape, dtype)
         self.squared_norms = np.empty(len(X), dtype)
 
         def place(start: int, stop: int) -> None:
-            exact = np.multiply(X[start:stop], self.scale, out=self.exact[start:stop])
-            rough = np.subtract(exact, centre, out=self.rough[start:stop])
+            rough = np.subtract(exact[start:stop], centre, out=self.rough[start:stop])
             self.squared_norms[start:stop] = _squared_norms(rough)
 
         in_blocks(place, len(X), 1 + _CELLS_PER_BLOCK // X.shape[1])
@@ -166,10 +170,27 @@ class Space:
         """The points on at most 32 main axes: enough to put near ones together."""
         if self.rough.shape[1] <= _SKETCH_COLUMNS:
             return self.rough
-        sample = _evenly_spaced(self.rough, _SAMPLE_ROWS) * 2.0**-_LARGEST_EXPONENT
-        n_axes = min(_SKETCH_COLUMNS, sample.shape[0])
-        axes = randomized_range_finder(sample.T, size=n_axes, n_iter=1, random_state=0)
-        return np.ascontiguousarray(self.rough @ axes)
+        return self.projected(self.main_axes(_SKETCH_COLUMNS))
+
+    def main_axes(self, n_axes: int) -> np.ndarray:
+        """Return up to `n_axes` orthonormal columns, roughly by falling variance along them."""
+        sample = _evenly_spaced(self.rough, _SAMPLE_ROWS)
+        _, exponent = np.frexp(abs(sample).max())
+        sample = sample * 2.0 ** -max(int(exponent), -_LARGEST_EXPONENT)  # It will be cubed.
+        n_axes = min(n_axes, sample.shape[0])
+        return randomized_range_finder(sample.T, size=n_axes, n_iter=1, random_state=0)
+
+    def projected(self, axes: np.ndarray) -> np.ndarray:
+        """Return ``rough @ axes``."""
+        if self.is_sparse:
+            return np.ascontiguousarray(self.rough @ axes)
+        out = np.empty((len(self), axes.shape[1]), self.rough.dtype)
+
+        def project(start: int, stop: int) -> None:
+            np.matmul(self.rough[start:stop], axes, out=out[start:stop])
+
+        in_blocks(project, len(self), _ROWS_PER_BLOCK)
+        return out
 
     @cached_property
     def _row_hashes(self) -> np.ndarray:
@@ -210,7 +231,7 @@ def _is_quicker_dense(X: sparse.csr_array) -> bool:
 
 def _choose_scale(X: Points) -> float:
     """Return the power of two to multiply by. Refuse a value that dwarfs most of the others."""
-    largest = max(X.max(), -X.min())
+    largest = np.float64(max(X.max(), -X.min()))
     magnitudes = abs(X.data if sparse.issparse(X) else _evenly_spaced(X, _SAMPLE_ROWS))
     n_comparable = np.count_nonzero(magnitudes >= largest / _MAX_VALUE_RATIO)
     if 2 * n_comparable < np.count_nonzero(magnitudes):
@@ -218,6 +239,8 @@ def _choose_scale(X: Points) -> float:
             f"A feature holds {largest:.3g}, which leaves other distances no precision."
         )
     _, exponent = np.frexp(largest)
+    if _SMALLEST_EXPONENT < exponent <= _LARGEST_EXPONENT:
+        return 1.0
     return 2.0 ** min(_LARGEST_EXPONENT - int(exponent), _MAX_SCALE_EXPONENT)
 
 

@@ -12,9 +12,11 @@ from fairweave._compute.arithmetic import ceil_div, round_up
 from fairweave._compute.kernels import hot_step, kernel
 from fairweave._compute.quickselect import partition
 from fairweave._compute.simd import LANES, aligned_zeros
+from fairweave._compute.threads import in_blocks
 
 LEAF_SIZE = 2 * LANES
 
+_CELLS_PER_BLOCK = 2**17
 _MAX_STACK_HEIGHT = 64
 _VARIANCE_SAMPLE = 64  # rows
 
@@ -46,12 +48,19 @@ def build_tree(points: np.ndarray, rows: np.ndarray) -> Tree:
     leaf_rows = np.resize(rows, (n_leaves, LEAF_SIZE))
     leaf_rows[-1, n_in_last_leaf:] = rows[-1]  # This padding leaves the last box as it is.
 
-    members = points[leaf_rows.T]  # (LEAF_SIZE, leaf, column)
     leaf_points = aligned_zeros((n_leaves, n_columns, LEAF_SIZE), points.dtype)
-    leaf_points[:] = members.transpose(1, 2, 0)
+    low, high = np.empty((2, n_leaves, n_columns), points.dtype)
+
+    def fill_leaves(start: int, stop: int) -> None:
+        members = points[leaf_rows[start:stop].T]  # (LEAF_SIZE, leaf, column)
+        leaf_points[start:stop] = members.transpose(1, 2, 0)
+        low[start:stop] = members.min(axis=0)
+        high[start:stop] = members.max(axis=0)
+
+    in_blocks(fill_leaves, n_leaves, 1 + _CELLS_PER_BLOCK // (LEAF_SIZE * n_columns))
     leaf_points[-1, :, n_in_last_leaf:] = np.nan
 
-    levels = _box_levels(members.min(axis=0), members.max(axis=0))
+    levels = _box_levels(low, high)
     level_ends = np.cumsum([len(level) for level in levels])
     boxes = aligned_zeros((level_ends[-1], n_columns, 2, LANES), points.dtype)
     np.concatenate(levels, out=boxes)

@@ -47,8 +47,9 @@ class RecallProbe:
         self._is_near_enough = squared <= self._limits
 
     def recall(self, queues: Queues) -> float:
-        """Return the share of the sample's k first entries that count as found."""
-        return float(self._found(queues)[1].mean())
+        """Return the share of the sample's k places that its queues can fill with found nodes."""
+        n_found = self._found(queues)[1].sum(axis=1)
+        return float(np.minimum(n_found, self._goal.k).mean() / self._goal.k)
 
     def forecast(self, queues: Queues, steps: np.ndarray, n_steps: int) -> np.ndarray:
         """Return the recall after each number of steps from 0 to `n_steps`.
@@ -63,9 +64,10 @@ class RecallProbe:
         return np.minimum(n_found + n_gained, self._goal.k).mean(axis=1) / self._goal.k
 
     def _found(self, queues: Queues) -> tuple[np.ndarray, np.ndarray]:
-        """Return the sample's k first entries, and whether each counts as found."""
+        """Return the entries of the sample's queues, and whether each counts as found."""
         order = self._exact.order
-        found, rough_squared = queues.nearest(self.sample, self._goal.queue, self._goal.k)
+        queue = self._goal.queue
+        found, rough_squared = queues.nearest(self.sample, queue, np.diff(queues.bounds)[queue])
         is_filled = np.isfinite(rough_squared)
         rows = order[np.where(is_filled, found, 0)]
         squared = self._exact.space.squared_between(order[self.sample], rows)

@@ -9,12 +9,13 @@ stalls short of that.
 import logging
 import math
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
 from fairweave._compute.graphs import inverse, renumbered
 from fairweave._compute.threads import each
-from fairweave.neighbors._distances import for_kernels
+from fairweave.neighbors._distances import KernelPoints, for_kernels
 from fairweave.neighbors._error_bounds import error_of_differences
 from fairweave.neighbors._quotas import Quotas
 from fairweave.neighbors._shortlists import NeighborLists
@@ -23,6 +24,7 @@ from fairweave.neighbors.exact import ExactSearch
 from fairweave.neighbors.nndescent._candidates import sample_candidates
 from fairweave.neighbors.nndescent._cells import Cells
 from fairweave.neighbors.nndescent._local_join import join_candidates
+from fairweave.neighbors.nndescent._projection import measure_again, sufficient_axes
 from fairweave.neighbors.nndescent._queues import EMPTY, PLAIN, POOLED, Queues, fill_gaps
 from fairweave.neighbors.nndescent._recall import Goal, RecallProbe
 
@@ -32,7 +34,13 @@ _RECALL_SAMPLE = 300  # nodes, for each goal
 _MAX_POOLED_GOALS = 3  # The pooled queue's recall is checked for this many of the largest groups.
 _FEW_ELIGIBLE = 2048  # A quota that so few rows can fill gets no queue, and is searched exactly.
 
+# Queues have this share more places than are needed, so that the descent can pass through nearly
+# good neighbors. A start on the main axes needs more, as it ranks them only roughly.
+_SPARE_PLACES = 0.1
+_SPARE_PLACES_ON_AXES = 0.33
+
 _START_RECALL = 0.98  # Without a slack, the cells aim beyond the target, as they are cheap.
+_LOSS_ON_AXES = 0.01  # The recall that a search on the main axes loses, and more cells make up for.
 _MIN_CELL_SIZE = 32
 # So many cells cost about as much as an iteration. Sparse points have no quick matrix product.
 _MAX_PROBES = 40
@@ -119,10 +127,8 @@ class _Descent:
         space = self._space = exact.space
         self._k = k
         self._rng = rng
-        points = (space.exact if space.is_sparse else space.rough)[exact.order]
-        self._points = for_kernels(points)
-        self._sketch = points if space.sketch is space.rough else space.sketch[exact.order]
-        self.queues, self._goals = _plan_queues(codes, k, quotas)
+        self._order = exact.order
+        queues, self._goals = _plan_queues(codes, k, quotas)
 
         self._target = _TARGET_RECALL_WITH_SLACK if slack else _TARGET_RECALL
         self._start_target = _TARGET_RECALL_WITH_SLACK if slack else _START_RECALL
@@ -135,14 +141,38 @@ class _Descent:
         )
         self._recalls = np.zeros(len(self._goals))
 
+        sample, nearest = self._probes[0].sample, self._probes[0].nearest
+        self._axes = sufficient_axes(space, self._order[sample], self._order[nearest[:, 0]])
+        spare = _SPARE_PLACES
+        if self._axes is not None:
+            spare = _SPARE_PLACES_ON_AXES
+            self._start_target += _LOSS_ON_AXES
+        widths = {goal.queue: (1 + spare) * goal.k + 4 for goal in self._goals}
+        self.queues = queues.widened(np.array(list(widths.values())))
+
+    @cached_property
+    def _points(self) -> KernelPoints:
+        """The points in the order of the nodes."""
+        space = self._space
+        return for_kernels((space.exact if space.is_sparse else space.rough)[self._order])
+
     def start_from_cells(self) -> None:
         """Search the nearest cells for the plain lists, and then for the quotas that lag."""
+        space = self._space
+        if self._axes is not None:
+            points = sketch = space.projected(self._axes)[self._order]
+        elif space.sketch is space.rough:
+            points = sketch = self._points
+        else:
+            points, sketch = self._points, space.sketch[self._order]
         n_pooled_groups = np.count_nonzero(self.queues.queue_for_others)
         for goal, probe in zip(self._goals, self._probes, strict=True):
             # Groups without a goal rely on the iterations, so those with one must still ask.
             if goal.queue == PLAIN or n_pooled_groups <= _MAX_POOLED_GOALS:
-                self._search_cells(goal, probe)
-        self._fill_gaps()
+                self._search_cells(goal, probe, points, sketch)
+        self._fill_gaps(points)
+        if self._axes is not None:
+            measure_again(self.queues, space.rough, self._order)
         self._measure_recall()
 
     def iterate(self) -> set[int]:
@@ -177,37 +207,39 @@ class _Descent:
         _log.info("Improving the neighbors: %.0f%% found", 100 * self._recalls.min())
         return self._recalls.min()
 
-    def _search_cells(self, goal: Goal, probe: RecallProbe) -> None:
+    def _search_cells(
+        self, goal: Goal, probe: RecallProbe, points: KernelPoints, sketch: np.ndarray
+    ) -> None:
         """Offer a goal's queries the eligible nodes in as many cells as its sample needs."""
         if goal.queue != PLAIN and probe.recall(self.queues) >= self._target:
             return
         is_sparse = self._space.is_sparse
         usual_size = math.isqrt(len(goal.eligible)) // (8 if is_sparse else 2)
         size = max(usual_size, _MIN_CELL_SIZE, goal.k)
-        cells = Cells.of(self._sketch, goal.eligible, size, self._rng)
+        cells = Cells.of(sketch, goal.eligible, size, self._rng)
         most = _MAX_SPARSE_PROBES if is_sparse else _MAX_PROBES
 
         # A quota that the plain list fills is as accurate as that list.
         entries, bounds = self.queues.entries, self.queues.bounds
         is_open = entries[:, bounds[goal.queue] + goal.k - 1] >= entries[:, self._k - 1]
-        ranks = cells.ranks(self._sketch, probe.sample, probe.nearest, most)
+        ranks = cells.ranks(sketch, probe.sample, probe.nearest, most)
         ranks[~is_open[probe.sample]] = most
         recalls = probe.forecast(self.queues, ranks, most)
         n_probes = int(np.clip(np.searchsorted(recalls, self._start_target), 1, most))
         queries = goal.queries[is_open[goal.queries]]
-        cells.search(self._points, self._sketch, self.queues, queries, n_probes)
+        cells.search(points, sketch, self.queues, queries, n_probes)
 
-    def _fill_gaps(self) -> None:
+    def _fill_gaps(self, points: KernelPoints) -> None:
         """Fill what is empty of each queue with random nodes, so that no quota stays unmet."""
         for queue in range(len(self.queues.bounds) - 1):
             for nodes, is_eligible in _nodes_with_gaps(self.queues, queue):
                 eligible = self._rng.permutation(np.flatnonzero(is_eligible))
                 offsets = self._rng.integers(2**31, size=len(nodes))
-                fill_gaps(self._points, self.queues, queue, nodes, eligible, offsets)
+                fill_gaps(points, self.queues, queue, nodes, eligible, offsets)
 
 
 def _plan_queues(codes: np.ndarray, k: int, quotas: Quotas) -> tuple[Queues, list[Goal]]:
-    """Return empty queues for the plain lists and the quotas, and the goals to check them by."""
+    """Return queues without room for the plain lists and quotas, and the goals that check them."""
     n_nodes = len(codes)
     group_sizes = np.bincount(codes)
     nodes = np.arange(n_nodes, dtype=np.int32)
@@ -234,9 +266,7 @@ def _plan_queues(codes: np.ndarray, k: int, quotas: Quotas) -> tuple[Queues, lis
         queue_for_group=queue_for_group,
         is_pooled=bool(has_pooled_queue.any()),
     )
-    # A few more places than are needed let the descent pass through nearly good neighbors.
-    widths = {goal.queue: 1.1 * goal.k + 4 for goal in goals}
-    return without_room.widened(np.array(list(widths.values()))), goals
+    return without_room, goals
 
 
 def _nodes_with_gaps(queues: Queues, queue: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
