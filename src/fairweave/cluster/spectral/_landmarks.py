@@ -30,6 +30,7 @@ _LANDMARKS_PER_NEAREST = 16
 _DEGREE_SAMPLE = 512  # rows
 _USUAL_LANDMARKS = 2**13  # on a large table
 _MOST_LANDMARKS = 2**14
+_NO_SET = -1  # The set of a row that is in no landmark.
 _BLOCK_ROWS = 2**17
 _EMBEDDING_WEIGHT = 0.1  # The embedding tells rows apart deep inside a cluster.
 
@@ -123,16 +124,12 @@ def fit_landmarks(
     `people` is as for `PrivateMeans`.
     """
     points = normalize(points) if metric == "cosine" else points
-    landmarks, sets = _private_landmarks(graph, PrivateMeans(points, people, rng), metric)
+    landmarks, sets = _private_landmarks(graph, PrivateMeans(points, people, rng), metric, rng)
     is_private = bool(landmarks.shape[0] > labels.max())
     if not is_private:  # Fewer landmarks than clusters could not tell them apart.
-        landmarks, sets = points, np.arange(len(labels))
+        sets = _sampled_sets(np.arange(len(labels)), rng)
+        landmarks = points[sets != _NO_SET]
     costs = _averaging_matrix(sets) @ _row_costs(graph, labels, embedding)
-    if len(costs) > _MOST_LANDMARKS:
-        chances = np.bincount(sets) / len(sets)
-        kept = np.sort(rng.choice(len(costs), _MOST_LANDMARKS, replace=False, p=chances))
-        landmarks = landmarks[kept]
-        costs = costs[kept]
     assigner = LandmarkAssigner(
         landmarks=landmarks, costs=costs, metric=metric, is_private=is_private
     )
@@ -153,19 +150,33 @@ def _row_costs(graph: sparse.csr_array, labels: np.ndarray, embedding: np.ndarra
 
 
 def _private_landmarks(
-    graph: sparse.csr_array, means: PrivateMeans, metric: str
+    graph: sparse.csr_array, means: PrivateMeans, metric: str, rng: np.random.Generator
 ) -> tuple[Points, np.ndarray]:
     """Return the landmarks, and each row's. Sets of neighbors merge until all means are private."""
     sets = merge_nodes(graph, max(MIN_PEOPLE, graph.shape[0] // _USUAL_LANDMARKS))
+    sets = _sampled_sets(sets, rng)
     while True:
-        landmarks, is_private = means.of(sets)
+        n_sets = sets.max() + 1
+        with_the_rest = np.where(sets == _NO_SET, n_sets, sets)
+        landmarks, is_private = (part[:n_sets] for part in means.of(with_the_rest))
         if len(is_private) == 1:
             # A lone landmark is the nearest wherever it lies, so it need not hold any values.
             origin = np.zeros(landmarks.shape)
             return sparse.csr_array(origin) if sparse.issparse(landmarks) else origin, sets
         if is_private.all():
             return landmarks, sets
-        sets = _join_nearest(landmarks, ~is_private, metric)[sets]
+        sets = np.where(sets == _NO_SET, sets, _join_nearest(landmarks, ~is_private, metric)[sets])
+
+
+def _sampled_sets(sets: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Keep as many sets as may become landmarks, the larger ones more likely, and number them."""
+    sizes = np.bincount(sets)
+    if len(sizes) <= _MOST_LANDMARKS:
+        return sets
+    kept = rng.choice(len(sizes), _MOST_LANDMARKS, replace=False, p=sizes / len(sets))
+    numbers = np.full(len(sizes), _NO_SET)
+    numbers[np.sort(kept)] = np.arange(_MOST_LANDMARKS)
+    return numbers[sets]
 
 
 def _join_nearest(landmarks: Points, must_join: np.ndarray, metric: str) -> np.ndarray:
@@ -180,4 +191,6 @@ def _join_nearest(landmarks: Points, must_join: np.ndarray, metric: str) -> np.n
 
 def _averaging_matrix(sets: np.ndarray) -> sparse.csr_array:
     """Return the matrix that averages the rows of each set."""
-    return sparse.csr_array((1 / np.bincount(sets)[sets], (sets, np.arange(len(sets)))))
+    rows = np.flatnonzero(sets != _NO_SET)
+    own = sets[rows]
+    return sparse.csr_array((1 / np.bincount(own)[own], (own, rows)), (own.max() + 1, len(sets)))

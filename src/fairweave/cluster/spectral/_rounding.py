@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
@@ -103,8 +103,24 @@ def _starts(
             # k-means likes even sizes. Pivoted QR picks the embedding's corners, and so finds
             # small, distinct clusters too.
             vectors = embedding[:, :n_clusters]
-            _, pivots = linalg.qr(vectors.T, mode="r", pivoting=True)
-            yield _Start(vectors, False, vectors[pivots[:n_clusters]])
+            yield _Start(vectors, False, vectors[_qr_pivots(vectors)])
+
+
+def _qr_pivots(vectors: np.ndarray) -> list[int]:
+    """Return a row for each column: each time the one farthest from the span of those before.
+
+    LAPACK would also work out R, which takes several times as long.
+    """
+    squared_distances = np.einsum("ij,ij->i", vectors, vectors)
+    basis = np.zeros((vectors.shape[1],) * 2)
+    pivots = []
+    for direction in basis:
+        pivots.append(pivot := int(squared_distances.argmax()))
+        rest = vectors[pivot] - (basis @ vectors[pivot]) @ basis
+        direction[:] = rest / (np.linalg.norm(rest) or 1.0)
+        squared_distances -= (vectors @ direction) ** 2
+        squared_distances[pivot] = -np.inf
+    return pivots
 
 
 def _unit_rows(vectors: np.ndarray) -> np.ndarray:
