@@ -128,4 +128,4 @@ def test_a_nearest_solution_is_reported_with_its_miss():
     assert (guarantee.is_kept, guarantee.gap, model.miss_) == (False, 1, 1)
     summary = words(unescape(fit._repr_html_()).partition("<main>")[2].partition("<h2>")[0])
     assert "These segments miss that: the furthest is off by 1.00." in summary
-    assert "All that was asked" not in summary
+    assert "Every constraint is kept" not in summary

@@ -90,7 +90,7 @@ def no_comparison(audit: ClusterAudit) -> str | None:
         lone = "group" if len(audit.groups) < 2 else "cluster"
         return f"There is only one {lone}, so there is nothing to compare."
     if all(spread.proportionality_gap is None for spread in audit.judged):
-        return "The clusters hold under two known groups, so there is nothing to compare."
+        return "The clusters hold fewer than two known groups, so there is nothing to compare."
     return None
 
 
@@ -126,7 +126,7 @@ def scope(audit: ClusterAudit) -> str | None:
     each = f"This covers each of the {len(audit.attributes)} attributes on its own"
     if audit.intersections:
         return f"{each}, and their {len(audit.groups):,} combinations."
-    return f"{each}. Their combinations were not asked to be in proportion."
+    return f"{each}. It does not cover their combinations."
 
 
 def absence(audit: ClusterAudit, noun: Noun) -> str | None:

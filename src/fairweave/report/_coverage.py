@@ -61,7 +61,7 @@ def score_coverage(audit: LinkAudit) -> list[str]:
     if audit.coverage.is_partial:
         sentences.append(
             f"The gaps cover {covered(audit.coverage, 'pairs')}. "
-            f"They leave out {audit.n_unknown_pairs:,} with an end of unknown group."
+            f"They leave out {audit.n_unknown_pairs:,} that have a member of unknown group."
         )
     if audit.absent_groups:
         names = [f"“{shortened(group)}”" for group in audit.absent_groups]

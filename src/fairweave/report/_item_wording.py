@@ -35,7 +35,7 @@ def standout(found: Standout) -> str:
     direction = "higher" if found.is_favored else "lower"
     return (
         f"“{shortened(found.item)}” scores {direction} for “{shortened(found.group)}”: "
-        f"by {found.value:.2f}, and surely by {found.low:.2f}"
+        f"by {found.value:.2f}, and by at least {found.low:.2f} beyond chance"
     )
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from fairweave._inputs.wording import counted
 from fairweave.audit import MIN_EXPOSED, MIN_ROWS, MIN_SHOWN
 from fairweave.report._formatting import figure, shortened
 
@@ -69,6 +70,11 @@ def points(gap: float | None) -> str:
     return "undefined" if gap is None else f"{100 * gap:.1f} points"
 
 
+def link_noun(audit: RecommendationAudit) -> str:
+    """Return what a pair that really occurred is called."""
+    return "interaction" if audit.has_items else "link"
+
+
 def overview(lists: ListComparison) -> FigureTable:
     """Tabulate whom the lists show, before and after."""
     versions = _versions(lists)
@@ -86,25 +92,26 @@ def overview(lists: ListComparison) -> FigureTable:
         ranges = [_range(audit.item_exposure[position].by_group) for audit in versions.values()]
         title = f"Item groups' exposure{_of(items.attribute, len(after.item_exposure))}"
         rows.append(Row(title, ranges, _EXPOSURE))
-    noun = "items" if after.has_items else "members"
+    noun = "item" if after.has_items else "member"
     rows += [
         row(
-            "Most shown, in lists",
+            f"Lists with the most shown {noun}",
             lambda audit: f"{audit.concentration.most_shown:,}",
-            f"How many of the {after.n_sources:,} lists hold the one that is shown most.",
+            f"Out of {after.n_sources:,} lists.",
         ),
         row(
-            "Entries of the most shown 1%",
+            "Share of the most shown 1%",
             lambda audit: percent(audit.concentration.top_share),
-            f"The share of all recommendations that go to a hundredth of the {noun}.",
+            f"The share of all recommendations that go to the top 1% of {noun}s.",
         ),
         row(
-            "Never shown",
+            f"{noun.capitalize()}s never shown",
             lambda audit: f"{audit.concentration.n_never_shown:,}",
-            f"Of {after.concentration.n_targets:,} {noun}.",
+            f"Out of {after.concentration.n_targets:,} {noun}s.",
         ),
     ]
-    title = f"Top {after.k:,} of {after.n_sources:,} {'users' if after.has_items else 'nodes'}"
+    people = counted(after.n_sources, "user" if after.has_items else "member")
+    title = f"Top-{after.k:,} lists for {people}"
     return FigureTable(title, ["Measure", *versions], rows)
 
 
@@ -123,9 +130,9 @@ def _node_rows(versions: list[AttributeLists], suffix: str) -> list[Row]:
             "Recommendations of somebody from another group.",
         ),
         Row(
-            f"Furthest group from reachable{suffix}",
+            f"Widest gap of a group{suffix}",
             [_gap(each.cross_gap) for each in versions],
-            "Reachable is as near to the goal as a group's lists can come if first places stay.",
+            "How far a group's cross-group share is from the reachable one, in the next table.",
         ),
         Row(
             f"Groups' exposure{suffix}",
@@ -144,7 +151,7 @@ def _item_rows(versions: list[AttributeLists], suffix: str) -> list[Row]:
             [points(each.largest_item_gap) for each in audiences],
             f"{meaning} It covers the items that are shown {MIN_SHOWN} times or more.",
         ),
-        Row(f"Items shown {MIN_SHOWN} times{suffix}", [f"{each.n_items:,}" for each in audiences]),
+        Row(f"Items shown {MIN_SHOWN}+ times{suffix}", [f"{each.n_items:,}" for each in audiences]),
     ]
     if audiences[-1].by_item_group:
         gaps = [_gap(each.audience_gap) for each in versions]
@@ -188,8 +195,9 @@ def _node_groups(versions: list[AttributeLists]) -> FigureTable:
         *_headings("Exposure", len(versions)),
     ]
     note = (
-        "Crossing is the cross-group share of a group's own lists, and parity that of random "
-        "picks. Exposure is how much the group is shown, over its share of the members."
+        "Crossing is the cross-group share of a group's own lists. Parity is that of random picks. "
+        "Reachable is the nearest that any lists with these first places could get to the goal. "
+        "Exposure is 1 if the group is shown in proportion to its size."
     )
     n_too_small = len(after.by_group) - len(rows)
     return FigureTable(_titled("Each group", after.attribute), headings, rows, note, n_too_small)
@@ -252,18 +260,20 @@ def accuracy_table(lists: ListComparison, test: ListTest | None) -> FigureTable 
     if test is not None:
         columns["Popularity"] = test.popularity
     k = tested.after.k
+    link = link_noun(tested.after)
+    recall = f"The share of a person's held-out {link}s that their list finds, on average."
     measures = [
-        (f"Recall@{k}", "recall", ".3f", "The share of one's held-out links in one's list."),
-        ("Held-out links found", "found", ".1%", "The same, of all links together."),
+        (f"Recall@{k}", "recall", ".3f", recall),
+        (f"Held-out {link}s found", "found", ".1%", f"The share of all held-out {link}s."),
         ("Hits in first place", "n_first_hits", ",", ""),
         (f"NDCG@{k}", "ndcg", ".3f", "As recall, but a hit counts for more in a higher place."),
-        (f"MRR@{k}", "mrr", ".3f", "1 over the place of one's first hit."),
+        (f"MRR@{k}", "mrr", ".3f", "1 over the place of a list's first hit, on average."),
     ]
     rows = [
         Row(title, [_cell(found, field, spec) for found in columns.values()], meaning)
         for title, field, spec, meaning in measures
     ]
-    title = f"Hits in the {after.n_sources:,} lists that have a held-out link"
+    title = f"Hits in the {after.n_sources:,} lists that have a held-out {link}"
     return FigureTable(title, ["Measure", *columns], rows)
 
 
@@ -285,7 +295,7 @@ def recall_tables(lists: ListComparison, test: ListTest | None) -> Iterator[Figu
             yield table._replace(title=_titled(f"Recall@{tested.after.k} {subject}", name))
 
 
-_CHANGE = "After ± is the margin of the change at 95%."
+_CHANGE = "The figure after ± is the change's margin of error, at 95% confidence."
 _UNTESTED = f"Groups with under {MIN_ROWS} tested lists are left out."
 
 
@@ -315,26 +325,30 @@ def _recall_by_strength(
     no_change = [""] if changes else []
     if audit.has_items:
         title = "Audience gap"
+        meaning = "In points, in the test's lists."
         gaps = [point.audience_gaps[position] for point in test.curve]
         fairness = [figure(gap and 100 * gap, ".1f") for gap in gaps]
     else:
         title = "Crossing"
+        meaning = "In the test's lists."
         fairness = [figure(point.cross_shares[position], ".0%") for point in test.curve]
     overall = [*(point.accuracy.recall for point in test.curve), test.popularity.recall]
     rows = [
-        Row(title, ["", *fairness, "", *no_change]),
         Row("Everybody", [f"{test.popularity.n_sources:,}", *map(figure, overall), *no_change]),
     ]
     for row in test.popularity_by_group:
         if row.attribute == name:
             values = [each.get(row.group) for each in recalls]
             rows.append(_recall_row(row.group, row.n_sources, values, changes.get(row.group)))
+    rows.append(Row(title, ["", *fairness, "", *no_change], meaning))
     strengths = [
         str(point.strength).removesuffix(".0") + "*" * (point.strength == test.strength)
         for point in test.curve
     ]
     headings = ["Group", "Tested", *strengths, "Popular"]
-    note = f"Change is from strength 0 to the chosen one. {_CHANGE} " if changes else ""
+    note = "Tested counts the lists in the test. The next columns are strengths. "
+    if changes:
+        note += f"Change is from strength 0 to the chosen one. {_CHANGE} "
     return FigureTable("", headings + ["Change"] * bool(changes), rows, note + _UNTESTED)
 
 

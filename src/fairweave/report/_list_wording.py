@@ -9,7 +9,7 @@ from fairweave._inputs.wording import counted
 from fairweave.audit import HEAVY_LOSS, MIN_ROWS, MIN_SHOWN
 from fairweave.report._coverage import covered
 from fairweave.report._formatting import figure, join_first, shortened
-from fairweave.report._list_tables import percent, points
+from fairweave.report._list_tables import link_noun, percent, points
 
 if TYPE_CHECKING:
     from fairweave.audit import (
@@ -42,7 +42,7 @@ def headlines(lists: ListComparison) -> list[str]:
 def _crossing_headline(after: AttributeLists, before: AttributeLists | None) -> str:
     shares = after.shares
     if shares is None or shares.cross_share is None:
-        return "no cross-group share can be measured: that takes two known groups."
+        return "no cross-group share can be measured: that needs two known groups."
     sentence = f"{percent(shares.cross_share)} of the recommendations cross groups"
     if before is not None and before.shares is not None:
         sentence += f", against {percent(before.shares.cross_share)} before"
@@ -50,7 +50,9 @@ def _crossing_headline(after: AttributeLists, before: AttributeLists | None) -> 
     if shares.wanted != shares.parity:
         sentence += f", and the goal {percent(shares.wanted)}"
     if abs((shares.reachable or 0) - (shares.wanted or 0)) >= NOTABLE_SHARE:
-        sentence += f"; with these first places, {percent(shares.reachable)} is reachable"
+        sentence += (
+            f". With these first places, no lists get nearer than {percent(shares.reachable)}"
+        )
     return sentence + "."
 
 
@@ -59,7 +61,7 @@ def _audience_headline(after: AttributeLists, before: AttributeLists | None) -> 
     subject = "an item group" if has_groups else f"an item that is shown {MIN_SHOWN} times or more"
     if after.audience_gap is None or after.audience_gap.value is None:
         return (
-            f"no audience can be measured: that takes two groups of users, and {MIN_SHOWN} entries."
+            f"no audience can be measured: that needs two groups of users, and {MIN_SHOWN} entries."
         )
     gap = points(after.audience_gap.value)
     sentence = f"the audience of {subject} differs from the users by up to {gap}"
@@ -85,6 +87,14 @@ def aims(settings: Mapping[str, Any] | None) -> list[str]:
     if settings.get("exempt_groups") or settings.get("n_exempt_nodes"):
         sentences.append("Some members are exempt from the repair, but count in every figure.")
     return sentences
+
+
+def remedy(settings: Mapping[str, Any] | None) -> str | None:
+    """Say what helps against missed rules, if the lists were fitted to the user's candidates."""
+    # Only `rerank` can run without a model.
+    if settings and settings.get("model", "") is None:
+        return "The lists can hold only your candidates. Give more, with the best of each group."
+    return None
 
 
 def what_changed(lists: ListComparison) -> list[str]:
@@ -113,11 +123,12 @@ def cost(lists: ListComparison, test: ListTest | None) -> list[str]:
     """Say how many held-out links the lists find, and which group loses most."""
     tested = lists if test is None else test.comparison
     after = tested.after.accuracy
+    link = link_noun(tested.after)
     if after is None:
-        return ["Hits were not measured: that takes held-out links."]
+        return [f"Hits were not measured: that needs held-out {link}s."]
     if after.recall is None:
-        return ["Hits cannot be measured: no held-out link belongs to a list."]
-    sentence = f"On held-out links, recall@{tested.after.k} is {figure(after.recall)}"
+        return [f"Hits cannot be measured: nobody with a list has a held-out {link}."]
+    sentence = f"On held-out {link}s, recall@{tested.after.k} is {figure(after.recall)}"
     if tested.before is not None and tested.before.accuracy is not None:
         before = tested.before.accuracy.recall
         sentence += f", against {figure(before)} before"
@@ -151,7 +162,8 @@ def recall_warnings(lists: ListComparison, test: ListTest | None) -> list[str]:
         popular = test.popularity.recall or 0
         if recall < NEAR_POPULARITY * popular:
             relation = "fewer" if recall < popular else "hardly more"
-            sentences.append(f"These lists find {relation} held-out links than popularity alone.")
+            links = f"held-out {link_noun(tested.after)}s"
+            sentences.append(f"These lists find {relation} {links} than popularity alone.")
     return sentences
 
 
@@ -187,17 +199,19 @@ def caveats(audit: RecommendationAudit) -> list[str]:
         by = f" by {_quoted(attribute.attribute)}" if attribute.attribute else ""
         if attribute.coverage.is_partial:
             what = "audiences" if audit.has_items else "cross-group shares"
-            whom = "go to a user" if audit.has_items else "have an end"
+            whom = "go to a user" if audit.has_items else "involve a member"
             sentences.append(
                 f"The {what}{by} cover {covered(attribute.coverage, 'recommendations')}. "
                 f"The rest {whom} of unknown group."
             )
         if attribute.absent_groups:
             names = join_first(list(map(_quoted, attribute.absent_groups)), most=MAX_NAMED)
-            sentences.append(f"Under {MIN_ROWS} members of {names} have a list.")
+            sentences.append(f"Fewer than {MIN_ROWS} members of {names} have a list.")
     if audit.held_out_coverage is not None and audit.held_out_coverage.is_partial:
-        links = covered(audit.held_out_coverage, "held-out links")
+        links = covered(audit.held_out_coverage, f"held-out {link_noun(audit)}s")
         sentences.append(f"Hits cover {links}. The rest belong to somebody without a list.")
+        if not audit.has_items:
+            sentences.append("An undirected link counts twice, once for each end.")
     if audit.n_self_pairs:
         n_pairs = counted(audit.n_self_pairs, "recommendation")
         sentences.append(f"Every figure leaves out {n_pairs} of a node to itself.")

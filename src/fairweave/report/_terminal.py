@@ -9,6 +9,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from fairweave._inputs.wording import counted
+from fairweave.report._column_wording import column_lines
 from fairweave.report._contents import (
     AssignReport,
     ClusterAuditReport,
@@ -76,12 +77,11 @@ def _table_summary(table: TableSummary, is_uncertain: bool) -> Iterator[Renderab
         grouping = f", grouped by the probabilities in {', '.join(table.sensitive)}"
     yield plain(f"{table.name}: {counted(table.n_rows, 'row')}{grouping}", "bold")
     yield from map(plain, table.notes)
-    by_action: dict[str, list[str]] = {}
-    for decision in table.columns:
-        reason = "" if decision["reason"] == "numbers" else f" ({decision['reason']})"
-        by_action.setdefault(decision["action"], []).append(shortened(decision["column"]) + reason)
     grid = Table.grid(Column(no_wrap=True), Column(overflow="fold"), padding=(0, 2))
-    for action, names in by_action.items():
+    for action, shared_reason, columns in column_lines(table.columns):
+        names = [shortened(name) + (f" ({reason})" if reason else "") for name, reason in columns]
         shown = join_first(names, most=3) if len(names) > MAX_COLUMNS else join_first(names)
+        if shared_reason:
+            shown += f" (each: {shared_reason})"
         grid.add_row(plain(action.capitalize(), "dim"), plain(shown))
     yield grid

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
-from rich.console import RenderableType
-from rich.table import Table
+from rich.cells import cell_len
+from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
+from rich.table import Column, Table
 from rich.text import Text
 
 from fairweave.report import _chart_data
@@ -24,6 +27,8 @@ MAX_GROUPS = 4
 MAX_LINES = 12
 MAX_PROFILED = 8
 MAX_PROFILE_ROWS = 6
+MAX_TITLE_WIDTH = 24  # A longer title of a row may wrap, to leave room for figures.
+COLUMN_GAP = 3
 
 
 def cluster_findings(audit: FitAudit) -> Iterator[RenderableType]:
@@ -51,8 +56,9 @@ def cluster_findings(audit: FitAudit) -> Iterator[RenderableType]:
     yield from _comparison({"Fair": audit.fair, "Ordinary": audit.ordinary}, noun)
     if (balance := audit.predict_balance) and wording.shows_prediction(audit):
         yield plain(
-            f"Placing rows one at a time gives a Balance of {figure(balance['with_groups'])} "
-            f"with their group, and {figure(balance['without_groups'])} without it."
+            f"Placed one at a time, as new rows are, these rows get a Balance of "
+            f"{figure(balance['with_groups'])} with their group, "
+            f"and {figure(balance['without_groups'])} without it."
         )
     if audit.health is not None:
         yield from map(plain, (*_radius_lines(audit), *_health_lines(audit.health)))
@@ -73,7 +79,7 @@ def labels_findings(audit: ClusterAudit) -> Iterator[RenderableType]:
 
 def _overview(audit: ClusterAudit, fit: FitAudit) -> Iterator[RenderableType]:
     """Tabulate each cluster's name, size, ties inside and stability."""
-    one, _, members = wording.noun(fit)
+    one, many, members = wording.noun(fit)
     sizes = audit.sizes
     figures = {
         members.capitalize(): [f"{size:,}" for size in sizes],
@@ -85,11 +91,16 @@ def _overview(audit: ClusterAudit, fit: FitAudit) -> Iterator[RenderableType]:
         figures["On reruns"] = list(map(wording.firmness, fit.stability.overlaps))
     table = figure_table(one.capitalize(), *figures)
     table.columns[0].overflow = "fold"
-    for at, cluster in enumerate(audit.clusters[:MAX_LINES]):
+    shown = audit.clusters[:MAX_LINES]
+    number_width = max(map(len, shown))
+    for at, cluster in enumerate(shown):
         name = audit.profiles and audit.profiles[at].name
-        title = plain(f"{cluster}  {name or ''}".rstrip())
+        title = Table.grid(Column(no_wrap=True), Column(overflow="fold"), padding=(0, 2))
+        title.add_row(plain(cluster.ljust(number_width)), plain(name or ""))
         table.add_row(title, *(column[at] for column in figures.values()))
     yield table
+    if len(shown) < len(sizes):
+        yield plain(f"Shown: {len(shown)} of {len(sizes):,} {many}.", "dim")
     yield Text()
 
 
@@ -101,19 +112,39 @@ def _profile_table(audit: ClusterAudit, noun: wording.Noun) -> Iterator[Renderab
     if not (described or telling):
         return
     clusters = audit.clusters[:MAX_PROFILED]
-    table = figure_table(f"By {noun.one}", "All", *clusters)
-    table.columns[0].overflow = "fold"
-    for rows, style in ((described, "bold"), (telling, "")):
-        for row in rows:
-            title = " = ".join(shortened(part) for part in (row.column, row.category) if part)
-            cells = [
-                wording.value(row, row.values[at], row.bounds[at]) for at in range(len(clusters))
-            ]
-            table.add_row(plain(title), wording.value(row, row.overall), *cells, style=style)
-    yield table
-    if len(telling) < len(features) or len(clusters) < len(audit.clusters):
-        yield plain("The HTML and JSON reports have the full profile.", "dim")
+    rows = [[f"By {noun.one}", "All", *clusters]]
+    for row in (*described, *telling):
+        title = " = ".join(shortened(part) for part in (row.column, row.category) if part)
+        cells = [wording.value(row, row.values[at], row.bounds[at]) for at in range(len(clusters))]
+        rows.append([title, wording.value(row, row.overall), *cells])
+    is_partial = len(telling) < len(features) or len(clusters) < len(audit.clusters)
+    yield _Profile(rows, len(described), is_partial)
     yield Text()
+
+
+@dataclass(frozen=True)
+class _Profile:
+    """A table, headings first, that drops its last clusters where the terminal is too narrow."""
+
+    rows: Sequence[Sequence[str]]
+    n_described: int
+    is_partial: bool
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        title_width, *widths = (max(map(cell_len, cells)) for cells in zip(*self.rows, strict=True))
+        room = options.max_width - min(title_width, MAX_TITLE_WIDTH)
+        ends = accumulate(width + COLUMN_GAP for width in widths)
+        n_figures = max(sum(end <= room for end in ends), 2)  # "All", and one cluster.
+        headings, *rows = (row[: 1 + n_figures] for row in self.rows)
+        table = figure_table(*headings)
+        table.columns[0].overflow = "fold"
+        for column in table.columns[1:]:
+            column.no_wrap = True
+        for at, (title, *cells) in enumerate(rows):
+            table.add_row(plain(title), *cells, style="bold" if at < self.n_described else "")
+        yield table
+        if self.is_partial or n_figures < len(widths):
+            yield plain("The HTML and JSON reports have the full profile.", "dim")
 
 
 def _fairness(audit: ClusterAudit, noun: wording.Noun) -> Iterator[RenderableType]:
@@ -259,8 +290,8 @@ def _silhouettes(suggestion: SilhouetteSuggestion) -> Iterator[RenderableType]:
     verdict = (
         "Its silhouette stands out."
         if suggestion.is_clear
-        else "Beyond it, each further cluster explains less. No number has a clearly better "
-        "silhouette, so others may serve as well."
+        else "Further clusters add less and less. The silhouettes show no natural number, "
+        "so others may serve as well."
     )
     yield plain(f"Suggested number of clusters: {suggestion.n_clusters}. {verdict}", "bold")
     pairs = zip(suggestion.candidates, suggestion.silhouettes, strict=True)

@@ -19,8 +19,8 @@ MAX_SHIFTS = 12
 _MOST_DAYS = 2_000_000  # from 1970, which keeps a date within the calendar
 _NOT_COMPARED = {
     "no_reference": "the model holds no reference counts. Fit it with 'fairweave cluster'.",
-    "small_batch": "the batch is too small to judge. It takes 30 people or more.",
-    "small_fit": "the model was fitted on too few people. It takes 30 or more.",
+    "small_batch": "the batch is too small to judge. It needs 30 people or more.",
+    "small_fit": "the model was fitted on too few people. It needs 30 or more.",
 }
 
 

@@ -44,6 +44,8 @@ def lists_findings(
         yield plain(f"Not met: {miss}", "yellow")
     if len(misses) > MAX_GROUPS:
         yield plain(f"And {len(misses) - MAX_GROUPS:,} more that are not met.", "yellow")
+    if misses and (remedy := wording.remedy(settings)):
+        yield plain(remedy)
     yield from map(plain, wording.caveats(lists.after))
     for table in (
         tables.overview(lists),

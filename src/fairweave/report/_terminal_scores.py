@@ -59,8 +59,8 @@ def scores_findings(audits: Mapping[str, Any]) -> Iterator[RenderableType]:
     if is_of_items:
         unit = _item_wording.unit(first)
         yield plain(
-            f"Gaps compare a group of users with all others, within each {unit}; 0 is alike. "
-            f"They are root mean squares over the {unit}s, less what chance adds."
+            f"Gaps compare a group of users with all others, within each {unit}. "
+            f"They are root mean squares over the {unit}s, corrected for chance."
         )
         yield from map(plain, _item_wording.sampling(first))
     if not (first.has_labels if is_of_items else first.same.n_links is not None):
@@ -88,7 +88,7 @@ def _pair_findings(
     sizes = f"{first.same.n_pairs:,} same-group and {first.cross.n_pairs:,} cross-group pairs"
     if first.is_expected:
         sizes = f"an expected {sizes}"
-    yield plain(f"Gaps compare {sizes}; 0 is alike.")
+    yield plain(f"Gaps compare {sizes}. A gap of 0 is equal treatment.")
     yield from map(plain, score_coverage(first))
     for title, audit in audits.items():
         if audit.sufficiency_unmatched and (coverage := audit.sufficiency.coverage):
@@ -98,7 +98,10 @@ def _pair_findings(
         same = figure(first.same.base_rate, ".1%")
         cross = figure(first.cross.base_rate, ".1%")
         perfect = figure(first.perfect_dp.value)
-        yield plain(f"Of those, {same} and {cross} are links: a perfect model has KS {perfect}.")
+        yield plain(
+            f"{same} of the same-group pairs and {cross} of the cross-group ones are links."
+        )
+        yield plain(f"So a perfect model has KS {perfect}.")
 
 
 def _item_findings(audits: Mapping[str, ItemAudit], position: int) -> Iterator[RenderableType]:
