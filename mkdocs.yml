@@ -63,11 +63,13 @@ nav:
       - links.md
       - rerank.md
       - recommend.md
+      - scores.md
       - serving.md
       - list-audit.md
       - reproduction.md
   - Choices:
       - criteria.md
+      - groups.md
       - constraints.md
       - lists.md
       - images.md
@@ -75,6 +77,7 @@ nav:
   - Reference:
       - commands.md
       - workflows.md
+      - scikit-learn.md
       - plots.md
       - files.md
       - reports.md

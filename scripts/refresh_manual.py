@@ -39,7 +39,6 @@ NOT_RUN = {
     "fairadj.md",
     "files.md",
     "images.md",
-    "link-audit.md",
     "link-methods.md",
     "lists.md",
     "models.md",
