@@ -13,6 +13,10 @@ from mkdocs.structure.files import File
 ROOT = Path(__file__).parents[1]
 FIRST_CELL = re.compile(r"^\| `[^|]*", re.MULTILINE)
 NAME = re.compile(r"`([\w.]+)`")
+STYLE = """
+.md-grid { max-width: 74rem; } /* Room for code of 100 columns. */
+.md-typeset :is(p, li, td) > code { display: inline-block; } /* No break within "--flag". */
+"""
 
 
 def names_by_package() -> dict[str, list[str]]:
@@ -36,7 +40,7 @@ def on_files(files, config):
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     pages = {
         "index.md": readme.replace("](docs/", "](").replace("](LICENSE)", "](LICENSE.txt)"),
-        "site.css": ".md-grid { max-width: 74rem; }",  # Room for code of 100 columns.
+        "site.css": STYLE,
         "LICENSE.txt": (ROOT / "LICENSE").read_text(encoding="utf-8"),
     }
     for package, names in names_by_package().items():
