@@ -53,7 +53,8 @@ class AnchorSearch:
             members = np.flatnonzero(groups == group)
             stride = ceil(len(members) / min(isqrt(len(members)), _MOST_ANCHORS))
             most = max(_FEWEST_TARGETS, _MULTIPLICATIONS // len(self._weights), 2 * stride)
-            n_targets = (most * self._pools.efforts).astype(np.int64) + 8 * self._pools.depths
+            n_targets = (most * self._pools.efforts).astype(np.int64)
+            n_targets += 8 * self._pools.foremost_depths + 3 * self._pools.further_depths
 
             rows = np.flatnonzero(groups[sources] == group)
             nearest = self._nearest_anchors(sources[rows], members[::stride])

@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from fairweave._compute.arithmetic import ceil_div
 from fairweave._compute.kernels import hot_step, signed
 from fairweave._inputs.pairs import CROSS, N_PAIR_TYPES, NO_GROUP, PairTyping, type_of_pair
 from fairweave.links.lists import compiled_type_of_pair
@@ -56,7 +57,10 @@ class Pools(NamedTuple):
 
     @classmethod
     def by_group(cls, groups: np.ndarray, k: int, depth: int) -> Self:
-        """Return a pool of `depth` for each type, and for each group one that suits lists of k."""
+        """Return a pool of `depth` for each type, and for each group one that suits lists of k.
+
+        Their efforts are low: they add to a blind search, which finds the best targets overall.
+        """
         has_group = groups != NO_GROUP
         sizes = np.bincount(groups[has_group], minlength=1)
         pool_of_group = np.argsort(np.argsort(-sizes, kind="stable")) % _MOST_GROUP_POOLS
@@ -64,13 +68,23 @@ class Pools(NamedTuple):
         depths = np.clip(np.ceil(_DEPTH_PER_PLACE * k * shares), _SHALLOWEST, _DEEPEST * k)
         cross_pools = np.where(has_group, N_PAIR_TYPES + pool_of_group[groups], CROSS)
         bounds = np.cumsum([0, *[depth] * N_PAIR_TYPES, *depths.astype(np.int64)])
-        efforts = np.r_[np.ones(N_PAIR_TYPES), np.clip(2 * shares, 0.125, 1)]
-        return cls(groups, cross_pools.astype(np.int32), bounds, efforts, k)
+        efforts = np.r_[np.full(N_PAIR_TYPES, 1 / 2), np.clip(shares / 2, 1 / 32, 1 / 4)]
+        return cls(groups, cross_pools.astype(np.int32), bounds, efforts, ceil_div(3 * k, 10))
 
     @property
     def depths(self) -> np.ndarray:
         """The number of targets that each pool keeps."""
         return np.diff(self.bounds)
+
+    @property
+    def foremost_depths(self) -> np.ndarray:
+        """The part of each depth that is within `n_foremost`."""
+        return np.minimum(self.depths, self.n_foremost)
+
+    @property
+    def further_depths(self) -> np.ndarray:
+        """The rest of each depth."""
+        return self.depths - self.foremost_depths
 
     def of_targets(self, source_group: int) -> np.ndarray:
         """Return the pool of every node as the target of a source in this group."""

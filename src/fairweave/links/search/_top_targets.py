@@ -50,6 +50,7 @@ ALL_PAIRS_UP_TO = 4096  # nodes
 # A source next to one node in this many scores all nodes. All such hubs together cost at most
 # this many times the edges.
 _HUB_RATIO = 64
+_SCORED_TOGETHER = 64  # targets
 
 _BY_TWO_STEPS, _BY_THREE_STEPS, _BY_ANCHOR, _BY_FOLLOWEES = range(N_SHORTLISTS)
 _SPARE = (24, 24, 8, 8)  # Each shortlist has this many more nodes of a pool than are wanted.
@@ -92,15 +93,17 @@ class _Scratch(NamedTuple):
     marks: np.ndarray  # See `Query`.
     estimates: np.ndarray  # One for each walk in `reach`, or in `far`.
     source_vector: np.ndarray  # Multiplied by the scorer's weights.
-    inputs: np.ndarray  # One row, for the scorer's network.
+    inputs: np.ndarray  # A row for each of the `unscored`, for the scorer's network.
+    unscored: np.ndarray  # The targets that are being scored together.
+    scores: np.ndarray  # Theirs.
     shortlists: Shortlists
     n_wanted: np.ndarray  # See `Query`.
 
     @classmethod
     def empty(cls, scorer: Scorer, pools: Pools) -> "_Scratch":
         lengths = np.ceil(np.outer(_SPARE, pools.efforts)).astype(np.int64)
-        lengths += np.minimum(pools.depths, pools.n_foremost)
-        lengths[_BY_ANCHOR] += np.maximum(pools.depths - pools.n_foremost, 0)
+        lengths += pools.foremost_depths
+        lengths[_BY_ANCHOR] += pools.further_depths
         reach = Reach.empty(scorer.walks, scorer.walks)
         far = FarReach.empty(scorer.walks, lengths[_BY_TWO_STEPS].sum())
         return cls(
@@ -109,7 +112,9 @@ class _Scratch(NamedTuple):
             marks=np.full(len(scorer.vectors), -1, np.int32),
             estimates=np.empty(max(len(reach.nodes), len(far.nodes)), np.float32),
             source_vector=np.empty_like(scorer.vector_weights),
-            inputs=np.empty((1, len(scorer.network.hidden) - 1), np.float32),
+            inputs=np.empty((_SCORED_TOGETHER, len(scorer.network.hidden) - 1), np.float32),
+            unscored=np.empty(_SCORED_TOGETHER, np.int32),
+            scores=np.empty(_SCORED_TOGETHER),
             shortlists=Shortlists.empty(lengths),
             n_wanted=np.empty(len(pools.efforts), np.int64),
         )
@@ -302,40 +307,61 @@ def _score_targets(
 ) -> None:
     """Score those `targets` that are neither excluded nor scored yet, and keep the best."""
     source, source_group, row, groups, cross_pools, marks, _ = query
+    unscored = scratch.unscored
+    scores = scratch.scores
+    best_scores, _, bounds = best
+    for start in range(0, len(targets), _SCORED_TOGETHER):
+        n_unscored = 0
+        for target in targets[start : start + _SCORED_TOGETHER]:
+            unscored[n_unscored] = target
+            n_unscored += marks[unsigned(target)] != row
+            marks[unsigned(target)] = row
+        _score(scorer, source, unscored[:n_unscored], scratch)
+        for at in range(n_unscored):
+            score, target = scores[at], signed(unscored[at])
+            pool = pool_of(source_group, groups, cross_pools, unsigned(target))
+            if score >= best_scores[row, bounds[pool + 1] - 1]:
+                score, target = _insert(best, row, pool, score, target)
+            if pool >= N_PAIR_TYPES and score >= best_scores[row, bounds[CROSS + 1] - 1]:
+                _insert(best, row, signed(CROSS), score, target)
+
+
+@hot_step
+def _score(scorer: Scorer, source: int, targets: np.ndarray, scratch: _Scratch) -> None:
+    """Write the `scores` of some targets. Each stage takes them all, so none waits for another."""
     vectors, _, walks, signal_weights, intercept, network, cosine_bounds, traits = scorer
     degrees = degrees_of_source(walks, source)
     inputs = scratch.inputs
-    source_vector = scratch.source_vector
+    scores = scratch.scores
     reach_weights = scratch.reach.weights
-    best_scores, _, bounds = best
+    last = len(targets) - 1
+    if inputs.shape[1] == 0:
+        for at, target in enumerate(targets):
+            following = signed(targets[min(at + 1, last)])
+            score = intercept + _dot(vectors, signed(target), scratch.source_vector, following)
+            for column, value in enumerate(signals(walks, degrees, signed(target), reach_weights)):
+                score += signal_weights[column] * value
+            scores[at] = score
+        return
+    n_cosines = len(cosine_bounds) - 1
     for at in range(len(targets)):
         target = signed(targets[at])
-        if marks[target] == row:
-            continue
-        marks[target] = row
-        pool = pool_of(source_group, groups, cross_pools, unsigned(target))
-        next_target = signed(targets[min(at + 1, len(targets) - 1)])
-        values = signals(walks, degrees, target, reach_weights)
-        if inputs.shape[1] == 0:
-            score = intercept + _dot(vectors, target, source_vector, next_target)
-            for column, value in enumerate(values):
-                score += signal_weights[column] * value
-        else:
-            first = _write_cosines(vectors, cosine_bounds, source, target, next_target, inputs)
-            for column, value in enumerate(values):
-                inputs[0, first + column] = value
-            first += N_SIGNALS
-            if walks.directed:
-                more_values = direction_signals(walks, degrees, target, reach_weights)
-                for column, value in enumerate(more_values):
-                    inputs[0, first + column] = value
-                first += N_DIRECTION_SIGNALS
-            _write_traits(traits, source, target, walks.directed, inputs, first)
-            score = np.float64(logit(network, inputs, signed(0)))
-        if score >= best_scores[row, bounds[pool + 1] - 1]:
-            score, target = _insert(best, row, pool, score, target)
-        if pool >= N_PAIR_TYPES and score >= best_scores[row, bounds[CROSS + 1] - 1]:
-            _insert(best, row, signed(CROSS), score, target)
+        following = signed(targets[min(at + 2, last)])
+        _write_cosines(vectors, cosine_bounds, source, target, following, inputs, at)
+    for at in range(len(targets)):
+        target = signed(targets[at])
+        first = n_cosines
+        for column, value in enumerate(signals(walks, degrees, target, reach_weights)):
+            inputs[at, first + column] = value
+        first += N_SIGNALS
+        if walks.directed:
+            more_values = direction_signals(walks, degrees, target, reach_weights)
+            for column, value in enumerate(more_values):
+                inputs[at, first + column] = value
+            first += N_DIRECTION_SIGNALS
+        _write_traits(traits, source, target, walks.directed, inputs, at, first)
+    for at in range(len(targets)):
+        scores[at] = logit(network, inputs, at)
 
 
 @hot_step
@@ -358,20 +384,26 @@ def _write_cosines(
     target: int,
     next_target: int,
     inputs: np.ndarray,
-) -> int:
-    """Write the first inputs and return their number. Meanwhile fetch the next target's vector."""
+    row: int,
+) -> None:
+    """Write the first inputs of a `row`. Meanwhile fetch the next target's vector."""
     for block in range(len(bounds) - 1):
         sums = spread(np.float32(0))
         for at in range(bounds[block], bounds[block + 1], LANES):
             prefetch(vectors, (next_target, at))
             sums = multiply_add(load(vectors, (source, at)), load(vectors, (target, at)), sums)
-        inputs[0, block] = total(sums)
-    return len(bounds) - 1
+        inputs[row, block] = total(sums)
 
 
 @hot_step
 def _write_traits(
-    traits: np.ndarray, source: int, target: int, directed: bool, inputs: np.ndarray, first: int
+    traits: np.ndarray,
+    source: int,
+    target: int,
+    directed: bool,
+    inputs: np.ndarray,
+    row: int,
+    first: int,
 ) -> None:
     """Write the traits of both ends from column `first` on, in the order that `Scorer` gives."""
     n_traits = traits.shape[1]
@@ -380,8 +412,8 @@ def _write_traits(
         deciding += 1
     is_swapped = not directed and traits[source, deciding] > traits[target, deciding]
     for column in range(n_traits):
-        inputs[0, first + n_traits * is_swapped + column] = traits[source, column]
-        inputs[0, first + n_traits * (not is_swapped) + column] = traits[target, column]
+        inputs[row, first + n_traits * is_swapped + column] = traits[source, column]
+        inputs[row, first + n_traits * (not is_swapped) + column] = traits[target, column]
 
 
 @hot_step
