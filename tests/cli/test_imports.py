@@ -28,6 +28,7 @@ COMMANDS = {
     f"graph {TABLE} --id id --out graph.npz": set(),
     f"rerank {TABLE} --nodes t.csv --source id --out lists.csv": set(),
     f"recommend {TABLE} --source id --target c --out out": set(),
+    f"links {TABLE} --nodes t.csv --source id --out out": {"scipy.optimize"},
 }  # fmt: skip
 PROGRAM = """
 import json, pathlib, sys

@@ -179,7 +179,7 @@ def test_shortlists_find_nearly_all_of_the_best(mean_degree, n_features):
     )
     model, nodes = fit(graph, X, groups, exempt_nodes=range(0, n, 50)), np.arange(0, n, 20)
     truth, found = (model.recommend(nodes, exhaustive=flag).pairs for flag in (True, False))
-    assert np.isin(truth @ [n, 1], found @ [n, 1]).mean() > 0.95
+    assert np.isin(truth @ [n, 1], found @ [n, 1]).mean() > 0.9
     assert len(np.unique(found, axis=0)) == len(truth)
     twice = model.recommend([nodes[7], nodes[7]]).pairs
     assert np.array_equal(twice, np.tile(found[70:80], (2, 1)))

@@ -128,7 +128,8 @@ def cost(lists: ListComparison, test: ListTest | None) -> list[str]:
         return [f"Hits were not measured: that needs held-out {link}s."]
     if after.recall is None:
         return [f"Hits cannot be measured: nobody with a list has a held-out {link}."]
-    sentence = f"On held-out {link}s, recall@{tested.after.k} is {figure(after.recall)}"
+    whose = f" of {test.n_sampled:,} random nodes" if test is not None and test.n_sampled else ""
+    sentence = f"On held-out {link}s{whose}, recall@{tested.after.k} is {figure(after.recall)}"
     if tested.before is not None and tested.before.accuracy is not None:
         before = tested.before.accuracy.recall
         sentence += f", against {figure(before)} before"

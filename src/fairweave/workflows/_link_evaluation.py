@@ -2,7 +2,8 @@
 
 import logging
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,15 +13,20 @@ from sklearn.base import clone
 
 from fairweave import audit
 from fairweave._inputs.groups import Groups
-from fairweave._inputs.options import Seed
-from fairweave.links import LinkModel, Recommendations, split_edges
+from fairweave._inputs.options import Seed, generator
+from fairweave.links import FairLinkPredictor, LinkModel, Recommendations, split_edges
 from fairweave.links.lists import MissedRulesWarning
 
 SCORE_STRENGTHS = tuple(step / 10 for step in range(11))
 LIST_STRENGTHS = (0.0, 0.25, 0.5, 0.75, 1.0)
-# Each strength has its own prices to learn, so a large graph's lists are tested at fewer.
-LARGE_GRAPH = 50_000
-LARGE_LIST_STRENGTHS = (0.0, 0.5, 1.0)
+
+# The nodes whose lists are tested.
+FEWEST_TESTED = 10_000
+MOST_TESTED = 100_000
+TESTED_OF_EACH_GROUP = 1000
+
+_Scores = Iterable[tuple[float | str, np.ndarray]]
+_Lists = Mapping[Any, Recommendations]
 
 _log = logging.getLogger("fairweave")
 
@@ -31,6 +37,17 @@ class FinalLists(NamedTuple):
     lists: Recommendations
     findings: "audit.ListsAudit"
     misses: tuple[str, ...]
+
+
+class _Trial(NamedTuple):
+    """What a model learns from, the `pairs` that it scores, and the `nodes` that get lists."""
+
+    train: sparse.csr_array
+    X: Any
+    groups: Groups
+    pairs: np.ndarray
+    nodes: np.ndarray
+    k: int
 
 
 def evaluate_held_out(
@@ -45,8 +62,7 @@ def evaluate_held_out(
 ) -> "tuple[audit.HeldOutAudit, audit.ListTest]":
     """Train a copy of `model` without a tenth of the edges, and test its scores and lists on them.
 
-    A model that can change its strength is trained once, and searches for candidates once. `time`
-    and `random_state` are as for `split_edges`.
+    `time` and `random_state` are as for `split_edges`.
     """
     context = _context(model, groups)
     train, pairs, y_true = split_edges(
@@ -54,32 +70,11 @@ def evaluate_held_out(
     )
     _log.info("Holding out %s edges for a test", f"{len(pairs) // 2:,}")
     chosen = model.get_params()["strength"]
-
-    def trained(strength: float | str) -> Any:
-        return clone(model).set_params(strength=strength).fit(train, X, sensitive_features=groups)
-
-    if model.can_change_strength:
-        base = trained(chosen or 1)  # Its candidates serve every strength. Those at 0 would not.
-        strengths = sorted({chosen, *SCORE_STRENGTHS, *LIST_STRENGTHS})
-        models = {each: base.with_strength(each) for each in strengths}
-        models[base.strength] = base
-        if chosen != 0:
-            models[0.0] = _unrepaired(base)
-    else:
-        models = {strength: trained(strength) for strength in dict.fromkeys([0.0, chosen])}
-
-    def scores_by_strength() -> Iterator[tuple[float | str, np.ndarray]]:
-        logits = models[0].decision_function(pairs)
-        for strength, fitted in models.items():
-            if strength == 0:
-                yield strength, expit(logits)
-            elif not model.can_change_strength:
-                yield strength, expit(fitted.decision_function(pairs))
-            elif strength in (chosen, *SCORE_STRENGTHS):
-                yield strength, expit(fitted.repair(logits, pairs))
-
+    nodes = _tested_nodes(groups, model.get_params().get("max_shown"), random_state)
+    trial = _predictor_trial if isinstance(model, FairLinkPredictor) else _retraining_trial
+    scores_by_strength, lists = trial(model, _Trial(train, X, groups, pairs, nodes, k))
     scores = audit.audit_held_out(
-        scores_by_strength(),
+        scores_by_strength,
         pairs,
         y_true=y_true,
         groups=groups,
@@ -88,17 +83,49 @@ def evaluate_held_out(
         split="random" if time is None else "time",
         directed=context["directed"],
     )
-    _log.info("Testing the lists")
-    tested = LIST_STRENGTHS if len(groups) < LARGE_GRAPH else LARGE_LIST_STRENGTHS
-    lists = {
-        strength: _lists_and_misses(fitted, k)[0]
-        for strength, fitted in models.items()
-        if strength in (chosen, *tested)
-    }
     test = audit.audit_list_test(
         lists, strength=chosen, k=k, adjacency=train, held_out=pairs[y_true == 1], **context
     )
-    return scores, test
+    return scores, replace(test, n_sampled=len(nodes) if len(nodes) < len(groups) else None)
+
+
+def _tested_nodes(groups: Groups, max_shown: int | None, random_state: Seed) -> np.ndarray:
+    """Return the nodes whose lists are tested: a random sample, large enough for each group.
+
+    A cap that the user has set counts the lists of all nodes, so then all are tested.
+    """
+    n_nodes = len(groups)
+    smallest = min(size for attribute in groups.attributes for size in attribute.sizes if size)
+    size = int(np.clip(TESTED_OF_EACH_GROUP * n_nodes / smallest, FEWEST_TESTED, MOST_TESTED))
+    if max_shown or size >= n_nodes:
+        return np.arange(n_nodes)
+    return np.sort(generator(random_state).choice(n_nodes, size, replace=False))
+
+
+def _predictor_trial(model: Any, trial: _Trial) -> tuple[_Scores, _Lists]:
+    """Train once and search once, for the scores and the lists at many strengths."""
+    fitted = clone(model).set_params(k=None)
+    fitted.fit(trial.train, trial.X, sensitive_features=trial.groups)
+    logits = fitted.with_strength(0).decision_function(trial.pairs)
+    scores = (
+        (strength, expit(fitted.with_strength(strength).repair(logits, trial.pairs)))
+        for strength in sorted({model.strength, *SCORE_STRENGTHS})
+    )
+    _log.info("Testing the lists")
+    strengths = sorted({model.strength, *LIST_STRENGTHS})
+    return scores, fitted.try_strengths(strengths, trial.nodes, k=trial.k)
+
+
+def _retraining_trial(model: Any, trial: _Trial) -> tuple[_Scores, _Lists]:
+    """Train at strength 0 and at the model's own, for the scores and the lists of both."""
+    scores = {}
+    lists = {}
+    for strength in dict.fromkeys([0.0, model.strength]):
+        fitted = clone(model).set_params(strength=strength)
+        fitted.fit(trial.train, trial.X, sensitive_features=trial.groups)
+        scores[strength] = fitted.predict_proba(trial.pairs)
+        lists[strength] = fitted.recommend(trial.nodes, k=trial.k)
+    return scores.items(), lists
 
 
 def make_lists(model: LinkModel, *, k: int) -> FinalLists:

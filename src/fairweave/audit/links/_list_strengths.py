@@ -57,6 +57,8 @@ class ListTest(Findings):
     popularity : Accuracy
         That of showing everybody the targets with the most edges, apart from their own.
     popularity_by_group : tuple of GroupRecall
+    n_sampled : int or None
+        The number of sources that got a list, if those are a random sample.
     """
 
     strength: float | str
@@ -64,6 +66,7 @@ class ListTest(Findings):
     curve: tuple[StrengthPoint, ...]
     popularity: Accuracy
     popularity_by_group: tuple[GroupRecall, ...]
+    n_sampled: int | None = None
 
 
 def audit_list_test(

@@ -3,18 +3,15 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import expit
 
-from fairweave._compute.threads import in_blocks
+from fairweave.links._logistic import Examples, fit_logistic
 
 _LINEAR_PENALTY = 1.0
 _PRODUCT_PENALTY = 20.0
 _ENOUGH_HITS = 25_000  # With fewer, the products' penalty grows, and the mix is nearly linear.
 _SMALLEST_SPREAD = 1e-3  # A signal that varies less is constant but for rounding.
 _TAIL = 1e-4  # The share of the examples beyond each end of the range that the mix is trusted in.
-_MAX_STEPS = 30
 _TOLERANCE = 1.0  # Newton's method ends when the loss, summed over all examples, falls by less.
-_ROWS_PER_BLOCK = 8192
 
 
 class Mix(NamedTuple):
@@ -46,7 +43,9 @@ class Mix(NamedTuple):
         if n_examples == 0:
             zeros = np.zeros(n_signals, np.float32)
             return cls(zeros, zeros, zeros, zeros, weights)
-        low, high = np.quantile(signals, [_TAIL, 1 - _TAIL], axis=1).astype(np.float32)
+        signals = np.ascontiguousarray(signals)
+        n_beyond = int(_TAIL * n_examples)
+        low, high = np.sort(signals, axis=1)[:, [n_beyond, -1 - n_beyond]].T.copy()
         clipped = signals.clip(low[:, None], high[:, None])
         spread = clipped.std(axis=1, dtype=np.float64)
         scale = 1 / np.where(spread > _SMALLEST_SPREAD, spread, np.inf)
@@ -57,7 +56,13 @@ class Mix(NamedTuple):
         left, right = varying[np.array(np.triu_indices(len(varying)))]
         product_penalty = _PRODUCT_PENALTY * max(1, _ENOUGH_HITS / (1 + is_hit.sum()))
         penalties = np.where(left == 0, _LINEAR_PENALTY, product_penalty)
-        weights[left, right] = _fit_logistic(z, left, right, baseline, is_hit, penalties)
+
+        def terms(rows: slice) -> np.ndarray:
+            block = np.ascontiguousarray(z[:, rows])
+            return block[left] * block[right]
+
+        examples = Examples(terms, is_hit, baseline, np.ones_like(baseline))
+        weights[left, right] = fit_logistic(examples, penalties, _TOLERANCE)
         return mix
 
     def logits(self, signals: np.ndarray, baseline: np.ndarray) -> np.ndarray:
@@ -71,48 +76,3 @@ class Mix(NamedTuple):
         z[1:] -= self.mean[:, None]
         z[1:] *= self.scale[:, None]
         return z
-
-
-def _fit_logistic(
-    z: np.ndarray,
-    left: np.ndarray,
-    right: np.ndarray,
-    offsets: np.ndarray,
-    is_hit: np.ndarray,
-    penalties: np.ndarray,
-) -> np.ndarray:
-    """Return the weights of the terms ``z[left] * z[right]`` in a ridge logistic regression.
-
-    It is Newton's method, which halves a step that would raise the loss.
-    """
-
-    def loss_and_derivatives(weights: np.ndarray) -> list[np.ndarray]:
-        def of_block(start: int, stop: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-            terms = z[left, start:stop] * z[right, start:stop]
-            logits = offsets[start:stop] + weights.astype(np.float32) @ terms
-            hits = is_hit[start:stop]
-            loss = np.logaddexp(0, np.where(hits, -logits, logits)).sum(dtype=np.float64)
-            chances = expit(logits)
-            gradient = terms @ (chances - hits)
-            terms *= np.sqrt(chances * (1 - chances))
-            return loss, gradient, terms @ terms.T
-
-        of_penalty = (penalties @ weights**2 / 2, penalties * weights, np.diag(penalties))
-        blocks = in_blocks(of_block, len(is_hit), _ROWS_PER_BLOCK)
-        return [np.sum(parts, axis=0) for parts in zip(of_penalty, *blocks, strict=True)]
-
-    weights = np.zeros(len(left))
-    weights[0] = np.log((is_hit.sum() + 1) / (len(is_hit) + 2)) - offsets.mean()  # The intercept.
-    loss, gradient, hessian = loss_and_derivatives(weights)
-    step = np.linalg.solve(hessian, gradient)
-    for _ in range(_MAX_STEPS):
-        if gradient @ step < _TOLERANCE:
-            return weights - step
-        new_loss, new_gradient, hessian = loss_and_derivatives(weights - step)
-        if new_loss < loss:
-            weights = weights - step
-            loss, gradient = new_loss, new_gradient
-            step = np.linalg.solve(hessian, gradient)
-        else:
-            step = step / 2
-    return weights

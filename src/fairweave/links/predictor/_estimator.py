@@ -3,7 +3,7 @@
 import copy
 import logging
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
@@ -265,6 +265,56 @@ class FairLinkPredictor(LinkModel):
         other._store = self._store.for_another_strength()
         return other
 
+    def try_strengths(
+        self, strengths: Iterable[float], nodes: Any = None, *, k: int | None = None
+    ) -> dict[float, Recommendations]:
+        """Return trial lists at several strengths, to see what each costs.
+
+        The rules hold among these lists alone, so a random sample of a large graph's nodes gives
+        nearly the accuracy of all lists in a fraction of the time. Fit with ``k=None`` for that.
+
+        Parameters
+        ----------
+        strengths : iterable of float from 0 to 1
+            0 gives lists without any rule. Only a model at strength 0 keeps its `max_shown` there.
+        nodes : array-like of int, optional
+            Node numbers. By default all.
+        k : int, optional
+            By default the model's own `k`, or 10.
+
+        Returns
+        -------
+        dict of Recommendations
+            By strength, each in the order of the node numbers.
+
+        Examples
+        --------
+        >>> ring = [(i, (i + step) % 60) for i in range(60) for step in (1, 2, 3)]
+        >>> model = FairLinkPredictor(k=None, random_state=0)
+        >>> model = model.fit(ring, sensitive_features=[0] * 30 + [1] * 30)
+        >>> trials = model.try_strengths([0, 1], range(0, 60, 2), k=4)
+        >>> [len(lists.pairs) for lists in trials.values()]
+        [120, 120]
+        """
+        check_is_fitted(self)
+        k = self._list_length(k)
+        n_nodes = len(self.groups_)
+        sources = np.arange(n_nodes) if nodes is None else np.unique(as_nodes(nodes, n_nodes))
+        models = {strength: self.with_strength(strength) for strength in strengths}
+        if self.strength > 0 and 0 in models:
+            models[0].set_params(max_shown=None)
+        # The candidates of any strength but 0 serve all.
+        searcher = self if self.strength > 0 else self.with_strength(1)
+        candidates, own = searcher._list_source().search_and_fit(k, sources)
+        trials = {}
+        for strength, model in models.items():
+            is_own = strength == searcher.strength
+            prepared = own if is_own else model._list_source().prepared(candidates, k)
+            trials[strength] = model._with_own_scores(
+                prepared.reranker.lists_of(prepared.candidates)
+            )
+        return trials
+
     def with_edges(
         self, edges: Any, X: Any = None, *, weights: Any = None, sensitive_features: Any = None
     ) -> Self:
@@ -525,6 +575,9 @@ class FairLinkPredictor(LinkModel):
         self, sources: np.ndarray, k: int, exclude: np.ndarray, exhaustive: bool
     ) -> Recommendations:
         lists = self._store.recommend(self._list_source(), sources, k, exclude, exhaustive)
+        return self._with_own_scores(lists)
+
+    def _with_own_scores(self, lists: Recommendations) -> Recommendations:
         return replace(lists, scores=self._repaired(lists.scores, lists.pairs))
 
 

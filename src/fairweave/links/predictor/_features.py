@@ -4,11 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.preprocessing import StandardScaler, normalize
-from sklearn.utils.extmath import randomized_range_finder
+from sklearn.utils.extmath import randomized_range_finder, row_norms
+from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from fairweave._inputs.points import Points
 from fairweave.errors import InputError
+
+_LEAST_SPREAD = 1e-12  # Relative to its mean. A column that varies less is constant.
 
 
 class FeatureMap(NamedTuple):
@@ -42,7 +44,9 @@ class FeatureMap(NamedTuple):
 
     def _weighted(self, X: Points) -> Points:
         if self.are_counts:
-            return normalize(sparse.csr_array(X).sqrt() * self.scale).tocsr()
+            weighted = (sparse.csr_array(X).sqrt() * self.scale).tocsr()
+            lengths = row_norms(weighted)[:, None]
+            return (weighted / np.where(lengths > 0, lengths, 1)).tocsr()
         if sparse.issparse(X) and not self.shift.any():
             return (X * self.scale).tocsr()
         return (X - self.shift) * self.scale
@@ -67,9 +71,9 @@ def fit_feature_map(
     if are_counts:
         scale = np.log((1 + n_nodes) / (1 + n_nonzero))
     else:
-        scaler = StandardScaler(with_mean=False).fit(X)
-        scale = 1 / scaler.scale_
-        shift = shift if sparse.issparse(X) else scaler.mean_
+        mean, spread = _mean_and_spread(X)
+        scale = 1 / np.where(spread > _LEAST_SPREAD * abs(mean), spread, 1)
+        shift = shift if sparse.issparse(X) else mean
     found = FeatureMap(are_counts, shift, scale, axes=None, centre=np.empty(0))
     weighted = found._weighted(X)
     if n_features > width:
@@ -89,3 +93,11 @@ def fit_feature_map(
         centre = centre @ rotation
         vectors = vectors @ rotation
     return found._replace(centre=centre), vectors
+
+
+def _mean_and_spread(X: Points) -> tuple[np.ndarray, np.ndarray]:
+    """Return each column's mean and standard deviation."""
+    if sparse.issparse(X):
+        mean, variance = mean_variance_axis(X.astype(np.float64), axis=0)
+        return mean, np.sqrt(variance)
+    return X.mean(axis=0, dtype=np.float64), X.std(axis=0, dtype=np.float64)

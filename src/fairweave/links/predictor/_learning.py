@@ -10,9 +10,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
-from sklearn.linear_model import LogisticRegression
 
 from fairweave._compute.simd import LANES
+from fairweave.links._logistic import Examples, fit_logistic
 from fairweave.links.predictor._evidence import Weights
 from fairweave.links.search import BENT, STRAIGHT, Network
 
@@ -20,6 +20,7 @@ _LEAST_SAMPLING_CHANCE = 0.04
 _LEAST_SPREAD = 0.01  # of an input, relative to its mean, so that float32 can subtract the mean
 _BENT_PENALTY = 30.0  # On squared weights. With few links, only the straight unit remains.
 _STRAIGHT_PENALTY = 1.0
+_TOLERANCE = 0.01  # of a logistic model's summed loss
 _N_ITERATIONS = 80
 _STRAIGHT_UNIT = 0
 
@@ -73,13 +74,16 @@ def learn_weights(
 
 
 def _fit_logistic(
-    inputs: np.ndarray, is_link: np.ndarray, weights: np.ndarray | None = None
+    inputs: np.ndarray, is_link: np.ndarray, weights: np.ndarray | float = 1.0
 ) -> tuple[np.ndarray, float]:
     """Return the coefficients and the intercept for unscaled inputs."""
     scaling = _Scaling.of(inputs)
-    model = LogisticRegression(solver="newton-cholesky")
-    model.fit(scaling.apply(inputs), is_link, sample_weight=weights)
-    coef, intercept = scaling.unscaled(model.coef_.T, model.intercept_)
+    ones = np.ones(len(inputs))
+    terms = np.vstack([ones, scaling.apply(inputs).T])
+    examples = Examples(lambda rows: terms[:, rows].copy(), is_link, 0 * ones, weights * ones)
+    penalties = np.r_[0, np.full(inputs.shape[1], _STRAIGHT_PENALTY)]
+    found = fit_logistic(examples, penalties, _TOLERANCE)
+    coef, intercept = scaling.unscaled(found[1:, None], found[:1])
     return coef[:, 0], float(intercept[0])
 
 

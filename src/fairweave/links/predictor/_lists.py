@@ -84,6 +84,18 @@ class ListSource:
         blind = self.search(Pools.blind(len(self.groups), 2 * k), sources, exclude, False)
         return found.led_by(blind, k)
 
+    def search_and_fit(self, k: int, sources: np.ndarray) -> tuple[Candidates, PreparedLists]:
+        """Search and learn the prices, once more and deeper if the lists then lack candidates."""
+        n_nodes = len(self.groups)
+        candidates = self.find(k, sources, _NO_PAIRS)
+        lists = self.prepared(candidates, k)
+        mean_length = len(candidates.targets) / max(len(sources), 1)
+        can_deepen = mean_length < n_nodes / 2 and mean_length * n_nodes <= _MOST_TO_DEEPEN
+        if lists.reranker.misses_ and can_deepen:
+            candidates = self.find(k, sources, _NO_PAIRS, deepening=_DEEPENING)
+            lists = self.prepared(candidates, k)
+        return candidates, lists
+
     def calibrated(self, candidates: Candidates) -> Candidates:
         """Return the candidates with the repaired scores, if the criterion ranks by those."""
         options = self.options
@@ -92,12 +104,12 @@ class ListSource:
         return candidates._replace(calibrated=self.repair(candidates.scores, candidates.pairs()))
 
     def prepared(self, candidates: Candidates, k: int) -> PreparedLists:
-        """Return the lists of `k` from the candidates of all nodes."""
+        """Return the lists of `k` that keep the rules among these candidates' sources."""
         candidates = self.calibrated(candidates)
         return PreparedLists(candidates, self.fitted_reranker(candidates, k))
 
     def fitted_reranker(self, candidates: Candidates, k: int) -> FairReranker:
-        """Return the reranker for lists of `k`, fitted on the candidates of all nodes."""
+        """Return the reranker for lists of `k`, fitted on these candidates."""
         reranker = clone(self.reranker).set_params(k=k)
         reranker.fit_candidates(
             candidates,
@@ -172,14 +184,8 @@ class ListStore:
         return lists.reranker, lists.candidates
 
     def _search_and_fit(self, source: ListSource, k: int) -> PreparedLists:
-        """Search for all nodes, and once more and deeper if the lists then lack candidates."""
-        nodes = np.arange(len(source.groups))
-        candidates = source.find(k, nodes, _NO_PAIRS)
-        lists = source.prepared(candidates, k)
-        can_deepen = candidates.lengths.mean() < len(nodes) / 2
-        if lists.reranker.misses_ and can_deepen and len(candidates.targets) <= _MOST_TO_DEEPEN:
-            candidates = source.find(k, nodes, _NO_PAIRS, deepening=_DEEPENING)
-            lists = source.prepared(candidates, k)
+        """Search for all nodes, and keep their candidates for other strengths."""
+        candidates, lists = source.search_and_fit(k, np.arange(len(source.groups)))
         self.searched[k, source.options.strength > 0] = candidates
         return lists
 

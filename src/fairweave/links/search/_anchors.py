@@ -10,7 +10,7 @@ from math import ceil, isqrt
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import row_norms
 
 from fairweave._compute.threads import in_blocks
 from fairweave.links.search._pools import Pools
@@ -67,7 +67,9 @@ class AnchorSearch:
 
     def _nearest_anchors(self, nodes: np.ndarray, anchors: np.ndarray) -> np.ndarray:
         """Return for each node the anchor whose unit vector scores highest with its vector."""
-        columns = (normalize(self._vectors[anchors]) * self._weights).T
+        vectors = self._vectors[anchors]
+        lengths = row_norms(vectors)[:, None]
+        columns = (vectors / np.where(lengths > 0, lengths, 1) * self._weights).T
 
         def nearest(start: int, stop: int) -> np.ndarray:
             return (self._vectors[nodes[start:stop]] @ columns).argmax(axis=1)

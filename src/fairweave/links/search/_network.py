@@ -40,8 +40,15 @@ class Network(NamedTuple):
 
         `inputs` are float32 in C order. The straight output weights count as fixed.
         """
-        gradient = Network.zeros(inputs.shape[1])
-        return _add_gradients(self, inputs, is_link, weights, gradient), gradient
+
+        def of_block(start: int, stop: int) -> tuple[float, np.ndarray, np.ndarray]:
+            rows = slice(start, stop)
+            gradient = Network.zeros(inputs.shape[1])
+            loss = _add_gradients(self, inputs[rows], is_link[rows], weights[rows], gradient)
+            return loss, *gradient
+
+        loss, hidden, output = map(sum, zip(*in_blocks(of_block, len(inputs), 2**13), strict=True))
+        return loss, Network(hidden, output)
 
 
 @hot_step
