@@ -12,8 +12,10 @@ from sklearn.preprocessing import normalize
 from fairweave import FairLinkPredictor, FairweaveWarning, InputError, audit_links, split_edges
 from fairweave._inputs.adjacency import as_adjacency
 from fairweave.datasets import make_biased_graph
-from fairweave.links.predictor._profiles import cosines, smooth, starting_profiles
-from fairweave.links.search import _top_targets, signals_of, walks_on
+from fairweave.links.predictor._evidence import Evidence
+from fairweave.links.predictor._profiles import starting_profiles
+from fairweave.links.search import _top_targets, inputs_of, walks_on
+from tests.links.signals import signals_of
 
 N = 900
 
@@ -60,8 +62,8 @@ def test_cosines_match_dense_smoothing(network):
     root = (graph.sum(axis=1) + 1) ** -0.5
     S, pairs = root[:, None] * (graph.toarray() + np.eye(N)) * root, np.c_[0:100, 100:200]
     H = normalize(S @ S @ (X - X.mean(axis=0)) / X.std(axis=0))
-    profiles, _ = smooth(graph, start)
-    found = cosines(profiles, profiles, start.block_bounds, pairs).reshape(100, 5, 2)
+    nodes = Evidence.of(graph, start, directed=False).nodes
+    found = inputs_of(nodes, pairs)[:, :10].reshape(100, 5, 2)
     assert np.allclose(found[:, 2, 0], (H[:100] * H[100:200]).sum(axis=1), atol=1e-4)
 
 

@@ -9,7 +9,8 @@ from scipy.special import log_expit
 import fairweave
 from fairweave import FairLinkPredictor, split_edges
 from fairweave._inputs.adjacency import as_adjacency
-from fairweave.links.search import Network, _top_targets, signals_of, walks_on
+from fairweave.links.search import Network, _top_targets, walks_on
+from tests.links.signals import signals_of
 
 N = 400
 GROUPS = np.arange(N) % 2

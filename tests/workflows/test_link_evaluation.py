@@ -6,6 +6,7 @@ from sklearn.metrics import roc_auc_score
 from fairweave._inputs.groups import encode_groups
 from fairweave.datasets import make_biased_graph
 from fairweave.links import FairLinkPredictor, split_edges
+from fairweave.workflows import _link_evaluation
 from fairweave.workflows._link_evaluation import evaluate_held_out
 
 
@@ -42,3 +43,26 @@ def test_all_strengths_share_one_search(strength, caplog):
         evaluate_held_out(model, adjacency, None, encode_groups(groups), k=10, random_state=0)
     assert caplog.messages.count("Finding each node's candidates") == 1
     assert caplog.messages.count("Learning from held-out edges") == 1
+
+
+@pytest.mark.parametrize(("max_shown", "n_sampled"), [(None, 400), (40, None)])
+def test_a_large_graphs_lists_are_tested_on_a_sample(max_shown, n_sampled, monkeypatch):
+    adjacency, groups, *_ = make_biased_graph(1200, mean_degree=12, random_state=0)
+    model = FairLinkPredictor(max_shown=max_shown, random_state=0)
+    arguments = model, adjacency, None, encode_groups(groups)
+    _, whole = evaluate_held_out(*arguments, k=10, random_state=1)
+    monkeypatch.setattr(_link_evaluation, "FEWEST_TESTED", 400)
+    monkeypatch.setattr(_link_evaluation, "TESTED_OF_EACH_GROUP", 50)
+    _, sampled = evaluate_held_out(*arguments, k=10, random_state=1)
+    assert (whole.n_sampled, sampled.n_sampled) == (None, n_sampled)
+    assert sampled.popularity.n_sources <= (n_sampled or 1200)
+    for of_all, of_sample in zip(whole.curve, sampled.curve, strict=True):
+        assert of_sample.accuracy.recall == pytest.approx(of_all.accuracy.recall, abs=0.05)
+        assert of_sample.cross_shares == pytest.approx(of_all.cross_shares, abs=0.02)
+
+
+def test_a_small_group_enlarges_the_sample():
+    groups = encode_groups(np.arange(200_000) < 5000)
+    nodes = _link_evaluation._tested_nodes(groups, None, 0)
+    assert len(np.unique(nodes)) == 40_000
+    assert 900 < np.count_nonzero(nodes < 5000) < 1100

@@ -5,26 +5,26 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from fairweave.links.predictor._profiles import N_HOPS, StartingProfiles, cosines, smooth
+from fairweave.links.predictor._profiles import N_HOPS, StartingProfiles, smooth
 from fairweave.links.predictor._traits import (
     directed_traits,
-    in_standard_order,
     profile_traits,
     undirected_traits,
 )
 from fairweave.links.search import (
     N_SIGNALS,
     Network,
+    NodeData,
     Scorer,
     Walks,
+    inputs_of,
     most_steps,
-    signals_of,
     walks_on,
 )
 
 
 class Weights(NamedTuple):
-    """What was learned: how the `Evidence.inputs` of a pair give its logit.
+    """What was learned: how the inputs of a pair give its logit.
 
     Attributes
     ----------
@@ -74,55 +74,45 @@ class Evidence(NamedTuple):
 
     @property
     def n_guide_inputs(self) -> int:
-        """The number of the first `inputs` that the logistic model weighs."""
+        """The number of a pair's first inputs that the logistic model weighs."""
         return N_HOPS * (len(self.block_bounds) - 1) + N_SIGNALS
 
     @property
-    def n_inputs(self) -> int:
-        """The number of columns of `inputs`."""
-        n_traits = 0 if self.traits is None else self.traits.shape[1]
-        return self.n_guide_inputs - N_SIGNALS + self.walks.n_signals + 2 * n_traits
-
-    def inputs(self, pairs: np.ndarray, sources: Self | None = None) -> np.ndarray:
-        """Return a row for each pair: its cosines, its signals, and the traits of both ends.
-
-        The pairs' sources are the nodes of `sources`, if those are not in the graph.
-        """
-        sources = sources or self
-        parts = [
-            cosines(sources.profiles, self.profiles, self.block_bounds, pairs),
-            signals_of(self.walks, pairs, sources.walks),
-        ]
-        if self.traits is None or sources.traits is None:
-            return np.hstack(parts)
-        ends = sources.traits[pairs[:, 0]], self.traits[pairs[:, 1]]
-        parts += ends if self.walks.directed else in_standard_order(*ends)
-        return np.hstack(parts, dtype=np.float32)
+    def nodes(self) -> NodeData:
+        """The evidence in the form that kernels take."""
+        n_nodes, _, width = self.profiles.shape
+        block_starts = width * np.arange(N_HOPS)[:, None] + self.block_bounds[:-1]
+        return NodeData(
+            vectors=self.profiles.reshape(n_nodes, -1),
+            cosine_bounds=np.append(block_starts, N_HOPS * width),
+            walks=self.walks,
+            traits=np.empty((n_nodes, 0), np.float32) if self.traits is None else self.traits,
+        )
 
     def logits(
         self, weights: Weights, pairs: np.ndarray, sources: Self | None = None
     ) -> np.ndarray:
-        """Return the unrepaired logit of each pair."""
+        """Return the unrepaired logit of each pair.
+
+        The pairs' sources are the nodes of `sources`, if those are not in the graph.
+        """
         if sources is None and not self.walks.directed:
             # Walks through hubs are cut short, so the signals would depend on which end starts.
-            pairs = np.sort(pairs, axis=1)
-        return weights.logits(self.inputs(pairs, sources))
+            pairs = np.column_stack([np.minimum(*pairs.T), np.maximum(*pairs.T)])
+        own = None if sources is None else sources.nodes
+        dtype = np.float64 if weights.network is None else np.float32
+        return inputs_of(self.nodes, pairs, own, then=weights.logits, dtype=dtype)
 
     def scorer(self, weights: Weights) -> Scorer:
         """Return `logits` in the form that can be searched."""
-        n_nodes, _, width = self.profiles.shape
         by_block = weights.coef[:-N_SIGNALS].reshape(N_HOPS, -1)
         by_column = np.repeat(by_block, np.diff(self.block_bounds), axis=1)
-        block_starts = width * np.arange(N_HOPS)[:, None] + self.block_bounds[:-1]
         return Scorer(
-            vectors=self.profiles.reshape(n_nodes, -1),
+            self.nodes,
             vector_weights=by_column.astype(np.float32).ravel(),
-            walks=self.walks,
             signal_weights=weights.coef[-N_SIGNALS:],
             intercept=weights.intercept,
             network=weights.network or Network.zeros(0),
-            cosine_bounds=np.append(block_starts, N_HOPS * width),
-            traits=np.empty((n_nodes, 0), np.float32) if self.traits is None else self.traits,
         )
 
 

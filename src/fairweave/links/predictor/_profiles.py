@@ -7,7 +7,16 @@ import numpy as np
 from scipy import sparse
 
 from fairweave._compute.kernels import kernel
-from fairweave._compute.simd import LANES, aligned_zeros, load, multiply_add, spread, store, total
+from fairweave._compute.simd import (
+    LANES,
+    aligned_zeros,
+    load,
+    multiply_add,
+    prefetch,
+    spread,
+    store,
+    total,
+)
 from fairweave._compute.threads import in_blocks
 from fairweave._inputs.points import Points
 from fairweave.links.predictor._features import FeatureMap, fit_feature_map
@@ -16,6 +25,7 @@ N_HOPS = 5  # 0 to 4
 
 _MOST_NUMBERS = 2**26  # of all nodes at one hop, unless that leaves each under _NARROWEST
 _NARROWEST = 64
+_PREFETCH_DISTANCE = 8  # entries
 _WIDEST = 256
 _MOST_RANDOM_COLUMNS = 128
 _MAIN_AXES = 64  # Features of over twice as many columns make two blocks: these, and the rest.
@@ -71,7 +81,11 @@ def smooth(graph: sparse.csr_array, start: StartingProfiles) -> tuple[np.ndarray
     n_nodes, width = start.vectors.shape
     scale = (graph.sum(axis=1) + 1) ** -0.5
     profiles = aligned_zeros((n_nodes, N_HOPS, width), np.float32)
-    profiles[:, 0] = start.vectors
+
+    def begin(first: int, stop: int) -> None:
+        profiles[first:stop, 0] = start.vectors[first:stop]
+
+    in_blocks(begin, n_nodes, 4096)  # Most of its time goes to new pages of memory.
     for hop in range(1, N_HOPS):
         fill = partial(_hop, graph.indptr, graph.indices, graph.data, scale, profiles, hop)
         in_blocks(fill, n_nodes, 1024)
@@ -88,21 +102,6 @@ def to_unit_length(profiles: np.ndarray, bounds: np.ndarray) -> np.ndarray:
 def unscaled(profiles: np.ndarray, lengths: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     """Undo `to_unit_length`, for any nodes and hops."""
     return profiles * np.repeat(lengths, np.diff(bounds), axis=-1)
-
-
-def cosines(
-    sources: np.ndarray, targets: np.ndarray, bounds: np.ndarray, pairs: np.ndarray
-) -> np.ndarray:
-    """Return a row for each pair: the cosines of its ends' profiles, by hop and then block."""
-    n_blocks = len(bounds) - 1
-    pairs = np.ascontiguousarray(pairs, np.int64)
-    out = np.empty((len(pairs), N_HOPS, n_blocks))
-
-    def fill(start: int, stop: int) -> None:
-        _dot_blocks(sources, targets, bounds, pairs[start:stop], out[start:stop])
-
-    in_blocks(fill, len(pairs), 4096)
-    return out.reshape(len(pairs), N_HOPS * n_blocks)
 
 
 def _padded(width: int) -> int:
@@ -128,7 +127,9 @@ def _hop(
             is_loop = entry < indptr[node]
             other = node if is_loop else indices[entry]
             share = scale[node] * scale[other] * (1.0 if is_loop else weights[entry])
+            later = indices[min(entry + _PREFETCH_DISTANCE, len(indices) - 1)]
             for at in range(0, profiles.shape[2], LANES):
+                prefetch(profiles, (later, hop - 1, at))
                 incoming = load(profiles, (other, hop - 1, at))
                 so_far = load(profiles, (node, hop, at))
                 store(profiles, (node, hop, at), multiply_add(incoming, share, so_far))
@@ -148,20 +149,3 @@ def _scale_blocks(profiles: np.ndarray, bounds: np.ndarray, lengths: np.ndarray)
                 factor = 1 / length
                 for at in range(bounds[block], bounds[block + 1], LANES):
                     store(profiles, (node, hop, at), load(profiles, (node, hop, at)) * factor)
-
-
-@kernel
-def _dot_blocks(
-    sources: np.ndarray, targets: np.ndarray, bounds: np.ndarray, pairs: np.ndarray, out: np.ndarray
-) -> None:
-    for row in range(len(pairs)):
-        source = pairs[row, 0]
-        target = pairs[row, 1]
-        for hop in range(N_HOPS):
-            for block in range(len(bounds) - 1):
-                sums = spread(np.float32(0))
-                for at in range(bounds[block], bounds[block + 1], LANES):
-                    of_source = load(sources, (source, hop, at))
-                    of_target = load(targets, (target, hop, at))
-                    sums = multiply_add(of_source, of_target, sums)
-                out[row, hop, block] = total(sums)

@@ -104,7 +104,7 @@ def _has_network_and_all_it_needs(model: Any) -> bool:
     if any(part is None for part in parts):
         return all(part is None for part in parts) and not model.directed_
     return (
-        len(network.hidden) == evidence.n_inputs + 1
+        len(network.hidden) == evidence.nodes.n_inputs + 1
         and evidence.traits.shape[1] == (N_DIRECTED_TRAITS if model.directed_ else N_TRAITS)
         and evidence.lengths.shape[2] == len(evidence.block_bounds) - 1
         and 0 < model.typical_weight_ < np.inf

@@ -13,7 +13,7 @@ from fairweave.links._split import EdgeSplit, split_edges
 from fairweave.links.lists import N_RANKS, Candidates, KnownLinks, count_by_type
 from fairweave.links.predictor._evidence import Evidence, Weights
 from fairweave.links.predictor._learning import learn_weights
-from fairweave.links.search import Pools, find_candidates
+from fairweave.links.search import Pools, find_candidates, inputs_of
 
 # Each inner split holds out little, so that its scores are like those on the whole graph. Small
 # graphs are split several times to see enough edges.
@@ -90,8 +90,9 @@ def train(
     more_non_links = []
     for split in splits:
         evidence = evidence_of(split.train)
-        inputs.append(evidence.inputs(split.pairs))
-        more_non_links.append(evidence.inputs(_non_links(graph, n_sources // len(splits), rng)))
+        inputs.append(inputs_of(evidence.nodes, split.pairs))
+        non_links = _non_links(graph, n_sources // len(splits), rng)
+        more_non_links.append(inputs_of(evidence.nodes, non_links))
         n_guide_inputs = evidence.n_guide_inputs
         del evidence  # Its profiles are large, and the next split makes its own.
 

@@ -57,13 +57,5 @@ def profile_traits(profiles: np.ndarray, block_bounds: np.ndarray) -> list[np.nd
     return [np.vecdot(block[:, near], block[:, far]) for near, far in _COMPARED_HOPS]
 
 
-def in_standard_order(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Swap the traits of two ends so that the first trait that differs is lower in the first."""
-    difference = first - second
-    deciding = (difference != 0).argmax(axis=1, keepdims=True)
-    is_swapped = np.take_along_axis(difference, deciding, axis=1) > 0
-    return np.where(is_swapped, second, first), np.where(is_swapped, first, second)
-
-
 def _means(weights: Any, sums: np.ndarray, values: np.ndarray) -> np.ndarray:
     return weights @ values / np.where(sums > 0, sums, 1)

@@ -1,6 +1,7 @@
 """Finding each node's best new links in a graph, for any model that can give a `Scorer`."""
 
 from fairweave.links.search._network import BENT, STRAIGHT, Network
+from fairweave.links.search._pair_inputs import NodeData, inputs_of
 from fairweave.links.search._pools import Pools
 from fairweave.links.search._scorer import Scorer
 from fairweave.links.search._top_targets import ALL_PAIRS_UP_TO, find_candidates
@@ -9,7 +10,6 @@ from fairweave.links.search._walks import (
     Steps,
     Walks,
     most_steps,
-    signals_of,
     walks_of_newcomer,
     walks_on,
 )
@@ -20,13 +20,14 @@ __all__ = [
     "N_SIGNALS",
     "STRAIGHT",
     "Network",
+    "NodeData",
     "Pools",
     "Scorer",
     "Steps",
     "Walks",
     "find_candidates",
+    "inputs_of",
     "most_steps",
-    "signals_of",
     "walks_of_newcomer",
     "walks_on",
 ]

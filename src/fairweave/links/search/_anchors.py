@@ -41,10 +41,11 @@ class AnchorSearch:
     """Finds the likely targets of any sources."""
 
     def __init__(self, scorer: Scorer, pools: Pools) -> None:
-        self._vectors = scorer.vectors
+        self._vectors = scorer.nodes.vectors
         self._weights = scorer.vector_weights
         self._pools = pools
-        self._degree_scores = degree_scores(scorer.walks, scorer.signal_weights).astype(np.float32)
+        by_degree = degree_scores(scorer.nodes.walks, scorer.signal_weights)
+        self._degree_scores = by_degree.astype(np.float32)
 
     def tasks(self, sources: np.ndarray) -> Iterator[Iterator[SourceBatch]]:
         """Yield tasks for threads. Each yields batches, and each source is in one batch."""

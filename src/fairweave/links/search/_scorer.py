@@ -7,7 +7,8 @@ from scipy import sparse
 
 from fairweave._compute.simd import LANES
 from fairweave.links.search._network import Network
-from fairweave.links.search._walks import N_SIGNALS, Walks, walks_on
+from fairweave.links.search._pair_inputs import NodeData
+from fairweave.links.search._walks import N_SIGNALS, walks_on
 
 
 class Scorer(NamedTuple):
@@ -16,18 +17,13 @@ class Scorer(NamedTuple):
     (vectors[source] * vectors[target]) @ vector_weights + signals @ signal_weights + intercept
 
     If the `network` has inputs, that sum only guides the search, and the network gives the logit.
-    Its inputs are the products of the vectors between each two `cosine_bounds`, the signals, and
-    the `traits` of both ends. In an undirected graph, the end whose traits sort lower is first.
     """
 
-    vectors: np.ndarray  # float32, of shape (node, a multiple of LANES)
+    nodes: NodeData
     vector_weights: np.ndarray
-    walks: Walks
     signal_weights: np.ndarray
     intercept: float
     network: Network
-    cosine_bounds: np.ndarray
-    traits: np.ndarray  # float32, of shape (node, trait)
 
     @classmethod
     def of_embedding(
@@ -40,13 +36,6 @@ class Scorer(NamedTuple):
         vector_weights = np.zeros(vectors.shape[1], np.float32)
         vector_weights[:width] = weights
         no_walks = walks_on(sparse.csr_array((n_nodes, n_nodes)), 0)
-        return cls(
-            vectors,
-            vector_weights,
-            no_walks,
-            np.zeros(N_SIGNALS),
-            intercept,
-            network=Network.zeros(0),
-            cosine_bounds=np.zeros(1, np.int64),
-            traits=np.empty((n_nodes, 0), np.float32),
-        )
+        no_traits = np.empty((n_nodes, 0), np.float32)
+        nodes = NodeData(vectors, np.zeros(1, np.int64), no_walks, no_traits)
+        return cls(nodes, vector_weights, np.zeros(N_SIGNALS), intercept, Network.zeros(0))

@@ -19,6 +19,7 @@ from fairweave._inputs.pairs import CROSS, N_PAIR_TYPES, NEITHER, NO_GROUP, SAME
 from fairweave.links.lists import NO_TARGET, Candidates
 from fairweave.links.search._anchors import AnchorSearch, SourceBatch
 from fairweave.links.search._network import logit
+from fairweave.links.search._pair_inputs import write_inputs
 from fairweave.links.search._pools import Pools, pool_of
 from fairweave.links.search._scorer import Scorer
 from fairweave.links.search._shortlists import (
@@ -30,8 +31,6 @@ from fairweave.links.search._shortlists import (
 from fairweave.links.search._walks import (
     INVERSE_DEGREE,
     MOST_THIRD_STEPS,
-    N_DIRECTION_SIGNALS,
-    N_SIGNALS,
     ONE_STEP,
     TWO_STEPS,
     FarReach,
@@ -39,7 +38,6 @@ from fairweave.links.search._walks import (
     Walks,
     clear_reach,
     degrees_of_source,
-    direction_signals,
     signals,
     walk_further,
     walk_two_steps,
@@ -104,12 +102,13 @@ class _Scratch(NamedTuple):
         lengths = np.ceil(np.outer(_SPARE, pools.efforts)).astype(np.int64)
         lengths += pools.foremost_depths
         lengths[_BY_ANCHOR] += pools.further_depths
-        reach = Reach.empty(scorer.walks, scorer.walks)
-        far = FarReach.empty(scorer.walks, lengths[_BY_TWO_STEPS].sum())
+        walks = scorer.nodes.walks
+        reach = Reach.empty(walks, walks)
+        far = FarReach.empty(walks, lengths[_BY_TWO_STEPS].sum())
         return cls(
             reach,
             far,
-            marks=np.full(len(scorer.vectors), -1, np.int32),
+            marks=np.full(len(walks.nodes), -1, np.int32),
             estimates=np.empty(max(len(reach.nodes), len(far.nodes)), np.float32),
             source_vector=np.empty_like(scorer.vector_weights),
             inputs=np.empty((_SCORED_TOGETHER, len(scorer.network.hidden) - 1), np.float32),
@@ -176,6 +175,7 @@ def _search_batch(
     groups = pools.groups
     cross_pools = pools.cross_pools
     marks = scratch.marks
+    walks = scorer.nodes.walks
     for position, row in enumerate(batch.rows):
         source = signed(sources[row])
         query = Query(source, groups[source], row, groups, cross_pools, marks, scratch.n_wanted)
@@ -184,14 +184,14 @@ def _search_batch(
         for entry in range(indptr[source], indptr[source + 1]):
             marks[indices[entry]] = row
         _weigh_vector(scorer, source, scratch.source_vector)
-        n_walks = walk_two_steps(scorer.walks, scorer.walks, source, scratch.reach)
+        n_walks = walk_two_steps(walks, walks, source, scratch.reach)
 
         if len(batch.targets):
             _score_shortlists(scorer, query, batch, position, n_walks, scratch, best)
         is_hub = (indptr[source + 1] - indptr[source]) * _HUB_RATIO >= len(all_nodes)
         if is_hub or _lacks_targets(query, best):
             _score_targets(scorer, query, all_nodes, scratch, best)
-        clear_reach(scorer.walks, source, scratch.reach, n_walks)
+        clear_reach(walks, source, scratch.reach, n_walks)
 
 
 @hot_step
@@ -215,8 +215,9 @@ def _count_wanted(request: _Request, query: Query) -> None:
 
 @hot_step
 def _weigh_vector(scorer: Scorer, node: int, out: np.ndarray) -> None:
+    vectors = scorer.nodes.vectors
     for at in range(0, len(out), LANES):
-        store(out, at, load(scorer.vectors, (node, at)) * load(scorer.vector_weights, at))
+        store(out, at, load(vectors, (node, at)) * load(scorer.vector_weights, at))
 
 
 @hot_step
@@ -240,7 +241,7 @@ def _score_shortlists(
     best: _Best,
 ) -> None:
     """Make and score the shortlists of the source at `position` in its batch."""
-    walks = scorer.walks
+    walks = scorer.nodes.walks
     weights, reached = scratch.reach
     shortlists = scratch.shortlists
     for stage in range(N_SHORTLISTS if walks.directed else _BY_FOLLOWEES):
@@ -328,40 +329,22 @@ def _score_targets(
 
 @hot_step
 def _score(scorer: Scorer, source: int, targets: np.ndarray, scratch: _Scratch) -> None:
-    """Write the `scores` of some targets. Each stage takes them all, so none waits for another."""
-    vectors, _, walks, signal_weights, intercept, network, cosine_bounds, traits = scorer
-    degrees = degrees_of_source(walks, source)
-    inputs = scratch.inputs
-    scores = scratch.scores
-    reach_weights = scratch.reach.weights
-    last = len(targets) - 1
-    if inputs.shape[1] == 0:
-        for at, target in enumerate(targets):
-            following = signed(targets[min(at + 1, last)])
-            score = intercept + _dot(vectors, signed(target), scratch.source_vector, following)
-            for column, value in enumerate(signals(walks, degrees, signed(target), reach_weights)):
-                score += signal_weights[column] * value
-            scores[at] = score
+    """Write the `scores` of some targets."""
+    nodes, _, signal_weights, intercept, network = scorer
+    inputs, scores, reach = scratch.inputs, scratch.scores, scratch.reach
+    if inputs.shape[1]:
+        write_inputs(nodes, nodes, source, reach, targets, signed(0), len(targets), inputs)
+        for at in range(len(targets)):
+            scores[at] = logit(network, inputs, at)
         return
-    n_cosines = len(cosine_bounds) - 1
+    degrees = degrees_of_source(nodes.walks, source)
     for at in range(len(targets)):
         target = signed(targets[at])
-        following = signed(targets[min(at + 2, last)])
-        _write_cosines(vectors, cosine_bounds, source, target, following, inputs, at)
-    for at in range(len(targets)):
-        target = signed(targets[at])
-        first = n_cosines
-        for column, value in enumerate(signals(walks, degrees, target, reach_weights)):
-            inputs[at, first + column] = value
-        first += N_SIGNALS
-        if walks.directed:
-            more_values = direction_signals(walks, degrees, target, reach_weights)
-            for column, value in enumerate(more_values):
-                inputs[at, first + column] = value
-            first += N_DIRECTION_SIGNALS
-        _write_traits(traits, source, target, walks.directed, inputs, at, first)
-    for at in range(len(targets)):
-        scores[at] = logit(network, inputs, at)
+        next_target = signed(targets[min(at + 1, len(targets) - 1)])
+        score = intercept + _dot(nodes.vectors, target, scratch.source_vector, next_target)
+        for column, value in enumerate(signals(nodes.walks, degrees, target, reach.weights)):
+            score += signal_weights[column] * value
+        scores[at] = score
 
 
 @hot_step
@@ -374,46 +357,6 @@ def _dot(vectors: np.ndarray, node: int, other: np.ndarray, next_node: int) -> f
         updated = multiply_add(load(vectors, (node, at)), load(other, at), a)
         a, b, c, d = b, c, d, updated
     return total(a + b + c + d)
-
-
-@hot_step
-def _write_cosines(
-    vectors: np.ndarray,
-    bounds: np.ndarray,
-    source: int,
-    target: int,
-    next_target: int,
-    inputs: np.ndarray,
-    row: int,
-) -> None:
-    """Write the first inputs of a `row`. Meanwhile fetch the next target's vector."""
-    for block in range(len(bounds) - 1):
-        sums = spread(np.float32(0))
-        for at in range(bounds[block], bounds[block + 1], LANES):
-            prefetch(vectors, (next_target, at))
-            sums = multiply_add(load(vectors, (source, at)), load(vectors, (target, at)), sums)
-        inputs[row, block] = total(sums)
-
-
-@hot_step
-def _write_traits(
-    traits: np.ndarray,
-    source: int,
-    target: int,
-    directed: bool,
-    inputs: np.ndarray,
-    row: int,
-    first: int,
-) -> None:
-    """Write the traits of both ends from column `first` on, in the order that `Scorer` gives."""
-    n_traits = traits.shape[1]
-    deciding = 0
-    while deciding < n_traits - 1 and traits[source, deciding] == traits[target, deciding]:
-        deciding += 1
-    is_swapped = not directed and traits[source, deciding] > traits[target, deciding]
-    for column in range(n_traits):
-        inputs[row, first + n_traits * is_swapped + column] = traits[source, column]
-        inputs[row, first + n_traits * (not is_swapped) + column] = traits[target, column]
 
 
 @hot_step

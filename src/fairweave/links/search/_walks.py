@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from fairweave._compute.kernels import hot_step, kernel, unsigned
-from fairweave._compute.threads import in_blocks
+from fairweave._compute.kernels import hot_step, unsigned
 
 N_SIGNALS = 10  # The length of `signals`.
 N_DIRECTION_SIGNALS = 8  # The length of `direction_signals`.
@@ -57,7 +56,7 @@ class Walks(NamedTuple):
 
     @property
     def n_signals(self) -> int:
-        """The number of columns of `signals_of`."""
+        """The number of a pair's `signals` and `direction_signals`."""
         return N_SIGNALS + N_DIRECTION_SIGNALS * self.directed
 
     def degrees_of(self, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -123,7 +122,7 @@ def walks_on(
 
 
 def walks_of_newcomer(walks: Walks, neighbors: np.ndarray, followers: np.ndarray) -> Walks:
-    """Return the first steps of one source that is not in the graph, as `signals_of` takes them."""
+    """Return the first steps of one source that is not in the graph, as `inputs_of` takes them."""
     return walks._replace(
         outer=Steps.of_one_node(neighbors),
         followers=Steps.of_one_node(followers),
@@ -152,24 +151,6 @@ def _inverse_degree_products(
     """Return 1 / (the degree of each step's start times that of its end)."""
     at_starts = np.repeat(starts[:, INVERSE_DEGREE], np.diff(steps.indptr))
     return at_starts * ends[steps.indices, INVERSE_DEGREE]
-
-
-def signals_of(walks: Walks, pairs: np.ndarray, own: Walks | None = None) -> np.ndarray:
-    """Return for each (source, target) pair its `signals`, and then any `direction_signals`.
-
-    The sources are the nodes of `own`, if those are not in the graph.
-    """
-    sources = own or walks
-    pairs = np.ascontiguousarray(pairs, np.int64)
-    by_source = np.argsort(pairs[:, 0])
-    out = np.empty((len(pairs), walks.n_signals))
-
-    def measure(start: int, stop: int) -> None:
-        reach = Reach.empty(walks, sources)
-        _measure_pairs(walks, sources, pairs, by_source[start:stop], reach, out)
-
-    in_blocks(measure, len(pairs), 2**14)
-    return out
 
 
 def degree_scores(walks: Walks, signal_weights: np.ndarray) -> np.ndarray:
@@ -319,26 +300,3 @@ def direction_signals(
         followers * damping,
         through_peers * damping,
     )
-
-
-@kernel
-def _measure_pairs(
-    walks: Walks, own: Walks, pairs: np.ndarray, rows: np.ndarray, reach: Reach, out: np.ndarray
-) -> None:
-    """Write the signals of some `rows` of `pairs`, sorted so that each source is walked once."""
-    weights = reach.weights
-    at = 0
-    while at < len(rows):
-        source = pairs[rows[at], 0]
-        degrees = degrees_of_source(own, source)
-        n_walks = walk_two_steps(walks, own, source, reach)
-        while at < len(rows) and pairs[rows[at], 0] == source:
-            row = rows[at]
-            target = pairs[row, 1]
-            for column, value in enumerate(signals(walks, degrees, target, weights)):
-                out[row, column] = value
-            if walks.directed:
-                for column, value in enumerate(direction_signals(walks, degrees, target, weights)):
-                    out[row, N_SIGNALS + column] = value
-            at += 1
-        clear_reach(own, source, reach, n_walks)
