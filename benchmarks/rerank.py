@@ -5,16 +5,20 @@ python -m benchmarks.rerank [USERS] [--depth 100] [--items N] [--ids small|large
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
 
-from benchmarks.timing import command, heading, row
+import fairweave
+from benchmarks.timing import command, heading, row, seconds
+from fairweave import workflows
 
 ROWS_PER_PART = 2**21
 GROUP_SHARES = [0.6, 0.3, 0.1]
@@ -82,6 +86,37 @@ def run_peer(folder):
     return time.perf_counter() - start, float(output)
 
 
+def on_dask(arguments, small, large):
+    """Set one thread against two workers of one thread each. The client has one thread too."""
+    from benchmarks.workers import Meter, two_workers
+
+    def call(folder):
+        people = {arguments[2].removeprefix("--"): folder / "people.parquet"}
+        options = {"sensitive": "group", "out": folder / "lists.parquet", "n_jobs": 1}
+        workflows.rerank(folder / "candidates.parquet", **people, **options)
+
+    arguments = [*arguments, "--jobs", 1]
+    call(small)
+    start = time.process_time()
+    alone = seconds(partial(call, large), 1)
+    n_busy_cores = (time.process_time() - start) / alone
+    command_alone, gigabytes_alone = command(*arguments, folder=large)
+    with two_workers() as client:
+        with fairweave.use_dask(client):
+            call(small)
+        with fairweave.use_dask(meter := Meter(client)):
+            shared = seconds(partial(call, large), 1)
+        scheduler = ("--scheduler", client.scheduler.address)
+        command_shared, gigabytes = command(*arguments, *scheduler, folder=large)
+    heading("Run", "One thread, s", "Two workers, s", "Speed-up")
+    row("`workflows.rerank`", alone, shared, alone / shared)
+    row("`fairweave rerank`", command_alone, command_shared, command_alone / command_shared)
+    heading(
+        "Cores busy with one thread", "MB sent", "MB returned", "Peak GB alone", "Of the client"
+    )
+    row(n_busy_cores, meter.sent / 1e6, meter.returned / 1e6, gigabytes_alone, gigabytes)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("users", type=int, nargs="?", default=100_000)
@@ -89,31 +124,28 @@ def main():
     parser.add_argument("--items", type=int, help="recommend so many items, not people")
     parser.add_argument("--ids", choices=["small", "large", "text"], default="small")
     parser.add_argument("--shuffled", action="store_true", help="scatter each user's rows")
-    parser.add_argument("--dask", action="store_true", help="also one thread, and two workers")
+    parser.add_argument("--dask", action="store_true", help="one thread against two workers")
     parser.add_argument("--no-peer", action="store_true")
     asked = parser.parse_args()
+    if asked.dask:
+        os.environ["POLARS_MAX_THREADS"] = "1"  # Before polars starts its threads.
 
     table = "--users" if asked.items else "--nodes"
     arguments = f"rerank candidates.parquet {table} people.parquet --sensitive group".split()
     arguments += ["--out", "lists.parquet"]
     with TemporaryDirectory() as small, TemporaryDirectory() as large:
         small, large = Path(small), Path(large)
-        write_candidates(small, 2000, 50, asked.items and 500)
-        command(*arguments, folder=small)  # This compiles the kernels.
+        # Of several chunks, so that it compiles the kernels, and warms both workers.
+        write_candidates(small, 25_000, 50, asked.items and 500)
+        command(*arguments, folder=small)
         write_candidates(large, asked.users, asked.depth, asked.items, asked.ids, asked.shuffled)
-
-        heading(f"{asked.users * asked.depth:,} candidates", "Seconds", "Peak GB of the client")
+        if asked.dask:
+            on_dask(arguments, small, large)
+            return
+        heading(f"{asked.users * asked.depth:,} candidates", "Seconds", "Peak GB")
         row("`fairweave rerank`", *command(*arguments, folder=large))
         if not asked.no_peer:
             row("A plain top 10 in polars", *run_peer(large))
-        if asked.dask:
-            from benchmarks.workers import two_workers  # It gives new processes one polars thread.
-
-            row("One thread", *command(*arguments, "--jobs", 1, folder=large))
-            with two_workers() as client:
-                arguments += ["--scheduler", client.scheduler.address]
-                command(*arguments, folder=small)  # This warms the workers.
-                row("Two workers, and two threads here", *command(*arguments, folder=large))
 
 
 if __name__ == "__main__":

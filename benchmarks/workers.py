@@ -16,6 +16,7 @@ from benchmarks import inputs
 from benchmarks.timing import heading, row, seconds
 from fairweave import audit
 from fairweave._compute.threads import use_threads
+from fairweave._compute.workers import _Opaque
 from fairweave.cluster import costs_in_blocks
 from fairweave.io.networks import open_scores
 from fairweave.neighbors import ExactSearch, Space
@@ -32,7 +33,7 @@ class Meter:
         self.returned = 0
 
     def submit(self, function, *arguments, **options):
-        self.sent += len(pickle.dumps(arguments[-1]))
+        self.sent += len(pickle.dumps([each for each in arguments if isinstance(each, _Opaque)]))
         future = self.client.submit(function, *arguments, **options)
         if "workers" in options:
             future.result = partial(self.count_result, future.result)

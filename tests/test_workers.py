@@ -117,6 +117,29 @@ def test_a_stage_equals_the_local_one_though_a_worker_dies(
         client.wait_for_workers(2, timeout=60)
 
 
+def die_at_the_third_tally(folder, function, *arguments):
+    """Late enough that the part has lists and a tally to lose."""
+    run = partial(workers._run_on_held, function, *arguments)
+    if function.__name__ != "tally":
+        return run()
+    if not (folder / "first").exists():
+        (folder / "first").touch()
+        return run()
+    return die_once(folder, run)
+
+
+def test_rerank_equals_the_local_one_though_a_worker_dies_with_its_part(
+    dask_cluster, tmp_path, monkeypatch
+):
+    rerank = command("rerank scores.parquet --k 2 --out lists.csv", "lists.csv")
+    expected = rerank()
+    monkeypatch.setattr(workers, "_run_on_held", partial(die_at_the_third_tally, tmp_path))
+    assert rerank("--scheduler", dask_cluster) == expected
+    assert (tmp_path / "killed").exists()
+    with distributed.Client(dask_cluster, set_as_default=False) as client:
+        client.wait_for_workers(2, timeout=60)
+
+
 def test_links_takes_a_scheduler(dask_cluster):
     links = command("links scores.parquet --weight none --out out", "out/recommendations.csv")
     assert links("--scheduler", dask_cluster) == links()

@@ -13,7 +13,7 @@ from scipy.optimize import linprog
 from scipy.special import expit
 
 from fairweave import FairReranker, InputError, Probabilities, load, save
-from fairweave.links.lists import Candidates, MissedRulesWarning, _learning
+from fairweave.links.lists import Collector, MissedRulesWarning, _parts
 
 N, K = 400, 5
 
@@ -202,7 +202,7 @@ def test_a_list_depends_on_no_other_and_on_no_order_or_thread():
 
 
 def test_prices_from_a_sample_end_within_the_rules(monkeypatch):
-    monkeypatch.setattr(_learning, "_SAMPLE_SIZE", 50)
+    monkeypatch.setattr(_parts, "_SAMPLE_SIZE", 50)
     assert_rules_hold(rerank(), PLAIN, GROUPS)
 
 
@@ -218,7 +218,9 @@ def test_candidates_match_a_dictionary(rows):
     for source, target, score in rows:
         best[source, target] = max(score, best.get((source, target), score))
     table = np.array(rows, int).reshape(-1, 3)
-    found = Candidates.of_blocks([(part[:, 2], part[:, :2]) for part in np.array_split(table, 3)])
+    collector = Collector(np.arange(6), 61, np.float32)
+    collector.add((part[:, 2], part[:, :2]) for part in np.array_split(table, 3))
+    found = collector.finish(self_pairs=True)
     expected = sorted(best, key=lambda pair: (pair[0], -best[pair], pair[1]))
     assert list(map(tuple, found.pairs())) == expected
     left = found.without(table[::2, :2])

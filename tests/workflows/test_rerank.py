@@ -12,6 +12,8 @@ from fairweave import FairReranker, workflows
 from fairweave.cli import main
 from fairweave.errors import FairweaveWarning, InputError, OptionError
 from fairweave.io.networks import _read_scores
+from fairweave.links.lists import _knots, _parts
+from fairweave.workflows import _chosen_lists
 
 N = 200
 N_ITEMS = 60
@@ -97,7 +99,11 @@ def test_row_order_repeats_self_pairs_and_chunks_change_nothing(result, tmp_path
     messy = pl.concat([CANDIDATES, worse_repeats, self_pairs])
     messy.sample(fraction=1, shuffle=True, seed=0).write_parquet(tmp_path / "messy.parquet")
     found = rerank(tmp_path / "messy.parquet")
-    assert_frame_equal(found.recommendations, result.recommendations)
+    assert_frame_equal(in_order(found.recommendations), in_order(result.recommendations))
+    first_occurrences = pl.read_parquet(tmp_path / "messy.parquet")["who"].unique(
+        maintain_order=True
+    )
+    assert found.recommendations.filter(rank=1)["who"].equals(first_occurrences)
     assert "pair a node with itself: 51 rows." in found.report.pairs.notes[-1]
 
 
@@ -107,12 +113,12 @@ def test_items_without_a_table_are_numbered_whatever_the_row_order():
         workflows.rerank(rows, users=PEOPLE, sensitive="sex", score="affinity").recommendations
         for rows in (tied, tied.reverse())
     )
-    assert_frame_equal(first, second)
+    assert_frame_equal(in_order(first), in_order(second))
 
 
 def test_ranks_or_the_order_of_rows_stand_in_for_scores():
     ranked = CANDIDATES.select("who", "what", position=pl.int_range(1, DEPTH + 1).over("who"))
-    by_rank = rerank(ranked.reverse()).recommendations
+    by_rank = rerank(ranked.select(pl.all().reverse().over("who"))).recommendations
     by_row = rerank(ranked.drop("position")).recommendations
     assert by_rank.columns == ["who", "position", "what"]
     assert by_rank.rows() == by_row.rows()
@@ -255,12 +261,55 @@ def test_the_manuals_example_with_implicit():
     assert findings.after.attributes[0].audience_gap.value < 0.02
 
 
-def test_dask_gives_the_local_lists(result, dask_cluster, tmp_path, monkeypatch):
-    monkeypatch.setattr(_read_scores, "CHUNK_ROWS", 3000)
-    CANDIDATES.cast({"who": pl.String}).write_parquet(tmp_path / "candidates.parquet")
+LABELLED = CANDIDATES.with_columns(
+    label=np.random.default_rng(1).random(len(SCORES)) < 0.1 + 0.1 * (SCORES > 1)
+)
+CHANCES = PEOPLE.with_columns(f=np.where(SEX == "f", 0.9, 0.2), m=np.where(SEX == "f", 0.1, 0.8))
+ON_DASK = {
+    "text ids": (CANDIDATES.cast({"who": pl.String}), {}),
+    "scattered": (CANDIDATES.sample(fraction=1, shuffle=True, seed=0), {"max_shown": 16}),
+    "one stray row": (pl.concat([CANDIDATES[1:], CANDIDATES[:1]]), {"keep_sensitive": True}),
+    "row order": (CANDIDATES.drop("affinity"), {"block": CANDIDATES[::7, :2]}),
+    "separation": (LABELLED, {"criterion": "separation"}),
+    "sufficiency": (LABELLED.cast({"affinity": pl.Float32}), {"criterion": "sufficiency"}),
+    "quota": (CANDIDATES, {"cross_share": 0.97}),
+    "unrepaired": (CANDIDATES, {"strength": 0}),
+    "chances": (CANDIDATES, {"nodes": CHANCES, "sensitive": None, "probabilities": ["f", "m"]}),
+    "items": (ITEM_CANDIDATES, WITH_ITEMS | {"nodes": None}),
+}
+
+
+@pytest.mark.parametrize("case", ON_DASK)
+def test_dask_gives_the_local_lists_report_and_model(case, dask_cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr(_parts, "_SAMPLE_SIZE", 40)
+    monkeypatch.setattr(_knots, "_SAMPLE_SIZE", 2000)
+    candidates, options = ON_DASK[case]
+    path = tmp_path / "candidates.parquet"
+    candidates.write_parquet(path)
+    local = rerank(path, save_model=tmp_path / "local", **options)
+    monkeypatch.setattr(_read_scores, "CHUNK_ROWS", 1234)
     with fairweave.use_dask(dask_cluster):
-        found = rerank(tmp_path / "candidates.parquet").recommendations
-    assert_frame_equal(found, result.recommendations.cast({"who": pl.String}))
+        found = rerank(path, out=tmp_path / "out.parquet", save_model=tmp_path / "dask", **options)
+    assert_frame_equal(found.recommendations, local.recommendations)
+    assert_frame_equal(pl.read_parquet(tmp_path / "out.parquet"), local.recommendations)
+    assert found.to_json() == local.to_json()
+    assert (tmp_path / "dask").read_bytes() == (tmp_path / "local").read_bytes()
+
+
+def test_dask_applies_a_saved_model(result, dask_cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr(_read_scores, "CHUNK_ROWS", 1234)
+    with fairweave.use_dask(dask_cluster):
+        rerank(model=result.bundle, out=tmp_path / "out.csv")
+    expected = result.recommendations
+    assert_frame_equal(pl.read_csv(tmp_path / "out.csv", schema=expected.schema), expected)
+
+
+@pytest.mark.parametrize("read", [pl.read_csv, pl.read_parquet])
+def test_an_output_of_many_pieces_is_one_table(read, tmp_path, monkeypatch):
+    monkeypatch.setattr(_chosen_lists, "_ENTRIES_PER_PIECE", 105)
+    out = tmp_path / read.__name__.replace("_", ".")
+    expected = rerank(out=out).recommendations
+    assert_frame_equal(read(out), expected, check_dtypes=False)
 
 
 DISTANCES = CANDIDATES.select("who", "what", value=10 - pl.col("affinity"))

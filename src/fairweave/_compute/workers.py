@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import partial
 from itertools import cycle, islice
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from fairweave._compute.arithmetic import ceil_div
 from fairweave._compute.threads import each, use_threads
@@ -100,12 +100,9 @@ def on_workers(function: Callable[[S, P], R], shared: S, parts: Iterable[P]) -> 
         return
     threads = _worker_threads(client)
     running = deque[Any]()
-    # The scheduler can run a task again, but scattered data would be lost with its workers.
-    sent = client.submit(_Opaque.keep, _Opaque(shared), pure=False)
+    sent = _send(client, shared)
     for part, worker in zip(parts, cycle(threads)):
-        # Left alone, Dask would queue all parts on the first worker that has `shared`.
-        where = {"workers": [worker], "allow_other_workers": True}
-        running.append(client.submit(_run, function, sent, _Opaque(part), pure=False, **where))
+        running.append(_submit(client, worker, _run, function, sent, _Opaque(part)))
         if len(running) > 2 * len(threads):
             yield _result(running.popleft())
     while running:
@@ -123,6 +120,69 @@ def side_by_side(function: Callable[[S, P], R], shared: S, parts: Iterable[P]) -
     batches = _growing_batches(parts, len(_worker_threads(client)))
     for results in on_workers(partial(_run_batch, function), shared, batches):
         yield from results
+
+
+class Held(Generic[P]):
+    """Values that stay where they were made: here, or each on a worker.
+
+    If a worker is lost, Dask makes its values again on another. So a function may change a value
+    only in ways that change no later result, as a cache does.
+    """
+
+    def __init__(self, values: list[Any], client: Any, workers: list[str]) -> None:
+        self._values = values  # On Dask, futures of `_Opaque`.
+        self._client = client
+        self._workers = workers
+
+    @classmethod
+    def here(cls, *values: P) -> "Held[P]":
+        """Return values that stay in this process, even if there is a cluster."""
+        return cls(list(values), None, [])
+
+    @classmethod
+    def spread(cls, values: list[P]) -> "Held[P]":
+        """Return small values, such as places in a file, which go to the workers in turn."""
+        client = _client.get()
+        if client is None:
+            return cls.here(*values)
+        workers = list(islice(cycle(_worker_threads(client)), len(values)))
+        return cls(list(map(_Opaque, values)), client, workers)
+
+    def then(self, function: Callable[..., R], *shared: Any) -> "Held[R]":
+        """Hold ``function(value, *shared)`` beside each value. Workers start on it at once."""
+        if self._client is None:
+            return Held.here(*self.map(function, *shared))
+        return self._start(function, _send(self._client, shared))
+
+    def map(self, function: Callable[..., R], *shared: Any) -> list[R]:
+        """Return ``function(value, *shared)`` for each value. `shared` travels with each task."""
+        if self._client is None:
+            return [function(value, *shared) for value in self._values]
+        return self._start(function, _Opaque(shared)).fetch()
+
+    def fetch(self) -> list[P]:
+        """Return the values."""
+        if self._client is None:
+            return self._values
+        return [_result(future).content for future in self._values]
+
+    def _start(self, function: Callable[..., R], shared: Any) -> "Held[Any]":
+        futures = [
+            _submit(self._client, worker, _run_on_held, function, shared, value)
+            for value, worker in zip(self._values, self._workers, strict=True)
+        ]
+        return Held(futures, self._client, self._workers)
+
+
+def _send(client: Any, shared: Any) -> Any:
+    """Return the future of something that many tasks need, so that it is sent only once."""
+    # The scheduler can run a task again, but scattered data would be lost with its workers.
+    return client.submit(_Opaque.keep, _Opaque(shared), pure=False)
+
+
+def _submit(client: Any, worker: str, *task: Any) -> Any:
+    # Left alone, Dask would queue all parts on the first worker that has what they share.
+    return client.submit(*task, pure=False, workers=[worker], allow_other_workers=True)
 
 
 def _growing_batches(parts: Iterator[P], n_threads: int) -> Iterator[list[P]]:
@@ -212,6 +272,11 @@ class _Opaque:
 def _run(function: Callable[[Any, Any], R], shared: _Opaque, part: _Opaque) -> R:
     with use_threads(1):  # Dask runs one task on each of a worker's threads.
         return function(shared.content, part.content)
+
+
+def _run_on_held(function: Callable[..., Any], shared: _Opaque, value: _Opaque) -> _Opaque:
+    with use_threads(1):
+        return _Opaque(function(value.content, *shared.content))
 
 
 def _connect(address: str) -> Any:

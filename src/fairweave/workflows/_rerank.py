@@ -1,8 +1,11 @@
 """Fair lists from the candidates of any ranker."""
 
 import logging
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
@@ -15,13 +18,19 @@ from fairweave._inputs.options import N_JOBS, check_options
 from fairweave.errors import Option, OptionError
 from fairweave.io import FilePath
 from fairweave.io.models import Bundle, model_bytes
-from fairweave.io.networks import ScoreFile, ranked_rows, write_ranked_rows
+from fairweave.io.networks import ListLayout, ScoreFile
 from fairweave.io.points import grouping_to_extras, saved_grouping
-from fairweave.io.tables import Grouping, TableLike
+from fairweave.io.tables import Grouping, TableLike, write_pieces
 from fairweave.links import FairReranker
-from fairweave.links.lists import ListOptions, Recommendations
+from fairweave.links.lists import ListOptions
 from fairweave.workflows._bundles import check_same_columns, open_bundle, origin_name
 from fairweave.workflows._candidates import read_candidates
+from fairweave.workflows._chosen_lists import (
+    ChosenLists,
+    after_and_before,
+    fitted_lists,
+    lists_table,
+)
 from fairweave.workflows._files import (
     HTML_REPORT,
     JSON_REPORT,
@@ -62,8 +71,13 @@ class RerankResult(PagedResult):
         person's group.
     """
 
-    recommendations: pl.DataFrame
     bundle: Bundle
+    _table: Callable[[], pl.DataFrame]
+
+    @cached_property
+    def recommendations(self) -> pl.DataFrame:
+        """The lists, in the order in which their sources first occur among the candidates."""
+        return self._table()
 
 
 def rerank(
@@ -188,29 +202,32 @@ def rerank(
         groups, grouping, nodes_summary = reader.group_nodes(file.nodes, grouping)
         catalog = reader.group_items(file.items)
         notes = list(pairs_summary.notes)
-        rows, links = read_candidates(file, reader.read_blocked(block, file.sides), notes)
+        parts, links = read_candidates(file, reader.read_blocked(block, file.sides), notes)
         _log.info("Choosing the lists")
         if bundle is None:
             reranker = FairReranker(**given, **rules.for_model(groups, file.nodes), n_jobs=n_jobs)
-            positions = reranker.fit_candidates(rows, groups, catalog, links=links)
-            lists = Recommendations.of(rows, positions)
+            fitted = reranker.fit_candidates(parts, groups, catalog, links=links)
+            chosen = fitted.then(fitted_lists, reranker.prices_)
+            del fitted
         else:
             reranker = bundle.model
-            lists = apply_reranker(bundle, rows, file.sides, groups, catalog, notes)
-        before = Recommendations.of(rows, rows.top(reranker.k))
-        del rows  # It may fill most of the memory.
+            chosen = apply_reranker(bundle, parts, file.sides, groups, catalog, notes)
+        del parts  # They may fill most of the memory.
+        kept = file.nodes.columns(grouping.columns_of(groups)) if keep_sensitive else []
+        layout = ListLayout.of(file, kept)
+        lists = chosen.fetch()
+        # Workers encode their lists while these are measured here.
+        pieces = None if out is None else chosen.then(ChosenLists.pieces, layout, out)
 
         _log.info("Measuring the lists before and after")
         findings = audit.compare_recommendations(
-            lists,
-            before,
+            *after_and_before(lists),
             sensitive_features=groups,
             held_out=links,
             directed=True,
             item_groups=catalog,
             target=reranker.cross_share,
         )
-        del before
 
     if bundle is None:
         misses = tuple(miss.sentence for miss in reranker.misses_)
@@ -227,17 +244,14 @@ def rerank(
         misses=misses,
         warnings=tuple(warnings),
     )
-    kept = file.nodes.columns(grouping.columns_of(groups)) if keep_sensitive else []
-    recommendations = ranked_rows(file, lists, kept)
-    if out is not None:
+    if out is not None and pieces is not None:
         _log.info("Writing the lists")
-        write_ranked_rows(recommendations, out)
+        write_pieces(chain.from_iterable(pieces.fetch()), out)
     if save_model is not None:
         io.write_output(save_model, model_bytes(bundle))
     written = (*paths_among([out, save_model]), *write_folder(report_to, content).written)
-    return RerankResult(
-        report=content, recommendations=recommendations, bundle=bundle, written=written
-    )
+    table = partial(lists_table, [part.shown for part in lists], layout)
+    return RerankResult(report=content, bundle=bundle, written=written, _table=table)
 
 
 def _check_outputs(

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from fairweave._compute.workers import Held
 from fairweave._inputs.groups import Groups, encode_new_groups, spell_label
 from fairweave._inputs.items import Items
 from fairweave._inputs.wording import counted
@@ -13,7 +14,8 @@ from fairweave.audit import AttributeLists, RecommendationAudit
 from fairweave.errors import InputError, Option
 from fairweave.io.models import Bundle
 from fairweave.io.networks import Nodes, ScoreFile, Sides
-from fairweave.links.lists import Candidates, Recommendations
+from fairweave.links.lists import Candidates, FairReranker, Newcomers
+from fairweave.workflows._chosen_lists import ChosenLists
 
 _MAX_DRIFT = 0.05
 
@@ -23,12 +25,6 @@ class _Matching(NamedTuple):
 
     numbers: np.ndarray
     is_new: np.ndarray
-
-    def inverse(self) -> np.ndarray:
-        """Return the file's number for each of the model's numbers that occurs."""
-        inverse = np.zeros(self.numbers.max() + 1, np.int64)
-        inverse[self.numbers] = np.arange(len(self.numbers))
-        return inverse
 
 
 def check_same_kind(bundle: Bundle, has_items: bool, has_item_groups: bool) -> None:
@@ -116,13 +112,13 @@ def check_same_scale(bundle: Bundle, file: ScoreFile) -> None:
 
 def apply_reranker(
     bundle: Bundle,
-    candidates: Candidates,
+    parts: Held[Candidates],
     sides: Sides,
     groups: Groups,
     items: Items | None,
     notes: list[str],
-) -> Recommendations:
-    """Return the model's lists of `candidates`, numbered as in `sides`.
+) -> Held[ChosenLists]:
+    """Return the model's lists of each part, numbered as in `sides`.
 
     Whoever is new to the model, or is now in another group, gets the prices of their group.
     """
@@ -140,23 +136,29 @@ def apply_reranker(
     if n_new := int(targets.is_new.sum()):
         new_targets = n_new if target_groups is None else target_groups.take(targets.is_new)
 
-    parts = []
+    return parts.then(_lists_by_model, model, people, targets.numbers, groups, new_targets)
+
+
+def _lists_by_model(
+    candidates: Candidates,
+    model: FairReranker,
+    people: _Matching,
+    target_numbers: np.ndarray,
+    groups: Groups,
+    new_targets: Groups | int | None,
+) -> ChosenLists:
+    positions = candidates.top(model.k)
     is_new_row = people.is_new[candidates.sources]
     for are_new in np.unique(is_new_row):
         rows = np.flatnonzero(is_new_row == are_new)
-        part = candidates if len(rows) == len(is_new_row) else candidates.take(rows)
-        new_groups = groups.take(part.sources) if are_new else None
-        renumbered = part._replace(
-            sources=people.numbers[part.sources].astype(np.int64),
-            targets=targets.numbers[part.targets],
+        some = candidates.take(rows)
+        new = Newcomers(groups.take(some.sources) if are_new else None, new_targets)
+        renumbered = some._replace(
+            sources=people.numbers[some.sources].astype(np.int64),
+            targets=target_numbers[some.targets],
         )
-        parts.append(model.lists_of(renumbered, new_groups, new_targets))
-    pairs = np.concatenate([part.pairs for part in parts])
-    pairs = np.column_stack([people.inverse()[pairs[:, 0]], targets.inverse()[pairs[:, 1]]])
-    order = np.argsort(pairs[:, 0], kind="stable")
-    ranks = np.concatenate([part.ranks for part in parts])
-    scores = np.concatenate([part.scores for part in parts])
-    return Recommendations(pairs[order], ranks[order], scores[order])
+        positions[rows] = model.list_maker(renumbered, new).lists(model.prices_).positions
+    return ChosenLists.of(candidates, positions)
 
 
 def _match(

@@ -115,7 +115,8 @@ class RankedLists:
         """Check the lists, and leave out self-pairs and the entries past the setting's `k`."""
         pairs, ranks, scores = align_rows(pairs=pairs, ranks=ranks, scores=scores)
         n_items = None if setting.items is None else setting.items.n_items
-        pairs = as_pairs(pairs, len(setting.groups), n_items).astype(np.int64, copy=False)
+        pairs = as_pairs(pairs, len(setting.groups), n_items)
+        pairs = _as_signed(pairs)
         if ranks is not None:
             ranks = _as_ranks(ranks, len(pairs))
         elif scores is not None:
@@ -130,7 +131,7 @@ class RankedLists:
         if n_self_pairs:
             pairs = pairs.compress(~is_self, axis=0)
             ranks = ranks[~is_self]
-        sources, targets = np.ascontiguousarray(pairs.T)
+        sources, targets = map(np.ascontiguousarray, pairs.T)
         return cls(sources, targets, ranks, n_self_pairs, setting)
 
     def __len__(self) -> int:
@@ -154,7 +155,9 @@ class RankedLists:
     @property
     def keys(self) -> np.ndarray:
         """One number for each entry's pair."""
-        return self.sources * self.setting.n_targets + self.targets
+        keys = self.sources * np.int64(self.setting.n_targets)
+        keys += self.targets
+        return keys
 
 
 def ranks_by_score(sources: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -176,7 +179,7 @@ def ranks_by_score(sources: np.ndarray, scores: np.ndarray) -> np.ndarray:
 
 
 def _as_ranks(ranks: Any, n_pairs: int) -> np.ndarray:
-    """Return one int64 of at least 1 for each pair."""
+    """Return one whole number of at least 1 for each pair."""
     ranks = np.asarray(ranks)
     if ranks.shape != (n_pairs,):
         raise InputError(
@@ -189,7 +192,12 @@ def _as_ranks(ranks: Any, n_pairs: int) -> np.ndarray:
         raise InputError(
             Option("ranks"), " must be whole numbers, with 1 for the top of each list."
         )
-    return ranks.astype(np.int64, copy=False)
+    return _as_signed(ranks)
+
+
+def _as_signed(numbers: np.ndarray) -> np.ndarray:
+    """Return whole numbers as int64, unless they are int32, which spares large lists a copy."""
+    return numbers if numbers.dtype == np.int32 else numbers.astype(np.int64, copy=False)
 
 
 def _items_of(item_groups: Any, all_links: list[Any]) -> Items:

@@ -2,8 +2,7 @@ from ._graph_formats import is_graph_file as is_graph_file
 from ._group_columns import columns_with_groups as columns_with_groups
 from ._lists import lists_frame as lists_frame
 from ._nodes import Nodes as Nodes
-from ._ranked_rows import ranked_rows as ranked_rows
-from ._ranked_rows import write_ranked_rows as write_ranked_rows
+from ._ranked_rows import ListLayout as ListLayout
 from ._read_graph import Network as Network
 from ._read_graph import read_graph as read_graph
 from ._read_interactions import InteractionLog as InteractionLog

@@ -1,34 +1,36 @@
 """Lists that were chosen from a file's candidates, as a table in that file's own terms."""
 
 from collections.abc import Sequence
-from functools import partial
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import polars as pl
 
 from fairweave._inputs.wording import fold
-from fairweave.io._output import FilePath, write_output
 from fairweave.io.networks._lists import end_names, kept_columns
 from fairweave.io.networks._score_file import ScoreFile
-from fairweave.io.tables import unescape_names, write_csv
+from fairweave.io.tables import unescape_names
 
 
-def ranked_rows(file: ScoreFile, lists: Any, kept: Sequence[pl.Series] = ()) -> pl.DataFrame:
-    """Return lists under the names, and with the types, of the file's columns.
+class _ScoreColumn(NamedTuple):
+    name: str
+    dtype: pl.DataType
+    is_distance: bool
 
-    Parameters
+
+class ListLayout(NamedTuple):
+    """The names and the types of a file's columns, for lists. It can be sent to a worker.
+
+    Attributes
     ----------
-    file : ScoreFile
-    lists : Recommendations
-        Of pairs that are numbered as in `file`.
+    names : sequence of str
+        Of the columns of sources and of targets.
+    ids : list of polars.Series
+        Of all that can be sources, and of all that can be targets.
+    has_items : bool
+    rank : str
+    score : tuple or None
     kept : sequence of polars.Series
         As for `lists_frame`.
-
-    Returns
-    -------
-    polars.DataFrame
-        The source, the rank from 1, the target, and the score or distance if the file has one.
 
     Examples
     --------
@@ -38,53 +40,54 @@ def ranked_rows(file: ScoreFile, lists: Any, kept: Sequence[pl.Series] = ()) -> 
     >>> pairs = pl.DataFrame({"from": [7], "to": [8], "p": [0.5]})
     >>> file = open_scores(pairs, pl.DataFrame({"id": [7, 8]}))
     >>> lists = SimpleNamespace(pairs=np.array([[0, 1]]), ranks=[1], scores=[0.5])
-    >>> ranked_rows(file, lists).to_dicts()
+    >>> ListLayout.of(file).rows(lists).to_dicts()
     [{'from': 7, 'rank': 1, 'to': 8, 'p': 0.5}]
     """
-    columns = file.columns
-    first_chunk = file.chunks[0]
-    stored_types = first_chunk.stored.head(1).schema
-    has_items = file.items is not None
-    names = columns.ends if file.has_header else end_names(has_items)
-    ends = [
-        _as_stored(nodes.ids, stored_types[end]).gather(numbers).alias(name)
-        for nodes, end, numbers, name in zip(
-            (file.nodes, file.sides.targets), columns.ends, lists.pairs.T, names, strict=True
+
+    names: Sequence[str]
+    ids: list[pl.Series]
+    has_items: bool
+    rank: str
+    score: _ScoreColumn | None
+    kept: Sequence[pl.Series]
+
+    @classmethod
+    def of(cls, file: ScoreFile, kept: Sequence[pl.Series] = ()) -> Self:
+        """Return the layout of lists whose pairs are numbered as in `file`."""
+        columns = file.columns
+        has_items = file.items is not None
+        names = columns.ends if file.has_header else end_names(has_items)
+        stored_types = file.chunks[0].stored.head(1).schema
+        source_type, target_type = (stored_types[end] for end in columns.ends)
+        ids = [_as_stored(file.nodes.ids, source_type)] * 2
+        if has_items or target_type != source_type:
+            ids[1] = _as_stored(file.sides.targets.ids, target_type)
+        score = None
+        rank = "rank"
+        if columns.score is not None:
+            name = columns.score if file.has_header else "score"
+            score = _ScoreColumn(name, file.types[columns.score], is_distance=False)
+        elif columns.rank is not None and _holds_distances(columns.rank, file.types[columns.rank]):
+            name = columns.rank if file.has_header else "distance"
+            score = _ScoreColumn(name, file.types[columns.rank], is_distance=True)
+        elif columns.rank is not None and file.has_header:
+            rank = columns.rank
+        is_taken = rank in names or (score is not None and rank == score.name)
+        return cls(names, ids, has_items, "new_rank" if is_taken else rank, score, kept)
+
+    def rows(self, lists: Any) -> pl.DataFrame:
+        """Return the source, the rank from 1, the target, and the file's score or distance."""
+        sources, targets = (
+            ids.gather(numbers).alias(name)
+            for ids, numbers, name in zip(self.ids, lists.pairs.T, self.names, strict=True)
         )
-    ]
-    types = (first_chunk.parsed or first_chunk.stored).head(1).schema
-    scores = []
-    rank = "rank"
-    if columns.score is not None:
-        name = columns.score if file.has_header else "score"
-        scores = [_as_typed(pl.Series(name, lists.scores), types[columns.score])]
-    elif columns.rank is not None and _holds_distances(columns.rank, types[columns.rank]):
-        name = columns.rank if file.has_header else "distance"
-        scores = [_as_typed(-pl.Series(name, lists.scores), types[columns.rank])]
-    elif columns.rank is not None and file.has_header:
-        rank = columns.rank
-    taken = [column.name for column in (*ends, *scores)]
-    ranks = pl.Series("new_rank" if rank in taken else rank, lists.ranks, dtype=pl.Int32)
-    further = kept_columns(lists, kept, names[:1] if has_items else names)
-    return unescape_names(pl.DataFrame([ends[0], ranks, ends[1], *scores, *further]))
-
-
-def write_ranked_rows(rows: pl.DataFrame, path: FilePath) -> None:
-    """Write what `ranked_rows` returned, as .parquet or else as CSV.
-
-    Parameters
-    ----------
-    rows : polars.DataFrame
-    path : path-like
-
-    Examples
-    --------
-    >>> write_ranked_rows(pl.DataFrame({"who": [7], "rank": [1], "whom": [8]}), "lists.csv")
-    """
-    if Path(path).suffix.lower() == ".parquet":
-        write_output(path, rows.write_parquet)
-    else:
-        write_output(path, partial(write_csv, rows))
+        columns = [sources, pl.Series(self.rank, lists.ranks, dtype=pl.Int32), targets]
+        if self.score is not None:
+            scores = pl.Series(self.score.name, lists.scores)
+            scores = -scores if self.score.is_distance else scores
+            columns.append(_as_typed(scores, self.score.dtype))
+        columns += kept_columns(lists, self.kept, self.names[: 1 if self.has_items else 2])
+        return unescape_names(pl.DataFrame(columns))
 
 
 def _as_stored(ids: pl.Series, dtype: pl.DataType) -> pl.Series:

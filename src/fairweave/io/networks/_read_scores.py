@@ -2,24 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from fairweave._compute.workers import side_by_side
 from fairweave._inputs.scored_pairs import ScoredBlock, ScoredParts
 from fairweave._inputs.wording import listed
 from fairweave.io._output import FilePath
 from fairweave.io.networks._nodes import Nodes, NodeTable
 from fairweave.io.networks._pair_table import read_pair_table, with_ends_as_text
-from fairweave.io.networks._score_chunks import (
-    BlockReader,
-    ScoreChunk,
-    distinct_ids,
-    merge_distinct_ids,
-)
+from fairweave.io.networks._score_chunks import BlockReader, ScoreChunk
 from fairweave.io.networks._score_columns import (
     Content,
     NamedColumns,
@@ -27,6 +20,7 @@ from fairweave.io.networks._score_columns import (
     find_score_columns,
 )
 from fairweave.io.networks._score_file import ScoreFile
+from fairweave.io.networks._score_ids import find_ids
 from fairweave.io.networks._sides import ItemSource, Sides, SideTables
 from fairweave.io.tables import (
     NOT_SINGLE,
@@ -162,10 +156,8 @@ def open_scores(
         chunks, columns, has_header = _split_text(scores, named, tables.nodes, edge_options, notes)
 
     is_on_disk = has_types and not is_frame(scores)
-    if is_on_disk:
-        ends = merge_distinct_ids(side_by_side(distinct_ids, columns, chunks))
-    else:
-        ends = merge_distinct_ids(map(partial(distinct_ids, columns), chunks))
+    found = find_ids(columns, chunks, is_on_disk)
+    ends = found.ends
     end_ids = list(map(as_text, ends))
     if content == "candidates":  # Numbers break ties, so they must not follow the order of rows.
         end_ids = [ids.sort() for ids in end_ids]
@@ -178,7 +170,8 @@ def open_scores(
         scored = ScoredParts(chunks, read_block, n_pairs, has_labels)
     else:  # Rows in memory are numbered once, and not on every pass.
         scored = ScoredParts(list(map(read_block, chunks)), ScoredBlock._make, n_pairs, has_labels)
-    return ScoreFile(scored, chunks, joined, columns, has_header, tuple(notes))
+    source_order = found.source_order(read_block.lookups[0](ends[0]))
+    return ScoreFile(scored, chunks, source_order, joined, columns, has_header, tuple(notes))
 
 
 def read_scores(scores: TableLike, nodes: TableLike, **options: Any) -> ScoredPairs:

@@ -1,11 +1,8 @@
 """An opened file of scored pairs, which can be written again with other scores."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from io import BytesIO
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,12 +11,13 @@ import polars.selectors as cs
 
 from fairweave._compute.workers import on_workers
 from fairweave._inputs.scored_pairs import ScoredBlock, ScoredParts
-from fairweave.io._output import FilePath, write_output
+from fairweave.io._output import FilePath
 from fairweave.io.networks._nodes import Nodes
 from fairweave.io.networks._score_chunks import ScoreChunk
 from fairweave.io.networks._score_columns import ScoreColumns
+from fairweave.io.networks._score_ids import SourceOrder
 from fairweave.io.networks._sides import Sides
-from fairweave.io.tables import NOT_SINGLE, Chunk, csv_bytes, unescape_names
+from fairweave.io.tables import Chunk, Piece, encode_piece, unescape_names, write_pieces
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +30,8 @@ class ScoreFile:
         The pairs as node numbers, with their scores and labels.
     chunks : sequence of ScoreChunk
         The file's rows, for each part of `scored`.
+    source_order : SourceOrder
+        Which chunks hold which sources.
     sides : Sides
         The nodes, or the users and the items.
     columns : ScoreColumns
@@ -44,6 +44,7 @@ class ScoreFile:
 
     scored: ScoredParts
     chunks: Sequence[ScoreChunk]
+    source_order: SourceOrder
     sides: Sides
     columns: ScoreColumns
     has_header: bool
@@ -58,6 +59,19 @@ class ScoreFile:
     def items(self) -> Nodes | None:
         """The items, or None if both ends are the same nodes."""
         return self.sides.items
+
+    @cached_property
+    def types(self) -> pl.Schema:
+        """The columns' types: for a text file, as parsed."""
+        first = self.chunks[0]
+        return (first.parsed or first.stored).head(1).schema
+
+    @property
+    def score_type(self) -> type:
+        """The smaller of NumPy's two usual floats that holds all scores exactly."""
+        column = self.columns.score or self.columns.rank
+        narrow = (pl.Float32, pl.Int8, pl.Int16, pl.UInt8, pl.UInt16)
+        return np.float32 if column is not None and self.types[column] in narrow else np.float64
 
     def block(self) -> ScoredBlock:
         """Return all the pairs as one block in memory."""
@@ -84,22 +98,17 @@ class ScoreFile:
         polars.DataFrame
             The other columns are as they were stored: a text file's are text.
         """
-        return pl.concat(self._map_rescored(_Rescorer.frame, scored, without))
+        return pl.concat(self._map_rescored(_Rescorer.frame, scored, without, None))
 
     def write(self, path: FilePath, scored: ScoredParts, without: Sequence[str] = ()) -> None:
         """Write what `to_frame` returns, chunk by chunk, as .parquet or else as CSV."""
-        if Path(path).suffix.lower() == ".parquet":
-            pieces = self._map_rescored(_Rescorer.parquet, scored, without)
-            write_output(path, partial(_join_parquet, pieces))
-        else:
-            pieces = self._map_rescored(_Rescorer.csv, scored, without)
-            write_output(path, partial(_join_bytes, pieces))
+        write_pieces(self._map_rescored(_Rescorer.piece, scored, without, path), path)
 
     def _map_rescored(
-        self, method: Callable, scored: ScoredParts, without: Sequence[str]
+        self, method: Callable, scored: ScoredParts, without: Sequence[str], path: FilePath | None
     ) -> Iterator[Any]:
         """Yield the result of a method of `_Rescorer` for each chunk."""
-        rescorer = _Rescorer(scored.read, self.columns.score or "score", without)
+        rescorer = _Rescorer(scored.read, self.columns.score or "score", without, path)
         tasks = (
             _Task(chunk.stored, part) for chunk, part in zip(self.chunks, scored.parts, strict=True)
         )
@@ -114,40 +123,18 @@ class _Task(NamedTuple):
 
 
 class _Rescorer(NamedTuple):
-    """What a worker needs to give a chunk its new scores, and return it in one of three forms."""
+    """What a worker needs to give a chunk its new scores, and to encode it for `path`."""
 
     read_part: Callable[[Any], ScoredBlock]
     score_column: str
     without: Sequence[str]
+    path: FilePath | None
 
     def frame(self, task: _Task) -> pl.DataFrame:
         scores = pl.Series(self.score_column, self.read_part(task.part).scores)
         rows = task.chunk.read().with_columns(scores)
         return unescape_names(rows.drop(cs.by_name(self.without)))
 
-    def parquet(self, task: _Task) -> bytes:
-        buffer = BytesIO()
-        self.frame(task).write_parquet(buffer, compression="lz4")
-        return buffer.getvalue()
-
-    def csv(self, task: _Task) -> bytes:
-        """Return the chunk's lines. Only the first chunk has the header."""
-        frame = self.frame(task).drop(NOT_SINGLE).with_columns(cs.duration().dt.to_string())
-        lines = csv_bytes(frame)
-        return lines if task.chunk.first_row == 0 else lines.removeprefix(csv_bytes(frame.clear()))
-
-
-def _join_bytes(pieces: Iterable[bytes], path: Path) -> None:
-    with path.open("wb") as file:
-        file.writelines(pieces)
-
-
-def _join_parquet(pieces: Iterable[bytes], path: Path) -> None:
-    """Write several Parquet files' bytes as one file, with few of them in memory at a time."""
-    with TemporaryDirectory(dir=path.parent) as folder:
-        files = []
-        for number, piece in enumerate(pieces):
-            file = Path(folder, str(number))
-            file.write_bytes(piece)
-            files.append(file)
-        pl.scan_parquet(files, glob=False).sink_parquet(path)
+    def piece(self, task: _Task) -> Piece:
+        assert self.path is not None
+        return encode_piece(self.frame(task), self.path)

@@ -26,6 +26,9 @@ from ._images import read_images as read_images
 from ._labels import labels_frame as labels_frame
 from ._labels import read_labels as read_labels
 from ._pattern_names import unescape_names as unescape_names
+from ._pieces import Piece as Piece
+from ._pieces import encode_piece as encode_piece
+from ._pieces import write_pieces as write_pieces
 from ._read import read_table as read_table
 from ._row_numbers import read_row_weights as read_row_weights
 from ._table import Table as Table

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fairweave._inputs.pairs import COMPARED_TYPES, N_PAIR_TYPES, NEITHER, PAIR_TYPES
-from fairweave.links.lists._knots import Knots, isotonic_chances
+from fairweave.links.lists._knots import isotonic_chances
 
 
 class Calibration(NamedTuple):
@@ -15,14 +15,12 @@ class Calibration(NamedTuple):
     chances: np.ndarray
 
     @classmethod
-    def of(cls, scores: np.ndarray, types: np.ndarray, is_link: np.ndarray) -> Self:
-        """Learn from labelled pairs. A type without a link keeps the pooled chances."""
-        knots = Knots.of(scores).scores
-        chances = np.tile(isotonic_chances(scores, is_link, knots), (N_PAIR_TYPES, 1))
+    def of(cls, knots: np.ndarray, counts: np.ndarray) -> Self:
+        """Learn from the `counts` of `count_links`. A type without a link keeps the pooled ones."""
+        chances = np.tile(isotonic_chances(counts.sum(axis=0)), (N_PAIR_TYPES, 1))
         for pair_type in COMPARED_TYPES:
-            has_type = types == pair_type
-            if is_link[has_type].any():
-                chances[pair_type] = isotonic_chances(scores[has_type], is_link[has_type], knots)
+            if counts[pair_type, 1].any():
+                chances[pair_type] = isotonic_chances(counts[pair_type])
         return cls(knots, chances)
 
     def apply(self, scores: np.ndarray, types: np.ndarray, strength: float) -> np.ndarray:

@@ -1,6 +1,5 @@
 """What a model hands to the list policy."""
 
-from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple, Self
 
@@ -12,7 +11,6 @@ from fairweave._inputs.pairs import PairTyping, type_of_pair
 
 NO_TARGET = -1
 ROWS_PER_BLOCK = 2048
-_PAIRS_PER_SLICE = 2**15
 
 compiled_type_of_pair = hot_step(type_of_pair)
 
@@ -26,7 +24,7 @@ class Candidates(NamedTuple):
     indptr : ndarray of int64, shape (n_rows + 1,)
         Row r holds the entries from ``indptr[r]`` up to ``indptr[r + 1]``.
     targets : ndarray of int32, shape (n_entries,)
-    scores : ndarray of float64, shape (n_entries,)
+    scores : ndarray of float64 or float32, shape (n_entries,)
         The model's unrepaired scores.
     calibrated : ndarray of float64, shape (n_entries,), optional
         The scores after a repair for sufficiency.
@@ -37,50 +35,6 @@ class Candidates(NamedTuple):
     targets: np.ndarray
     scores: np.ndarray
     calibrated: np.ndarray | None = None
-
-    @classmethod
-    def of_pairs(cls, scores: np.ndarray, pairs: np.ndarray, *, self_pairs: bool = True) -> Self:
-        """Return the candidates among checked pairs, as `of_blocks` does."""
-        return cls.of_blocks([(scores, pairs)], self_pairs=self_pairs)
-
-    @classmethod
-    def of_blocks(
-        cls, blocks: Iterable[tuple[np.ndarray, np.ndarray]], *, self_pairs: bool = True
-    ) -> Self:
-        """Return the candidates among blocks of checked (scores, pairs), in any order.
-
-        A repeated pair keeps its best score, and ties go to the lower target. Where both ends are
-        the same nodes, ``self_pairs=False`` drops the pairs of a node with itself.
-        """
-        # Small slices are converted in the cache, without a second copy of everything.
-        waiting = deque(
-            (scores[start : start + _PAIRS_PER_SLICE], pairs[start : start + _PAIRS_PER_SLICE])
-            for scores, pairs in blocks
-            for start in range(0, len(pairs), _PAIRS_PER_SLICE)
-        )
-        n_numbers = max((int(pairs.max()) + 1 for _, pairs in waiting), default=0)
-        lengths = np.zeros(n_numbers, np.int64)
-        for _, pairs in waiting:
-            _count_sources(_for_kernels(pairs), lengths)
-        next_entry = lengths.cumsum() - lengths
-        targets = np.empty(lengths.sum(), np.int32)
-        scores = np.empty(len(targets))
-        while waiting:  # Each block is freed once it is placed.
-            block_scores, pairs = waiting.popleft()
-            block_scores = np.require(block_scores, np.float64, ["C", "W"])
-            _place(block_scores, _for_kernels(pairs), next_entry, targets, scores)
-
-        sources = np.flatnonzero(lengths)
-        indptr = _indptr_of(lengths[sources])
-
-        def tidy(start: int, stop: int) -> int:
-            last_row_of = np.zeros(n_numbers, np.int32)
-            return _tidy(sources, indptr, targets, scores, self_pairs, last_row_of, start, stop)
-
-        n_dropped = sum(in_blocks(tidy, len(sources), max(ROWS_PER_BLOCK, n_numbers // 32)))
-        if n_dropped:
-            _close_gaps(indptr, targets, scores)
-        return cls(sources, indptr, targets[: indptr[-1]], scores[: indptr[-1]])
 
     @classmethod
     def of_rows(cls, sources: np.ndarray, targets: np.ndarray, scores: np.ndarray) -> Self:
@@ -146,9 +100,16 @@ class Candidates(NamedTuple):
         """Return each entry's position in its row, from 0."""
         return np.arange(len(self.targets)) - np.repeat(self.indptr[:-1], self.lengths)
 
-    def entries_at(self, positions: np.ndarray) -> np.ndarray:
-        """Return the entries at `positions` of shape (row, slot), in order, less the padding."""
-        return (self.indptr[:-1, None] + positions)[positions != NO_TARGET]
+    def at(self, positions: np.ndarray, array: np.ndarray) -> np.ndarray:
+        """Return an entry-wise `array` at `positions` of shape (row, slot), less the padding."""
+        picked = np.empty(positions.size, array.dtype)
+        return picked[: _pick(self.indptr, positions, array, picked)]
+
+    def shown(self, positions: np.ndarray) -> Self:
+        """Return the lists with these `positions`, each in the order of its ranks."""
+        indptr = _indptr_of(np.minimum(self.lengths, positions.shape[1]))
+        entries = self.at(positions, self.targets), self.at(positions, self.scores)
+        return type(self)(self.sources, indptr, *entries)
 
     def types(self, typing: PairTyping) -> np.ndarray:
         """Return each entry's type. The source groups of `typing` are by row."""
@@ -164,6 +125,12 @@ class Candidates(NamedTuple):
         indptr = _indptr_of(lengths)
         entries = np.arange(indptr[-1]) + np.repeat(starts - indptr[:-1], lengths)
         return self._with_entries(self.sources[rows], indptr, entries)
+
+    def run(self, start: int, stop: int) -> Self:
+        """Return consecutive rows, without a copy of their entries."""
+        indptr = self.indptr[start : stop + 1]
+        entries = slice(indptr[0], indptr[-1])
+        return self._with_entries(self.sources[start:stop], indptr - indptr[0], entries)
 
     def select(self, is_kept: np.ndarray) -> Self:
         """Return the entries for which `is_kept` is true. Every row stays, if only empty."""
@@ -196,7 +163,9 @@ class Candidates(NamedTuple):
         _find(self.indptr, self.targets, keys & 0xFFFFFFFF, starts, stops, is_among)
         return is_among
 
-    def _with_entries(self, sources: np.ndarray, indptr: np.ndarray, entries: np.ndarray) -> Self:
+    def _with_entries(
+        self, sources: np.ndarray, indptr: np.ndarray, entries: np.ndarray | slice
+    ) -> Self:
         calibrated = None if self.calibrated is None else self.calibrated[entries]
         return type(self)(sources, indptr, self.targets[entries], self.scores[entries], calibrated)
 
@@ -207,92 +176,15 @@ def _indptr_of(lengths: np.ndarray) -> np.ndarray:
     return indptr
 
 
-def _for_kernels(pairs: np.ndarray) -> np.ndarray:
-    return np.require(pairs, np.int32, ["C", "W"])
-
-
 @hot_kernel
-def _count_sources(pairs: np.ndarray, counts: np.ndarray) -> None:
-    for at in range(len(pairs)):
-        counts[unsigned(pairs[at, 0])] += 1
-
-
-@hot_kernel
-def _place(
-    block_scores: np.ndarray,
-    pairs: np.ndarray,
-    next_entry: np.ndarray,
-    targets: np.ndarray,
-    scores: np.ndarray,
-) -> None:
-    """Append each pair to the row of its source."""
-    for at in range(len(pairs)):
-        source = unsigned(pairs[at, 0])
-        entry = unsigned(next_entry[source])
-        next_entry[source] += 1
-        targets[entry] = pairs[at, 1]
-        scores[entry] = block_scores[at]
-
-
-@hot_kernel
-def _tidy(
-    sources: np.ndarray,
-    indptr: np.ndarray,
-    targets: np.ndarray,
-    scores: np.ndarray,
-    self_pairs: bool,
-    last_row_of: np.ndarray,
-    start: int,
-    stop: int,
-) -> int:
-    """Sort some rows by Shell's method, and mark and count the entries that must go."""
-    n_dropped = 0
-    for row in range(start, stop):
-        first = indptr[row]
-        end = indptr[row + 1]
-        gap = 1
-        while gap < (end - first) // 9:
-            gap = 3 * gap + 1
-        while gap:
-            for entry in range(first + gap, end):
-                score = scores[unsigned(entry)]
-                target = targets[unsigned(entry)]
-                at = entry
-                while at - gap >= first:
-                    above = unsigned(at - gap)
-                    if scores[above] > score or (
-                        scores[above] == score and targets[above] <= target
-                    ):
-                        break
-                    scores[unsigned(at)] = scores[above]
-                    targets[unsigned(at)] = targets[above]
-                    at -= gap
-                scores[unsigned(at)] = score
-                targets[unsigned(at)] = target
-            gap //= 3
-
-        if not self_pairs:
-            last_row_of[sources[row]] = row + 1
-        for entry in range(first, end):
-            node = unsigned(targets[entry])
-            if last_row_of[node] == row + 1:
-                targets[entry] = NO_TARGET
-                n_dropped += 1
-            last_row_of[node] = row + 1
-    return n_dropped
-
-
-@hot_kernel
-def _close_gaps(indptr: np.ndarray, targets: np.ndarray, scores: np.ndarray) -> None:
-    """Move the entries up over those that are `NO_TARGET`, in place."""
-    entry = n_kept = unsigned(0)
-    for row in range(1, len(indptr)):
-        while entry < unsigned(indptr[row]):
-            targets[n_kept] = targets[entry]
-            scores[n_kept] = scores[entry]
-            n_kept += unsigned(targets[entry] != NO_TARGET)
-            entry += unsigned(1)
-        indptr[row] = n_kept
+def _pick(indptr: np.ndarray, positions: np.ndarray, array: np.ndarray, picked: np.ndarray) -> int:
+    n_picked = 0
+    for row in range(len(positions)):
+        for slot in range(positions.shape[1]):
+            if positions[row, slot] != NO_TARGET:
+                picked[n_picked] = array[unsigned(indptr[row] + positions[row, slot])]
+                n_picked += 1
+    return n_picked
 
 
 @hot_kernel

@@ -169,7 +169,7 @@ class Rules(NamedTuple):
 def _cap_rule(
     options: ListOptions, population: Population, unrepaired: Tally, pinned: Tally
 ) -> CapRule | None:
-    caps = np.maximum(unrepaired.by_target, CAP_PER_PLACE * options.k)
+    caps = np.maximum(unrepaired.by_target, float(CAP_PER_PLACE * options.k))
     if options.max_shown is False or (options.max_shown is None and population.items is not None):
         return None
     if options.max_shown is not None:

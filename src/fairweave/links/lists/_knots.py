@@ -4,6 +4,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from fairweave._inputs.pairs import N_PAIR_TYPES, NEITHER, PairTyping
+from fairweave.links.lists._candidates import Candidates
+from fairweave.links.lists._parts import CandidateParts
+
 _SAMPLE_SIZE = 100_000
 _N_KNOTS = 64
 _NARROWEST_TOP_TENTH = 0.08  # Of the range of chances. Evenly spread ones give 0.1.
@@ -26,13 +30,11 @@ class Knots(NamedTuple):
     is_tied: np.ndarray
 
     @classmethod
-    def of(cls, scores: np.ndarray) -> Self:
-        """Return knots from the lowest of the `scores` to the highest."""
+    def of(cls, parts: CandidateParts) -> Self:
+        """Return knots from the lowest of the candidates' scores to the highest."""
+        scores = parts.some_scores(_SAMPLE_SIZE)
         if len(scores) == 0:
             return cls(scores, scores, np.empty(0, bool))
-        if len(scores) > _SAMPLE_SIZE:
-            rows = np.random.default_rng(0).integers(len(scores), size=_SAMPLE_SIZE)
-            scores = np.r_[scores[rows], scores.min(), scores.max()]
         ranked = np.sort(scores)
         n_above = np.rint(np.linspace(0, 1, _N_KNOTS) ** 3 * (len(ranked) - 1)).astype(int)
         knots = np.unique(ranked[-1 - n_above])
@@ -53,16 +55,35 @@ class Knots(NamedTuple):
         return top_tenth >= _NARROWEST_TOP_TENTH * (highest - lowest)
 
 
-def isotonic_chances(scores: np.ndarray, is_link: np.ndarray, knots: np.ndarray) -> np.ndarray:
-    """Return the chance of a link at each knot: a line through the steps of an isotonic fit."""
+def count_links(
+    candidates: Candidates, links: np.ndarray, knots: np.ndarray, typing: PairTyping | None
+) -> np.ndarray:
+    """Count the other pairs and the links up to each knot, in shape (type, is a link, knot).
+
+    Without a `typing` of the nodes, every pair is of the type `NEITHER`.
+    """
+    kinds = candidates.are_among(links) + np.int16(2 * NEITHER)
+    if typing is not None:
+        by_row = typing._replace(source_groups=typing.source_groups[candidates.sources])
+        kinds += 2 * (candidates.types(by_row) - NEITHER)
+    cells = np.searchsorted(knots[:-1], candidates.scores)
+    cells += kinds * len(knots)
+    return np.bincount(cells, minlength=N_PAIR_TYPES * 2 * len(knots)).reshape(N_PAIR_TYPES, 2, -1)
+
+
+def isotonic_chances(counts: np.ndarray) -> np.ndarray:
+    """Return the chance of a link at each knot: a line through the steps of an isotonic fit.
+
+    The `counts` are those of `count_links`, for one type or summed over all.
+    """
     from scipy.optimize import isotonic_regression
 
-    bins = np.searchsorted(knots, scores).clip(max=len(knots) - 1)
-    n_pairs = np.bincount(bins, minlength=len(knots)) + 1e-9
-    fit = isotonic_regression(np.bincount(bins, is_link, len(knots)) / n_pairs, weights=n_pairs)
+    n_links = counts[1]
+    n_pairs = counts.sum(axis=0) + 1e-9
+    fit = isotonic_regression(n_links / n_pairs, weights=n_pairs)
     starts = fit.blocks[:-1]
-    places = np.arange(len(knots))
+    places = np.arange(len(n_pairs))
     centres = np.add.reduceat(n_pairs * places, starts) / fit.weights
     # Where the labels cannot tell scores apart, their order still counts.
-    slope = 0.1 * is_link.mean() / len(knots) + 1e-12
+    slope = 0.1 * (n_links.sum() / counts.sum()) / len(places) + 1e-12
     return np.interp(places, centres, fit.x[starts]) + slope * places

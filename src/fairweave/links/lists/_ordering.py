@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fairweave._compute.kernels import hot_kernel
-from fairweave._compute.threads import in_blocks
-from fairweave.links.lists._candidates import NO_TARGET, ROWS_PER_BLOCK
-from fairweave.links.lists._selection import Rows
+from fairweave._compute.threads import in_shares
+from fairweave.links.lists._candidates import NO_TARGET
+from fairweave.links.lists._selection import Rows, compiled_summable
 from fairweave.links.lists._values import PINNED
 from fairweave.metrics import rank_weights
 
@@ -51,7 +51,7 @@ def in_order(
         )
         return exposure
 
-    by_block = in_blocks(order, len(chosen), max(ROWS_PER_BLOCK, len(prices)))
+    by_block = in_shares(order, len(chosen))
     return Ordered(positions, sum(by_block, np.zeros(len(prices))))
 
 
@@ -106,4 +106,5 @@ def _order(
             if is_counted[row]:
                 target = targets[first + positions[row, rank]]
                 for column in range(codes.shape[1]):
-                    exposure[codes[target, column]] += weights[target, column] * rank_weights[rank]
+                    weight = weights[target, column] * rank_weights[rank]
+                    exposure[codes[target, column]] += compiled_summable(weight)

@@ -9,8 +9,8 @@ import numpy as np
 from fairweave._compute.threads import use_threads
 from fairweave.links.lists._candidates import Candidates
 from fairweave.links.lists._goals import Rules
-from fairweave.links.lists._learning import rules_for
 from fairweave.links.lists._misses import warn_of
+from fairweave.links.lists._part_lists import AllLists
 from fairweave.links.lists._recommendations import Recommendations
 from fairweave.links.lists._reranker import FairReranker
 from fairweave.links.lists._selection import Tally
@@ -109,7 +109,7 @@ class PreparedLists:
     def _rules_and_tally(self) -> tuple[Rules, Tally, list[np.ndarray]]:
         """The rules, the tally of all lists, and the excess that each measure is allowed."""
         with use_threads(self.reranker.n_jobs):
-            rules = rules_for(self.reranker.list_maker(self.candidates))
+            rules = AllLists.of(self.reranker.list_maker(self.candidates)).rules()
             tally = self._tally(self.candidates)
         allowed = [np.maximum(1.05 * rule.read(tally).excess(), 1e-9) for rule in rules.all()]
         return rules, tally, allowed

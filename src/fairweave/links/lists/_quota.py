@@ -14,6 +14,7 @@ from fairweave._inputs.pairs import CROSS, N_PAIR_TYPES, NEITHER, SAME
 from fairweave.links.lists._candidates import NO_TARGET, Candidates, compiled_type_of_pair
 from fairweave.links.lists._misses import Miss
 from fairweave.links.lists._rules import SHARE_TOLERANCE, share_of
+from fairweave.links.lists._selection import summable
 
 _PAST_THE_END = -1
 _LIKELIER_TYPE = N_PAIR_TYPES  # Same-group or cross-group, as the calibrated scores decide.
@@ -83,29 +84,33 @@ class QuotaLists:
         in_shares(fill_rows, len(positions))
         return positions
 
-    def misses(self, positions: np.ndarray, names: Sequence[str]) -> list[Miss]:
-        """Return the groups, of these `names`, whose lists together fall short of their quotas."""
+    def counts(self, positions: np.ndarray, n_groups: int) -> np.ndarray:
+        """Return each group's entries under a quota, due and real cross-group ones, and lists."""
         groups, shares, _ = self._quotas
         is_open = _is_open(self._unrepaired) & ~np.isnan(shares)[:, None]
         rows, ranks = np.nonzero(is_open)
-        types = self._types[self._candidates.entries_at(np.where(is_open, positions, NO_TARGET))]
+        types = self._candidates.at(np.where(is_open, positions, NO_TARGET), self._types)
         was_cross = self._unrepaired[rows, ranks] == CROSS
         quotas = (1 - self._strength) * was_cross + self._strength * shares[rows]
+        by_entry = (None, summable(quotas), types == CROSS)
+        n_lists = np.bincount(groups[is_open.any(axis=1)], minlength=n_groups)
+        return np.array(
+            [*(np.bincount(groups[rows], each, n_groups) for each in by_entry), n_lists]
+        )
 
-        def by_group(weights: np.ndarray | None) -> np.ndarray:
-            return np.bincount(groups[rows], weights, len(names))
 
-        n_entries = by_group(None)
-        wanted = share_of(by_group(quotas), n_entries)
-        reached = share_of(by_group(types == CROSS), n_entries)
-        # Rounding moves each list by under one entry, which cancels only in a large group.
-        n_lists = np.bincount(groups[is_open.any(axis=1)], minlength=len(names))
-        rounding = share_of(np.minimum(n_lists, 2 * np.sqrt(n_lists)), n_entries)
-        is_missed = abs(reached - wanted) > np.maximum(SHARE_TOLERANCE, rounding)
-        return [
-            Miss("cross_share", None, names[group], float(wanted[group]), float(reached[group]))
-            for group in np.flatnonzero(is_missed).tolist()
-        ]
+def quota_misses(counts: np.ndarray, names: Sequence[str]) -> list[Miss]:
+    """Return the groups, of these `names`, whose `QuotaLists.counts` fall short of their quotas."""
+    n_entries, n_due, n_cross, n_lists = counts
+    wanted = share_of(n_due, n_entries)
+    reached = share_of(n_cross, n_entries)
+    # Rounding moves each list by under one entry, which cancels only in a large group.
+    rounding = share_of(np.minimum(n_lists, 2 * np.sqrt(n_lists)), n_entries)
+    is_missed = abs(reached - wanted) > np.maximum(SHARE_TOLERANCE, rounding)
+    return [
+        Miss("cross_share", None, names[group], float(wanted[group]), float(reached[group]))
+        for group in np.flatnonzero(is_missed).tolist()
+    ]
 
 
 def _is_open(types: np.ndarray) -> np.ndarray:

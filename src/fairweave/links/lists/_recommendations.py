@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from fairweave._display import Plottable
-from fairweave.links.lists._candidates import NO_TARGET, Candidates
+from fairweave.links.lists._candidates import Candidates
 
 if TYPE_CHECKING:
     import polars as pl
@@ -33,10 +33,12 @@ class Recommendations(Plottable):
     @classmethod
     def of(cls, candidates: Candidates, positions: np.ndarray) -> Self:
         """Return the lists that show these `positions` of each row, of shape (row, rank)."""
-        rows, ranks = np.nonzero(positions != NO_TARGET)
-        entries = candidates.entries_at(positions)
-        pairs = np.column_stack([candidates.sources[rows], candidates.targets[entries]])
-        return cls(pairs, ranks + 1, candidates.scores[entries])
+        return cls.of_shown(candidates.shown(positions))
+
+    @classmethod
+    def of_shown(cls, shown: Candidates) -> Self:
+        """Return the lists that show all entries of each row, in their order."""
+        return cls(shown.pairs(), shown.positions() + 1, shown.scores.astype(float, copy=False))
 
     def to_frame(self) -> "pl.DataFrame":
         """Return the entries as a polars data frame: source, rank, target and score."""

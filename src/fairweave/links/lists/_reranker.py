@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from fairweave._compute.threads import use_threads
+from fairweave._compute.workers import Held
 from fairweave._inputs.alignment import align_rows, by_node_number
 from fairweave._inputs.groups import Groups, encode_groups, uncertain_groups
 from fairweave._inputs.items import Items, read_items
@@ -19,11 +20,15 @@ from fairweave._inputs.pairs import as_outcomes, as_pairs, as_scores
 from fairweave.errors import InputError, Option
 from fairweave.links.lists._calibration import Calibration
 from fairweave.links.lists._candidates import Candidates
+from fairweave.links.lists._collecting import candidates_among
 from fairweave.links.lists._exclusions import read_excluded
 from fairweave.links.lists._goals import Parity
+from fairweave.links.lists._knots import Knots, count_links
 from fairweave.links.lists._learning import learn_prices
 from fairweave.links.lists._misses import Miss, warn_of
 from fairweave.links.lists._options import ListOptions
+from fairweave.links.lists._part_lists import AllLists, PartLists
+from fairweave.links.lists._parts import CandidateParts, is_worth_sampling
 from fairweave.links.lists._policy import NOBODY, ListMaker, ListPolicy, Newcomers
 from fairweave.links.lists._population import Population, exempt_mask
 from fairweave.links.lists._recommendations import Recommendations
@@ -223,7 +228,7 @@ class FairReranker(BaseEstimator):
 
     def fit_candidates(
         self,
-        candidates: Candidates,
+        candidates: Candidates | Held[Candidates],
         groups: Groups,
         items: Items | None = None,
         *,
@@ -231,17 +236,16 @@ class FairReranker(BaseEstimator):
         graph: sparse.csr_array | None = None,
         known: KnownLinks | None = None,
         recall_by_rank: np.ndarray | None = None,
-    ) -> np.ndarray:
-        """Do `fit` on checked input, without its warning. Return the positions of the lists.
+    ) -> Held[PartLists]:
+        """Do `fit` on checked input, without its warning. Return the lists of each part.
 
         `links` are the pairs that are known to be hits. A model of a `graph`, whose edges are no
         candidates, gives instead calibrated candidates, or for separation its `known` links
         and their `recall_by_rank`.
         """
-        candidates = self._set_policy(
-            candidates, groups, items, links, graph, known, recall_by_rank
-        )
-        return self._learn(candidates)
+        parts = CandidateParts.of(candidates)
+        self._set_policy(parts, groups, items, links, graph, known, recall_by_rank)
+        return self._learn(parts)
 
     def refitted(self, candidates: Candidates, **options: Any) -> Self:
         """Return a copy whose prices are learned from other candidates, or for another `k` or
@@ -249,7 +253,7 @@ class FairReranker(BaseEstimator):
         other = copy.copy(self).set_params(**options)
         checked = ListOptions.of(other, has_items=self.n_items_ is not None)
         other.policy_ = replace(self.policy_, options=checked)
-        other._learn(other._calibrated(candidates, NOBODY))
+        other._learn(CandidateParts.of(candidates))
         return other
 
     def lists_of(
@@ -287,10 +291,11 @@ class FairReranker(BaseEstimator):
         if len(candidates.targets) == 0:
             raise InputError("There are no candidates to learn from.")
         links = None if y_true is None else np.asarray(pairs)[as_outcomes(y_true, len(pairs))]
-        positions = self.fit_candidates(candidates, groups, items, links=links)
+        (lists,) = self.fit_candidates(candidates, groups, items, links=links).fetch()
         self.excluded_ = excluded
         warn_of(self.misses_, stacklevel=3)
-        return Recommendations.of(candidates, positions)
+        with use_threads(self.n_jobs):
+            return Recommendations.of(candidates, lists.positions(self.prices_))
 
     def _candidates(
         self, scores: Any, pairs: Any, n_nodes: int, n_items: int | None, excluded: np.ndarray
@@ -299,73 +304,78 @@ class FairReranker(BaseEstimator):
         pairs = as_pairs(pairs, n_nodes, n_items)
         scores = as_scores(scores, len(pairs))
         with use_threads(self.n_jobs):
-            candidates = Candidates.of_pairs(scores, pairs, self_pairs=n_items is not None)
+            candidates = candidates_among(scores, pairs, self_pairs=n_items is not None)
         return candidates.without(excluded) if len(excluded) else candidates
 
     def _set_policy(
         self,
-        candidates: Candidates,
+        parts: CandidateParts,
         groups: Groups,
         items: Items | None,
         links: np.ndarray | None,
         graph: sparse.csr_array | None,
         known: KnownLinks | None,
         recall_by_rank: np.ndarray | None,
-    ) -> Candidates:
-        """Set all but the prices, and return the candidates, calibrated if the criterion asks."""
+    ) -> None:
+        """Set all but the prices."""
         options = ListOptions.of(self, has_items=items is not None)
         is_exempt = exempt_mask(groups, self.exempt_groups, self.exempt_nodes)
         population = Population(groups, is_exempt, items)
         _check_population(options, population)
-        is_link = None if links is None else candidates.are_among(links)
+        knots = Knots.of(parts)
+        counts = None
+        if links is not None:
+            by_type = population.typing if options.criterion == "sufficiency" else None
+            counts = np.sum(parts.held.map(count_links, links, knots.scores, by_type), axis=0)
         if graph is None:
-            _check_labels(options, is_link)
+            _check_labels(options, counts)
 
         self.excluded_ = np.empty((0, 2), np.int64)
         self.calibration_: Calibration | None = None
         if items is not None:
             own_links = links if options.criterion == "separation" else None
-            parity = Parity.of_users(population, candidates.sources, own_links)
+            parity = Parity.of_users(population, parts.sources, own_links)
         else:
             typing = population.typing
             if links is not None and options.criterion == "separation":
-                known = KnownLinks.among(candidates, links, typing)
+                known = KnownLinks.among(parts, links, typing)
                 recall_by_rank = known.recall_by_rank(typing)
-            if is_link is not None and options.criterion == "sufficiency":
-                by_row = typing._replace(source_groups=typing.source_groups[candidates.sources])
-                types = candidates.types(by_row)
-                self.calibration_ = Calibration.of(candidates.scores, types, is_link)
+            if counts is not None and options.criterion == "sufficiency":
+                self.calibration_ = Calibration.of(knots.scores, counts)
             parity = Parity.of_people(population, graph, options.has_quota)
             parity = parity._replace(recall_by_rank=recall_by_rank)
 
-        if is_link is None:
-            curve = ChanceCurve.of_scores(candidates)
+        if counts is None:
+            curve = ChanceCurve.of_scores(knots, parts)
         else:
-            curve = ChanceCurve.of_labels(candidates.scores, is_link)
-        usual_difference = curve.usual_difference(candidates, options.k)
+            curve = ChanceCurve.of_labels(knots, counts)
+        usual_difference = curve.usual_difference(parts, options.k)
         if self.calibration_ is not None:
             usual_difference *= self.calibration_.chances.max()
             curve = ChanceCurve.identity()
         self.policy_ = ListPolicy(options, population, parity, curve, usual_difference)
-        if known is not None and not options.has_quota and len(candidates.targets):
+        if known is not None and not options.has_quota and parts.lengths.any():
             with use_threads(self.n_jobs):
-                self.policy_ = with_equal_recall(self.policy_, candidates, known)
-        return self._calibrated(candidates, NOBODY)
+                self.policy_ = with_equal_recall(self.policy_, parts.sample(), known)
 
-    def _learn(self, candidates: Candidates) -> np.ndarray:
-        """Set the prices, and return the positions of the lists that they give."""
-        if self.policy_.options.k * len(candidates.sources) > MOST_PLACES:
+    def _learn(self, parts: CandidateParts) -> Held[PartLists]:
+        """Set the prices, and return the lists of each part."""
+        options = self.policy_.options
+        if options.k * len(parts.sources) > MOST_PLACES:
             raise InputError(
                 f"The lists would have over {MOST_PLACES:,} places. Lower ", Option("k"), "."
             )
         self.prices_ = Prices.zeros(self.policy_.counted)
         self.misses_: tuple[Miss, ...] = ()
         with use_threads(self.n_jobs):
-            maker = ListMaker(self.policy_, candidates)
-            if not self.policy_.options.needs_prices:
-                return maker.lists(self.prices_).positions
-            self.prices_, positions, self.misses_ = learn_prices(maker)
-        return positions
+            sample = None
+            # The prices of audiences need all lists.
+            if options.is_pooled and self.items_ is None and is_worth_sampling(len(parts.sources)):
+                sample = self.list_maker(parts.sample())
+            lists = AllLists(self.policy_, parts.held.then(_part_lists, self))
+            if options.needs_prices:
+                self.prices_, self.misses_ = learn_prices(lists, sample)
+        return lists.parts
 
     def _calibrated(self, candidates: Candidates, new: Newcomers) -> Candidates:
         if self.calibration_ is None:
@@ -373,6 +383,10 @@ class FairReranker(BaseEstimator):
         types = candidates.types(self.policy_.typing_of(candidates, new))
         calibrated = self.calibration_.apply(candidates.scores, types, self.strength)
         return candidates._replace(calibrated=calibrated)
+
+
+def _part_lists(candidates: Candidates, reranker: FairReranker) -> PartLists:
+    return PartLists(reranker.list_maker(candidates))
 
 
 def _check_population(options: ListOptions, population: Population) -> None:
@@ -387,10 +401,10 @@ def _check_population(options: ListOptions, population: Population) -> None:
         )
 
 
-def _check_labels(options: ListOptions, is_link: np.ndarray | None) -> None:
-    if is_link is not None and not is_link.any():
+def _check_labels(options: ListOptions, counts: np.ndarray | None) -> None:
+    if counts is not None and not counts[:, 1].any():
         raise InputError("The labels say that no candidate is a link.")
-    if is_link is None and options.criterion != "independence":
+    if counts is None and options.criterion != "independence":
         raise InputError(
             f"Lists for {options.criterion} need labels that say which pairs are links."
         )

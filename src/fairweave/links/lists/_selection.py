@@ -1,15 +1,24 @@
 """Choosing each list's entries under given prices, and counting what the lists then show."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from fairweave._compute.kernels import hot_kernel, signed, unsigned
+from fairweave._compute.kernels import hot_kernel, hot_step, signed, unsigned
 from fairweave._compute.threads import in_shares
 from fairweave.links.lists._candidates import NO_TARGET, Candidates
 from fairweave.links.lists._population import Population, Side
 
 _WITHHELD = 1e4  # More than all prices together.
+_UNIT = 2.0**-20  # Sums of its multiples are exact in float64, up to 8 billion.
+
+
+def summable(weight: Any) -> Any:
+    """Round weights so that their sum does not depend on the order of the terms."""
+    return np.rint(weight / _UNIT) * _UNIT
+
+
+compiled_summable = hot_step(summable)
 
 
 class Prices(NamedTuple):
@@ -35,6 +44,26 @@ class Prices(NamedTuple):
         floors = np.zeros((population.n_targets, 2), np.float32)
         return cls(np.zeros(population.shape), floors, np.zeros(population.shape[1]))
 
+    def choose_like(self, other: "Prices") -> bool:
+        """Tell whether both choose the same entries, if in another order."""
+        return np.array_equal(self.by_labels, other.by_labels) and np.array_equal(
+            self.floors, other.floors
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Send a worker only the floors that are not 0."""
+        cells = np.flatnonzero(self.floors != 0)
+        floors = (self.floors.shape, cells, self.floors.ravel()[cells])
+        return _unpack_prices, (self.by_labels, self.by_rank, *floors)
+
+
+def _unpack_prices(
+    by_labels: np.ndarray, by_rank: np.ndarray, shape: Any, cells: np.ndarray, values: np.ndarray
+) -> Prices:
+    floors = np.zeros(shape, np.float32)
+    floors.ravel()[cells] = values
+    return Prices(by_labels, floors, by_rank)
+
 
 class Tally(NamedTuple):
     """What some lists show.
@@ -43,7 +72,7 @@ class Tally(NamedTuple):
     ----------
     by_labels : ndarray
         The entries by the labels of their ends, as in `Prices`.
-    by_target : ndarray of shape (n_targets,)
+    by_target : ndarray of int32, shape (n_targets,)
     exposure : ndarray of shape (n_target_labels + 1,)
         The entries by their target's label, weighted by rank. Zero until the lists are ordered.
     """
@@ -55,8 +84,8 @@ class Tally(NamedTuple):
     @classmethod
     def zeros(cls, population: Population) -> Self:
         """Return the tally of no lists."""
-        by_labels = np.zeros(population.shape)
-        return cls(by_labels, np.zeros(population.n_targets), np.zeros(population.shape[1]))
+        by_target = np.zeros(population.n_targets, np.int32)
+        return cls(np.zeros(population.shape), by_target, np.zeros(population.shape[1]))
 
 
 class Rows(NamedTuple):
@@ -206,4 +235,4 @@ def _recount(
                     for other in range(target_codes.shape[1]):
                         weight = source_weights[row, column] * target_weights[target, other]
                         labels = (source_codes[row, column], target_codes[target, other])
-                        by_labels[labels] += change * weight
+                        by_labels[labels] += change * compiled_summable(weight)

@@ -7,7 +7,8 @@ import numpy as np
 
 from fairweave._inputs.pairs import COMPARED_TYPES, CROSS, N_PAIR_TYPES, SAME, PairTyping
 from fairweave.links.lists._candidates import Candidates
-from fairweave.links.lists._learning import rough_prices, sample_of
+from fairweave.links.lists._learning import rough_prices
+from fairweave.links.lists._parts import CandidateParts
 from fairweave.links.lists._policy import ListMaker, ListPolicy
 from fairweave.links.lists._rules import share_of
 
@@ -34,17 +35,17 @@ class KnownLinks(NamedTuple):
     n_links: np.ndarray
 
     @classmethod
-    def among(cls, candidates: Candidates, links: np.ndarray, typing: PairTyping) -> Self:
+    def among(cls, parts: CandidateParts, links: np.ndarray, typing: PairTyping) -> Self:
         """Return those of the `links` that are candidates, for a sample of many sources."""
-        with_links = candidates.take(np.flatnonzero(np.isin(candidates.sources, links[:, 0])))
-        sample = sample_of(with_links)
+        sample = parts.sample(np.flatnonzero(np.isin(parts.sources, links[:, 0])))
         is_link = sample.are_among(links)
         return cls(sample, is_link, count_by_type(typing.types(sample.pairs()[is_link])))
 
     def recall(self, typing: PairTyping, positions: np.ndarray) -> np.ndarray:
         """Return the part of each type's links that the lists with these `positions` find."""
-        entries = self.candidates.entries_at(positions)
-        found = self.candidates.pairs()[entries[self.is_link[entries]]]
+        found = self.candidates.shown(positions).pairs()[
+            self.candidates.at(positions, self.is_link)
+        ]
         return share_of(count_by_type(typing.types(found)), self.n_links)
 
     def recall_by_rank(self, typing: PairTyping) -> np.ndarray:
@@ -67,9 +68,8 @@ def count_by_type(types: np.ndarray) -> np.ndarray:
     return np.bincount(types, minlength=N_PAIR_TYPES)[list(COMPARED_TYPES)]
 
 
-def with_equal_recall(policy: ListPolicy, candidates: Candidates, known: KnownLinks) -> ListPolicy:
+def with_equal_recall(policy: ListPolicy, sample: Candidates, known: KnownLinks) -> ListPolicy:
     """Return the policy with the `Parity.factor` that finds both types equally, by bisection."""
-    sample = sample_of(candidates)
     at_full_strength = policy.options._replace(strength=1.0)
     factor = step = _LARGEST_FACTOR / 2
     for _ in range(_N_HALVINGS):

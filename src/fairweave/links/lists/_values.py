@@ -9,6 +9,7 @@ from fairweave._compute.kernels import hot_kernel, hot_step, unsigned
 from fairweave._compute.threads import in_shares
 from fairweave.links.lists._candidates import Candidates
 from fairweave.links.lists._knots import Knots, isotonic_chances
+from fairweave.links.lists._parts import CandidateParts
 
 PINNED = np.inf  # The value of an entry that keeps its place.
 BARRED = -np.inf
@@ -34,23 +35,20 @@ class ChanceCurve(NamedTuple):
         return cls(np.r_[0.0, 1.0], np.r_[0.0, 1.0], np.zeros(2))
 
     @classmethod
-    def of_scores(cls, candidates: Candidates) -> Self:
+    def of_scores(cls, knots: Knots, parts: CandidateParts) -> Self:
         """Take scores for chances if they look like them, and else use only their order.
 
         A chance then falls as 1 / (1 + the number of better candidates that an average row has).
         """
-        scores = candidates.ranking_scores
-        knots = Knots.of(scores)
         if len(knots.scores) > 1 and knots.look_like_chances():
             return cls._scaled(knots, knots.scores)
-        n_above_in_a_row = knots.share_above * len(scores) / max(len(candidates.sources), 1)
+        n_above_in_a_row = knots.share_above * parts.lengths.sum() / max(len(parts.sources), 1)
         return cls._scaled(knots, 1 / (1 + n_above_in_a_row))
 
     @classmethod
-    def of_labels(cls, scores: np.ndarray, is_link: np.ndarray) -> Self:
-        """Learn the chances from whether each scored pair is a link."""
-        knots = Knots.of(scores)
-        return cls._scaled(knots, isotonic_chances(scores, is_link, knots.scores))
+    def of_labels(cls, knots: Knots, counts: np.ndarray) -> Self:
+        """Learn the chances from the `counts` of `count_links`."""
+        return cls._scaled(knots, isotonic_chances(counts.sum(axis=0)))
 
     @classmethod
     def _scaled(cls, knots: Knots, chances: np.ndarray) -> Self:
@@ -68,12 +66,12 @@ class ChanceCurve(NamedTuple):
         """Return the most that `values_of` adds to a value, with room for rounding."""
         return self.spreads.max() + 2 * (usual_difference * _TIE_BREAK + _RELATIVE_TIE_BREAK)
 
-    def usual_difference(self, candidates: Candidates, k: int) -> float:
+    def usual_difference(self, parts: CandidateParts, k: int) -> float:
         """Return by how much a row's last candidate usually falls short of its k-th."""
-        rows = np.flatnonzero(candidates.lengths > k)
+        rows = np.flatnonzero(parts.lengths > k)
         rows = rows[:: len(rows) // 10_000 + 1]
-        ends = np.array([candidates.indptr[rows] + k - 1, candidates.indptr[rows + 1] - 1])
-        kth, last = self.values_at(candidates.ranking_scores[ends])
+        positions = np.r_[np.full(len(rows), k - 1), parts.lengths[rows] - 1]
+        kth, last = self.values_at(parts.scores_at(np.tile(rows, 2), positions)).reshape(2, -1)
         differences = (kth - last)[kth > last]
         return max(float(np.median(differences)), 1e-9) if len(differences) else 0.01
 
