@@ -6,7 +6,7 @@ import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.breadth import clustering, commands, files, items, links, rerank
+from benchmarks.breadth import clustering, commands, files, items, links, lists, rerank
 from benchmarks.timing import heading, row, seconds
 
 SIZES = 2000, 50_000  # rows or nodes
@@ -15,7 +15,7 @@ warnings.simplefilter("ignore")
 pattern = "".join(sys.argv[1:])
 results = {}
 for size in SIZES:
-    for module in (clustering, links, items, rerank, files, commands):
+    for module in (clustering, links, lists, items, rerank, files, commands):
         with TemporaryDirectory() as folder:
             for name, ours, peer, theirs in module.jobs(size, Path(folder)):
                 if re.search(pattern, name):

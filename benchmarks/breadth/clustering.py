@@ -10,7 +10,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.sparse.linalg import eigsh
 from scipy.spatial import cKDTree
 from sklearn import cluster, neighbors
-from sklearn.metrics import confusion_matrix, silhouette_score
+from sklearn.metrics import calinski_harabasz_score, confusion_matrix, silhouette_score
 
 import fairweave as fw
 from benchmarks.inputs import network, segments
@@ -154,7 +154,15 @@ def _measures(X, groups, graph, labels):
         "confusion_matrix, linear_sum_assignment",
         lambda: linear_sum_assignment(confusion_matrix(groups, labels), maximize=True),
     )
+    yield (
+        "`explained_variance`",
+        partial(metrics.explained_variance, X, labels),
+        "calinski_harabasz_score",
+        partial(calinski_harabasz_score, X, labels),
+    )
     for measure, given, codes in (
+        (metrics.modularity, {"labels": labels}, labels),
+        (metrics.inside_shares, {"labels": labels}, labels),
         (metrics.normalized_cut, {"labels": labels}, labels),
         (metrics.fair_neighborhood_share, by, groups),
     ):

@@ -52,7 +52,6 @@ def _scores(graph, groups, model):
     _, pairs, y = fw.split_edges(graph, test_size=0.9)
     scores = model.predict_proba(pairs)
     is_cross = groups[pairs[:, 0]] != groups[pairs[:, 1]]
-    lists = model.recommend()
     weighted = graph @ sparse.diags_array(1 / np.log(2 + graph.sum(axis=1)))
 
     def measures():
@@ -74,12 +73,6 @@ def _scores(graph, groups, model):
     yield "`audit_links`, no intervals", audit, "AUC, AP, ks_2samp", measures
     repair = partial(fw.ScoreRepair().fit_transform, scores, pairs, **by)
     yield "`ScoreRepair`", repair, "QuantileTransformer", quantiles
-    yield (
-        "`audit_recommendations`",
-        partial(fw.audit_recommendations, lists.pairs, lists.ranks, **by),
-        "crosstab",
-        lambda: pd.crosstab([lists.ranks, groups[lists.pairs[:, 0]]], groups[lists.pairs[:, 1]]),
-    )
 
 
 def _structure(graph, edges, X, groups, classes):

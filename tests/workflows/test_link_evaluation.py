@@ -42,7 +42,7 @@ def test_all_strengths_share_one_search(strength, caplog):
     with caplog.at_level("INFO", "fairweave"):
         evaluate_held_out(model, adjacency, None, encode_groups(groups), k=10, random_state=0)
     assert caplog.messages.count("Finding each node's candidates") == 1
-    assert caplog.messages.count("Learning from held-out edges") == 1
+    assert caplog.messages.count("Training the model") == 1
 
 
 @pytest.mark.parametrize(("max_shown", "n_sampled"), [(None, 400), (40, None)])

@@ -23,7 +23,7 @@ class GroupOptions:
     """Each field is an option of every command that learns or measures groups."""
 
     sensitive: Annotated[
-        list[str], Option(metavar="COL", help="The group column. Repeat it for intersections.")
+        list[str], Option(metavar="COL", help="The group column. Repeat it for several.")
     ]
     bands: Annotated[
         list[str] | None,

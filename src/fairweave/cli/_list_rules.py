@@ -40,10 +40,10 @@ class ListRuleOptions:
         bool, list_rule("Meet the share in every list, not only in each group's.", "--per-list")
     ] = False
     exempt_group: Annotated[
-        list[str] | None, list_rule("Leave this group's pairs unrepaired.", metavar="GROUP")
+        list[str] | None, list_rule("This group's members keep their own lists.", metavar="GROUP")
     ] = None
     exempt_node: Annotated[
-        list[str] | None, list_rule("Leave this node's pairs unrepaired.", metavar="ID")
+        list[str] | None, list_rule("This node keeps its own list.", metavar="ID")
     ] = None
 
     def keywords(self) -> dict[str, Any]:

@@ -211,7 +211,7 @@ class FairLinkPredictor(LinkModel):
         self.typical_weight_ = typical_weight(self.graph_)
         graph = with_damped_weights(self.graph_, self.typical_weight_)
         with use_threads(self.n_jobs):
-            logging.getLogger("fairweave").info("Learning from held-out edges")
+            logging.getLogger("fairweave").info("Training the model")
             start, self.feature_map_ = starting_profiles(X, graph.shape[0], rng)
             evidence_of = partial(Evidence.of, start=start, directed=directed)
             splits = inner_splits(graph, directed, rng)
