@@ -66,6 +66,20 @@ def test_proxies_match_scipy_and_cover_columns_left_out():
     assert not any(profile.traits for profile in audit.profiles)
 
 
+def test_other_attributes_do_not_hide_a_proxy_of_one():
+    rng = np.random.default_rng(0)
+    sex, area, band = rng.integers([2, 2, 3], size=(5000, 3)).T
+    groups = {"sex": sex, "area": np.where(rng.random(5000) < 0.2, None, area), "band": band}
+    marks = 5 * band + rng.integers(7, size=5000)
+    audit = described(sex, groups, marks=marks, both=sex ^ area)
+    found = {proxy.column: proxy for proxy in audit.proxies}
+    expected = association(crosstab(marks, band).count)
+    assert found["marks"].strength == pytest.approx(expected, abs=0.005)
+    assert (found["marks"].attribute, found["both"].attribute) == ("band", None)
+    assert found["both"].strength > 0.99
+    assert "&lt;td&gt;band&lt;" in audit._repr_html_()
+
+
 def test_a_table_of_another_length_is_refused():
     with pytest.raises(InputError, match="4 rows"):
         described([0, 0, 1, 1], pay=[1, 2])

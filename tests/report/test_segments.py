@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -191,8 +192,65 @@ def test_clusters_with_the_same_traits_get_different_names():
     high = np.array([9, 9, 0, 0, 0])[labels]
     audit = profiled(labels, a=high, b=high, c=np.array([3, 4, 0, 5, 5])[labels])
     names = [profile.name for profile in audit.profiles]
-    assert names[:2] == ["high a, high b, lower c", "high a, high b, higher c"]
+    assert names[:2] == ["high a, high b, low c", "high a, high b, high c"]
     assert len(set(names)) == 5
+
+
+def test_a_column_that_is_in_the_name_already_gets_a_degree():
+    labels = np.repeat(np.arange(4), 40)
+    names = [each.name for each in profiled(labels, a=np.array([0, 4, 7, 9])[labels]).profiles]
+    assert names == ["very low a", "slightly low a", "high a", "very high a"]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_every_phrase_of_a_name_is_true_of_a_figure_in_the_profile(seed):
+    rng = np.random.default_rng(seed)
+    labels = rng.integers(40, size=1200)
+    audit = profiled(
+        labels,
+        a=rng.normal(rng.normal(size=40)[labels]),
+        b=rng.normal(size=1200),
+        job=np.array(list("uvwxyz"))[np.where(rng.random(1200) < 0.3, labels, range(1200)) % 6],
+    )
+    assert len({profile.name for profile in audit.profiles}) == 40
+    for at, profile in enumerate(audit.profiles):
+        phrases = re.sub(r" \(\d+\)$", "", profile.name).split(", ")
+        columns = []
+        for row in audit.columns:
+            subject = f"job = {row.category}" if row.category else f" {row.column}"
+            for phrase in (phrase for phrase in phrases if phrase.endswith(subject)):
+                columns.append(row.column)
+                assert row.bounds[at] != "under"
+                assert row.differences[at] * (-1 if "low" in phrase else 1) >= 0.2
+        assert len(set(columns)) == len(phrases) or phrases == ["no clear trait"]
+
+
+@pytest.mark.parametrize("n_hidden", [1, 9])
+def test_a_name_says_nothing_of_what_a_bound_hides(n_hidden):
+    labels = np.repeat([0, 1, 2], [25, 15, 400])
+    is_vet = np.r_[np.arange(25) < n_hidden, np.zeros(15), np.arange(400) < 60 - n_hidden]
+    job = np.where(is_vet, "vet", np.array(list("abcdefgh"))[np.arange(440) % 8])
+    names = [profile.name for profile in profiled(labels, job=job).profiles]
+    assert names == ["no clear trait (0)", "no clear trait (1)", "close to the average"]
+
+
+def test_nodes_without_an_edge_cannot_make_fairness_look_free_unnoticed():
+    # Two cliques, of 16 women and 4 men and the reverse, and 60 people without a tie.
+    source, target = sparse.triu(sparse.block_diag([np.ones((20, 20))] * 2), 1).nonzero()
+    edges = pl.DataFrame({"source": source, "target": target})
+    sexes = list("f" * 16 + "m" * 20 + "f" * 4 + "fm" * 30)
+    nodes = pl.DataFrame({"id": range(100), "sex": sexes})
+    found = workflows.cluster(edges, nodes=nodes, sensitive="sex", n_clusters=2)
+    findings = found.report.findings
+    assert (findings.price.cost, findings.isolated.n_nodes) == (0, 60)
+    linked = findings.isolated.linked_departure
+    assert (linked.share, linked.overall) == (0.8, 0.5)
+    for text in (" ".join(repr(found).split()), found.to_html()):
+        assert "60 of the 100 members have no tie" in text
+        assert "makes up 80.0% of community" in text
+    without = workflows.cluster(edges, nodes=nodes[:40], sensitive="sex", n_clusters=2)
+    assert without.report.findings.isolated is None
+    assert without.report.findings.price.cost > 0.1
 
 
 def test_an_unused_label_does_not_break_the_json():

@@ -77,6 +77,7 @@ from .clusters._fit import ClumpSummary as ClumpSummary
 from .clusters._fit import FitAudit as FitAudit
 from .clusters._fit import GraphHealth as GraphHealth
 from .clusters._fit import audit_fit as audit_fit
+from .clusters._isolated import Isolated as Isolated
 from .clusters._price import Price as Price
 from .clusters._price import PricePoint as PricePoint
 from .clusters._price import Refits as Refits

@@ -27,6 +27,7 @@ FIRM = 0.85
 MOSTLY = 0.6
 # The largest departure of a share that still reads as mirroring the population.
 CLOSE = 0.05
+MANY_ISOLATED = 0.01  # The share of nodes without an edge from which they can hide a cost.
 NO_COST = "none found"
 YES = ("yes", "true", "1", "y")
 
@@ -178,6 +179,28 @@ def price(fit: FitAudit) -> str | None:
     return (
         f"{start}. The same method without fairness reaches {ordinary}, "
         f"so fairness costs about {cost(found, found.cost)}."
+    )
+
+
+def isolated(fit: FitAudit) -> str | None:
+    """Warn that nodes without an edge can balance the clusters for free, if there are enough."""
+    found = fit.isolated
+    n_nodes = sum(fit.fair.sizes)
+    if found is None or found.n_nodes < MANY_ISOLATED * n_nodes or fit.price is None:
+        return None
+    if fit.price.tolerance is None:  # Nothing was balanced.
+        return None
+    have = "has" if found.n_nodes == 1 else "have"
+    warning = (
+        f"{found.n_nodes:,} of the {n_nodes:,} members {have} no tie. Such members even out the "
+        "groups at no cost, so fairness can look cheaper than it is."
+    )
+    if (widest := found.linked_departure) is None:
+        return warning
+    return (
+        f"{warning} Among members with a tie, “{shortened(widest.group)}” makes up "
+        f"{widest.share:.1%} of community {widest.cluster}, against {widest.overall:.1%} overall. "
+        "To balance these members themselves, leave the others out of the node table."
     )
 
 

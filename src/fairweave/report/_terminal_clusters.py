@@ -40,8 +40,9 @@ def cluster_findings(audit: FitAudit) -> Iterator[RenderableType]:
     if wording.no_comparison(audit.fair) is None:
         other = wording.widest(audit.ordinary, of_single=True)
         yield plain(f"Without fairness (“Ordinary” below), {_example(other, f'one {noun.one}')}.")
-    lines = wording.price(audit), wording.stability(audit), wording.failed_refits(audit)
-    yield from (plain(line) for line in lines if line)
+    for describe in (wording.price, wording.isolated, wording.stability, wording.failed_refits):
+        if line := describe(audit):
+            yield plain(line)
     yield from _constraints(audit.fair, noun)
     if audit.price is not None and audit.price.curve:
         title = wording.MEASURES[audit.price.measure].title

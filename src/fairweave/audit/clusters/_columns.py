@@ -16,7 +16,8 @@ from fairweave.audit.clusters._column_profiles import (
     mean_profiles,
 )
 from fairweave.audit.clusters._profiles import Profile, make_profiles
-from fairweave.audit.clusters._proxies import MAX_CATEGORIES, Proxy, decile_codes, proxy_strength
+from fairweave.audit.clusters._proxies import MAX_CATEGORIES, Proxy, decile_codes, measure_proxy
+from fairweave.audit.clusters._spread import single_attributes
 from fairweave.preprocessing import plan_column
 
 
@@ -52,6 +53,7 @@ def describe_columns(
     if groups.probabilities is not None:
         skipped.update(groups.names)
 
+    attributes = single_attributes(groups)
     profiled: list[ColumnProfile] = []
     described: list[ColumnProfile] = []
     proxies = []
@@ -81,9 +83,9 @@ def describe_columns(
                 spellings = _commonest_spellings(texts)
                 profiles = category_profiles(name, spellings, codes, clusters, people, weights)
         (described if name in describe else profiled).extend(profiles)
-        strength = proxy_strength(codes, groups, people)
-        if strength is not None:
-            proxies.append(Proxy(name, strength, None if features is None else name in features))
+        is_feature = None if features is None else name in features
+        if proxy := measure_proxy(name, codes, groups, attributes, people, is_feature):
+            proxies.append(proxy)
 
     return ColumnFindings(
         profiles=make_profiles(profiled, clusters, people),

@@ -20,13 +20,18 @@ class Departure:
 
 
 def widest_departure(
-    clusters: Groups, groups: Groups, weights: np.ndarray | None = None
+    clusters: Groups, groups: Groups, weights: np.ndarray | None = None, min_rows: int = 0
 ) -> Departure:
-    """Find the cluster and the group whose share lies furthest from the group's overall share."""
+    """Find the cluster and the group whose share lies furthest from the group's overall share.
+
+    Clusters of under `min_rows` count in the overall shares, but are never the one that is found.
+    """
     counts = metrics.group_counts(clusters, sensitive_features=groups, sample_weight=weights)
     shares = metrics.ratio(counts, counts.sum(axis=1, keepdims=True))  # NaN without any weight.
     overall = counts.sum(axis=0) / counts.sum()
     sizes = np.abs(shares - overall)
+    if min_rows:
+        sizes[clusters.sizes < min_rows] = np.nan
     # With two groups, an excess ties with a shortfall. The excess reads more easily.
     cluster, group = np.unravel_index(np.nanargmax(sizes + 1e-12 * (shares > overall)), sizes.shape)
     return Departure(

@@ -17,6 +17,7 @@ from fairweave._inputs.row_rules import as_weights
 from fairweave.audit._findings import Findings
 from fairweave.audit.clusters._clusters import ClusterAudit, audit_clusters, read_groups
 from fairweave.audit.clusters._embedding_map import EmbeddingMap, map_embedding
+from fairweave.audit.clusters._isolated import Isolated, measure_isolated
 from fairweave.audit.clusters._price import Price, Refits, measure_price
 from fairweave.audit.clusters._spread import mean_one
 from fairweave.audit.clusters._stability import Stability, measure_stability
@@ -50,8 +51,9 @@ class FitAudit(Findings):
 
     `n_moved` rows lie in another cluster than the ordinary one, after the best matching of the
     two. `map` is a coarse picture of the embedding. In a network, `inside_shares` is the share of
-    each cluster's edges that stay inside it. `n_failed_refits` is as in `Refits`. The other fields
-    are the model's attributes of the same names, and None for a method that has no such attribute.
+    each cluster's edges that stay inside it, and `isolated` is set if some nodes have no edge.
+    `n_failed_refits` is as in `Refits`. The other fields are the model's attributes of the same
+    names, and None for a method that has no such attribute.
     """
 
     n_neighbors: int | None
@@ -68,6 +70,7 @@ class FitAudit(Findings):
     stability: Stability | None = None
     inside_shares: tuple[float | None, ...] | None = None
     n_failed_refits: int = 0
+    isolated: Isolated | None = None
 
 
 def audit_fit(
@@ -169,6 +172,9 @@ def audit_fit(
         inside_shares=metrics.inside_shares(graph, model.labels_) if is_network else None,
         n_failed_refits=0 if refits is None else refits.n_failed,
     )
+    if has_edge is not None:
+        isolated = measure_isolated(model.labels_, has_edge, groups, weights)
+        findings = replace(findings, isolated=isolated)
     if not is_spectral:
         return findings
     return replace(

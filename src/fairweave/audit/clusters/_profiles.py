@@ -1,7 +1,7 @@
 """The traits that set each cluster apart, and a name made of them."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,15 +12,15 @@ from fairweave.audit._findings import MIN_ROWS
 from fairweave.audit.clusters._column_profiles import Bound, ColumnProfile
 
 MAX_TRAITS = 3
-MIN_DIFFERENCE = 0.2  # in standard deviations
+# In standard deviations: the least difference for a trait, and the limits of "slightly" and "very".
+MIN_DIFFERENCE = 0.2
+SLIGHT = 0.5
+STRONG = 1.0
 TRAITS_IN_NAME = 2
 MIN_SHARE_IN_NAME = 0.2  # A rarer category says little about most of a cluster.
 AVERAGE = "close to the average"
-COMPARATIVES = {
-    "number": ("lower", "higher"),
-    "date": ("earlier", "later"),
-    "category": ("less often", "more often"),
-}
+UNCLEAR = "no clear trait"
+ADJECTIVES = {"number": ("low", "high"), "date": ("early", "late")}
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def make_profiles(
     n_people = count_people(clusters.codes, people, len(clusters.names))
     is_described = (clusters.sizes >= MIN_ROWS) & (n_people >= MIN_PEOPLE)
     traits = {at: _traits(columns, at) for at in np.flatnonzero(is_described).tolist()}
-    names = _distinct_names(traits, columns, clusters.names) if columns else {}
+    names = _distinct_names(traits, columns, clusters) if columns else {}
     return tuple(
         Profile(cluster, size, tuple(traits[at][:MAX_TRAITS]), names.get(at))
         if at in traits
@@ -100,69 +100,105 @@ def _traits(columns: Sequence[ColumnProfile], cluster: int) -> list[Trait]:
     return list(by_column.values())
 
 
-def _distinct_names(
-    traits: dict[int, list[Trait]], columns: Sequence[ColumnProfile], clusters: Sequence[str]
-) -> dict[int, str]:
-    """Name each cluster by two traits.
+def _name_without_traits(columns: Sequence[ColumnProfile], cluster: int, size: int) -> str:
+    """Call a cluster average, unless a withheld figure or a wide bound could hide a trait."""
+    has_wide_bounds = size * MIN_SHARE_IN_NAME <= MIN_ROWS
+    could_hide = any(
+        each.values[cluster] is None or (has_wide_bounds and each.bounds[cluster])
+        for each in columns
+    )
+    return UNCLEAR if could_hide else AVERAGE
 
-    Clusters of the same name add the column that best tells them apart, or else their label.
+
+def _distinct_names(
+    traits: dict[int, list[Trait]], columns: Sequence[ColumnProfile], clusters: Groups
+) -> dict[int, str]:
+    """Name each cluster by two of its traits, so that a name says no more than the profile does.
+
+    Clusters of the same name add a trait, then say how strong one is, and at last add their label.
     """
-    phrases = {at: _phrases(found)[:TRAITS_IN_NAME] for at, found in traits.items()}
-    for alike in _namesakes(phrases):
-        for at, phrase in _contrast(columns, alike).items():
-            phrases[at].append(phrase)
-    names = {at: ", ".join(each) or AVERAGE for at, each in phrases.items()}
-    for alike in _namesakes(phrases):
+    candidates = {at: _fit_for_a_name(found) for at, found in traits.items()}
+    # For each cluster, the phrase of each column in its name.
+    phrases = {
+        at: {trait.column: _phrase(trait) for trait in found[:TRAITS_IN_NAME]}
+        for at, found in candidates.items()
+    }
+    for tell_apart in (_further_traits, _degrees):
+        for alike in _namesakes({at: frozenset(each.values()) for at, each in phrases.items()}):
+            changes = tell_apart({at: candidates[at] for at in alike}, phrases[alike[0]])
+            for at, (column, phrase) in changes.items():
+                phrases[at][column] = phrase
+    sizes = clusters.sizes.tolist()
+    parts = {
+        at: list(each.values()) or [_name_without_traits(columns, at, sizes[at])]
+        for at, each in phrases.items()
+    }
+    names = {at: ", ".join(each) for at, each in parts.items()}
+    for alike in _namesakes({at: frozenset(each) for at, each in parts.items()}):
         for at in alike:
-            names[at] += f" ({clusters[at]})"
+            names[at] += f" ({clusters.names[at]})"
     return names
 
 
-def _namesakes(phrases: dict[int, list[str]]) -> list[list[int]]:
-    """Return the sets of clusters that have the same phrases, in whichever order."""
+def _namesakes(phrases: dict[int, frozenset[str]]) -> list[list[int]]:
+    """Return the sets of clusters that have the same phrases."""
     by_phrases = defaultdict(list)
     for at, each in phrases.items():
-        by_phrases[frozenset(each)].append(at)
+        by_phrases[each].append(at)
     return [alike for alike in by_phrases.values() if len(alike) > 1]
 
 
-def _contrast(columns: Sequence[ColumnProfile], alike: list[int]) -> dict[int, str]:
-    """Return a phrase for the two of these clusters that lie furthest apart in any column."""
+def _further_traits(
+    traits: dict[int, list[Trait]], named: Collection[str]
+) -> dict[int, tuple[str, str]]:
+    """Return each cluster's first trait that not all of these have, as a column and a phrase."""
+    further = {
+        at: [(trait.column, _phrase(trait)) for trait in found if trait.column not in named]
+        for at, found in traits.items()
+    }
+    shared = set.intersection(*map(set, further.values()))
+    own = {at: [each for each in found if each not in shared] for at, found in further.items()}
+    return {at: found[0] for at, found in own.items() if found}
+
+
+def _degrees(traits: dict[int, list[Trait]], named: Collection[str]) -> dict[int, tuple[str, str]]:
+    """Reword the `named` column in which these clusters differ most, for the two at its ends."""
+    by_column: dict[str, dict[int, Trait]] = defaultdict(dict)
+    for at, found in traits.items():
+        for trait in found:
+            if trait.column in named and trait.kind != "category":
+                by_column[trait.column][at] = trait
     widest = MIN_DIFFERENCE
-    phrases = {}
-    for each in columns:
-        known = {at: value for at in alike if (value := each.differences[at]) is not None}
-        if not known:
-            continue
-        lowest = min(known, key=known.__getitem__)
-        highest = max(known, key=known.__getitem__)
-        if known[highest] - known[lowest] > widest:
-            widest = known[highest] - known[lowest]
-            less, more = COMPARATIVES[each.kind]
-            phrases = {lowest: f"{less} {_subject(each)}", highest: f"{more} {_subject(each)}"}
-    return phrases
+    best = {}
+    for column, of_cluster in by_column.items():
+        strengths = {at: abs(trait.difference) for at, trait in of_cluster.items()}
+        weakest = min(strengths, key=strengths.__getitem__)
+        strongest = max(strengths, key=strengths.__getitem__)
+        changes = {}
+        if strengths[weakest] < SLIGHT:
+            changes[weakest] = column, f"slightly {_phrase(of_cluster[weakest])}"
+        if strengths[strongest] >= STRONG:
+            changes[strongest] = column, f"very {_phrase(of_cluster[strongest])}"
+        if changes and strengths[strongest] - strengths[weakest] > widest:
+            widest = strengths[strongest] - strengths[weakest]
+            best = changes
+    return best
 
 
-def _phrases(traits: list[Trait]) -> list[str]:
-    """Put traits into a few words each. Missing cells, and a minority's category, come last."""
-    telling = []
-    others = []
-    for trait in traits:
-        is_above = trait.difference > 0
-        if trait.kind == "number":
-            telling.append(f"{'high' if is_above else 'low'} {trait.column}")
-        elif trait.kind == "date":
-            telling.append(f"{'late' if is_above else 'early'} {trait.column}")
-        elif trait.value < MIN_SHARE_IN_NAME:
-            continue
-        elif trait.value < 0.5:
-            others.append(f"more often {_subject(trait)}")
-        elif str(trait.category).lower() == UNKNOWN:
-            others.append(_subject(trait))
-        else:
-            telling.append(_subject(trait))
-    return telling + others
+def _fit_for_a_name(traits: list[Trait]) -> list[Trait]:
+    """Drop rare categories. Missing cells, and a minority's category, come last."""
+
+    def says_little(trait: Trait) -> bool:
+        is_missing = str(trait.category).lower() == UNKNOWN
+        return trait.kind == "category" and (trait.value < 0.5 or is_missing)
+
+    kept = (each for each in traits if each.kind != "category" or each.value >= MIN_SHARE_IN_NAME)
+    return sorted(kept, key=says_little)
 
 
-def _subject(of: Trait | ColumnProfile) -> str:
-    return of.column if of.category is None else f"{of.column} = {of.category}"
+def _phrase(trait: Trait) -> str:
+    if trait.kind != "category":
+        below, above = ADJECTIVES[trait.kind]
+        return f"{above if trait.difference > 0 else below} {trait.column}"
+    often = "more often " if trait.value < 0.5 else ""
+    return f"{often}{trait.column} = {trait.category}"

@@ -1,5 +1,6 @@
 """How closely a column tracks the group, by Cramér's V."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from fairweave._inputs.people import MIN_PEOPLE, count_people
 from fairweave.audit._findings import MIN_ROWS
 
 MAX_CATEGORIES = 20
+MOSTLY = 0.9  # A proxy is said to track one attribute if that has this share of its strength.
 
 
 @dataclass(frozen=True)
@@ -21,14 +23,19 @@ class Proxy:
     ----------
     column : str
     strength : float
-        Cramér's V, corrected for chance, from 0 to 1.
+        Cramér's V, corrected for chance, from 0 to 1. With several attributes, it is the largest
+        among each of them and their intersections.
     is_feature : bool or None
         Whether the column shaped the clusters. None if that is not known.
+    attribute : str or None
+        The one of several attributes that the column tracks most closely. None if there is only
+        one, or if it takes their intersections to explain the `strength`.
     """
 
     column: str
     strength: float
     is_feature: bool | None
+    attribute: str | None = None
 
 
 class ContingencyTable(NamedTuple):
@@ -39,66 +46,89 @@ class ContingencyTable(NamedTuple):
     data: np.ndarray
 
 
-def proxy_strength(
-    codes: np.ndarray, groups: Groups, people: np.ndarray | None = None
-) -> float | None:
-    """Return `cramers_v` of a column's categories and the groups, among rows of known group."""
-    is_known = ~groups.unknown[groups.codes]
-    codes = codes[is_known]
+def measure_proxy(
+    column: str,
+    codes: np.ndarray,
+    groups: Groups,
+    attributes: Sequence[Groups],
+    people: np.ndarray | None,
+    is_feature: bool | None,
+) -> Proxy | None:
+    """Compare a column's categories with the `groups`, and with each of their several `attributes`.
+
+    Intersections alone would hide a column that gives one attribute away and not the others.
+    """
+    strengths = {each.columns[0]: _strength(codes, each, people) for each in attributes}
+    by_attribute = {name: value for name, value in strengths.items() if value is not None}
+    joint = _strength(codes, groups, people)
+    if joint is None and not by_attribute:
+        return None
+    strength = max([joint or 0.0, *by_attribute.values()])
+    closest = max(by_attribute, key=by_attribute.__getitem__, default=None)
+    if closest is not None and by_attribute[closest] < MOSTLY * strength:
+        closest = None
+    return Proxy(column, round(strength, 4), is_feature, closest)
+
+
+def _strength(codes: np.ndarray, groups: Groups, people: np.ndarray | None) -> float | None:
+    """Return `cramers_v` among the rows of known group. Probabilities give expected counts."""
+    if groups.unknown.any():
+        is_known = ~groups.unknown[groups.codes]
+        codes = codes[is_known]
+        groups = groups.take(is_known)
+        people = None if people is None else people[is_known]
+    n = len(codes)
+    if not n:
+        return None
+    table = contingency_table(codes, groups.codes)
     # Pooling rare values keeps a column of names from seeming to reveal every group.
-    is_rare = np.bincount(codes)[codes] < MIN_ROWS
+    is_rare = np.bincount(table.row, table.data) < MIN_ROWS
     if people is not None:
-        is_rare |= count_people(codes, people[is_known])[codes] < MIN_PEOPLE
-    of_rows = groups.codes
-    if groups.probabilities is not None:
-        of_rows = groups.probabilities[:, ~groups.unknown]
-    strength = cramers_v(np.where(is_rare, -1, codes), of_rows[is_known])
-    return None if strength is None else round(strength, 4)
+        is_rare |= count_people(codes, people) < MIN_PEOPLE
+    pooled = np.where(is_rare, 0, np.cumsum(~is_rare))
+    if groups.probabilities is None:
+        return cramers_v(contingency_table(pooled[table.row], table.col, table.data), n)
+    by_label = scipy.sparse.csr_array((np.ones(n), (pooled[codes], np.arange(n))))
+    expected = by_label @ groups.probabilities[:, ~groups.unknown]
+    rows, columns = expected.nonzero()
+    return cramers_v(ContingencyTable(rows, columns, expected[rows, columns]), n)
 
 
-def cramers_v(first: np.ndarray, second: np.ndarray) -> float | None:
+def cramers_v(table: ContingencyTable, n: int) -> float | None:
     """Return Cramér's V of two codings of n rows, with the bias correction of Bergsma (2013).
 
     With r and c one less than their numbers of distinct labels, and phi2 = chi2 / n::
 
         V**2 = max(0, phi2 - r * c / (n - 1)) / min(r - r**2 / (n - 1), c - c**2 / (n - 1))
 
-    It is None if either labelling is constant, or gives each row a label of its own. If `second`
-    holds a row of probabilities for each row, it is the V of the expected counts.
+    It is None if either labelling is constant, or gives each row a label of its own.
     """
-    n = len(first)
-    if not n:
-        return None
-    rows = first - first.min()
-    if second.ndim == 1:
-        table = contingency_table(rows, second)
-    else:
-        by_label = scipy.sparse.csr_array((np.ones(n), (rows, np.arange(n))))
-        expected = by_label @ second
-        cells = expected.nonzero()
-        table = ContingencyTable(cells[0], cells[1], expected[cells])
-    freedom = np.array([len(np.unique(table.row)), len(np.unique(table.col))]) - 1
+    row_totals = np.bincount(table.row, table.data)
+    column_totals = np.bincount(table.col, table.data)
+    freedom = np.array([np.count_nonzero(row_totals), np.count_nonzero(column_totals)]) - 1
     if freedom.min() == 0 or freedom.max() >= n - 1:
         return None
-    row_totals = np.bincount(table.row, table.data)[table.row]
-    column_totals = np.bincount(table.col, table.data)[table.col]
-    phi2 = (table.data**2 / row_totals / column_totals).sum() - 1
+    phi2 = (table.data**2 / row_totals[table.row] / column_totals[table.col]).sum() - 1
     corrected_phi2 = max(0, phi2 - freedom.prod() / (n - 1))
     corrected_freedom = freedom - freedom**2 / (n - 1)
     return min(1.0, float(np.sqrt(corrected_phi2 / corrected_freedom.min())))
 
 
-def contingency_table(rows: np.ndarray, columns: np.ndarray) -> ContingencyTable:
-    """Count each pair of codes that occurs."""
+def contingency_table(
+    rows: np.ndarray, columns: np.ndarray, repeats: np.ndarray | None = None
+) -> ContingencyTable:
+    """Count each pair of codes that occurs, once or as often as its `repeats` say."""
     height = int(rows.max()) + 1
     width = int(columns.max()) + 1
-    cell_of_row = rows.astype(np.int64) * width + columns
+    cell_of_row = np.multiply(rows, width, dtype=np.int64)
+    cell_of_row += columns
     if height * width <= len(rows):  # Counting is quicker than sorting, and the table is small.
-        counts = np.bincount(cell_of_row)
+        counts = np.bincount(cell_of_row, repeats)
         cells = np.flatnonzero(counts)
         counts = counts[cells]
     else:
-        cells, counts = np.unique(cell_of_row, return_counts=True)
+        cells, positions = np.unique(cell_of_row, return_inverse=True)
+        counts = np.bincount(positions, repeats)
     return ContingencyTable(cells // width, cells % width, counts.astype(float))
 
 
