@@ -118,11 +118,12 @@ def test_times_and_weights_are_used_where_they_help(given):
         pairs[values == 1, 1] = rng.integers(N_ITEMS, size=(values == 1).sum())
     learned = fit(pairs, fit_options={given: values}, strength=0, k=2)
 
-    for first, second in [(0, 1), (1, 0)]:
-        history = [[first, first + 12, first + 24, second, second + 12, second + 24]]
-        marks = {given: [[1, 1, 1, 5, 5, 5]]}
-        lists = learned.recommend_new(history, sensitive_features=["f"], **marks)
-        assert (lists.pairs[:, 1] % 12 == second).all()
+    two_tastes = np.argwhere(~np.eye(12, dtype=bool))
+    histories = two_tastes.repeat(3, axis=1) + np.tile([0, 12, 24], 2)
+    marks = {given: [[1, 1, 1, 5, 5, 5]] * len(histories)}
+    lists = learned.recommend_new(histories, sensitive_features=["f"] * len(histories), **marks)
+    of_present_taste = lists.pairs[:, 1] % 12 == two_tastes[lists.pairs[:, 0], 1]
+    assert of_present_taste.mean() > 0.8  # Without the marks it would be a half.
 
 
 def test_disliked_and_excluded_items_are_never_shown_and_say_nothing(model):

@@ -11,7 +11,7 @@ from fairweave._compute.threads import in_blocks
 _MAX_STEPS = 30
 _ROWS_PER_BLOCK = 4096
 _WARM_UP_STRIDE = 8  # The first steps see one row in this many.
-_WARM_UP_FROM = 100_000  # rows
+_WARM_UP_FROM = 50_000  # rows
 
 
 class Examples(NamedTuple):

@@ -14,7 +14,10 @@ from fairweave.links.lists import NO_TARGET
 SHORTLIST_LENGTH = 256
 
 _N_TRAINING_USERS = 10_000
-_N_MISSES = 250_000  # The mix learns from every hit in those users' shortlists, and so many misses.
+# The mix learns from every hit in those users' shortlists, and from a sample of the misses.
+_MISSES_PER_HELD_OUT = 8
+_FEWEST_MISSES = 20_000
+_MOST_MISSES = 250_000
 _USERS_PER_BLOCK = 256
 
 
@@ -117,7 +120,8 @@ class _Examples(NamedTuple):
     ) -> Self:
         n_items = rest.matrix.shape[1]
         length = min(SHORTLIST_LENGTH, n_items)
-        share_of_misses = min(1.0, _N_MISSES / max(1, len(users) * length))
+        n_misses = min(max(_MISSES_PER_HELD_OUT * len(held_out), _FEWEST_MISSES), _MOST_MISSES)
+        share_of_misses = min(1.0, n_misses / max(1, len(users) * length))
         is_drawn = rng.random((len(users), length)) < share_of_misses
         held_out_keys = held_out.astype(np.int64) @ [n_items, 1]
 

@@ -47,8 +47,8 @@ class Network(NamedTuple):
             loss = _add_gradients(self, inputs[rows], is_link[rows], weights[rows], gradient)
             return loss, *gradient
 
-        loss, hidden, output = map(sum, zip(*in_blocks(of_block, len(inputs), 2**13), strict=True))
-        return loss, Network(hidden, output)
+        losses, hidden, output = zip(*in_blocks(of_block, len(inputs), 2**13), strict=True)
+        return sum(losses), Network(np.sum(hidden, axis=0), np.sum(output, axis=0))
 
 
 @hot_step

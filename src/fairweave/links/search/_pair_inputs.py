@@ -68,7 +68,7 @@ def inputs_of(
     def of_block(start: int, stop: int) -> np.ndarray:
         block = pairs.take(order[start:stop], axis=0)
         sources, targets = np.ascontiguousarray(block.T, np.int32)
-        inputs = np.empty((len(block), nodes.n_inputs), dtype)
+        inputs: np.ndarray = np.empty((len(block), nodes.n_inputs), dtype)
         reach = Reach.empty(nodes.walks, of_sources.walks)
         _write_sorted_pairs(nodes, of_sources, sources, targets, reach, inputs)
         return then(inputs)
