@@ -77,7 +77,7 @@ def test_other_attributes_do_not_hide_a_proxy_of_one():
     assert found["marks"].strength == pytest.approx(expected, abs=0.005)
     assert (found["marks"].attribute, found["both"].attribute) == ("band", None)
     assert found["both"].strength > 0.99
-    assert "&lt;td&gt;band&lt;" in audit._repr_html_()
+    assert "the combinations&lt;/td" in audit._repr_html_()
 
 
 def test_a_table_of_another_length_is_refused():
