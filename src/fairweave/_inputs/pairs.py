@@ -148,6 +148,11 @@ def as_outcomes(y_true: Any, n_pairs: int) -> np.ndarray:
     return y_true == 1
 
 
+def is_among(keys: np.ndarray, sorted_keys: np.ndarray) -> np.ndarray:
+    """Return whether each key is one of the `sorted_keys`, none of which is negative."""
+    return np.append(sorted_keys, -1)[np.searchsorted(sorted_keys, keys)] == keys
+
+
 def _one_per_pair(values: Any, n_pairs: int, name: str) -> np.ndarray:
     try:
         values = np.asarray(values, np.float64)

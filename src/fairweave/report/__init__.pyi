@@ -3,8 +3,6 @@ from ._chart import Chart as Chart
 from ._chart import Series as Series
 from ._chart import Square as Square
 from ._chart import SquareMap as SquareMap
-from ._cluster_plots import cluster_map as cluster_map
-from ._cluster_plots import group_map as group_map
 from ._contents import AssignReport as AssignReport
 from ._contents import ClusterAuditReport as ClusterAuditReport
 from ._contents import ClusterReport as ClusterReport
@@ -22,10 +20,5 @@ from ._frames import to_frame as to_frame
 from ._html import to_html as to_html
 from ._html import to_notebook as to_notebook
 from ._json import to_json as to_json
-from ._link_plots import list_shares as list_shares
-from ._link_plots import ranking_shares as ranking_shares
-from ._link_plots import recall_curve as recall_curve
-from ._link_plots import score_histograms as score_histograms
-from ._link_plots import tradeoff_curve as tradeoff_curve
 from ._terminal import to_terminal as to_terminal
 from .plotting._plot import plot as plot

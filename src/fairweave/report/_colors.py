@@ -7,7 +7,6 @@ PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9")
 BLUE, ORANGE = PALETTE[:2]
 GRAY = "#b9bec4"
 INK = "#1d2530"
-MUTED = "#56606c"
 # From orange for less, to blue for more. Dark text is legible on each.
 SHADES = ("#eda055", "#fadcb9", "#eef0f2", "#c3ddf0", "#72aed8")
 RATIO_EDGES = (0.5, 0.8, 1.25, 2)

@@ -10,6 +10,7 @@ from fairweave.errors import InputError, Option, OptionError
 from fairweave.io import FilePath
 
 HTML_REPORT = "report.html"
+LISTS_FILE = "recommendations.csv"
 JSON_REPORT = "report.json"
 
 

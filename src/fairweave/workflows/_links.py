@@ -19,6 +19,7 @@ from fairweave.workflows._column_options import ColumnOptions
 from fairweave.workflows._files import (
     HTML_REPORT,
     JSON_REPORT,
+    LISTS_FILE,
     check_model_file,
     check_out_folder,
     write_folder,
@@ -31,8 +32,6 @@ from fairweave.workflows._node_features import encode_nodes
 from fairweave.workflows._options import Names, pop_groups, pop_options, refuse_unknown
 from fairweave.workflows._results import PagedResult, reported_settings
 from fairweave.workflows._warnings import recorded_warnings
-
-LISTS_FILE = "recommendations.csv"
 
 _RULES = {"k": integer(1), "directed": BOOLEAN, "adjacency": one_of("csv", "npz", "graphml", None)}
 _log = logging.getLogger("fairweave")

@@ -24,6 +24,7 @@ from fairweave.links.lists import MissedRulesWarning
 from fairweave.workflows._files import (
     HTML_REPORT,
     JSON_REPORT,
+    LISTS_FILE,
     check_model_file,
     check_out_folder,
     write_folder,
@@ -34,7 +35,6 @@ from fairweave.workflows._options import Names, pop_groups, pop_options, refuse_
 from fairweave.workflows._results import PagedResult, reported_settings
 from fairweave.workflows._warnings import recorded_warnings
 
-LISTS_FILE = "recommendations.csv"
 CURVE_STRENGTHS = (0.0, 0.5, 1.0)
 
 _RULES = {"min_weight": number(0) | one_of(None)}

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from fairweave._inputs.pairs import is_among
 from fairweave.audit._findings import MIN_ROWS
 from fairweave.audit.links._list_inputs import ListSetting, RankedLists
 from fairweave.audit.links._memberships import Memberships
@@ -145,11 +146,6 @@ def _ranks_by_popularity(links: np.ndarray, setting: ListSetting) -> np.ndarray:
     if setting.items is None:
         n_skipped += places[sources] < places[targets]  # Nobody is shown to themselves.
     return 1 + places[targets] - n_skipped
-
-
-def is_among(keys: np.ndarray, sorted_keys: np.ndarray) -> np.ndarray:
-    """Return whether each key is one of the `sorted_keys`, none of which is negative."""
-    return np.append(sorted_keys, -1)[np.searchsorted(sorted_keys, keys)] == keys
 
 
 def _accuracy(

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from fairweave._inputs.pairs import is_among
 from fairweave.audit._coverage import Coverage
 from fairweave.audit._findings import MIN_ROWS, Findings
 from fairweave.audit._thresholds import HEAVY_LOSS
-from fairweave.audit.links._list_accuracy import SourceAccuracy, is_among
+from fairweave.audit.links._list_accuracy import SourceAccuracy
 from fairweave.audit.links._list_groups import attribute_name
 from fairweave.audit.links._list_inputs import ListSetting, RankedLists
 from fairweave.audit.links._memberships import Memberships, by_attribute

@@ -8,6 +8,7 @@ import numpy as np
 
 from fairweave._compute.threads import in_blocks
 from fairweave._inputs.items import Items
+from fairweave._inputs.pairs import is_among
 from fairweave.links.items._interactions import Interactions
 from fairweave.links.items._model import ItemModel
 from fairweave.links.lists import NO_TARGET, Candidates
@@ -58,8 +59,7 @@ def with_draws(
         taken = np.sort(
             np.append(first_keys[own.users, 0] + own.matrix.indices, first_keys + items)
         )
-        keys = first_keys + drawn
-        is_taken = taken[np.searchsorted(taken, keys).clip(max=len(taken) - 1)] == keys
+        is_taken = is_among(first_keys + drawn, taken)
         is_repeat = np.diff(drawn, prepend=NO_TARGET) == 0
 
         drawn_scores = np.minimum(model.chances_by_popularity(drawn), scores[:, -1:])
