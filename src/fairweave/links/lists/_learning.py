@@ -26,11 +26,12 @@ def learn_prices(lists: AllLists, sample: ListMaker | None) -> tuple[Prices, tup
 
     If there is a `sample` of the sources, the search starts on it.
     """
+    counted = lists.start_counting()
     searches: Searches = {}
     if sample is not None:
         sample_lists = AllLists.of(sample)
         _meet(sample_lists, sample_lists.rules()._replace(cap=None), searches)
-    rules = lists.rules()
+    rules = lists.rules(counted)
     prices, tally = _meet(lists, rules, searches)
     misses = [miss for rule in rules.all() for miss in rule.misses(tally)]
     return prices, (*misses, *lists.quota_misses(prices))

@@ -104,10 +104,14 @@ class AllLists(NamedTuple):
         """Return the lists of one part, which is here."""
         return cls(maker.policy, Held.here(PartLists(maker)))
 
-    def rules(self) -> Rules:
+    def start_counting(self) -> Held[tuple[Tally, Tally]]:
+        """Have each part count what `rules` needs, while this process does other work."""
+        return self.parts.then(PartLists.unrepaired_and_pinned)
+
+    def rules(self, counted: Held[tuple[Tally, Tally]] | None = None) -> Rules:
         """Return the rules that these lists must keep."""
         policy = self.policy
-        by_part = self.parts.map(PartLists.unrepaired_and_pinned)
+        by_part = (counted or self.start_counting()).fetch()
         unrepaired, pinned = map(_total_tally, zip(*by_part, strict=True))
         return Rules.of(policy.options, policy.counted, policy.parity, unrepaired, pinned)
 
