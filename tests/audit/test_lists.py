@@ -249,3 +249,18 @@ def test_popularity_matches_lists_built_by_hand(people, item_groups):
     assert test.popularity_by_group == test.curve[1].by_group
     assert test.comparison.before.accuracy == test.curve[0].accuracy
     assert test.comparison.after.accuracy == test.curve[2].accuracy
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.int64])
+def test_kept_entries_match_a_set_though_pairs_repeat(dtype, monkeypatch):
+    monkeypatch.setattr("fairweave.audit.links._list_inputs._BLOCK", 7)
+    rng = np.random.default_rng(0)
+    after, before = rng.integers([[0, 10]], [[10, 20]], size=(2, 150, 2)).astype(dtype) * 3000
+    ranks = rng.integers(1, 4, size=150).astype(dtype)
+    groups = np.arange(60_000) % 2
+    change = compare_recommendations(
+        (after, ranks), (before, ranks), sensitive_features=groups
+    ).change
+    for found, rows in ((change.kept, ranks > 0), (change.first_kept, ranks == 1)):
+        shown = set(map(tuple, after[rows]))
+        assert found.n_covered == sum(tuple(pair) in shown for pair in before[rows])

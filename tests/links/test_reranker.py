@@ -228,6 +228,23 @@ def test_candidates_match_a_dictionary(rows):
     assert list(map(tuple, left.pairs())) == [pair for pair in expected if pair not in dropped]
 
 
+@pytest.mark.parametrize("length", [1, 17, 512, 513, 3000])
+@pytest.mark.parametrize("scale", [0, 1e-12, 1, 1e300])
+def test_rows_of_any_length_are_sorted_by_scores_that_float32_cannot_tell_apart(length, scale):
+    rng = np.random.default_rng(length)
+    pairs = np.column_stack([np.full(length, 7), rng.permutation(length)])
+    scores = 1 + scale * rng.normal(size=length).round(2)
+    lists = rerank(scores, pairs, np.arange(8) % 2, length, {"item_groups": "each"}, strength=0)
+    assert np.array_equal(lists.pairs, pairs[np.lexsort((pairs[:, 1], -scores))])
+
+
+def test_a_pair_for_a_finished_row_is_refused():
+    collector = Collector(np.array([2, 0]), 3, np.float64)
+    collector.add([(np.ones(2), np.array([[2, 1], [0, 1]]))])
+    with pytest.raises(InputError, match="changed while they were read"):
+        collector.add([(np.ones(1), np.array([[2, 0]]))])
+
+
 def test_excluded_pairs_are_never_shown_and_the_rules_still_hold():
     blocked = rerank().pairs[::3]
     lists, plain = (rerank(strength=s, fit={"exclude": blocked}) for s in (1, 0))

@@ -116,6 +116,19 @@ def test_items_without_a_table_are_numbered_whatever_the_row_order():
     assert_frame_equal(in_order(first), in_order(second))
 
 
+@pytest.mark.parametrize("shift", [0, -700, 2**40])
+def test_whole_ids_match_only_their_own_spelling(result, shift, tmp_path, monkeypatch):
+    monkeypatch.setattr(_read_scores, "CHUNK_ROWS", 500)
+    people = PEOPLE.with_columns((pl.col("id") + shift).cast(pl.String))
+    others = pl.DataFrame({"id": [f"0{IDS[0]}", "x"], "sex": ["f", "m"]})
+    CANDIDATES.with_columns(pl.col("who", "what") + shift).write_parquet(tmp_path / "c.parquet")
+    found = rerank(tmp_path / "c.parquet", nodes=pl.concat([people, others]), strength=0)
+    expected = CANDIDATES.group_by("who", maintain_order=True).head(10)["who", "what"] + shift
+    assert_frame_equal(found.recommendations["who", "what"], expected)
+    assert found.report.findings.after.cross_share == result.report.findings.before.cross_share
+    assert found.report.findings.after.n_sources == N
+
+
 def test_ranks_or_the_order_of_rows_stand_in_for_scores():
     ranked = CANDIDATES.select("who", "what", position=pl.int_range(1, DEPTH + 1).over("who"))
     by_rank = rerank(ranked.select(pl.all().reverse().over("who"))).recommendations

@@ -47,7 +47,8 @@ def exposure_by_group(
     sizes = expected_sizes(groups)
     if groups.probabilities is None:
         totals = np.bincount(groups.codes, exposure, n_groups)
-        by_group = np.split(exposure[np.argsort(groups.codes)], sizes.cumsum()[:-1])
+        codes = groups.codes.astype(np.min_scalar_type(n_groups))  # These sort in linear time.
+        by_group = np.split(exposure[np.argsort(codes, kind="stable")], sizes.cumsum()[:-1])
     else:
         totals = exposure @ groups.probabilities
         by_group = [exposure] * n_groups  # Every node, weighted by its chance of the group.

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from fairweave._inputs.pairs import is_among
+from fairweave._compute.threads import each
 from fairweave.audit._coverage import Coverage
 from fairweave.audit._findings import MIN_ROWS, Findings
 from fairweave.audit._thresholds import HEAVY_LOSS
 from fairweave.audit.links._list_accuracy import SourceAccuracy
 from fairweave.audit.links._list_groups import attribute_name
-from fairweave.audit.links._list_inputs import ListSetting, RankedLists
+from fairweave.audit.links._list_inputs import ListSetting, RankedLists, blocks
 from fairweave.audit.links._memberships import Memberships, by_attribute
 from fairweave.audit.links._recommendations import (
     RecommendationAudit,
@@ -114,34 +114,48 @@ def compare_recommendations(after: Any, before: Any = None, **context: Any) -> L
 
 def read_versions(versions: list[Any], **context: Any) -> list[RankedLists]:
     """Check several versions of the lists, each a `Recommendations` or (pairs, ranks)."""
-    versions = [(each.pairs, each.ranks) if hasattr(each, "ranks") else each for each in versions]
+    versions = [(one.pairs, one.ranks) if hasattr(one, "ranks") else one for one in versions]
     setting = ListSetting.read([pairs for pairs, _ in versions], **context)
     return [RankedLists.read(pairs, ranks, None, setting) for pairs, ranks in versions]
 
 
 def compare_ranked(new: RankedLists, old: RankedLists | None = None) -> ListComparison:
     """Do the work of `compare_recommendations` on checked input."""
-    new_accuracy = source_accuracy(new)
-    after = audit_ranked(new, new_accuracy)
     if old is None:
-        return ListComparison(after)
-    old_accuracy = source_accuracy(old)
+        return ListComparison(_audited(new)[0])
+    (after, new_accuracy), (before, old_accuracy) = each(_audited, [new, old])
     recall: list[RecallChange] = []
     if new_accuracy is not None and old_accuracy is not None:
         for attribute in by_attribute(new.setting.groups):
             recall += _recall_changes(new_accuracy, old_accuracy, Memberships(attribute))
-    new_keys = new.keys
-    old_keys = old.keys
-    change = ListChange(
-        kept=_kept(old_keys, new_keys),
-        first_kept=_kept(old_keys[old.ranks == 1], new_keys[new.ranks == 1]),
-        recall=tuple(recall),
-    )
-    return ListComparison(after, audit_ranked(old, old_accuracy), change)
+    kept = _kept(old, new)
+    change = ListChange(kept, _kept(old.first_places(), new.first_places()), tuple(recall))
+    return ListComparison(after, before, change)
 
 
-def _kept(old_keys: np.ndarray, new_keys: np.ndarray) -> Coverage:
-    return Coverage.of(is_among(old_keys, np.sort(new_keys)).sum(), len(old_keys))
+def _audited(lists: RankedLists) -> tuple[RecommendationAudit, SourceAccuracy | None]:
+    accuracy = source_accuracy(lists)
+    return audit_ranked(lists, accuracy), accuracy
+
+
+def _kept(old: RankedLists, new: RankedLists) -> Coverage:
+    """Count the old entries whose pair is among the new ones. One sort is quicker than a search."""
+    # A pair gives an even number in the new lists, and the next one in the old lists.
+    marked = np.empty(len(new) + len(old), np.int64)
+    for block in blocks(len(new)):
+        marked[: len(new)][block] = 2 * new.keys_of(block)
+    for block in blocks(len(old)):
+        marked[len(new) :][block] = 2 * old.keys_of(block) + 1
+    marked.sort()
+    n_kept = 0
+    for block in blocks(len(marked) - 1):
+        later = marked[1:][block]
+        differences = later ^ marked[:-1][block]
+        repeats = later[differences == 0]
+        old_repeats = repeats[repeats % 2 == 1]
+        is_kept_repeat = marked[np.searchsorted(marked, old_repeats - 1)] != old_repeats
+        n_kept += int(np.count_nonzero(differences == 1) + np.count_nonzero(is_kept_repeat))
+    return Coverage.of(n_kept, len(old))
 
 
 def _recall_changes(

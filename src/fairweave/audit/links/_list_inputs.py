@@ -21,9 +21,11 @@ from fairweave._inputs.wording import find_name
 from fairweave.audit.links._nodes import read_nodes
 from fairweave.audit.links._self_pairs import is_self_pair
 from fairweave.errors import InputError, Option
+from fairweave.metrics import rank_weights
 
 Target = float | Mapping[Any, float] | None
 
+_BLOCK = 2**15
 _RULES = {
     "k": integer(1) | one_of(None),
     "directed": BOOLEAN | one_of(None),
@@ -155,9 +157,29 @@ class RankedLists:
     @property
     def keys(self) -> np.ndarray:
         """One number for each entry's pair."""
-        keys = self.sources * np.int64(self.setting.n_targets)
-        keys += self.targets
-        return keys
+        return self.keys_of(slice(None))
+
+    def keys_of(self, entries: slice) -> np.ndarray:
+        """Return the `keys` of some entries."""
+        return self.sources[entries] * np.int64(self.setting.n_targets) + self.targets[entries]
+
+    def exposure(self) -> np.ndarray:
+        """Return each target's entries, weighted by their ranks."""
+        exposure = np.zeros(self.setting.n_targets)
+        for block in blocks(len(self)):
+            np.add.at(exposure, self.targets[block], rank_weights(self.ranks[block]))
+        return exposure
+
+    def first_places(self) -> Self:
+        """Return the entries of rank 1."""
+        firsts = np.flatnonzero(self.ranks == 1)
+        entries = self.sources[firsts], self.targets[firsts], self.ranks[firsts]
+        return type(self)(*entries, 0, self.setting)
+
+
+def blocks(n_entries: int) -> list[slice]:
+    """Cut the entries into runs whose intermediate arrays stay in the processor's cache."""
+    return [slice(start, start + _BLOCK) for start in range(0, n_entries, _BLOCK)]
 
 
 def ranks_by_score(sources: np.ndarray, scores: np.ndarray) -> np.ndarray:

@@ -24,7 +24,7 @@ from fairweave.audit.links._list_groups import (
 from fairweave.audit.links._list_inputs import ListSetting, RankedLists, Target
 from fairweave.audit.links._list_shares import RankShare, ShareCounts, shares_by_rank
 from fairweave.audit.links._memberships import Memberships, by_attribute
-from fairweave.metrics import defined, ndkl, rank_weights, ratio
+from fairweave.metrics import defined, ndkl, ratio
 
 
 @dataclass(frozen=True)
@@ -219,7 +219,7 @@ def audit_ranked(lists: RankedLists, accuracy: SourceAccuracy | None) -> Recomme
     """Do the work of `audit_recommendations` on checked input."""
     setting = lists.setting
     members = Memberships(setting.groups)
-    exposure = np.bincount(lists.targets, rank_weights(lists.ranks), setting.n_targets)
+    exposure = lists.exposure()
     if setting.items is None:
         fields = _node_fields(lists, members, exposure, accuracy)
     else:

@@ -11,6 +11,7 @@ import polars as pl
 from fairweave.io.networks._nodes import Nodes
 from fairweave.io.tables import as_text
 
+INDEX_TYPES = (pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32)
 _SLOTS_PER_ID = 8
 _NO_NUMBER = -1
 
@@ -23,17 +24,15 @@ class IdLookup:
     """
 
     def __init__(self, ids: pl.Series, nodes: Nodes) -> None:
-        self.keys = _as_keys(ids).unique()
-        self.numbers = nodes.numbers(as_text(self.keys)).astype(np.int32)
-        n_slots = _SLOTS_PER_ID * len(nodes.ids)
-        self.are_indices = (
-            ids.dtype.is_integer() and ids.cast(pl.Float64).is_between(0, n_slots).all()
-        )
+        self.by_index = _numbers_by_index(ids, nodes)
+        if self.by_index is None:
+            self.keys = _as_keys(ids).unique()
+            self.numbers = nodes.numbers(as_text(self.keys)).astype(np.int32)
 
     def __call__(self, ids: pl.Series) -> np.ndarray:
         """Return the number of each id."""
-        if self.are_indices:
-            return self._by_index[ids.to_numpy()]
+        if self.by_index is not None:
+            return self.by_index.take(ids.to_numpy())
         keys = _as_keys(ids)
         first, *further = self._tables
         numbers = first[_slots(keys, 0, len(first))]
@@ -43,13 +42,6 @@ class IdLookup:
             numbers[pending] = found
             pending = pending[found == _NO_NUMBER]
         return numbers
-
-    @cached_property
-    def _by_index(self) -> np.ndarray:
-        indices = self.keys.to_numpy()
-        table = np.zeros(int(indices.max()) + 1, np.int32)
-        table[indices] = self.numbers
-        return table
 
     @cached_property
     def _tables(self) -> list[np.ndarray]:
@@ -71,6 +63,20 @@ class IdLookup:
     def __getstate__(self) -> dict:
         """Leave the tables out: polars may hash in another way on another machine."""
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+
+def _numbers_by_index(ids: pl.Series, nodes: Nodes) -> np.ndarray | None:
+    """Return the number of each small whole id in the slot that it indexes, if all are such."""
+    n_slots = _SLOTS_PER_ID * len(nodes.ids)
+    if ids.dtype not in INDEX_TYPES or not ids.cast(pl.Int64).is_between(0, n_slots).all():
+        return None
+    indices = nodes.ids.cast(pl.Int64, strict=False).fill_null(-1).to_numpy()
+    numbers = np.flatnonzero((indices >= 0) & (indices <= n_slots))
+    indices = indices[numbers]
+    table = np.zeros(indices.max() + 1, np.int32)
+    table[indices] = numbers
+    # Two nodes, such as "7" and "007", may be one number.
+    return table if (table[indices] == numbers).all() else None
 
 
 def _as_keys(ids: pl.Series) -> pl.Series:

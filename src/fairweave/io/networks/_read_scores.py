@@ -1,7 +1,7 @@
 """Read another model's scores for pairs of nodes: chunk by chunk, or all at once."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -158,10 +158,11 @@ def open_scores(
     is_on_disk = has_types and not is_frame(scores)
     found = find_ids(columns, chunks, is_on_disk)
     ends = found.ends
-    end_ids = list(map(as_text, ends))
+    joined = tables.join(columns.ends, list(map(as_text, ends)), same_nodes, notes)
     if content == "candidates":  # Numbers break ties, so they must not follow the order of rows.
-        end_ids = [ids.sort() for ids in end_ids]
-    joined = tables.join(columns.ends, end_ids, same_nodes, notes)
+        joined = joined._replace(nodes=_with_unlisted_sorted(joined.nodes))
+        if joined.items is not None:
+            joined = joined._replace(items=_with_unlisted_sorted(joined.items))
 
     read_block = BlockReader(columns, ends, joined)
     n_pairs = sum(chunk.stored.n_rows for chunk in chunks)
@@ -217,6 +218,12 @@ def read_scores(scores: TableLike, nodes: TableLike, **options: Any) -> ScoredPa
         others=columns.others,
         notes=file.notes,
     )
+
+
+def _with_unlisted_sorted(nodes: Nodes) -> Nodes:
+    """Number the nodes that no table lists by their ids. Their rows are all empty alike."""
+    n_listed = 0 if nodes.table is None else len(nodes.ids) - nodes.n_unlisted
+    return replace(nodes, ids=pl.concat([nodes.ids[:n_listed], nodes.ids[n_listed:].sort()]))
 
 
 class _Split(NamedTuple):

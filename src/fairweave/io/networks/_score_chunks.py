@@ -51,7 +51,10 @@ class BlockReader:
 
     def __init__(self, columns: ScoreColumns, ends: list[pl.Series], sides: Sides) -> None:
         self.columns = columns
-        self.lookups = [IdLookup(ends[0], sides.nodes), IdLookup(ends[1], sides.targets)]
+        if sides.items is None and ends[0].dtype == ends[1].dtype:
+            self.lookups = [IdLookup(pl.concat(ends), sides.nodes)] * 2
+        else:
+            self.lookups = [IdLookup(ends[0], sides.nodes), IdLookup(ends[1], sides.targets)]
 
     def __call__(self, chunk: ScoreChunk) -> ScoredBlock:
         with locating_errors(chunk):

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from fairweave._compute.workers import on_workers, shares_of, side_by_side
+from fairweave.io.networks._id_lookup import INDEX_TYPES
 from fairweave.io.networks._score_chunks import ScoreChunk, locating_errors
 from fairweave.io.networks._score_columns import ScoreColumns, checked_ends
 
@@ -53,7 +54,9 @@ class FoundIds(NamedTuple):
 
     def source_order(self, numbers: np.ndarray) -> SourceOrder:
         """Return where the sources lie, given the node number of each distinct source id."""
-        sources = pl.Series(numbers).unique(maintain_order=True).to_numpy().astype(np.int64)
+        if np.bincount(numbers).max() > 1:  # Two ids can have the same text.
+            numbers = pl.Series(numbers).unique(maintain_order=True).to_numpy()
+        sources = numbers.astype(np.int64)
         n_runs = np.array([runs.n_runs for runs in self.runs])
         goes_on = [False, *(one.last == next_.first for one, next_ in pairwise(self.runs))]
         stops = np.cumsum(n_runs - goes_on)
@@ -76,35 +79,39 @@ class _Distinct:
 
     def __init__(self) -> None:
         self._pending: list[pl.Series] = []
+        self._may_repeat = False
         self._is_known = np.zeros(1, bool)  # By small whole id. The last stands for all larger.
 
     def maybe_new(self, ids: pl.Series) -> pl.Series:
-        """Return the distinct `ids`, less those that are quickly told to be known."""
-        if (numbers := _as_indices(ids)) is not None:
-            ids = ids.filter(~self._is_known.take(numbers, mode="clip"))
-        return ids.unique(maintain_order=True)
+        """Return the `ids`, less those that are quickly told to be known."""
+        numbers = _as_indices(ids)
+        return ids if numbers is None else ids.filter(~self._is_known.take(numbers, mode="clip"))
 
     def add(self, ids: pl.Series) -> None:
         """Add distinct ids. A merge at each growth by a constant factor bounds time and memory."""
-        self._pending.append(ids)
-        if sum(map(len, self._pending)) > _MAX_GROWTH * len(self._pending[0]):
-            self._pending = [self.ids()]
+        ids = self.maybe_new(ids)
         numbers = _as_indices(ids)
         if numbers is not None and (highest := int(numbers.max())) < _SMALL_IDS:
             if highest + 1 >= len(self._is_known):
                 self._is_known = np.pad(self._is_known, (0, highest + 1))
             self._is_known[numbers] = True
+        elif self._pending and ids.is_empty():
+            return
+        else:
+            self._may_repeat = True
+        self._pending.append(ids)
+        if self._may_repeat and sum(map(len, self._pending)) > _MAX_GROWTH * len(self._pending[0]):
+            self._pending = [self.ids()]
 
     def ids(self) -> pl.Series:
         """Return them all."""
-        if len(self._pending) == 1:
-            return self._pending[0]
-        return pl.concat(self._pending).unique(maintain_order=True)
+        ids = pl.concat(self._pending)
+        return ids.unique(maintain_order=True) if self._may_repeat and self._pending[1:] else ids
 
 
 def _as_indices(ids: pl.Series) -> np.ndarray | None:
     """Return the ids as an array, if there are some, and they could index one."""
-    if ids.is_empty() or ids.dtype not in (pl.Int32, pl.Int64, pl.UInt32):
+    if ids.is_empty() or ids.dtype not in INDEX_TYPES:
         return None
     numbers = ids.to_numpy()
     return numbers if numbers.min() >= 0 else None
@@ -125,7 +132,8 @@ def _ids_in(
             source_ids, target_ids = checked_ends(chunk.read(columns.ends), columns)
         firsts = source_ids.filter(source_ids.ne_missing(source_ids.shift()))
         runs = _Runs(len(firsts), firsts[0], firsts[-1])
-        return FoundIds([sources.maybe_new(firsts), targets.maybe_new(target_ids)], [runs])
+        ends = sources.maybe_new(firsts), targets.maybe_new(target_ids)
+        return FoundIds([ids.unique(maintain_order=True) for ids in ends], [runs])
 
     return _merged(run(read, columns, chunks), sources, targets)
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairweave._compute.kernels import hot_kernel
+from fairweave._compute.kernels import hot_kernel, unsigned
 from fairweave._compute.threads import in_shares
 from fairweave.links.lists._candidates import NO_TARGET
 from fairweave.links.lists._selection import Rows, compiled_summable
@@ -36,7 +36,7 @@ def in_order(
     def order(start: int, stop: int) -> np.ndarray:
         exposure = np.zeros(len(prices))
         lists = (indptr, targets, values, chosen, is_counted)
-        scratch = (np.empty(k), np.empty(k, np.int32))
+        scratch = (np.empty(k), np.empty(k, np.int32), np.empty(k, np.int32))
         _order(
             *lists,
             *rows.targets,
@@ -69,42 +69,48 @@ def _order(
     rank_weights: np.ndarray,
     keys: np.ndarray,
     free: np.ndarray,
+    ranked: np.ndarray,
     positions: np.ndarray,
     exposure: np.ndarray,
     start: int,
     stop: int,
 ) -> None:
+    has_one_label = codes.shape[1] == 1  # Its weight is then 1.
     for row in range(start, stop):
         first = indptr[row]
         length = min(chosen.shape[1], indptr[row + 1] - first)
-        n_free = 0
-        for slot in range(length):
+        n_free = unsigned(0)
+        for slot in range(unsigned(length)):
             position = chosen[row, slot]
-            key = np.float64(values[first + position])
+            key = np.float64(values[unsigned(first + position)])
             if key == PINNED:
                 positions[row, position] = position
                 continue
-            target = targets[first + position]
-            for column in range(codes.shape[1]):
-                key += weights[target, column] * prices[codes[target, column]]
-            if by_position:
-                key = np.float64(0)
-            at = n_free
-            while at and (keys[at - 1] < key or (keys[at - 1] == key and free[at - 1] > position)):
-                keys[at] = keys[at - 1]
-                free[at] = free[at - 1]
-                at -= 1
-            keys[at] = key
-            free[at] = position
-            n_free += 1
+            if not by_position:
+                target = unsigned(targets[unsigned(first + position)])
+                for column in range(unsigned(codes.shape[1])):
+                    weight = 1.0 if has_one_label else weights[target, column]
+                    key += weight * prices[unsigned(codes[target, column])]
+            keys[n_free] = 0.0 if by_position else key
+            free[n_free] = ranked[n_free] = position
+            n_free += unsigned(1)
 
-        n_placed = 0
-        for rank in range(length):
+        # Counting the better entries has no branch to mispredict, unlike a sort.
+        for one in range(n_free):
+            n_better = 0
+            for other in range(n_free):
+                wins_tie = (keys[other] == keys[one]) & (free[other] < free[one])
+                n_better += (keys[other] > keys[one]) | wins_tie
+            ranked[unsigned(n_better)] = free[one]
+
+        n_placed = unsigned(0)
+        for rank in range(unsigned(length)):
             if positions[row, rank] == NO_TARGET:
-                positions[row, rank] = free[n_placed]
-                n_placed += 1
+                positions[row, rank] = ranked[n_placed]
+                n_placed += unsigned(1)
             if is_counted[row]:
-                target = targets[first + positions[row, rank]]
-                for column in range(codes.shape[1]):
-                    weight = weights[target, column] * rank_weights[rank]
-                    exposure[codes[target, column]] += compiled_summable(weight)
+                target = unsigned(targets[unsigned(first + positions[row, rank])])
+                for column in range(unsigned(codes.shape[1])):
+                    weight = 1.0 if has_one_label else weights[target, column]
+                    label = unsigned(codes[target, column])
+                    exposure[label] += compiled_summable(weight * rank_weights[rank])

@@ -122,7 +122,7 @@ class Rows(NamedTuple):
         n_attributes = round(self.targets.weights[0].sum())
         ceilings = n_attributes * prices.by_labels.max(axis=1)
         rows = (indptr, targets, values, *self.sources, *self.targets)
-        pricing = (prices.by_labels, prices.floors, ceilings, disorder)
+        pricing = (prices.by_labels, prices.floors, bool(prices.floors.any()), ceilings, disorder)
 
         def choose_rows(start: int, stop: int) -> None:
             scratch = (np.empty(chosen.shape[1]), np.full(self.longest, -1))
@@ -143,6 +143,7 @@ def _choose(
     target_weights: np.ndarray,
     label_prices: np.ndarray,
     floors: np.ndarray,
+    has_floors: bool,
     ceilings: np.ndarray,
     disorder: float,
     chosen: np.ndarray,
@@ -155,13 +156,15 @@ def _choose(
     k = chosen.shape[1]
     has_one_label = source_codes.shape[1] == 1 and target_codes.shape[1] == 1
 
-    def priced(row: int, position: int) -> float:
+    def priced(row: int, position: int, with_floor: bool) -> float:
         entry = unsigned(indptr[row] + position)
         target = unsigned(targets[entry])
-        is_new = position >= k
-        is_withheld = values[entry] < floors[target, unsigned(is_new)]
-        # Of two withheld entries, the one that the list had before is the lesser harm.
-        total = np.float64(values[entry]) - _WITHHELD * is_withheld * (1 + is_new)
+        total = np.float64(values[entry])
+        if with_floor:
+            is_new = position >= k
+            is_withheld = values[entry] < floors[target, unsigned(is_new)]
+            # Of two withheld entries, the one that the list had before is the lesser harm.
+            total -= _WITHHELD * is_withheld * (1 + is_new)
         if has_one_label:
             labels = (unsigned(source_codes[row, 0]), unsigned(target_codes[target, 0]))
             return total + label_prices[labels]
@@ -185,17 +188,21 @@ def _choose(
             ceiling += source_weights[row, column] * ceilings[source_codes[row, column]]
         lowest = np.inf
         for slot in range(k):
-            kept[slot] = priced(row, signed(chosen[row, slot]))
-            guessed_in_row[unsigned(chosen[row, slot])] = row
+            position = signed(chosen[row, slot])
+            kept[slot] = priced(row, position, has_floors)
+            guessed_in_row[unsigned(position)] = row
             lowest = min(lowest, kept[slot])
 
         for position in range(length):
             value = values[unsigned(first + position)]
             if value + ceiling < lowest and value > -np.inf:
                 break  # No later entry can get in.
-            total = priced(row, position)
+            total = priced(row, position, False)  # A floor can only lower it.
             # Two tests in one, since either alone is hard for the processor to predict.
             if not ((total >= lowest) & (guessed_in_row[position] != row)):
+                continue
+            total = priced(row, position, has_floors)
+            if total < lowest:
                 continue
             worst = -1
             for slot in range(k):
@@ -221,6 +228,7 @@ def _recount(
     by_labels: np.ndarray,
     by_target: np.ndarray,
 ) -> None:
+    has_one_label = source_codes.shape[1] == 1 and target_codes.shape[1] == 1
     for row in range(len(after)):
         for slot in range(after.shape[1]):
             if before[row, slot] == after[row, slot]:
@@ -229,8 +237,12 @@ def _recount(
                 position = before[row, slot] if change < 0 else after[row, slot]
                 if position == NO_TARGET:
                     continue
-                target = targets[indptr[row] + position]
+                target = unsigned(targets[unsigned(indptr[row] + position)])
                 by_target[target] += change
+                if has_one_label:
+                    labels = (source_codes[row, 0], target_codes[target, 0])
+                    by_labels[unsigned(labels[0]), unsigned(labels[1])] += change
+                    continue
                 for column in range(source_codes.shape[1]):
                     for other in range(target_codes.shape[1]):
                         weight = source_weights[row, column] * target_weights[target, other]

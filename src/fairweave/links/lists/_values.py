@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from fairweave._compute.arithmetic import ceil_div
 from fairweave._compute.kernels import hot_kernel, hot_step, unsigned
 from fairweave._compute.threads import in_shares
 from fairweave.links.lists._candidates import Candidates
@@ -14,6 +15,7 @@ from fairweave.links.lists._parts import CandidateParts
 PINNED = np.inf  # The value of an entry that keeps its place.
 BARRED = -np.inf
 
+_LANES = 32  # A loop over a multiple of this runs in whole vectors.
 _TIE_BREAK = 1e-3  # Of the usual difference between two candidates of one row.
 _RELATIVE_TIE_BREAK = 1e-5  # Of the value itself, which survives its rounding to float32.
 
@@ -92,7 +94,10 @@ class ChanceCurve(NamedTuple):
         values = np.empty(len(targets), np.float32)
         rows = (sources, indptr, targets, candidates.ranking_scores, candidates.calibrated is None)
         rules = (is_exempt_row, is_exempt_target, k, usual_difference * _TIE_BREAK)
-        fill = partial(_fill_values, *rows, self.scores, self.values, self.spreads, *rules, values)
+        inner_knots = np.full(_LANES * ceil_div(len(self.scores) - 2, _LANES), np.inf)
+        inner_knots[: len(self.scores) - 2] = self.scores[1:-1]
+        curve = (inner_knots, self.scores, self.values, self.spreads)
+        fill = partial(_fill_values, *rows, *curve, *rules, values)
         in_shares(fill, len(sources))
         return values
 
@@ -114,6 +119,7 @@ def _fill_values(
     targets: np.ndarray,
     scores: np.ndarray,
     are_in_order: bool,
+    inner_knots: np.ndarray,
     knot_scores: np.ndarray,
     knot_values: np.ndarray,
     spreads: np.ndarray,
@@ -125,9 +131,7 @@ def _fill_values(
     start: int,
     stop: int,
 ) -> None:
-    last_piece = len(knot_scores) - 2
     for row in range(start, stop):
-        piece = last_piece
         score = np.inf
         for entry in range(unsigned(indptr[row]), unsigned(indptr[row + 1])):
             position = np.int64(entry) - indptr[row]
@@ -135,16 +139,16 @@ def _fill_values(
                 values[entry] = PINNED if position < k else BARRED
                 continue
             score = min(score, scores[entry]) if are_in_order else scores[entry]
-            while piece > 0 and score < knot_scores[piece]:
-                piece -= 1
-            while piece < last_piece and score > knot_scores[piece + 1]:
-                piece += 1
+            piece = unsigned(0)
+            for knot in range(unsigned(len(inner_knots))):  # In vectors, with no branch.
+                piece += unsigned(inner_knots[knot] <= score)
+            following = piece + unsigned(1)
             # Halves, so that no difference overflows.
-            width = knot_scores[piece + 1] / 2 - knot_scores[piece] / 2
+            width = knot_scores[following] / 2 - knot_scores[piece] / 2
             part = min(max((score / 2 - knot_scores[piece] / 2) / width, 0.0), 1.0)
-            value = knot_values[piece] + part * (knot_values[piece + 1] - knot_values[piece])
+            value = knot_values[piece] + part * (knot_values[following] - knot_values[piece])
             spread = tie_break + _RELATIVE_TIE_BREAK * value
             if part == 0 or part == 1:
-                spread += spreads[piece + int(part)]
+                spread += spreads[following if part else piece]
             share = ((position < k) + _pair_hash(sources[row], targets[entry])) / 2
             values[entry] = value + spread * share
