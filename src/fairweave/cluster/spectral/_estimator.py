@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
 from fairweave._compute import graphs
+from fairweave._compute.threads import use_threads
 from fairweave._inputs.groups import Groups
 from fairweave._inputs.options import BOOLEAN, Rule, Seed, generator, one_of
 from fairweave._inputs.points import Points
@@ -350,4 +351,7 @@ class FairSpectralClustering(FairClusterer):
         return self._graphs
 
     def _in_row_order(self, graph: sparse.csr_array) -> sparse.csr_array:
-        return graphs.reordered(graph, graphs.inverse(self._graphs.order)).copy()
+        with use_threads(self.n_jobs):
+            graph = graphs.reordered(graph, graphs.inverse(self._graphs.order))
+        graph.data = np.ascontiguousarray(graph.data)  # The user may write to the weights.
+        return graph

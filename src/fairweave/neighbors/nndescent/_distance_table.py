@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from llvmlite.binding import get_host_cpu_features
 from numba import types
 from numba.extending import overload
 
@@ -20,8 +21,17 @@ from fairweave._compute.simd import (
 from fairweave.neighbors._distances import KernelPoints, SparseRows, squared_distance
 from fairweave.neighbors._shortlists import PADDING
 
-# Rows of the table that are computed together. Their sums fit the registers of AVX2 too.
+
+def _has_avx512() -> bool:
+    try:
+        return bool(get_host_cpu_features().get("avx512f"))
+    except RuntimeError:  # LLVM cannot tell on every system.
+        return False
+
+
+# The part of the table that is computed together. Its sums must fit the registers.
 ROWS_AT_ONCE = 6
+_PANELS_AT_ONCE = 2 if _has_avx512() else 1
 # A squared distance below this part of the two squared norms has lost too many digits.
 _CANCELLATION = 1e-3
 _OPTIONS = {"fastmath": {"reassoc", "contract"}, "_nrt": False}
@@ -132,36 +142,46 @@ def _by_products(points: Any, buffers: JoinBuffers, size: int, nodes: np.ndarray
 @hot_step
 def _multiply_rows(buffers: JoinBuffers, row: int, size: int) -> bool:
     """Write six rows of the table, from this `row` on. Say whether any distance cancelled."""
-    offsets, row_norms, table = buffers.row_offsets, buffers.row_norms, buffers.table
-    panels, squared_norms = buffers.panels, buffers.squared_norms
+    offsets, panels = buffers.row_offsets, buffers.panels
+    zero = spread(np.float32(0))
     n_cancelled = 0
-    for first in range(0, size, LANES):
-        panel = unsigned(first // LANES)
-        a = b = c = d = e = f = spread(np.float32(0))
+    for first in range(0, size, _PANELS_AT_ONCE * LANES):
+        panel = first // LANES
+        left = right = (zero, zero, zero, zero, zero, zero)
         for column in range(offsets.shape[1]):
-            members = load(panels, (panel, column, 0))
-            a = multiply_add(members, offsets[0, column], a)
-            b = multiply_add(members, offsets[1, column], b)
-            c = multiply_add(members, offsets[2, column], c)
-            d = multiply_add(members, offsets[3, column], d)
-            e = multiply_add(members, offsets[4, column], e)
-            f = multiply_add(members, offsets[5, column], f)
-        norms = load(squared_norms, first)
-        n_cancelled += _store_squared(table, row, first, a, norms + row_norms[0])
-        n_cancelled += _store_squared(table, row + 1, first, b, norms + row_norms[1])
-        n_cancelled += _store_squared(table, row + 2, first, c, norms + row_norms[2])
-        n_cancelled += _store_squared(table, row + 3, first, d, norms + row_norms[3])
-        n_cancelled += _store_squared(table, row + 4, first, e, norms + row_norms[4])
-        n_cancelled += _store_squared(table, row + 5, first, f, norms + row_norms[5])
+            left = _add_products(left, load(panels, (panel, column, 0)), offsets, column)
+            if _PANELS_AT_ONCE == 2:
+                right = _add_products(right, load(panels, (panel + 1, column, 0)), offsets, column)
+        n_cancelled += _store_squared(buffers, row, first, left)
+        if _PANELS_AT_ONCE == 2:
+            n_cancelled += _store_squared(buffers, row, first + LANES, right)
     return n_cancelled > 0
 
 
 @hot_step
-def _store_squared(table: np.ndarray, row: int, first: int, products: Any, norm_sums: Any) -> int:
-    """Write a vector of squared distances, and return how many of them cancelled."""
-    squared = multiply_add(products, -2, norm_sums)
-    store(table, (row, first), squared)
-    return count(squared <= norm_sums * _CANCELLATION)
+def _add_products(sums: Any, members: Any, offsets: np.ndarray, column: int) -> Any:
+    """Add one column's products with a vector of members to the sums of the six rows."""
+    return (
+        multiply_add(members, offsets[0, column], sums[0]),
+        multiply_add(members, offsets[1, column], sums[1]),
+        multiply_add(members, offsets[2, column], sums[2]),
+        multiply_add(members, offsets[3, column], sums[3]),
+        multiply_add(members, offsets[4, column], sums[4]),
+        multiply_add(members, offsets[5, column], sums[5]),
+    )
+
+
+@hot_step
+def _store_squared(buffers: JoinBuffers, first_row: int, first: int, products: Any) -> int:
+    """Write a vector of squared distances to each of six rows. Return how many cancelled."""
+    member_norms = load(buffers.squared_norms, first)
+    n_cancelled = 0
+    for row in range(ROWS_AT_ONCE):
+        norm_sums = member_norms + buffers.row_norms[row]
+        squared = multiply_add(products[row], -2, norm_sums)
+        store(buffers.table, (first_row + row, first), squared)
+        n_cancelled += count(squared <= norm_sums * _CANCELLATION)
+    return n_cancelled
 
 
 def _by_pairs(points: Any, buffers: JoinBuffers, size: int, nodes: np.ndarray) -> None:

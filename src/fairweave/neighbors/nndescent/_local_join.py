@@ -201,12 +201,12 @@ def _shortlist_row(queues: Queues, buffers: JoinBuffers, node: int, row: int, si
     n_queues = len(bounds) - 1
     store(table, (row, size), spread(np.float32(np.nan)))
 
-    # The worst entries of the queues give one limit for the node's own group, and one for others.
-    worst_plain = entries[node, bounds[PLAIN + 1] - 1]
+    # The entries to beat give one limit for the node's own group, and one for others.
+    worst_plain = entries[node, queues.to_beat[PLAIN]]
     worst = worst_plain
     if not queues.is_pooled or queues.queue_for_others[group] != PLAIN:
         for queue in range(1, n_queues):
-            worst = max(worst, entries[node, bounds[queue + 1] - 1])
+            worst = max(worst, entries[node, queues.to_beat[queue]])
     own_limit = squared_of(worst_plain if queues.queue_for_group[group] == PLAIN else worst)
     others_limit = squared_of(worst)
 

@@ -14,6 +14,7 @@ import numpy as np
 
 from fairweave._compute.kernels import hot_step, kernel, signed
 from fairweave._compute.simd import aligned_zeros, count, load, select, spread, store
+from fairweave._compute.threads import in_blocks, in_shares
 from fairweave.neighbors._distances import KernelPoints, squared_distance
 
 PLAIN = 0  # As the queue of a quota, it means that there is none.
@@ -22,6 +23,7 @@ POOLED = 1  # All pooled quotas use this queue, as a node has only its own group
 EMPTY = 0x7F800000_FFFFFFFE  # An infinite distance, to no node.
 NEW_BIT = 1
 _NODE_BITS = 0xFFFFFFFE
+_ENTRIES_PER_BLOCK = 2**17
 INT64_LANES = 8  # Every queue is a whole number of vectors wide.
 
 
@@ -30,6 +32,7 @@ class Queues(NamedTuple):
 
     entries: np.ndarray  # A view that follows a spare row, as `push` reads one place before.
     bounds: np.ndarray
+    to_beat: np.ndarray  # For each queue, the column of `entries` that a join's nodes must beat.
     codes: np.ndarray  # Each node's group.
     queue_for_others: np.ndarray  # Pooled: where a node of each group keeps all other groups.
     queue_for_group: np.ndarray  # Proportional: where every node keeps each group.
@@ -40,19 +43,26 @@ class Queues(NamedTuple):
         widths = np.ceil(min_widths / INT64_LANES).astype(np.int64) * INT64_LANES
         bounds = np.r_[0, np.cumsum(widths)]
         entries = aligned_zeros((len(self.codes) + 1, bounds[-1]), np.int64)[1:]
-        entries.fill(EMPTY)
+        in_shares(lambda start, stop: entries[start:stop].fill(EMPTY), len(entries))
         for queue in range(len(self.bounds) - 1):
             old = self.entries[:, self.bounds[queue] : self.bounds[queue + 1]]
             front = entries[:, bounds[queue] : bounds[queue] + old.shape[1]]
             np.bitwise_or(old, old != EMPTY, out=front)  # True is the NEW_BIT.
-        return self._replace(entries=entries, bounds=bounds)
+        return self._replace(entries=entries, bounds=bounds, to_beat=bounds[1:] - 1)
 
     def nearest(self, nodes: np.ndarray, queue: int, k: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the first k nodes in one queue of each of `nodes`, and their squared distances."""
         start = self.bounds[queue]
-        halves = np.ascontiguousarray(self.entries[nodes, start : start + k], "<i8").view("<u4")
-        low_halves, high_halves = halves[:, ::2], halves[:, 1::2]
-        return (low_halves >> 1).view(np.int32), high_halves.view("<f4").copy()
+        found = np.empty((len(nodes), k), np.int32)
+        squared = np.empty((len(nodes), k), np.float32)
+
+        def unpack(first: int, last: int) -> None:
+            entries = self.entries[nodes[first:last], start : start + k]
+            found[first:last] = (entries & _NODE_BITS) >> 1
+            squared.view(np.int32)[first:last] = entries >> 32
+
+        in_blocks(unpack, len(nodes), 1 + _ENTRIES_PER_BLOCK // k)
+        return found, squared
 
 
 @hot_step

@@ -108,7 +108,7 @@ class DescentSearch:
         found, squared = queues.nearest(nodes, queue, k)
         error = error_of_differences(space.n_terms, np.float32)
         return NeighborLists(
-            renumbered(found, self.order), squared.astype(space.rough.dtype), error
+            renumbered(found, self.order), squared.astype(space.rough.dtype, copy=False), error
         )
 
 
@@ -147,8 +147,8 @@ class _Descent:
         if self._axes is not None:
             spare = _SPARE_PLACES_ON_AXES
             self._start_target += _LOSS_ON_AXES
-        widths = {goal.queue: (1 + spare) * goal.k + 4 for goal in self._goals}
-        self.queues = queues.widened(np.array(list(widths.values())))
+        self._n_wanted = np.array(list({goal.queue: goal.k for goal in self._goals}.values()))
+        self.queues = queues.widened((1 + spare) * self._n_wanted + 4)
 
     @cached_property
     def _points(self) -> KernelPoints:
@@ -227,7 +227,10 @@ class _Descent:
         recalls = probe.forecast(self.queues, ranks, most)
         n_probes = int(np.clip(np.searchsorted(recalls, self._start_target), 1, most))
         queries = goal.queries[is_open[goal.queries]]
-        cells.search(points, sketch, self.queues, queries, n_probes)
+        queues = self.queues
+        if self._axes is None:  # Keeping the spare places up to date would take a tenth longer.
+            queues = queues._replace(to_beat=bounds[:-1] + self._n_wanted - 1)
+        cells.search(points, sketch, queues, queries, n_probes)
 
     def _fill_gaps(self, points: KernelPoints) -> None:
         """Fill what is empty of each queue with random nodes, so that no quota stays unmet."""
@@ -261,6 +264,7 @@ def _plan_queues(codes: np.ndarray, k: int, quotas: Quotas) -> tuple[Queues, lis
     without_room = Queues(
         entries=np.empty((n_nodes, 0), np.int64),
         bounds=np.zeros(1, np.int64),
+        to_beat=np.zeros(0, np.int64),
         codes=codes,
         queue_for_others=np.where(has_pooled_queue, POOLED, PLAIN),
         queue_for_group=queue_for_group,
