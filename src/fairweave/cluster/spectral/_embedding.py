@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from fairweave._compute.graphs import degrees, inverse, reordered
+from fairweave._compute.graphs import degrees, inverse, reordered, unweighted
 from fairweave._compute.matmul import WIDTH, product
 from fairweave._compute.threads import use_threads
 from fairweave._inputs.adjacency import as_adjacency, graph_with_groups
@@ -118,6 +118,8 @@ def spectral_embedding(
         raise InputError(
             Option("n_components"), f" is {n_components}, but there are {graph.shape[0]} nodes."
         )
+    if (graph.data == 1).all():  # Products then need not read the weights.
+        graph = unweighted(graph.indptr, graph.indices)
     order = np.arange(graph.shape[0])
     with use_threads(n_jobs):
         if len(order) > _MOST_CACHED_NODES:

@@ -5,10 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from fairweave._compute.threads import in_blocks
+from fairweave.cluster.spectral._basis import Parts, gram_matrices, move_to_ritz_vectors
 
 Operator = Callable[[np.ndarray], np.ndarray]
 
-_BLOCK_CELLS = 2**15  # Rows are worked on in blocks of this many cells, which fit the cache.
+_BLOCK_CELLS = 2**17  # A thread takes the rows in blocks of this many cells.
 
 
 def lowest_eigenpairs(
@@ -31,20 +32,18 @@ def lowest_eigenpairs(
     residuals = np.empty_like(start)
     block_rows = max(2048, _BLOCK_CELLS // width)
 
-    def gram_matrices(first: int, last: int) -> np.ndarray:
-        basis_rows = [part[first:last] for part in basis]
-        image_rows = [part[first:last] for part in images]
-        return np.array([_gram(basis_rows, basis_rows), _gram(basis_rows, image_rows)])
+    def parts_of_rows(first: int, last: int) -> tuple[Parts, Parts]:
+        return [part[first:last] for part in basis], [part[first:last] for part in images]
+
+    def measure(first: int, last: int) -> np.ndarray:
+        return gram_matrices(*parts_of_rows(first, last))
 
     def update(first: int, last: int) -> np.ndarray:
-        """Move these rows to the Ritz vectors, and return their part of the squared residuals."""
-        vectors = _combine([part[first:last] for part in basis], coefficients)
-        image = _combine([part[first:last] for part in images], coefficients)
-        residual = np.subtract(image, vectors @ np.diag(values), out=residuals[first:last])
-        return np.diag(residual.T @ residual)
+        parts = parts_of_rows(first, last)
+        return move_to_ritz_vectors(*parts, coefficients, values, residuals[first:last])
 
     for _ in range(max_iter + 1):
-        gram, projected = np.sum(in_blocks(gram_matrices, n_rows, block_rows), axis=0)
+        gram, projected = np.sum(in_blocks(measure, n_rows, block_rows), axis=0)
         values, coefficients = _rayleigh_ritz(gram, projected, width)
         squared_residuals = np.sum(in_blocks(update, n_rows, block_rows), axis=0)
         if squared_residuals[:n_wanted].max() <= residual_limit(values) ** 2:
@@ -67,27 +66,3 @@ def _rayleigh_ritz(
     whiten = scale[:, None] * axes[:, is_independent] / np.sqrt(variances[is_independent])
     values, vectors = np.linalg.eigh(whiten.T @ projected @ whiten)
     return values[:width], whiten @ vectors[:, :width]
-
-
-def _gram(left: list[np.ndarray], right: list[np.ndarray]) -> np.ndarray:
-    """Return the symmetric ``hstack(left).T @ hstack(right)`` from its upper blocks."""
-    n_parts = len(left)
-    width = left[0].shape[1]
-    out = np.empty((n_parts, width, n_parts, width))
-    for i in range(n_parts):
-        for j in range(i, n_parts):
-            block = left[i].T @ right[j]
-            out[j, :, i] = block.T
-            out[i, :, j] = block
-    return out.reshape(n_parts * width, -1)
-
-
-def _combine(parts: list[np.ndarray], coefficients: np.ndarray) -> np.ndarray:
-    """Overwrite the first part with the new vectors, and the second with the step to them."""
-    width = coefficients.shape[1]
-    vectors, *steps = (part @ coefficients[at * width :][:width] for at, part in enumerate(parts))
-    if steps:
-        parts[1][:] = steps[0] if len(steps) == 1 else steps[0] + steps[1]
-        vectors += parts[1]
-    parts[0][:] = vectors
-    return vectors

@@ -9,7 +9,7 @@ from fairweave._compute.graphs import degrees
 from fairweave._compute.kernels import kernel, unsigned
 from fairweave._compute.matmul import product
 
-_COARSEST = 200  # nodes, for a dense solve
+_COARSEST = 100  # nodes, for a dense solve
 _DAMPING = 0.9  # of Jacobi's method. At 1 it would not settle on a bipartite graph.
 # Merged nodes overstate a smooth vector's energy, so their answer is too small.
 _COARSE_WEIGHT = 2.0
@@ -86,7 +86,7 @@ def _coarsen(graph: sparse.csr_array, size: int) -> tuple[np.ndarray, sparse.csr
     parents = merge_nodes(graph, size)
     n = int(parents.max()) + 1
     members = np.argsort(parents, kind="stable")
-    room = min(graph.nnz, n * n)
+    room = min(graph.nnz, n * n) + 1
     data = np.empty(room)
     indices = np.empty(room, np.int32)
     indptr = np.zeros(n + 1, np.int32)
@@ -148,9 +148,8 @@ def _contract(
         parent = parents[node]
         for entry in range(unsigned(indptr[node]), unsigned(indptr[node + 1])):
             other = unsigned(parents[unsigned(indices[entry])])
-            if sums[other] == 0 and weights[entry] > 0 and other != parent:
-                out_indices[size] = other
-                size += 1
+            out_indices[size] = other
+            size += (sums[other] == 0) & (weights[entry] > 0) & (other != parent)
             sums[other] += weights[entry]
         if place + 1 == len(members) or parents[members[place + 1]] != parent:
             for entry in range(out_indptr[parent], size):
