@@ -30,7 +30,7 @@ def make_graph(kind, n):
 @pytest.mark.parametrize("normalized", [True, False])
 @pytest.mark.parametrize("fair", [True, False])
 @pytest.mark.parametrize("kind", ["connected", "three parts", "weighted"])
-@pytest.mark.parametrize(("n", "c"), [(90, 4), (700, 4), (700, 11)])
+@pytest.mark.parametrize(("n", "c"), [(90, 4), (700, 4), (700, 11), (700, 33)])
 def test_matches_a_dense_solve(n, c, kind, fair, normalized):
     graph, groups = make_graph(kind, n)
     L = laplacian_of(graph).toarray()
@@ -63,9 +63,11 @@ def test_a_long_ring_gives_its_sine_and_cosine():
     assert linalg.subspace_angles(H, np.c_[np.ones(n), np.sin(angle), np.cos(angle)]).max() < 0.01
 
 
-def test_nodes_without_edges_are_components():
-    graph = sparse.block_diag([ring(300), sparse.csr_array((500, 500))], format="csr")
-    H = spectral_embedding(graph, 3, random_state=0)
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("n_linked", "n_alone"), [(300, 500), (500, 3000)])
+def test_nodes_without_edges_are_components(n_linked, n_alone, seed):
+    graph = sparse.block_diag([ring(n_linked), sparse.csr_array((n_alone, n_alone))], format="csr")
+    H = spectral_embedding(graph, 3, random_state=seed)
     assert np.linalg.matrix_rank(H) == 3
     assert abs(laplacian_of(graph) @ H).max() < 1e-8
 

@@ -32,6 +32,7 @@ _SPARE_VECTORS = 2  # They speed up the last ones that were asked for.
 # Smoothing saves most iterations. A rough solution takes too few for that to pay.
 _SMOOTHING_STEPS = 3
 _FINE_TOL = 1e-4
+_LEAST_RESIDUAL = 1e-9  # A step that lowers it further changes no eigenvalue beyond rounding.
 
 
 class Spectrum(NamedTuple):
@@ -146,7 +147,7 @@ def spectrum(
 
     With group `codes`, every vector has the same mean in each group, which is the constraint
     of fair spectral clustering. `tol` is about the error of a vector: a residual may be `tol`
-    times the root of the block's largest eigenvalue.
+    times the root of the block's largest eigenvalue, and need not be below 1e-9.
     """
     n = graph.shape[0]
     degree = degrees(graph)
@@ -170,7 +171,7 @@ def spectrum(
         return project(product(graph, block, diagonal, before=-scale, after=scale))
 
     def residual_limit(values: np.ndarray) -> float:
-        return tol * np.sqrt(max(values[-1], 1e-10))
+        return max(tol * np.sqrt(max(values[-1], 1e-10)), _LEAST_RESIDUAL)
 
     if n <= max(_MOST_DENSE_NODES, 4 * width):
         basis = np.linalg.eigh(project(np.eye(n))).eigenvectors[:, -n_free:].copy()
