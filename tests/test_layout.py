@@ -64,6 +64,7 @@ def test_folders_import_no_private_module_of_another():
 def test_only_users_methods_and_saved_models_are_imported_by_name():
     users = {path for path in SOURCE.rglob("*.py") if "import_module" in path.read_text("utf-8")}
     users.remove(SOURCE / "cli" / "_sklearn_import.py")  # It names other libraries alone.
+    users.remove(SOURCE / "cli" / "_app.py")  # It loads only the command that was typed.
     assert {path.parent.name for path in users} <= {"models", "experiments"}
 
 

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from fairweave import InputError, Probabilities, audit_links, workflows
 from fairweave._inputs import scored_pairs
 from fairweave.audit.links import _expectations
-from fairweave.cli._app import app
+from fairweave.cli._app import make_app
 
 NAMES = ["a", "b", "c", "unknown"]
 
@@ -226,7 +226,7 @@ def test_the_command_says_that_its_figures_are_expectations(tmp_path):
     nodes.to_csv(tmp_path / "nodes.csv", index=False)
     command = ["audit", "links", str(tmp_path / "scores.parquet"), "--id", "id"]
     command += ["--nodes", str(tmp_path / "nodes.csv"), "--out", str(tmp_path / "out")]
-    result = CliRunner().invoke(app, [*command, "--probabilities", "a,b"])
+    result = CliRunner().invoke(make_app(), [*command, "--probabilities", "a,b"])
     assert result.exit_code == 0, result.output
     assert "the figures are expectations" in " ".join(result.output.split())
     assert "the figures are expectations" in (tmp_path / "out/report.html").read_text("utf-8")

@@ -11,7 +11,7 @@ from fairweave.cli._sklearn_import import deferring
 SLOW = {
     "clevercsv", "chardet", "dask", "jinja2", "joblib", "matplotlib", "networkx", "numba", "numpy",
     "pandas", "polars", "pyarrow", "scipy.optimize", "scipy.sparse", "scipy.special", "scipy.stats",
-    "sklearn", "sklearn.metrics", "sklearn.preprocessing", "torch",
+    "pydantic", "sklearn", "sklearn.metrics", "sklearn.preprocessing", "torch",
 }  # fmt: skip
 TABLE = "t.csv --sensitive g"
 # They run in this order in one process. Each may import what those above it did, and these.

@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 from fairweave import Probabilities, audit_links, workflows
-from fairweave.cli._app import app
+from fairweave.cli._app import make_app
 
 N = 600
 SEX = np.arange(N) % 2
@@ -17,7 +17,7 @@ PEOPLE = pl.DataFrame({"id": np.arange(N), "sex": np.array(["f", "m"])[SEX], "ye
 
 
 def run(*words):
-    result = CliRunner().invoke(app, list(map(str, words)))
+    result = CliRunner().invoke(make_app(), list(map(str, words)))
     return result.exit_code, " ".join(f"{result.output} {result.exception}".split())
 
 

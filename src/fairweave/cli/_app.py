@@ -2,43 +2,62 @@
 
 import atexit
 import gc
+import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Annotated
+from importlib import import_module
+from typing import Annotated, Any
 
 import typer
 
 from fairweave import __version__
 from fairweave._compute.termination import unwinding_on_termination
-from fairweave.cli._assign import assign
-from fairweave.cli._audit import audit_clusters, audit_links
-from fairweave.cli._audit_lists import audit_lists
-from fairweave.cli._cluster import cluster
 from fairweave.cli._console import say
-from fairweave.cli._demo import demo
-from fairweave.cli._flags import as_flag
-from fairweave.cli._graph import graph
-from fairweave.cli._help import SectionedCommand, with_option_groups
-from fairweave.cli._links import links
-from fairweave.cli._recommend import recommend
-from fairweave.cli._repair import repair
-from fairweave.cli._reproduce import reproduce
-from fairweave.cli._rerank import rerank
+from fairweave.cli._flags import as_flag, declare_flags_on_demand
+from fairweave.cli._help import CommandGroup, SectionedCommand, with_option_groups
 from fairweave.cli._sklearn_import import with_sklearn
 from fairweave.errors import InputError, OptionError
 
 BAD_INPUT = 1
 BAD_OPTION = 2
 
-app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (demo, cluster, assign, graph, links, recommend, rerank, repair, reproduce):
-    app.command(cls=SectionedCommand)(with_sklearn(with_option_groups(command)))
-audit = typer.Typer(rich_markup_mode=None, help="Measure the bias in any tool's results.")
-audit.command("clusters", cls=SectionedCommand)(with_option_groups(audit_clusters))
-audit.command("links", cls=SectionedCommand)(with_option_groups(audit_links))
-audit.command("lists", cls=SectionedCommand)(with_option_groups(audit_lists))
-app.add_typer(audit, name="audit")
+# Each command's module, in the order of the help. Its function has the command's name.
+_MODULES = {
+    "demo": "_demo",
+    "cluster": "_cluster",
+    "assign": "_assign",
+    "graph": "_graph",
+    "links": "_links",
+    "recommend": "_recommend",
+    "rerank": "_rerank",
+    "repair": "_repair",
+    "reproduce": "_reproduce",
+    "audit clusters": "_audit",
+    "audit links": "_audit",
+    "audit lists": "_audit_lists",
+}
+
+
+def make_app(arguments: Sequence[str] = ()) -> typer.Typer:
+    """Return the command line. If the `arguments` name a command, the others are not loaded."""
+    named = [name for name in _MODULES if name.split() == list(arguments[: len(name.split())])]
+    plain: dict[str, Any] = {"cls": CommandGroup, "rich_markup_mode": None}
+    app = typer.Typer(**plain, add_completion=False, pretty_exceptions_enable=False)
+    app.callback()(_root)
+    audit = typer.Typer(**plain, help="Measure the bias in any tool's results.")
+    app.add_typer(audit, name="audit")
+    for name in named or _MODULES:
+        module = import_module(f"fairweave.cli.{_MODULES[name]}")
+        command = with_option_groups(getattr(module, name.replace(" ", "_")))
+        if name.startswith("audit "):
+            audit.command(name.removeprefix("audit "), cls=SectionedCommand)(command)
+        else:
+            app.command(name, cls=SectionedCommand)(with_sklearn(command))
+    return app
+
+
+declare_flags_on_demand(make_app)  # A message may name a flag of another command.
 
 
 def _show_version(asked: bool) -> None:
@@ -47,7 +66,6 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _root(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
@@ -62,6 +80,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # The process is ours. Collecting among the libraries' objects takes a third of a short run.
         gc.set_threshold(1_000_000)
         atexit.register(gc.freeze)
+        # OpenBLAS's idle threads would otherwise spin for a tenth of a second on the cores we need.
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
         arguments = sys.argv[1:]
     with unwinding_on_termination(lambda name: _fail(f"Stopped by {name}.", BAD_INPUT)):
         return _run(arguments)
@@ -69,6 +89,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _run(arguments: Sequence[str]) -> int:
     try:
+        app = make_app(arguments)
         return app(list(arguments) or ["--help"], prog_name="fairweave", standalone_mode=False) or 0
     except typer.TyperException as error:
         return _fail(error.format_message(), error.exit_code)

@@ -1,6 +1,6 @@
 """How the command line spells the options that the library's messages name."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from typer import Context
@@ -27,11 +27,17 @@ _FLAG_NAMES = {
 # For these, "none" is False in Python.
 _TAKE_NONE = ("weight", "time", "row_weight", "together", "apart", "max_shown", "label")
 _declared: set[str] = set()
+_pending: list[Callable[[], object]] = []
 
 
 def declare_flags(parameters: Iterable[str]) -> None:
     """Note the flags of a command, given the names of its parameters."""
     _declared.update(name.replace("_", "-") for name in parameters)
+
+
+def declare_flags_on_demand(declare: Callable[[], object]) -> None:
+    """Call `declare` once a message names an option that no command has declared so far."""
+    _pending.append(declare)
 
 
 def only_typed(context: Context, keywords: Mapping[str, Any]) -> dict[str, Any]:
@@ -65,6 +71,8 @@ def as_flag(option: Option) -> str:
     if option == Option("intersections", "False"):
         return "--separately"
     name = _flag_name(option.name)
+    while name not in _declared and _pending:
+        _pending.pop()()
     if name not in _declared:
         return str(option)
     if option.value in (None, "True"):

@@ -7,9 +7,10 @@ from functools import wraps
 from typing import Any
 
 from typer import Option
-from typer.core import TyperArgument, TyperCommand
+from typer.core import TyperArgument, TyperCommand, TyperGroup
 
 from fairweave.cli._flags import declare_flags
+from fairweave.cli._plain_values import PlainValues
 
 
 def under(heading: str) -> Callable[..., Any]:
@@ -17,7 +18,11 @@ def under(heading: str) -> Callable[..., Any]:
     return lambda help, *names, **more: Option(*names, help=help, rich_help_panel=heading, **more)
 
 
-class SectionedCommand(TyperCommand):
+class CommandGroup(PlainValues, TyperGroup):
+    """A list of commands."""
+
+
+class SectionedCommand(PlainValues, TyperCommand):
     """Keeps the headings in plain help. Typer's own need rich, which is slow to load."""
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
