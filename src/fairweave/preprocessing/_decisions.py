@@ -88,6 +88,8 @@ class ColumnPlan:
         Why the column is left out, if it is: a key of `REASONS`, such as "id".
     amounts : ndarray of shape (n_rows,) or None
         The numbers or days in the user's units, with NaN for missing cells and outliers.
+    ordered : ndarray or None
+        The `amounts` that are not NaN, sorted.
     """
 
     kind: Kind
@@ -95,6 +97,7 @@ class ColumnPlan:
     recipe: Recipe | None = None
     cause: str | None = None
     amounts: np.ndarray | None = field(default=None, compare=False, repr=False)
+    ordered: np.ndarray | None = field(default=None, compare=False, repr=False)
 
     def decision(self, column: str) -> Decision:
         """Return the plan in words, for the column of this name."""
@@ -255,7 +258,7 @@ def _plan_amounts(values: np.ndarray, kind: Kind, rules: _Rules) -> ColumnPlan:
         ordered = ordered[~np.isin(ordered, codes)]
         remarks.append(f"{', '.join(spelled)} taken for missing")
 
-    known = values[is_known]
+    known = values if len(ordered) == len(values) else values[is_known]
     if rules.robust:
         people = None if rules.people is None else rules.people[is_known]
         scaling = robust_scaling(known, ordered, people, tame=kind != "ordered")
@@ -267,7 +270,9 @@ def _plan_amounts(values: np.ndarray, kind: Kind, rules: _Rules) -> ColumnPlan:
     if scaling.is_outlier is not None:
         values = values.copy()
         values[is_known] = np.where(scaling.is_outlier, np.nan, known)
-    return ColumnPlan(kind, "; ".join(remarks), scaling.recipe | found, amounts=values)
+        ordered = np.sort(known[~scaling.is_outlier])
+    recipe = scaling.recipe | found
+    return ColumnPlan(kind, "; ".join(remarks), recipe, amounts=values, ordered=ordered)
 
 
 def _plan_categories(texts: Texts, rules: _Rules) -> ColumnPlan:

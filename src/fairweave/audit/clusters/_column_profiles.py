@@ -1,7 +1,7 @@
 """Each column's mean or shares in each cluster, in figures that reveal no single person's value."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -43,6 +43,20 @@ class ColumnProfile:
     values: tuple[float | None, ...]
     differences: tuple[float | None, ...]
     bounds: tuple[Bound, ...]
+
+
+class _Rows(NamedTuple):
+    """Each row's value, cluster, person and weight."""
+
+    values: np.ndarray
+    codes: np.ndarray
+    people: np.ndarray | None
+    weights: np.ndarray | None
+
+    def where(self, is_kept: np.ndarray) -> "_Rows":
+        if is_kept.all():
+            return self
+        return self._make(None if each is None else each[is_kept] for each in self)
 
 
 def category_profiles(
@@ -125,30 +139,37 @@ def mean_profiles(
     column: str,
     kind: str,
     values: np.ndarray,
+    ordered: np.ndarray,
     clusters: Groups,
     people: np.ndarray | None,
     weights: np.ndarray | None = None,
 ) -> list[ColumnProfile]:
-    """Return the means, rounded at the second digit of the standard deviation, if they vary."""
+    """Return the means, rounded at the second digit of the standard deviation, if they vary.
+
+    `ordered` are the values that are not missing, sorted.
+    """
     n_clusters = len(clusters.names)
-    is_known = ~np.isnan(values) if weights is None else ~np.isnan(values) & (weights > 0)
-    if not is_known.any():
+    rows = _Rows(values, clusters.codes.astype(np.intp), people, weights)
+    if weights is None:
+        rows = rows.where(~np.isnan(values))
+    else:
+        rows = rows.where(~np.isnan(values) & (weights > 0))
+        ordered = np.sort(rows.values)
+    if not len(ordered):
         return []
-    unit = float(np.abs(values[is_known]).max()) or 1.0  # Sums of the values may overflow.
-    people = None if people is None else people[is_known]
-    weights = None if weights is None else weights[is_known]
-    values, codes = values[is_known] / unit, clusters.codes[is_known]
-    safe = _safe_rows(values, codes, people, weights)
-    values, codes = values[safe], codes[safe]
-    weights = None if weights is None else weights[safe]
+    unit = float(max(-ordered[0], ordered[-1])) or 1.0  # Sums of the values may overflow.
+    middle = ordered[(len(ordered) - 1) // 2 : len(ordered) // 2 + 1]
+    rows = _safe_rows(rows._replace(values=rows.values / unit), float((middle / unit).mean()))
+    values, codes, _, weights = rows
     if not len(values) or values.min() == values.max():
         return []
-    overall = np.average(values, weights=weights)
+    sums = np.bincount(codes, values if weights is None else values * weights, n_clusters)
+    totals = np.bincount(codes, weights, n_clusters)
+    means = ratio(sums, totals)
+    overall = sums.sum() / totals.sum()
     deviation = np.sqrt(np.average((values - overall) ** 2, weights=weights))
     if not deviation:  # It can underflow.
         return []
-    sums = np.bincount(codes, values if weights is None else values * weights, n_clusters)
-    means = ratio(sums, np.bincount(codes, weights, n_clusters))
     digits = 1 - int(np.floor(np.log10(deviation) + np.log10(unit)))
     profile = ColumnProfile(
         column=column,
@@ -167,30 +188,30 @@ def _rounded(values: np.ndarray, digits: int) -> tuple[float | None, ...]:
     return tuple(None if np.isnan(each) else round(each, digits) + 0.0 for each in values.tolist())
 
 
-def _safe_rows(
-    values: np.ndarray, codes: np.ndarray, people: np.ndarray | None, weights: np.ndarray | None
-) -> np.ndarray:
-    """Return the positions of the values that their cluster's mean would not reveal.
+def _safe_rows(rows: _Rows, median: float) -> _Rows:
+    """Return the rows whose values their cluster's mean would not reveal.
 
     A mean reveals a person's values if it rests on too few rows or people, if those values lie
     further from the column's median than all the cluster's others together, or if the person
     outweighs those others. Each drop can expose another person.
     """
-    offsets = np.abs(values - np.median(values))
-    if weights is not None:
-        offsets *= weights
-    rows = np.arange(len(values))
-    while len(rows):
-        is_safe = np.bincount(codes)[codes] >= MIN_ROWS
-        is_safe &= ~_outweighs_the_rest(offsets[rows], codes, people)
+    while len(rows.values):
+        values, codes, people, weights = rows
+        offsets = values - median
+        np.abs(offsets, out=offsets)
         if weights is not None:
-            is_safe &= ~_outweighs_the_rest(weights[rows], codes, people)
+            offsets *= weights
+        is_exposed = _outweighs_the_rest(offsets, codes, people)
+        if weights is not None:
+            is_exposed |= _outweighs_the_rest(weights, codes, people)
+        is_small = np.bincount(codes) < MIN_ROWS
         if people is not None:
-            is_safe &= count_people(codes, people)[codes] >= MIN_PEOPLE
-            people = people[is_safe]
-        if is_safe.all():
+            is_small |= count_people(codes, people) < MIN_PEOPLE
+        if is_small.any():
+            is_exposed |= is_small[codes]
+        if not is_exposed.any():
             break
-        rows, codes = rows[is_safe], codes[is_safe]
+        rows = rows.where(~is_exposed)
     return rows
 
 
@@ -203,4 +224,7 @@ def _outweighs_the_rest(
         pairs = people * (int(codes.max()) + 1) + codes
         _, member = np.unique(pairs, return_inverse=True)  # A person within a cluster.
         own = np.bincount(member, amounts)[member]
-    return 2 * own > np.bincount(codes, amounts)[codes]
+    totals = np.bincount(codes, amounts)
+    if 2 * own.max() <= totals.min():  # As it is in most large tables.
+        return np.zeros(len(codes), bool)
+    return 2 * own > totals[codes]

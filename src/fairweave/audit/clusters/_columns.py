@@ -1,11 +1,13 @@
 """One pass over the user's own columns, for the clusters' profiles and the group's proxies."""
 
+import os
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 import narwhals as nw
 import numpy as np
 
+from fairweave._compute.threads import each, use_threads
 from fairweave._inputs.columns import Texts, read_texts
 from fairweave._inputs.groups import UNKNOWN, Groups
 from fairweave._inputs.people import find_people
@@ -19,6 +21,9 @@ from fairweave.audit.clusters._profiles import Profile, make_profiles
 from fairweave.audit.clusters._proxies import MAX_CATEGORIES, Proxy, decile_codes, measure_proxy
 from fairweave.audit.clusters._spread import single_attributes
 from fairweave.preprocessing import plan_column
+
+_ROWS_FOR_THREADS = 50_000
+_MOST_THREADS = 4  # Each holds several copies of a column.
 
 
 class ColumnFindings(NamedTuple):
@@ -48,33 +53,31 @@ def describe_columns(
     columns = {str(column.name): column.alias("") for column in frame.iter_columns()}
     if people is None and (found := find_people(columns, groups)):
         _, people = found
-    recipes = {} if encoder is None else {each["column"]: each for each in encoder.recipes_}
+    recipes = {} if encoder is None else {one["column"]: one for one in encoder.recipes_}
     skipped = {*groups.columns, *(index_columns(list(columns)) - {*recipes, *describe})}
     if groups.probabilities is not None:
         skipped.update(groups.names)
 
     attributes = single_attributes(groups)
-    profiled: list[ColumnProfile] = []
-    described: list[ColumnProfile] = []
-    proxies = []
-    for name, column in columns.items():
-        if name in skipped:
-            continue
+
+    def measure(name: str) -> tuple[list[ColumnProfile], Proxy | None]:
+        column = columns[name]
         rules = _rules_of(recipes[name], encoder.robust) if name in recipes else {}
         if name in describe:
             rules = _rules_of_described(name, encoder)
         plan = plan_column(name, column, max_categories=MAX_CATEGORIES, people=people, **rules)
         if plan.cause == "nested":
-            continue
+            return [], None
         is_wanted = not features or name in features or name in describe
         is_profiled = is_wanted and plan.recipe and "personal" not in plan.recipe
         profiles = []
         if plan.kind in ("number", "date"):
             assert plan.amounts is not None
-            codes = decile_codes(plan.amounts)
+            assert plan.ordered is not None
+            codes = decile_codes(plan.amounts, plan.ordered)
             if is_profiled:
                 profiles = _amount_profiles(
-                    name, plan.kind, plan.amounts, clusters, people, weights
+                    name, plan.kind, plan.amounts, plan.ordered, clusters, people, weights
                 )
         else:
             texts = read_texts(column, rules.get("missing", ()))
@@ -82,15 +85,19 @@ def describe_columns(
             if is_profiled:
                 spellings = _commonest_spellings(texts)
                 profiles = category_profiles(name, spellings, codes, clusters, people, weights)
-        (described if name in describe else profiled).extend(profiles)
         is_feature = None if features is None else name in features
-        if proxy := measure_proxy(name, codes, groups, attributes, people, is_feature):
-            proxies.append(proxy)
+        return profiles, measure_proxy(name, codes, groups, attributes, people, is_feature)
 
+    n_threads = min(os.cpu_count() or 1, _MOST_THREADS)
+    with use_threads(n_threads if len(frame) >= _ROWS_FOR_THREADS else 1):
+        measured = each(measure, [name for name in columns if name not in skipped])
+    profiles = [profile for of_column, _ in measured for profile in of_column]
+    profiled = tuple(profile for profile in profiles if profile.column not in describe)
+    proxies = [proxy for _, proxy in measured if proxy is not None]
     return ColumnFindings(
         profiles=make_profiles(profiled, clusters, people),
-        columns=tuple(profiled),
-        described=tuple(described),
+        columns=profiled,
+        described=tuple(profile for profile in profiles if profile.column in describe),
         proxies=tuple(sorted(proxies, key=lambda proxy: -proxy.strength)),
     )
 
@@ -99,16 +106,16 @@ def _amount_profiles(
     name: str,
     kind: str,
     amounts: np.ndarray,
+    ordered: np.ndarray,
     clusters: Groups,
     people: np.ndarray | None,
     weights: np.ndarray | None,
 ) -> list[ColumnProfile]:
     """Profile numbers or dates by their mean, but a column of 0 and 1 by its shares."""
-    is_missing = np.isnan(amounts)
-    if kind == "number" and (is_missing | (amounts == 0) | (amounts == 1)).all():
-        codes = np.where(is_missing, 2, amounts).astype(np.intp)
+    if kind == "number" and ((ordered == 0) | (ordered == 1)).all():
+        codes = np.where(np.isnan(amounts), 2, amounts).astype(np.intp)
         return category_profiles(name, ["0", "1", UNKNOWN], codes, clusters, people, weights)
-    return mean_profiles(name, kind, amounts, clusters, people, weights)
+    return mean_profiles(name, kind, amounts, ordered, clusters, people, weights)
 
 
 def _rules_of_described(name: str, encoder: Any) -> dict[str, Any]:

@@ -132,15 +132,21 @@ def contingency_table(
     return ContingencyTable(cells // width, cells % width, counts.astype(float))
 
 
-def decile_codes(values: np.ndarray) -> np.ndarray:
+def decile_codes(values: np.ndarray, ordered: np.ndarray) -> np.ndarray:
     """Turn numbers into categories: their deciles, or the values themselves if those are few.
 
-    Missing cells get code 0. A value that fills a whole decile gets a code of its own.
+    `ordered` are the values that are not missing, sorted. Missing cells get code 0. A value that
+    fills a whole decile gets a code of its own.
     """
-    known = np.sort(values[~np.isnan(values)])
-    edges = np.unique(known)
-    if len(edges) > MAX_CATEGORIES:
-        edges = known[np.arange(1, 10) * len(known) // 10]
-    repeated_edges = edges[1:][edges[1:] == edges[:-1]]
-    codes = np.searchsorted(edges, values) + np.searchsorted(repeated_edges, values, side="right")
-    return np.where(np.isnan(values), 0, codes + 1)
+    is_last_of_its_value = ordered[:-1] != ordered[1:]
+    if np.count_nonzero(is_last_of_its_value) < MAX_CATEGORIES:
+        edges = ordered[:-1][is_last_of_its_value]
+    else:
+        edges = ordered[np.arange(1, 10) * len(ordered) // 10]
+    # With so few edges, comparing all values with each is quicker than a binary search.
+    codes = (~np.isnan(values)).view(np.uint8)
+    for edge in edges:
+        codes += values > edge
+    for edge in edges[1:][edges[1:] == edges[:-1]]:
+        codes += values >= edge
+    return codes
