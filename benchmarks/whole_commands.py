@@ -15,15 +15,15 @@ from benchmarks.timing import heading, row, seconds
 SIZES = 1000, 20_000, 60_000, 500_000
 
 
-def fairweave(name, folder):
-    return python(folder, "-m", "fairweave", *f"{name} {COMMANDS[name][0]}".split())
+def fairweave(name, folder, more=""):
+    return python(folder, "-m", "fairweave", *f"{name} {COMMANDS[name][0]}{more}".split())
 
 
-def compare(name, n_rows, folder):
+def compare(name, n_rows, folder, more=""):
     _, peer, script = COMMANDS[name]
-    jobs = fairweave(name, folder), python(folder, "-c", script)
+    jobs = fairweave(name, folder, more), python(folder, "-c", script)
     ours, theirs = (seconds(job, 5) for job in jobs)
-    row(f"`fairweave {name}`", peer, f"{n_rows:,}", ours, theirs, f"{theirs / ours:.2f}")
+    row(f"`fairweave {name}{more}`", peer, f"{n_rows:,}", ours, theirs, f"{theirs / ours:.2f}")
 
 
 if __name__ == "__main__":
@@ -35,6 +35,7 @@ if __name__ == "__main__":
             write_table(n_rows, folder)
             compare("cluster", n_rows, folder)
             compare("audit clusters", n_rows, folder)
+            compare("audit clusters", n_rows, folder, " --out .")
         write_table(SIZES[0], folder)
         os.environ["NUMBA_CACHE_DIR"] = str(folder / "kernels")
         first, second = (seconds(fairweave("cluster", folder), 1) for _ in range(2))

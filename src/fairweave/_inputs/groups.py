@@ -348,7 +348,8 @@ def _factorize(column: Any) -> tuple[np.ndarray, list[Any]]:
     if isinstance(column, nw.Series):
         if column.dtype == nw.String and column.implementation.is_polars():
             column = column.alias("").fill_null("")  # polars takes some names for patterns.
-            values = column.unique().to_list()
+            # Labels mostly end up sorted, and codes that are so already need no renumbering.
+            values = column.unique().sort().to_list()
             return column.cast(nw.Enum(values)).to_native().to_physical().to_numpy(), values
         if column.implementation.is_pandas():
             codes, distinct = column.to_native().factorize(use_na_sentinel=False)

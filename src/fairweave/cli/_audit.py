@@ -72,6 +72,7 @@ def audit_clusters(
             row_weight=row_weight,
             intersections=not separately,
             describe=describe or (),
+            profiles=out is not None,  # Only the files show them.
             out=out,
             **groups.keywords(),
             **vars(limits),

@@ -4,6 +4,7 @@ import logging
 from typing import Any
 
 from fairweave import audit, report
+from fairweave._inputs.options import BOOLEAN, check_options
 from fairweave.errors import Option, OptionError
 from fairweave.io import FilePath
 from fairweave.io.tables import TableLike, read_labels, read_row_weights, table_name
@@ -33,6 +34,7 @@ def audit_clusters(
     row_weight: str | None = None,
     intersections: bool = True,
     describe: Names = (),
+    profiles: bool = True,
     cluster: str | None = None,
     labels: TableLike | None = None,
     id: str | None = None,
@@ -58,6 +60,8 @@ def audit_clusters(
         False leaves the intersections out of the finding and the limits.
     describe : str or list of str, optional
         Columns, such as an outcome, to profile apart. They give no cluster its name.
+    profiles : bool, default=True
+        False skips the profiles and proxies of the table's columns, unless some are described.
     cluster : str, optional
         The column of clusters. By default the one that is named like "cluster".
     labels : path-like or data frame, optional
@@ -97,6 +101,7 @@ def audit_clusters(
         Limit("min_balance", "balance", min_balance, highest=1),
         Limit("max_gap", "proportionality_gap", max_gap),
     ]
+    check_options({"profiles": BOOLEAN}, profiles=profiles)
     check_limits(limits, min_coverage)
     check_out_folder(out, [table, labels])
 
@@ -123,7 +128,7 @@ def audit_clusters(
             sample_weight=read_row_weights(rows, row_weight),
             intersections=intersections,
             noise=noise,
-            table=rows.frame.drop(filter(None, set_aside)),
+            table=rows.frame.drop(filter(None, set_aside)) if profiles or described else None,
             describe=described,
             people=rows.cells[id_column] if id_column else None,
         )

@@ -20,15 +20,15 @@ def without_personal_names(
     """
     if clusters.dtype != pl.String:
         return clusters
-    names = clusters.drop_nulls()
+    names = clusters.unique(maintain_order=True).drop_nulls()
     is_personal = pl.zeros(len(names), pl.Boolean, eager=True)
     if len(clusters) >= MIN_TABLE_ROWS:
-        is_personal |= names.to_frame().select(pl.len().over(names.name) < MIN_ROWS).to_series()
+        is_personal |= clusters.drop_nulls().unique_counts() < MIN_ROWS
     for column in table.select(cs.string()):
         if not column.equals(clusters):
-            is_personal |= names.is_in(column.filter(column.is_unique()).implode())
-    is_noise = names.is_in(["-1", str(noise)])
-    personal = names.filter(is_personal & ~is_noise).unique(maintain_order=True)
+            shared = column.filter(column.is_in(names.implode()))
+            is_personal |= names.is_in(shared.filter(shared.is_unique()).implode())
+    personal = names.filter(is_personal & ~names.is_in(["-1", str(noise)]))
     if personal.is_empty():
         return clusters
     notes.append(f"Hid the name of {counted(len(personal), 'cluster')}, which may be a person's.")

@@ -122,7 +122,7 @@ def read_labels(
     notes.append(f"The clusters are in {clusters.name!r}.")
     if clusters.has_nulls():
         notes.append(f"Left out {counted(clusters.null_count(), 'row')} without a cluster.")
-    if clusters.drop_nulls().is_unique().all():
+    if clusters.drop_nulls().n_unique() == clusters.count():
         raise InputError(
             f"No two rows share a value in {clusters.name!r}. Name the clusters' column."
         )
