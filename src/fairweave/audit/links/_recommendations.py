@@ -160,7 +160,8 @@ def audit_recommendations(
     adjacency : graph, optional
         The existing edges. Without it, every other node is a candidate.
     held_out : graph or array-like of shape (n_links, 2), optional
-        Real links that the ranker has not seen, for recall, NDCG and MRR.
+        Real links that the ranker has not seen, for recall, NDCG and MRR. Those that are existing
+        edges are left out.
     directed : bool, optional
         Whether the existing and held-out links run only from their first node to their second.
         By default, only if `adjacency` is a directed NetworkX or igraph graph.

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from fairweave._inputs.pairs import CROSS, N_PAIR_TYPES, SAME
+from fairweave._inputs.pairs import CROSS, N_PAIR_TYPES, NO_GROUP, SAME, type_of_pair
 from fairweave.errors import InputError, Option
 from fairweave.links.lists._cap import CapRule
 from fairweave.links.lists._options import ListOptions
@@ -57,22 +57,24 @@ class Parity(NamedTuple):
     ) -> Self:
         """Return the parity among all others, less each source's neighbors in `graph`."""
         n_nodes = len(population.groups)
-        taken = sparse.eye_array(n_nodes, format="csr")
-        if graph is not None:
-            taken = taken + (graph != 0)
         typing = population.typing
-        sources = np.repeat(np.arange(n_nodes), np.diff(taken.indptr))
-        cells = sources * N_PAIR_TYPES + typing.types(np.column_stack([sources, taken.indices]))
+        codes = typing.source_groups
         n_eligible = typing.count_targets(np.arange(n_nodes))
-        n_eligible -= np.bincount(cells, minlength=n_eligible.size).reshape(n_eligible.shape)
+        n_eligible[:, SAME] -= codes != NO_GROUP  # Nobody is shown to themselves.
+        neighbors = None if graph is None else graph != 0
+        if neighbors is not None:
+            sources = np.repeat(np.arange(n_nodes), np.diff(neighbors.indptr))
+            cells = sources * N_PAIR_TYPES + type_of_pair(codes[sources], codes[neighbors.indices])
+            n_eligible -= np.bincount(cells, minlength=n_eligible.size).reshape(n_eligible.shape)
         by_source = n_eligible[:, CROSS] / np.maximum(n_eligible[:, SAME] + n_eligible[:, CROSS], 1)
         if has_quota:
             return cls(by_source, np.empty((0, 1)))
 
         labels = population.source_labels
         members = population.sources.membership(len(labels))
+        taken = members if neighbors is None else members + neighbors @ members
         sizes = population.target_sizes
-        eligible = np.outer(sizes, sizes) - (members.T @ (taken @ members)).toarray()
+        eligible = np.outer(sizes, sizes) - (members.T @ taken).toarray()
         return cls(by_source, share_of(*cross_and_known(eligible, labels))[:, None])
 
     @classmethod

@@ -219,7 +219,8 @@ class Population:
     @cached_property
     def target_sizes(self) -> np.ndarray:
         """The number of targets with each label, without the exempt."""
-        return self.targets.membership(len(self.target_labels)).sum(axis=0)
+        codes, weights = self.targets
+        return np.bincount(codes.ravel(), weights.ravel(), len(self.target_labels) + 1)[:-1]
 
     @cached_property
     def typing(self) -> PairTyping:
