@@ -275,6 +275,28 @@ def test_a_cap_that_cannot_be_met_shows_nobody_more_than_before(per_list):
     assert (times_shown(lists) <= np.maximum(times_shown(PLAIN), 1)).all()
 
 
+@pytest.mark.parametrize("strength", [0, 1])
+def test_a_cap_that_leaves_no_place_free_is_met(strength, tmp_path):
+    """Showing each person the next K round a circle would meet it, with the same first places."""
+    rng = np.random.default_rng(0)
+    further = K + 1 + rng.random((N, N - K - 1)).argsort(axis=1)[:, :12]
+    steps = np.c_[np.tile(np.arange(1, K + 1), (N, 1)), further]
+    pairs = np.c_[np.repeat(np.arange(N), steps.shape[1]), (steps.T + np.arange(N)).T.ravel() % N]
+    scores = (
+        rng.normal(size=N)[pairs[:, 1]] + rng.normal(size=len(pairs)) + 20 * (steps.ravel() == 1)
+    )
+    model = FairReranker(k=K, max_shown=K, strength=strength)
+    lists = model.fit_transform(scores, pairs, sensitive_features=np.arange(N) // 3 % 2)
+    assert len(model.prices_.swaps) > 0
+    assert (np.bincount(lists.pairs[:, 1]) == K).all()
+    assert len(np.unique(lists.pairs, axis=0)) == N * K
+    assert np.array_equal(lists.pairs[lists.ranks == 1], pairs[steps.ravel() == 1])
+    save(model, tmp_path / "model")
+    one = pairs[:, 0] == model.prices_.swaps[0, 0]
+    alone = load(tmp_path / "model").transform(scores[one], pairs[one])
+    assert np.array_equal(alone.pairs, lists.pairs[lists.pairs[:, 0] == pairs[one][0, 0]])
+
+
 def test_given_shares_of_the_exposure():
     shares = exposure_shares(rerank(k=10, exposure={2: 0.3}), GROUPS)
     assert shares[2] == pytest.approx(0.3, rel=0.05)

@@ -285,6 +285,7 @@ ON_DASK = {
     "row order": (CANDIDATES.drop("affinity"), {"block": CANDIDATES[::7, :2]}),
     "separation": (LABELLED, {"criterion": "separation"}),
     "sufficiency": (LABELLED.cast({"affinity": pl.Float32}), {"criterion": "sufficiency"}),
+    "tight cap": (CANDIDATES.reverse(), {"max_shown": 10, "score": "affinity"}),
     "quota": (CANDIDATES, {"cross_share": 0.97}),
     "unrepaired": (CANDIDATES, {"strength": 0}),
     "chances": (CANDIDATES, {"nodes": CHANCES, "sensitive": None, "probabilities": ["f", "m"]}),

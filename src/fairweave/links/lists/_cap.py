@@ -52,6 +52,10 @@ class CapRule:
         targets = np.flatnonzero(tally.by_target > self._limits)
         return Crowded(targets, self._drops_old(targets))
 
+    def excess(self, tally: Tally) -> np.ndarray:
+        """Return by how much each target is over its limit, or under it."""
+        return tally.by_target - self._limits
+
     def _drops_old(self, targets: np.ndarray) -> np.ndarray:
         return self.caps[targets] < self.unrepaired.by_target[targets]
 

@@ -9,6 +9,7 @@ from scipy import sparse
 from fairweave._inputs.pairs import CROSS, N_PAIR_TYPES, NO_GROUP, SAME, type_of_pair
 from fairweave.errors import InputError, Option
 from fairweave.links.lists._cap import CapRule
+from fairweave.links.lists._misses import Miss
 from fairweave.links.lists._options import ListOptions
 from fairweave.links.lists._population import Population, members_of
 from fairweave.links.lists._rules import (
@@ -166,6 +167,10 @@ class Rules(NamedTuple):
     def all(self) -> list[GroupRule | ExposureRule | CapRule]:
         """Return every rule that applies."""
         return [rule for rule in (*self.of_groups, self.ranked_exposure, self.cap) if rule]
+
+    def misses(self, tally: Tally) -> list[Miss]:
+        """Return all that lists with this tally miss."""
+        return [miss for rule in self.all() for miss in rule.misses(tally)]
 
 
 def _cap_rule(

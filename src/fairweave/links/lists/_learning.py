@@ -4,6 +4,8 @@ The best lists solve a linear program. Given its dual variables, the prices, eac
 its source's k highest priced values. So the search is for the prices alone.
 """
 
+import numpy as np
+
 from fairweave.links.lists._goals import Rules
 from fairweave.links.lists._misses import Miss
 from fairweave.links.lists._part_lists import AllLists
@@ -11,6 +13,7 @@ from fairweave.links.lists._policy import ListMaker
 from fairweave.links.lists._prices import PriceSearch
 from fairweave.links.lists._rules import EntryShareRule, ExposureRule, GroupRule
 from fairweave.links.lists._selection import Prices, Tally
+from fairweave.links.lists._swaps import find_swaps
 
 _OPTIMISING_STEPS = 30  # in which prices may also fall
 _ENFORCING_STEPS = 150
@@ -33,8 +36,9 @@ def learn_prices(lists: AllLists, sample: ListMaker | None) -> tuple[Prices, tup
         _meet(sample_lists, sample_lists.rules()._replace(cap=None), searches)
     rules = lists.rules(counted)
     prices, tally = _meet(lists, rules, searches)
-    misses = [miss for rule in rules.all() for miss in rule.misses(tally)]
-    return prices, (*misses, *lists.quota_misses(prices))
+    if rules.cap is not None and not lists.policy.has_quotas:
+        prices, tally = _with_swaps(lists, rules, prices, tally)
+    return prices, (*rules.misses(tally), *lists.quota_misses(prices))
 
 
 def rough_prices(maker: ListMaker) -> Prices:
@@ -61,6 +65,40 @@ def _meet(lists: AllLists, rules: Rules, searches: Searches) -> tuple[Prices, Ta
         if not corrections_left or not choice.correct_entry_shares(tally):
             break
     return choice.prices, tally
+
+
+def _with_swaps(
+    lists: AllLists, rules: Rules, prices: Prices, tally: Tally
+) -> tuple[Prices, Tally]:
+    """Swap entries if the floors miss the cap, unless the lists then miss more rules.
+
+    Swaps within a group leave the shares as they are, so those are tried first.
+    """
+    assert rules.cap is not None
+    for within_groups in (True, False):
+        excess = rules.cap.excess(tally)
+        if excess.max() <= 0 or excess.min() >= 0:
+            break
+        entries = lists.open_entries(prices)
+        if entries is None:
+            break
+        codes = lists.policy.counted.targets.codes * within_groups
+        swaps = find_swaps(
+            entries, excess, np.unique(codes, axis=0, return_inverse=True)[1].ravel()
+        )
+        if len(swaps) == 0:
+            continue
+        if prices.swaps is not None:
+            swaps = np.vstack([prices.swaps, swaps])
+        swapped = prices._replace(swaps=swaps[np.argsort(swaps[:, 0], kind="stable")])
+        # A copy, as the parts go on counting in their own arrays.
+        before = Tally(*map(np.copy, tally))
+        after = lists.tally(swapped)._replace(exposure=lists.exposure(swapped))
+        if len(rules.misses(after)) <= len(rules.misses(before)):
+            prices, tally = swapped, after
+        else:
+            tally = before
+    return prices, tally
 
 
 class _Choice:

@@ -15,6 +15,7 @@ from fairweave.links.lists._ordering import Ordered
 from fairweave.links.lists._policy import ListMaker, ListPolicy
 from fairweave.links.lists._quota import quota_misses
 from fairweave.links.lists._selection import Prices, Tally
+from fairweave.links.lists._swaps import MOST_CANDIDATES, OpenEntries
 from fairweave.links.lists._values import PINNED
 
 
@@ -58,7 +59,7 @@ class PartLists:
             before = self._chosen
             self._chosen = maker.choose(prices, before)
             maker.rows.recount(before, self._chosen, self._tally)
-            self._prices = Prices(*map(np.copy, prices))
+            self._prices = prices.copy()
             self._ordered = None
         return self._tally
 
@@ -67,6 +68,11 @@ class PartLists:
         n_most = int(self.tally(prices).by_target[crowded.targets].sum())
         lists = (self.candidates, self.maker.values, self._chosen)
         return withholdable(*lists, prices.floors, crowded, n_most)
+
+    def open_entries(self, prices: Prices) -> OpenEntries:
+        """Return the entries that could be swapped."""
+        self.tally(prices)
+        return OpenEntries.of(self.candidates, self.maker.values, self._chosen)
 
     def exposure(self, prices: Prices) -> np.ndarray:
         """Return each label's exposure."""
@@ -123,6 +129,13 @@ class AllLists(NamedTuple):
         """As for `PartLists`."""
         return np.concatenate(self.parts.map(PartLists.withholdable, prices, crowded))
 
+    def open_entries(self, prices: Prices) -> OpenEntries | None:
+        """As for `PartLists`, or None if there are too many."""
+        if sum(self.parts.map(_n_candidates)) > MOST_CANDIDATES:
+            return None
+        by_part = self.parts.map(PartLists.open_entries, prices)
+        return OpenEntries(*map(np.concatenate, zip(*by_part, strict=True)))
+
     def exposure(self, prices: Prices) -> np.ndarray:
         """As for `PartLists`."""
         return _total(self.parts.map(PartLists.exposure, prices))
@@ -133,6 +146,10 @@ class AllLists(NamedTuple):
             return []
         counts = _total(self.parts.map(PartLists.quota_counts, prices))
         return quota_misses(counts, self.policy.population.groups.names)
+
+
+def _n_candidates(part: PartLists) -> int:
+    return len(part.candidates.targets)
 
 
 def _total(arrays: Iterable[np.ndarray]) -> Any:

@@ -16,6 +16,7 @@ from fairweave.links.lists._population import Population
 from fairweave.links.lists._quota import QuotaLists, Quotas
 from fairweave.links.lists._rules import share_of
 from fairweave.links.lists._selection import Prices, Rows, Tally
+from fairweave.links.lists._swaps import apply_swaps
 from fairweave.links.lists._values import ChanceCurve
 
 
@@ -150,7 +151,10 @@ class ListMaker:
         disorder = self.policy.curve.largest_tie_break(self.policy.usual_difference)
         if self.rows.candidates.calibrated is not None:
             disorder = np.inf
-        return self.rows.choose(self.values, disorder, prices, guess)
+        chosen = self.rows.choose(self.values, disorder, prices, guess)
+        if prices.swaps is not None:
+            apply_swaps(prices.swaps, self.rows.candidates, self.values, chosen)
+        return chosen
 
     def order(self, chosen: np.ndarray, order_prices: np.ndarray) -> Ordered:
         """Put the `chosen` positions in the order of their ranks."""

@@ -105,6 +105,7 @@ SAVED_STATE = SavedState(
             by_labels=Array("float64", None, None),
             floors=Array("float32", None, 2),
             by_rank=Array("float64", None),
+            swaps=Nullable(Array("int64", None, 3)),
         ),
         "misses": ListOf(
             Record(

@@ -32,11 +32,14 @@ class Prices(NamedTuple):
         the pairs that the unrepaired lists show, and the second for all others.
     by_rank : ndarray of shape (n_target_labels + 1,)
         These only order the chosen entries of each list.
+    swaps : ndarray of int64, shape (n_swaps, 3), optional
+        Exceptions that a tight cap needs, by rising source: (source, target out, target in).
     """
 
     by_labels: np.ndarray
     floors: np.ndarray
     by_rank: np.ndarray
+    swaps: np.ndarray | None = None
 
     @classmethod
     def zeros(cls, population: Population) -> Self:
@@ -46,23 +49,33 @@ class Prices(NamedTuple):
 
     def choose_like(self, other: "Prices") -> bool:
         """Tell whether both choose the same entries, if in another order."""
-        return np.array_equal(self.by_labels, other.by_labels) and np.array_equal(
-            self.floors, other.floors
+        return all(
+            np.array_equal(getattr(self, name), getattr(other, name))
+            for name in ("by_labels", "floors", "swaps")
         )
+
+    def copy(self) -> "Prices":
+        """Return prices that later changes to these leave alone."""
+        return Prices(self.by_labels.copy(), self.floors.copy(), self.by_rank.copy(), self.swaps)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Send a worker only the floors that are not 0."""
         cells = np.flatnonzero(self.floors != 0)
         floors = (self.floors.shape, cells, self.floors.ravel()[cells])
-        return _unpack_prices, (self.by_labels, self.by_rank, *floors)
+        return _unpack_prices, (self.by_labels, self.by_rank, self.swaps, *floors)
 
 
 def _unpack_prices(
-    by_labels: np.ndarray, by_rank: np.ndarray, shape: Any, cells: np.ndarray, values: np.ndarray
+    by_labels: np.ndarray,
+    by_rank: np.ndarray,
+    swaps: np.ndarray | None,
+    shape: Any,
+    cells: np.ndarray,
+    values: np.ndarray,
 ) -> Prices:
     floors = np.zeros(shape, np.float32)
     floors.ravel()[cells] = values
-    return Prices(by_labels, floors, by_rank)
+    return Prices(by_labels, floors, by_rank, swaps)
 
 
 class Tally(NamedTuple):
