@@ -66,9 +66,11 @@ def balanced_labels(
     """Return the balanced labels with the lowest NCut on `graph` that several starts reach."""
 
     def begin(start: _Start) -> LocalSearch:
-        points = _unit_rows(start.vectors) if start.unit_rows else start.vectors
         # The squared distance, less a term that is the same for all of a row's clusters.
-        cost = (start.centres**2).sum(axis=1) - points @ (2 * start.centres.T)
+        cost = start.vectors @ (-2 * start.centres.T)
+        if start.unit_rows:
+            cost /= _row_lengths(start.vectors)
+        cost += (start.centres**2).sum(axis=1)
         return LocalSearch(NormalizedCut(graph, n_clusters), constraints, cost)
 
     def rank(search: LocalSearch) -> tuple[bool, float]:
@@ -95,7 +97,7 @@ def _starts(
         rows = rng.choice(len(embedding), min(len(embedding), sample_size), replace=False)
         for n_extra_vectors, unit_rows in variants:
             vectors = embedding[:, : n_clusters + n_extra_vectors]
-            sample = _unit_rows(vectors[rows]) if unit_rows else vectors[rows]
+            sample = vectors[rows] / _row_lengths(vectors[rows]) if unit_rows else vectors[rows]
             jitter = 1e-6 * abs(sample).max() * rng.random(sample.shape)  # Parts duplicates.
             kmeans = KMeans(n_clusters, n_init=1, random_state=_seed(rng)).fit(sample + jitter)
             yield _Start(vectors, unit_rows, kmeans.cluster_centers_)
@@ -123,8 +125,8 @@ def _qr_pivots(vectors: np.ndarray) -> list[int]:
     return pivots
 
 
-def _unit_rows(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.sqrt(np.einsum("ij,ij->i", vectors, vectors) + 1e-300)[:, None]
+def _row_lengths(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors) + 1e-300)[:, None]
 
 
 def _seed(rng: np.random.Generator) -> int:

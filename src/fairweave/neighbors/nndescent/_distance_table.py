@@ -84,16 +84,25 @@ def fill_table(points: Any, buffers: JoinBuffers, size: int, nodes: np.ndarray) 
     raise NotImplementedError
 
 
+@hot_step
+def _prefetch_rows(points: np.ndarray, nodes: np.ndarray) -> None:
+    for node in nodes:
+        for column in range(0, points.shape[1], LANES):
+            prefetch(points, (node, column))
+        prefetch(points, (node, points.shape[1] - 1))  # A row need not start on a cache line.
+
+
 def _load_panels(points: Any, buffers: JoinBuffers, size: int) -> None:
     members, panels = buffers.nodes, buffers.panels
     origin = unsigned(members[0])
     for first in range(0, size, LANES):
         panel = unsigned(first // LANES)
         squared_norms = spread(np.float32(0))
-        for column in range(points.shape[1]):
-            # Spare lanes repeat the nodes of an earlier set, or node 0.
-            for lane in range(LANES):
-                member = unsigned(members[unsigned(first + lane)])
+        _prefetch_rows(points, members[first + LANES : min(first + 2 * LANES, size)])
+        # Spare lanes repeat the nodes of an earlier set, or node 0.
+        for lane in range(LANES):
+            member = unsigned(members[unsigned(first + lane)])
+            for column in range(points.shape[1]):
                 panels[panel, column, lane] = points[member, column] - points[origin, column]
         for column in range(points.shape[1]):
             offsets = load(panels, (panel, column, 0))
@@ -120,9 +129,7 @@ def _by_products(points: Any, buffers: JoinBuffers, size: int, nodes: np.ndarray
                 squared_norm += offsets[row, column] * offsets[row, column]
             row_norms[row] = squared_norm
 
-        for node in nodes[first_row + ROWS_AT_ONCE : first_row + 2 * ROWS_AT_ONCE]:
-            for column in range(0, points.shape[1], LANES):
-                prefetch(points, (node, column))
+        _prefetch_rows(points, nodes[first_row + ROWS_AT_ONCE : first_row + 2 * ROWS_AT_ONCE])
         if not _multiply_rows(buffers, first_row, size):
             continue
         # Two nodes that are near each other but far from the origin cancel to noise.
