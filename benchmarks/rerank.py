@@ -87,7 +87,7 @@ def run_peer(folder):
 
 
 def on_dask(arguments, small, large):
-    """Set one thread against two workers of one thread each. The client has one thread too."""
+    """Set one thread against two workers of one thread each."""
     from benchmarks.workers import Meter, two_workers
 
     def call(folder):
@@ -95,25 +95,25 @@ def on_dask(arguments, small, large):
         options = {"sensitive": "group", "out": folder / "lists.parquet", "n_jobs": 1}
         workflows.rerank(folder / "candidates.parquet", **people, **options)
 
-    arguments = [*arguments, "--jobs", 1]
     call(small)
     start = time.process_time()
     alone = seconds(partial(call, large), 1)
     n_busy_cores = (time.process_time() - start) / alone
-    command_alone, gigabytes_alone = command(*arguments, folder=large)
+    command_alone, gigabytes_alone = command(*arguments, "--jobs", 1, folder=large)
     with two_workers() as client:
         with fairweave.use_dask(client):
             call(small)
-        with fairweave.use_dask(meter := Meter(client)):
             shared = seconds(partial(call, large), 1)
+        with fairweave.use_dask(meter := Meter(client)):
+            call(large)  # Apart, since the meter pickles everything a second time.
+        del os.environ["POLARS_MAX_THREADS"]
         scheduler = ("--scheduler", client.scheduler.address)
         command_shared, gigabytes = command(*arguments, *scheduler, folder=large)
     heading("Run", "One thread, s", "Two workers, s", "Speed-up")
-    row("`workflows.rerank`", alone, shared, alone / shared)
-    row("`fairweave rerank`", command_alone, command_shared, command_alone / command_shared)
-    heading(
-        "Cores busy with one thread", "MB sent", "MB returned", "Peak GB alone", "Of the client"
-    )
+    row("`workflows.rerank`, one thread on the client", alone, shared, alone / shared)
+    times = command_alone, command_shared, command_alone / command_shared
+    row("`fairweave rerank`, all threads on the client", *times)
+    heading("Cores that one thread uses", "MB sent", "MB returned", "Peak GB", "Of the client")
     row(n_busy_cores, meter.sent / 1e6, meter.returned / 1e6, gigabytes_alone, gigabytes)
 
 

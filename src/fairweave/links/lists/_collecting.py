@@ -19,7 +19,7 @@ _LANES = 16  # Of float32, in the widest vectors.
 def candidates_among(scores: np.ndarray, pairs: np.ndarray, *, self_pairs: bool) -> Candidates:
     """Return the candidates among checked pairs, by rising source. See `Collector.finish`."""
     n_numbers = int(pairs.max(initial=-1)) + 1
-    collector = Collector(np.arange(n_numbers), n_numbers, np.float64)
+    collector = Collector(np.arange(n_numbers), n_numbers, scores.dtype.type)
     collector.add([(scores, pairs)])
     return collector.finish(self_pairs=self_pairs)
 

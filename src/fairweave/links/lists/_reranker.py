@@ -302,7 +302,8 @@ class FairReranker(BaseEstimator):
     ) -> Candidates:
         check_options({"n_jobs": N_JOBS}, n_jobs=self.n_jobs)
         pairs = as_pairs(pairs, n_nodes, n_items)
-        scores = as_scores(scores, len(pairs))
+        if not _are_float32_scores(scores, len(pairs)):  # Those need no wider copy.
+            scores = as_scores(scores, len(pairs))
         with use_threads(self.n_jobs):
             candidates = candidates_among(scores, pairs, self_pairs=n_items is not None)
         return candidates.without(excluded) if len(excluded) else candidates
@@ -383,6 +384,11 @@ class FairReranker(BaseEstimator):
         types = candidates.types(self.policy_.typing_of(candidates, new))
         calibrated = self.calibration_.apply(candidates.scores, types, self.strength)
         return candidates._replace(calibrated=calibrated)
+
+
+def _are_float32_scores(scores: Any, n_pairs: int) -> bool:
+    is_float32 = type(scores) is np.ndarray and scores.dtype == np.float32
+    return is_float32 and scores.shape == (n_pairs,) and bool(np.isfinite(scores).all())
 
 
 def _part_lists(candidates: Candidates, reranker: FairReranker) -> PartLists:
