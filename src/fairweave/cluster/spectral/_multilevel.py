@@ -9,7 +9,7 @@ from fairweave._compute.graphs import degrees
 from fairweave._compute.kernels import kernel, unsigned
 from fairweave._compute.matmul import product
 
-_COARSEST = 100  # nodes, for a dense solve
+_COARSEST = 200  # nodes, for a dense solve
 _DAMPING = 0.9  # of Jacobi's method. At 1 it would not settle on a bipartite graph.
 # Merged nodes overstate a smooth vector's energy, so their answer is too small.
 _COARSE_WEIGHT = 2.0
