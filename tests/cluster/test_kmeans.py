@@ -268,3 +268,21 @@ def test_few_distinct_rows_stay_well_placed_on_the_way_from_a_sample_to_all():
     # The tightest clusters follow the last two variables, so fairness costs nothing.
     unfair = KMeans(5, n_init=20, random_state=0).fit(X[:5000])
     assert model.inertia_ < 1.02 * -unfair.score(X)
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("n_rows", [1, 15, 16, 17, 3001])
+def test_predict_takes_the_nearest_centre_less_its_price(container, n_rows):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 70)) * (rng.random((600, 70)) < 0.5)
+    model = FairKMeans(19, n_init=1, random_state=0).fit(X, sensitive_features=X[:, 0] > 0)
+    new = rng.normal(size=(n_rows, 70)) * (rng.random((n_rows, 70)) < 0.5)
+    codes = rng.integers(3, size=n_rows)
+    groups = np.array(["False", "True", "unseen"])[codes]
+    squared = ((new[:, None] - model.assigner_.centres) ** 2).sum(axis=2)
+    prices = model.assigner_.prices
+    found = model.predict(container(new), sensitive_features=groups)
+    assert found.tolist() == (squared - prices[codes]).argmin(axis=1).tolist()
+    assert model.predict(container(new)).tolist() == (squared - prices[-1]).argmin(axis=1).tolist()
+    costs = model.assigner_.costs_of(container(new))
+    assert costs - costs[:, :1] == pytest.approx(squared - squared[:, :1], abs=1e-9)

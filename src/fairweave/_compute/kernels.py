@@ -1,7 +1,8 @@
 """The decorator that compiles hot loops, caches them, and announces the wait."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import numba
@@ -24,19 +25,34 @@ COMPILING = "Compiling fairweave's kernels. This takes some seconds, and the res
 class _Announcer(event.Listener):
     """Logs one line when the first of our kernels is not found in the cache."""
 
-    done = False
+    def __init__(self) -> None:
+        self.done = False
+        self.callbacks: list[Callable[[], None]] = []
 
     def on_start(self, started: event.Event) -> None:
         module = started.data["dispatcher"].py_func.__module__ or ""
         if not self.done and module.startswith("fairweave."):
             self.done = True
             logging.getLogger("fairweave").warning(COMPILING)
+            for callback in self.callbacks:
+                callback()
 
     def on_end(self, ended: event.Event) -> None:
         pass
 
 
-event.register("numba:compile", _Announcer())
+_announcer = _Announcer()
+event.register("numba:compile", _announcer)
+
+
+@contextmanager
+def on_first_compile(callback: Callable[[], None]) -> Iterator[None]:
+    """Call `callback` if this process starts to compile its first kernel inside the block."""
+    _announcer.callbacks.append(callback)
+    try:
+        yield
+    finally:
+        _announcer.callbacks.remove(callback)
 
 
 def kernel(function: F) -> F:

@@ -6,6 +6,7 @@ ones, so a processor with narrower registers runs each as two or four instructio
 Nothing checks bounds: an array needs a whole vector of room from the index on.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -41,10 +42,9 @@ class _Model(models.PrimitiveModel):
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
     """Return zeros that start on a cache line, so that no vector straddles two."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.zeros(size + BYTES, np.uint8)
-    start = -raw.ctypes.data % BYTES
-    return raw[start : start + size].view(dtype).reshape(shape)
+    return np.ndarray(shape, dtype, buffer=raw, offset=-raw.ctypes.data % BYTES)
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any, vector: Vector) -> Any:

@@ -36,6 +36,12 @@ def _n_cores() -> int:
     return cpu_count()
 
 
+def count_threads(n_jobs: int | None) -> int:
+    """Return the number of threads that `n_jobs` stands for."""
+    n_jobs = n_jobs or 1
+    return n_jobs if n_jobs > 0 else max(1, _n_cores() + 1 + n_jobs)
+
+
 @contextmanager
 def use_threads(n_jobs: int | None) -> Iterator[None]:
     """Let `each` and `in_blocks` use `n_jobs` threads: -1 means all cores, and None one.
@@ -43,12 +49,17 @@ def use_threads(n_jobs: int | None) -> Iterator[None]:
     BLAS and OpenMP run on one thread meanwhile. Their idle threads would spin on our
     cores, and their rounding depends on how many there are.
     """
+    with use_own_threads(n_jobs), one_native_thread():
+        yield
+
+
+@contextmanager
+def use_own_threads(n_jobs: int | None) -> Iterator[None]:
+    """As `use_threads`, for work that calls neither BLAS nor OpenMP. It is quicker to enter."""
     before = _budget.n_threads
-    n_jobs = n_jobs or 1
-    _budget.n_threads = n_jobs if n_jobs > 0 else max(1, _n_cores() + 1 + n_jobs)
+    _budget.n_threads = count_threads(n_jobs)
     try:
-        with one_native_thread():
-            yield
+        yield
     finally:
         _budget.n_threads = before
 

@@ -90,6 +90,8 @@ def by_node_number(values: Any, name: str) -> Any:
 
 def row_index(values: Any) -> Any:
     """Return the index of a pandas series or frame, and None for anything else."""
+    if isinstance(values, np.ndarray):  # narwhals is slow to find that it is no frame.
+        return None
     values = nw.to_native(values, pass_through=True)
     is_series = nw.dependencies.is_pandas_like_series(values)
     return values.index if is_series or nw.dependencies.is_pandas_like_dataframe(values) else None

@@ -22,6 +22,8 @@ from fairweave._inputs.group_labels import (
 from fairweave._inputs.probabilities import Probabilities
 from fairweave.errors import InputError
 
+_FIRST_ROWS = 1000  # They mostly hold every group, and the others then need no look.
+
 NOT_LABELS = "sensitive_features must hold one label, or one row of labels, per row."
 NO_PROBABILITIES = (
     "This needs each row's group. Only the clusterers, the makers of lists and the audits take "
@@ -65,6 +67,8 @@ class Attribute(NamedTuple):
 
     def unified(self, fitted: Collection[str] = ()) -> Self:
         """Return the attribute with one spelling for each group, by `usual_spellings`."""
+        if all(label in fitted for label in self.labels):
+            return self
         labels = tuple(usual_spellings(self.labels, self.sizes, fitted))
         return self if labels == self.labels else self.of(self.codes, labels, self.name)
 
@@ -111,13 +115,11 @@ class Groups:
         """Return the intersections that hold a row, sorted by each attribute in turn."""
         if len({len(attribute.codes) for attribute in attributes}) != 1:
             raise InputError("sensitive_features needs at least one column, and all of one length.")
-        codes = np.zeros(len(attributes[0].codes), np.int64)
-        label_codes = np.empty((1, 0), np.int64)
-        for attribute in attributes:
+        codes, present = _factorize(attributes[0].codes.astype(np.int64, copy=False))
+        label_codes = np.array(present, np.int64)[:, None]
+        for attribute in attributes[1:]:
             n_labels = len(attribute.labels)
-            codes *= n_labels
-            codes += attribute.codes
-            codes, present = _factorize(codes)
+            codes, present = _factorize(codes * n_labels + attribute.codes)
             earlier, own = np.divmod(np.array(present, np.int64), max(n_labels, 1))
             label_codes = np.column_stack([label_codes[earlier], own])
         labels = tuple(attribute.labels for attribute in attributes)
@@ -356,9 +358,11 @@ def _factorize(column: Any) -> tuple[np.ndarray, list[Any]]:
             return codes, distinct.tolist()
         is_plain = column.dtype.is_numeric() and column.null_count() == 0
         column = column.to_numpy() if is_plain else column.to_list()
-    if _are_codes(column):
-        is_present = np.zeros(int(column.max()) + 1, bool)
-        is_present[column] = True
+    if n_codes := _count_codes(column):
+        is_present = np.zeros(n_codes, bool)
+        is_present[column[:_FIRST_ROWS]] = True
+        if not is_present.all():
+            is_present[column] = True
         return _renumbered(column, np.cumsum(is_present) - 1), np.flatnonzero(is_present).tolist()
     if isinstance(column, np.ndarray) and column.dtype.kind in "biufUS":
         distinct, codes = np.unique(column, return_inverse=True)
@@ -369,14 +373,17 @@ def _factorize(column: Any) -> tuple[np.ndarray, list[Any]]:
 
 def _renumbered(codes: np.ndarray, new_codes: np.ndarray) -> np.ndarray:
     """Return ``new_codes[codes]`` as int64. Most codes stay as they are, and are not copied."""
-    if np.array_equal(new_codes, np.arange(len(new_codes))):
+    if (new_codes == np.arange(len(new_codes))).all():
         return codes.astype(np.int64, copy=False)
     return new_codes.take(codes)
 
 
-def _are_codes(column: Any) -> bool:
-    is_whole = isinstance(column, np.ndarray) and column.dtype.kind == "i" and len(column) > 0
-    return is_whole and column.min() >= 0 and column.max() < len(column)
+def _count_codes(column: Any) -> int:
+    """Return the highest value plus 1 if all are whole, from 0 to under the length, or else 0."""
+    if not (isinstance(column, np.ndarray) and column.dtype.kind == "i" and len(column) > 0):
+        return 0
+    highest = int(column.max())
+    return highest + 1 if highest < len(column) and column.min() >= 0 else 0
 
 
 def spell_label(value: Any) -> str:

@@ -7,6 +7,7 @@ from typer import BadParameter, Context, Option
 
 from fairweave import workflows
 from fairweave.cli._columns import ColumnOptions
+from fairweave.cli._compile_ahead import compiling_ahead
 from fairweave.cli._console import folder_line, progress, show
 from fairweave.cli._flags import only_typed
 from fairweave.cli._graph_options import GraphOptions
@@ -138,7 +139,7 @@ def cluster(
         "mode": weights,
         **graph.keywords(),
     }
-    with progress(scheduler):
+    with progress(scheduler), compiling_ahead(jobs):
         result = workflows.cluster(
             table,
             n_clusters=clusters,

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from fairweave import workflows
+from fairweave.cli._compile_ahead import compiling_ahead
 from fairweave.cli._console import folder_line, progress, say, show
 
 NEXT = (
@@ -33,7 +34,7 @@ def _show_clusters(scratch: Path, out: Path | None) -> None:
 
     path = scratch / "customers.csv"
     make_biased_table(random_state=0).write_csv(path)
-    with progress():
+    with progress(), compiling_ahead(n_jobs=-1):
         result = workflows.cluster(path, sensitive="gender", id="customer", out=out)
     show(result, folder_line(result, out))
 

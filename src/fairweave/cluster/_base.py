@@ -191,11 +191,11 @@ class FairClusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
         if not balanced and (together is not None or apart is not None):
             option = Option("apart" if together is None else "together")
             raise OptionError(option, " needs ", Option("balanced", "True"), ".")
+        if not balanced or groups is None:
+            return self.assigner_.place(points, groups, self.n_jobs)
         with use_threads(self.n_jobs):
             costs = self.assigner_.costs_of(points)
-        if balanced and groups is not None:
-            return self.assign_balanced(costs, groups, rules).astype(np.intp)
-        return self.assigner_.assign(costs, groups).astype(np.intp)
+        return self.assign_balanced(costs, groups, rules).astype(np.intp)
 
     def assign_balanced(
         self,
@@ -374,7 +374,10 @@ class FairClusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
         check_is_fitted(self)
         if self.encoder_ is not None:
             X = as_points(self.encoder_.transform(X))
-        X = in_column_order(X, getattr(self, "feature_names_in_", None))
+        names = getattr(self, "feature_names_in_", None)
+        if names is None and isinstance(X, np.ndarray) and X.shape[1:] == (self.n_features_in_,):
+            return as_points(X)  # Neither names nor widths can differ, and the checks are slow.
+        X = in_column_order(X, names)
         points = as_points(X)
         validate_data(self, X, skip_check_array=True, reset=False)
         return points

@@ -27,6 +27,11 @@ class RowInputs(NamedTuple):
     apart: Any
 
     @property
+    def names_columns(self) -> bool:
+        """Whether any is the name of a column, rather than its values."""
+        return any(isinstance(given, str) for given in self)
+
+    @property
     def for_rules(self) -> dict[str, Any]:
         """All but the groups."""
         return {name: getattr(self, name) for name in self._fields[1:]}
@@ -34,7 +39,7 @@ class RowInputs(NamedTuple):
 
 def read_table(X: Any, by_row: RowInputs) -> tuple[Points, Groups, RowRules, Any]:
     """Return the features, groups and rules of a table, and the encoder if it needed one."""
-    names_columns = any(isinstance(given, str) for given in by_row)
+    names_columns = by_row.names_columns
     by_row = _with_named_columns(X, by_row)
     needs_encoder = _is_mixed(X) or (names_columns and nw.dependencies.is_into_dataframe(X))
     points = None if needs_encoder else as_points(X, min_rows=2)
@@ -104,7 +109,7 @@ def _is_mixed(X: Any) -> bool:
 
 def _with_named_columns(X: Any, by_row: RowInputs) -> RowInputs:
     """Put a data frame's columns in place of the inputs that name them."""
-    if not nw.dependencies.is_into_dataframe(X):
+    if not (by_row.names_columns and nw.dependencies.is_into_dataframe(X)):
         return by_row
 
     def column(name: str) -> Any:

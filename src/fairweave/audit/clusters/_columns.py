@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import narwhals as nw
 import numpy as np
 
-from fairweave._compute.threads import each, use_threads
+from fairweave._compute.threads import each, use_own_threads
 from fairweave._inputs.columns import Texts, read_texts
 from fairweave._inputs.groups import UNKNOWN, Groups
 from fairweave._inputs.people import find_people
@@ -89,7 +89,7 @@ def describe_columns(
         return profiles, measure_proxy(name, codes, groups, attributes, people, is_feature)
 
     n_threads = min(os.cpu_count() or 1, _MOST_THREADS)
-    with use_threads(n_threads if len(frame) >= _ROWS_FOR_THREADS else 1):
+    with use_own_threads(n_threads if len(frame) >= _ROWS_FOR_THREADS else 1):
         measured = each(measure, [name for name in columns if name not in skipped])
     profiles = [profile for of_column, _ in measured for profile in of_column]
     profiled = tuple(profile for profile in profiles if profile.column not in describe)

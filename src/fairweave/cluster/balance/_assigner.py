@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from fairweave._compute.threads import use_threads
 from fairweave._inputs.groups import Groups, group_name
 from fairweave._inputs.points import Points
 from fairweave._inputs.row_rules import RowRules
@@ -75,6 +76,12 @@ class Assigner(ABC):
     def costs_for_all_rows(self, points: Points) -> np.ndarray:
         """Return the costs for labelling the whole table that the fitted rows are a sample of."""
         return self.costs_of(points)
+
+    def place(self, points: Points, groups: Groups | None, n_jobs: int | None) -> np.ndarray:
+        """Return what `assign` gives for the `costs_of` these rows."""
+        with use_threads(n_jobs):
+            costs = self.costs_of(points)
+        return self.assign(costs, groups).astype(np.intp)
 
     def assign(self, costs: np.ndarray, groups: Groups | None) -> np.ndarray:
         """Return each row's cluster. A group that the fit did not see counts as none."""

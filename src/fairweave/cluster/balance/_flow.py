@@ -160,7 +160,8 @@ def _initial_network(
     # bound, and one whose price is below at its upper bound.
     premium = prices[:-1] - prices[-1]
     noise = 1e-12 * np.ptp(prices)
-    flow = np.select([premium > noise, premium < -noise], [low, high], np.clip(counts, low, high))
+    flow = np.where(premium < -noise, high, np.minimum(np.maximum(counts, low), high))
+    flow = np.where(premium > noise, low, flow)
     surplus = np.vstack([counts - flow, flow.sum(axis=0) - sizes])
     return _Network(low.ravel(), high.ravel(), flow.ravel(), surplus.ravel(), prices.reshape(-1))
 

@@ -1,19 +1,29 @@
 """The clusters' centres: their exact values, and those that a model may store."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
+from fairweave._compute.arithmetic import ceil_div
 from fairweave._compute.kernels import hot_kernel, unsigned
-from fairweave._compute.threads import in_blocks
+from fairweave._compute.threads import in_blocks, use_own_threads
+from fairweave._inputs.groups import Groups
 from fairweave._inputs.points import Points
 from fairweave._inputs.state import Array
 from fairweave.cluster._private_means import PrivateMeans
 from fairweave.cluster.balance._assigner import Assigner
+from fairweave.cluster.kmeans._kernels import BATCH, Centres, measure_rows
+from fairweave.cluster.kmeans._points import empty_centres, whole_batch_arrays
+from fairweave.errors import InputError
 
 _MANY_PEOPLE = 50  # The mean of this many is stored as it is.
 _BLOCK_CELLS = 2**19
+_BLOCK_PRODUCTS = 2**22  # Fewer multiplications do not pay for a thread.
+_NO_TABLE = np.empty((0, 0))
+_NO_CODES = np.empty(0, np.int32)
+_NO_LABELS = np.empty(0, np.intp)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -24,17 +34,54 @@ class CentreAssigner(Assigner):
 
     def costs_of(self, points: Points) -> np.ndarray:
         """Return the cost of each cluster for each row, whatever the other rows are."""
+        costs = np.empty((points.shape[0], len(self.centres)))
+        self._measure(points, costs=costs)
+        return costs
+
+    def place(self, points: Points, groups: Groups | None, n_jobs: int | None) -> np.ndarray:
+        """Return what `assign` gives for the `costs_of` these rows, without storing the costs."""
+        if groups is not None and groups.probabilities is not None:
+            return super().place(points, groups, n_jobs)
+        labels = np.empty(points.shape[0], np.intp)
+        codes = np.zeros(len(labels), np.int32) if groups is None else groups.codes
+        prices = self.prices[-1:] if groups is None else self._prices_of(groups)
+        surcharges = np.zeros((len(prices) + 1, len(self.centres)))  # None is on the sizes.
+        surcharges[:-1] = -prices
+        with use_own_threads(n_jobs):
+            self._measure(points, codes=codes, surcharges=surcharges, labels=labels)
+        return labels
+
+    def _measure(
+        self,
+        points: Points,
+        costs: np.ndarray = _NO_TABLE,
+        codes: np.ndarray = _NO_CODES,
+        surcharges: np.ndarray = _NO_TABLE,
+        labels: np.ndarray = _NO_LABELS,
+    ) -> None:
+        """Run `kernels.measure_rows` on all rows, which fills `costs` or `labels`."""
+        n_rows, n_features = points.shape
+        if n_features != self.centres.shape[1]:  # The kernel checks no bounds.
+            raise InputError(f"X has {n_features} features, not {self.centres.shape[1]}.")
+        arrays = whole_batch_arrays(points)
+        centres = self._padded_centres
+
+        def measure(start: int, stop: int) -> None:
+            measure_rows(*arrays, codes, start, stop, centres, surcharges, costs, labels)
+
+        n_blocks = 1 + points.size * len(centres.offsets) // _BLOCK_PRODUCTS
+        in_blocks(measure, n_rows, max(ceil_div(n_rows, n_blocks), BATCH))
+
+    @cached_property
+    def _padded_centres(self) -> Centres:
         # Measured from the centres' mean, so that a large offset costs no precision.
         origin = self.centres.mean(axis=0)
-        offsets = self.centres - origin
-        constant = (offsets**2).sum(axis=1) + 2 * offsets @ origin
-        costs = np.empty((points.shape[0], len(offsets)))
-
-        def fill(start: int, stop: int) -> None:
-            np.add(points[start:stop] @ (-2 * offsets.T), constant, out=costs[start:stop])
-
-        in_blocks(fill, len(costs), 2**13)
-        return costs
+        shifted = self.centres - origin
+        n_clusters, n_features = shifted.shape
+        padded = empty_centres(n_clusters, n_features, np.float64)
+        padded.weights[:, :n_clusters] = -2 * shifted.T
+        padded.offsets[:n_clusters] = (shifted * (shifted + 2 * origin)).sum(axis=1)
+        return padded
 
 
 SAVED_CENTRES = CentreAssigner.saved_field(centres=Array("float64", "clusters", "features"))

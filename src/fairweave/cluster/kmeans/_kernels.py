@@ -317,6 +317,55 @@ def _margins(
             )
 
 
+def measure_rows(
+    values: np.ndarray,
+    indptr: Any,
+    indices: Any,
+    codes: np.ndarray,
+    start: int,
+    stop: int,
+    centres: Centres,
+    surcharges: np.ndarray,
+    costs: np.ndarray,
+    labels: np.ndarray,
+) -> None:
+    """Write each row's `costs`, or if that array is empty, its cheapest cluster into `labels`.
+
+    No padding need follow the last row, as long as the points hold one whole batch.
+    """
+    rows = values, indptr, indices, codes
+    room = np.empty((BATCH, len(centres.offsets)))
+    _measure_rows(*rows, start, stop, centres, surcharges, room, costs, labels)
+
+
+@hot_kernel
+def _measure_rows(
+    values: np.ndarray,
+    indptr: Any,
+    indices: Any,
+    codes: np.ndarray,
+    start: int,
+    stop: int,
+    centres: Centres,
+    surcharges: np.ndarray,
+    room: np.ndarray,
+    costs: np.ndarray,
+    labels: np.ndarray,
+) -> None:
+    n_clusters = len(centres.means)
+    for next_row in range(start, stop, BATCH):
+        end = min(next_row + BATCH, stop)
+        first = max(end - BATCH, 0)  # The last batch reaches back, rather than past the end.
+        _batch_costs(values, indptr, indices, first, centres, room)
+        for row in range(unsigned(next_row), unsigned(end)):
+            at = row - unsigned(first)
+            if len(costs):
+                for cluster in range(n_clusters):
+                    costs[row, cluster] = room[at, cluster]
+            else:
+                labels[row] = _cheapest(room, at, surcharges, unsigned(codes[row]), n_clusters)
+
+
 @hot_kernel
 def move_rows(
     values: np.ndarray,

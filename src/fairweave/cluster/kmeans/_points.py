@@ -41,15 +41,29 @@ class ShuffledPoints(NamedTuple):
 
     def empty_centres(self, n_clusters: int) -> Centres:
         """Return room for centres of these points."""
-        width = round_up(n_clusters, LANES)
-        offsets = aligned_zeros((width,), self.values.dtype)
-        offsets[:] = np.inf
-        return Centres(
-            means=np.zeros((n_clusters, self.n_features)),
-            sums=np.zeros((n_clusters, self.n_features)),
-            weights=aligned_zeros((self.n_features, width), self.values.dtype),
-            offsets=offsets,
-        )
+        return empty_centres(n_clusters, self.n_features, self.values.dtype)
+
+
+def empty_centres(n_clusters: int, n_features: int, dtype: Any) -> Centres:
+    """Return room for the centres of points of this `dtype`."""
+    padded = aligned_zeros((n_features + 1, round_up(n_clusters, LANES)), dtype)
+    padded[-1] = np.inf
+    return Centres(
+        means=np.zeros((n_clusters, n_features)),
+        sums=np.zeros((n_clusters, n_features)),
+        weights=padded[:-1],
+        offsets=padded[-1],
+    )
+
+
+def whole_batch_arrays(X: Points) -> tuple[np.ndarray, np.ndarray | None, np.ndarray | None]:
+    """Return the first three arguments of the kernels for rows as they are: a batch at least."""
+    n_lacking = max(BATCH - X.shape[0], 0)
+    if sparse.issparse(X):
+        return X.data, np.append(X.indptr, X.indptr[-1:].repeat(n_lacking)), X.indices
+    if n_lacking:
+        X = np.concatenate([X, np.zeros((n_lacking, X.shape[1]))])
+    return X.ravel(), None, None
 
 
 def shuffled_points(X: Points, order: np.ndarray, dtype: Any) -> ShuffledPoints:

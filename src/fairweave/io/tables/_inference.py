@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import polars as pl
 
-from fairweave._compute.threads import each, use_threads
+from fairweave._compute.threads import each, use_own_threads
 from fairweave._inputs.dates import without_midnights
 from fairweave._inputs.group_labels import MISSING
 from fairweave._inputs.numbers import DistinctValues, plain_numbers
@@ -36,7 +36,7 @@ def infer_types(
     # polars would take a name such as "*" for a pattern.
     columns = {column.name: column.alias("") for column in cells}
     names = [name for name in columns if name not in text_columns]
-    with use_threads(pl.thread_pool_size() if cells.height >= _ROWS_FOR_THREADS else 1):
+    with use_own_threads(pl.thread_pool_size() if cells.height >= _ROWS_FOR_THREADS else 1):
         quickly_read = each(_numbers_or_values, [columns[name] for name in names])
     undecided = {}
     for name, found in zip(names, quickly_read, strict=True):
