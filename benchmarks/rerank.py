@@ -86,7 +86,7 @@ def run_peer(folder):
     return time.perf_counter() - start, float(output)
 
 
-def on_dask(arguments, small, large):
+def on_dask(arguments, large):
     """Set one thread against two workers of one thread each."""
     from benchmarks.workers import Meter, two_workers
 
@@ -95,17 +95,16 @@ def on_dask(arguments, small, large):
         options = {"sensitive": "group", "out": folder / "lists.parquet", "n_jobs": 1}
         workflows.rerank(folder / "candidates.parquet", **people, **options)
 
-    call(small)
+    call(large)  # Each way is timed on its second run, as memory is slow on its first use.
     start = time.process_time()
     alone = seconds(partial(call, large), 1)
     n_busy_cores = (time.process_time() - start) / alone
     command_alone, gigabytes_alone = command(*arguments, "--jobs", 1, folder=large)
     with two_workers() as client:
-        with fairweave.use_dask(client):
-            call(small)
-            shared = seconds(partial(call, large), 1)
         with fairweave.use_dask(meter := Meter(client)):
-            call(large)  # Apart, since the meter pickles everything a second time.
+            call(large)
+        with fairweave.use_dask(client):
+            shared = seconds(partial(call, large), 1)
         del os.environ["POLARS_MAX_THREADS"]
         scheduler = ("--scheduler", client.scheduler.address)
         command_shared, gigabytes = command(*arguments, *scheduler, folder=large)
@@ -135,12 +134,11 @@ def main():
     arguments += ["--out", "lists.parquet"]
     with TemporaryDirectory() as small, TemporaryDirectory() as large:
         small, large = Path(small), Path(large)
-        # Of several chunks, so that it compiles the kernels, and warms both workers.
-        write_candidates(small, 25_000, 50, asked.items and 500)
-        command(*arguments, folder=small)
+        write_candidates(small, 2000, 50, asked.items and 500)
+        command(*arguments, folder=small)  # This compiles the kernels.
         write_candidates(large, asked.users, asked.depth, asked.items, asked.ids, asked.shuffled)
         if asked.dask:
-            on_dask(arguments, small, large)
+            on_dask(arguments, large)
             return
         heading(f"{asked.users * asked.depth:,} candidates", "Seconds", "Peak GB")
         row("`fairweave rerank`", *command(*arguments, folder=large))

@@ -251,11 +251,16 @@ def test_popularity_matches_lists_built_by_hand(people, item_groups):
     assert test.comparison.after.accuracy == test.curve[2].accuracy
 
 
+@pytest.mark.parametrize("sources", ["other", "same", "same and together"])
 @pytest.mark.parametrize("dtype", [np.int32, np.int64])
-def test_kept_entries_match_a_set_though_pairs_repeat(dtype, monkeypatch):
+def test_kept_entries_match_a_set_though_pairs_repeat(dtype, sources, monkeypatch):
     monkeypatch.setattr("fairweave.audit.links._list_inputs._BLOCK", 7)
     rng = np.random.default_rng(0)
     after, before = rng.integers([[0, 10]], [[10, 20]], size=(2, 150, 2)).astype(dtype) * 3000
+    if sources != "other":
+        after[:, 0] = before[:, 0] = (
+            after[:, 0] if sources == "same" else np.sort(after[:, 0])[::-1]
+        )
     ranks = rng.integers(1, 4, size=150).astype(dtype)
     groups = np.arange(60_000) % 2
     change = compare_recommendations(

@@ -11,7 +11,7 @@ from fairweave.audit._findings import MIN_ROWS, Findings
 from fairweave.audit._thresholds import HEAVY_LOSS
 from fairweave.audit.links._list_accuracy import SourceAccuracy
 from fairweave.audit.links._list_groups import attribute_name
-from fairweave.audit.links._list_inputs import ListSetting, RankedLists, blocks
+from fairweave.audit.links._list_inputs import ListSetting, RankedLists
 from fairweave.audit.links._memberships import Memberships, by_attribute
 from fairweave.audit.links._recommendations import (
     RecommendationAudit,
@@ -139,23 +139,21 @@ def _audited(lists: RankedLists) -> tuple[RecommendationAudit, SourceAccuracy | 
 
 
 def _kept(old: RankedLists, new: RankedLists) -> Coverage:
-    """Count the old entries whose pair is among the new ones. One sort is quicker than a search."""
-    # A pair gives an even number in the new lists, and the next one in the old lists.
-    marked = np.empty(len(new) + len(old), np.int64)
-    for block in blocks(len(new)):
-        marked[: len(new)][block] = 2 * new.keys_of(block)
-    for block in blocks(len(old)):
-        marked[len(new) :][block] = 2 * old.keys_of(block) + 1
+    """Count the old entries whose pair is among the new ones."""
+    runs = old.runs_of_lists() if np.array_equal(old.sources, new.sources) else [slice(None)]
+    n_kept = each(lambda run: _count_among(old.keys_of(run), new.keys_of(run)), runs)
+    return Coverage.of(sum(n_kept), len(old))
+
+
+def _count_among(keys: np.ndarray, others: np.ndarray) -> int:
+    """Count the `keys` that are among the `others`. One sort is quicker than a search for each."""
+    marked = np.concatenate([2 * others, 2 * keys + 1])
     marked.sort()
-    n_kept = 0
-    for block in blocks(len(marked) - 1):
-        later = marked[1:][block]
-        differences = later ^ marked[:-1][block]
-        repeats = later[differences == 0]
-        old_repeats = repeats[repeats % 2 == 1]
-        is_kept_repeat = marked[np.searchsorted(marked, old_repeats - 1)] != old_repeats
-        n_kept += int(np.count_nonzero(differences == 1) + np.count_nonzero(is_kept_repeat))
-    return Coverage.of(n_kept, len(old))
+    differences = marked[1:] ^ marked[:-1]  # It is 1 where a key follows its match.
+    repeats = marked[1:][differences == 0]
+    repeats = repeats[repeats % 2 == 1]
+    has_match = marked[np.searchsorted(marked, repeats - 1)] != repeats
+    return int(np.count_nonzero(differences == 1) + np.count_nonzero(has_match))
 
 
 def _recall_changes(

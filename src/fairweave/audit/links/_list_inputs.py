@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise, starmap
 from typing import Any, Self, cast
 
 import numpy as np
@@ -25,7 +26,7 @@ from fairweave.metrics import rank_weights
 
 Target = float | Mapping[Any, float] | None
 
-_BLOCK = 2**15
+_BLOCK = 2**16  # entries, whose intermediate arrays stay in the processor's cache
 _RULES = {
     "k": integer(1) | one_of(None),
     "directed": BOOLEAN | one_of(None),
@@ -166,20 +167,24 @@ class RankedLists:
     def exposure(self) -> np.ndarray:
         """Return each target's entries, weighted by their ranks."""
         exposure = np.zeros(self.setting.n_targets)
-        for block in blocks(len(self)):
+        for start in range(0, len(self), _BLOCK):
+            block = slice(start, start + _BLOCK)
             np.add.at(exposure, self.targets[block], rank_weights(self.ranks[block]))
         return exposure
+
+    def runs_of_lists(self) -> list[slice]:
+        """Cut the entries into runs of whole lists. They stay one run if a list is scattered."""
+        starts = np.flatnonzero(self.sources[1:] != self.sources[:-1]) + 1
+        if len(starts) >= np.count_nonzero(self.lengths):
+            return [slice(None)]
+        step = max(_BLOCK * len(starts) // len(self), 1)
+        return list(starmap(slice, pairwise([0, *starts[step - 1 :: step].tolist(), len(self)])))
 
     def first_places(self) -> Self:
         """Return the entries of rank 1."""
         firsts = np.flatnonzero(self.ranks == 1)
         entries = self.sources[firsts], self.targets[firsts], self.ranks[firsts]
         return type(self)(*entries, 0, self.setting)
-
-
-def blocks(n_entries: int) -> list[slice]:
-    """Cut the entries into runs whose intermediate arrays stay in the processor's cache."""
-    return [slice(start, start + _BLOCK) for start in range(0, n_entries, _BLOCK)]
 
 
 def ranks_by_score(sources: np.ndarray, scores: np.ndarray) -> np.ndarray:
