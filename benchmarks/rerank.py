@@ -86,28 +86,28 @@ def run_peer(folder):
     return time.perf_counter() - start, float(output)
 
 
-def on_dask(arguments, large):
-    """Set one thread against two workers of one thread each."""
+def on_dask(arguments, folder):
+    """Set one thread against two workers of one thread each. Each time is the lower of two."""
     from benchmarks.workers import Meter, two_workers
 
-    def call(folder):
+    def call(client=None):
         people = {arguments[2].removeprefix("--"): folder / "people.parquet"}
         options = {"sensitive": "group", "out": folder / "lists.parquet", "n_jobs": 1}
-        workflows.rerank(folder / "candidates.parquet", **people, **options)
-
-    call(large)  # Each way is timed on its second run, as memory is slow on its first use.
-    start = time.process_time()
-    alone = seconds(partial(call, large), 1)
-    n_busy_cores = (time.process_time() - start) / alone
-    command_alone, gigabytes_alone = command(*arguments, "--jobs", 1, folder=large)
-    with two_workers() as client:
-        with fairweave.use_dask(meter := Meter(client)):
-            call(large)
         with fairweave.use_dask(client):
-            shared = seconds(partial(call, large), 1)
+            workflows.rerank(folder / "candidates.parquet", **people, **options)
+
+    def whole_command(*more):
+        return min(command(*arguments, *more, folder=folder) for _ in range(2))
+
+    start = time.process_time(), time.perf_counter()
+    alone = seconds(call, 2)
+    n_busy_cores = (time.process_time() - start[0]) / (time.perf_counter() - start[1])
+    command_alone, gigabytes_alone = whole_command("--jobs", 1)
+    with two_workers() as client:
+        shared = seconds(partial(call, client), 2)
         del os.environ["POLARS_MAX_THREADS"]
-        scheduler = ("--scheduler", client.scheduler.address)
-        command_shared, gigabytes = command(*arguments, *scheduler, folder=large)
+        command_shared, gigabytes = whole_command("--scheduler", client.scheduler.address)
+        call(meter := Meter(client))  # Untimed, since it pickles everything a second time.
     heading("Run", "One thread, s", "Two workers, s", "Speed-up")
     row("`workflows.rerank`, one thread on the client", alone, shared, alone / shared)
     times = command_alone, command_shared, command_alone / command_shared
