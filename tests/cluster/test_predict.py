@@ -70,3 +70,14 @@ def test_predict_follows_curved_clusters(wrap):
     model = FairSpectralClustering(2, n_neighbors=15, tolerance=0.2, random_state=0)
     model.fit(wrap(X[:1000]), sensitive_features=np.arange(1000) % 2)
     assert np.mean(model.predict(wrap(X[1000:])) == moon[1000:]) in (0, 1)
+
+
+@pytest.mark.parametrize("wrap", [np.array, sparse.csr_array])
+def test_a_sample_of_the_landmarks_still_places_rows(monkeypatch, wrap):
+    monkeypatch.setattr("fairweave.cluster.spectral._landmarks._MOST_LANDMARKS", 40)
+    X, blob = make_blobs(2000, centers=20 * np.eye(3), random_state=0)
+    model = FairSpectralClustering(3, n_neighbors=10, tolerance=0.5, random_state=0)
+    model.fit(wrap(X), sensitive_features=np.arange(2000) % 2)
+    assert model.assigner_.landmarks.shape == (40, 3)
+    assert model.assigner_.is_private
+    assert len(set(zip(model.assigner_.costs_of(X).argmin(axis=1), blob, strict=True))) == 3

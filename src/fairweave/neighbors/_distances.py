@@ -1,14 +1,13 @@
 """The squared Euclidean distance between two rows, dense or sparse, for use in kernels."""
 
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
-from numba.extending import overload
+from numba.extending import overload, register_jitable
 from scipy import sparse
 
-from fairweave._compute.kernels import kernel, signed, step
+from fairweave._compute.kernels import kernel, signed
 from fairweave._inputs.points import Points
 
 
@@ -63,7 +62,7 @@ def _choose_distance(points: Any, i: int, j: int) -> Any:
     return _between_dense_rows if isinstance(points, types.Array) else _between_sparse_rows
 
 
-@partial(step, fastmath={"reassoc", "contract"}, _nrt=False)
+@register_jitable(fastmath={"reassoc", "contract"}, _nrt=False)
 def rough_squared_distance(points: np.ndarray, i: int, j: int) -> float:
     """As `squared_distance` for dense rows, but in their own precision, which is quicker."""
     result = points.dtype.type(0)

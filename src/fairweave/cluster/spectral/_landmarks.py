@@ -127,8 +127,9 @@ def fit_landmarks(
     landmarks, sets = _private_landmarks(graph, PrivateMeans(points, people, rng), metric, rng)
     is_private = bool(landmarks.shape[0] > labels.max())
     if not is_private:  # Fewer landmarks than clusters could not tell them apart.
-        sets = _sampled_sets(np.arange(len(labels)), rng)
-        landmarks = points[sets != _NO_SET]
+        landmarks, sets = points, np.arange(len(labels))
+    kept, sets = _sampled_sets(sets, _MOST_LANDMARKS, rng)
+    landmarks = landmarks[kept]
     costs = _averaging_matrix(sets) @ _row_costs(graph, labels, embedding)
     assigner = LandmarkAssigner(
         landmarks=landmarks, costs=costs, metric=metric, is_private=is_private
@@ -154,7 +155,8 @@ def _private_landmarks(
 ) -> tuple[Points, np.ndarray]:
     """Return the landmarks, and each row's. Sets of neighbors merge until all means are private."""
     sets = merge_nodes(graph, max(MIN_PEOPLE, graph.shape[0] // _USUAL_LANDMARKS))
-    sets = _sampled_sets(sets, rng)
+    # Most sets of a large table would be dropped in the end, so they need no mean.
+    _, sets = _sampled_sets(sets, 2 * _MOST_LANDMARKS, rng)
     while True:
         n_sets = sets.max() + 1
         with_the_rest = np.where(sets == _NO_SET, n_sets, sets)
@@ -165,18 +167,24 @@ def _private_landmarks(
             return sparse.csr_array(origin) if sparse.issparse(landmarks) else origin, sets
         if is_private.all():
             return landmarks, sets
-        sets = np.where(sets == _NO_SET, sets, _join_nearest(landmarks, ~is_private, metric)[sets])
+        sets = _renumbered(sets, _join_nearest(landmarks, ~is_private, metric))
 
 
-def _sampled_sets(sets: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Keep as many sets as may become landmarks, the larger ones more likely, and number them."""
-    sizes = np.bincount(sets)
-    if len(sizes) <= _MOST_LANDMARKS:
-        return sets
-    kept = rng.choice(len(sizes), _MOST_LANDMARKS, replace=False, p=sizes / len(sets))
+def _sampled_sets(
+    sets: np.ndarray, most: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Keep up to `most` sets, the larger more likely. Return them, and each row's new set."""
+    sizes = np.bincount(sets[sets != _NO_SET])
+    if len(sizes) <= most:
+        return np.arange(len(sizes)), sets
+    kept = np.sort(rng.choice(len(sizes), most, replace=False, p=sizes / sizes.sum()))
     numbers = np.full(len(sizes), _NO_SET)
-    numbers[np.sort(kept)] = np.arange(_MOST_LANDMARKS)
-    return numbers[sets]
+    numbers[kept] = np.arange(most)
+    return kept, _renumbered(sets, numbers)
+
+
+def _renumbered(sets: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    return np.where(sets == _NO_SET, _NO_SET, numbers[sets])
 
 
 def _join_nearest(landmarks: Points, must_join: np.ndarray, metric: str) -> np.ndarray:
