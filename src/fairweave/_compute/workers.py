@@ -33,7 +33,7 @@ def use_dask(client: Any) -> Iterator[None]:
     """Run the block-parallel stages on a Dask cluster. The results are those of one machine.
 
     The stages are exact neighbor search, the costs of assigning rows, the search for each node's
-    candidates, and the commands' passes over Parquet files.
+    candidates, the commands' passes over Parquet files, and the choice of lists in `rerank`.
 
     Parameters
     ----------
