@@ -65,8 +65,9 @@ def test_the_assigner_holds_no_row(people, model):
 
 
 @pytest.mark.parametrize("wrap", [np.array, sparse.csr_array])
-def test_predict_follows_curved_clusters(wrap):
-    X, moon = make_moons(2000, noise=0.05, random_state=0)
+@pytest.mark.parametrize("seed", [0, 2, 7])
+def test_predict_follows_curved_clusters(wrap, seed):
+    X, moon = make_moons(2000, noise=0.05, random_state=seed)
     model = FairSpectralClustering(2, n_neighbors=15, tolerance=0.2, random_state=0)
     model.fit(wrap(X[:1000]), sensitive_features=np.arange(1000) % 2)
     assert np.mean(model.predict(wrap(X[1000:])) == moon[1000:]) in (0, 1)

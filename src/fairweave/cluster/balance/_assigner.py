@@ -20,9 +20,8 @@ from fairweave.cluster.balance._constraints import (
 )
 from fairweave.cluster.balance._fixed_costs import assign_exactly, nearly_balanced
 from fairweave.cluster.balance._flow import balanced_assignment, cheapest
-from fairweave.cluster.balance._sizes import apportion, within_limits
-
-_MANY_ROWS_PER_CELL = 400
+from fairweave.cluster.balance._prices import balancing_prices
+from fairweave.cluster.balance._sizes import within_limits
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -135,7 +134,7 @@ class Assigner(ABC):
     ) -> Self:
         """Return a copy whose prices would balance these rows, in clusters of these `sizes`."""
         one_group = np.zeros(len(costs), np.int32)
-        size_prices = _balancing_prices(costs, one_group, sizes, 0.0, np.zeros((2, len(sizes))))[0]
+        size_prices = balancing_prices(costs, one_group, sizes, 0.0, np.zeros((2, len(sizes))))[0]
         prices = np.tile(size_prices, (len(groups.names) + 1, 1))
         if tolerance is None:
             return replace(self, prices=prices, group_labels=groups.group_labels)
@@ -144,7 +143,7 @@ class Assigner(ABC):
         if is_certain and weights is None and (intersections or len(groups.labels) == 1):
             start = prices[: len(present) + 1]
             codes = present_codes(groups)
-            prices[present] = _balancing_prices(costs, codes, sizes, tolerance, start)[:-1]
+            prices[present] = balancing_prices(costs, codes, sizes, tolerance, start)[:-1]
         else:
             options = tolerance, intersections
             prices[present] -= _surcharges(costs - size_prices, groups, weights, *options)
@@ -153,18 +152,6 @@ class Assigner(ABC):
     def _prices_of(self, groups: Groups) -> np.ndarray:
         position = {name: code for code, name in enumerate(self.groups)}
         return self.prices[[position.get(name, -1) for name in groups.names]]
-
-
-def _balancing_prices(
-    costs: np.ndarray, codes: np.ndarray, sizes: np.ndarray, tolerance: float, start: np.ndarray
-) -> np.ndarray:
-    """Return the flow's prices. Those of every eighth row leave it far fewer rows to move."""
-    no_rows = np.zeros(start[:-1].shape, np.int64)
-    if len(costs) >= _MANY_ROWS_PER_CELL * no_rows.size:
-        few_costs, few_codes = costs[::8].copy(), codes[::8].copy()
-        few_sizes = apportion(sizes, len(few_costs))
-        start = _balancing_prices(few_costs, few_codes, few_sizes, tolerance, start)
-    return balanced_assignment(costs, codes, sizes, tolerance, start, no_rows).prices
 
 
 def _surcharges(

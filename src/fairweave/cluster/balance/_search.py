@@ -9,8 +9,10 @@ import numpy as np
 from fairweave._compute.threads import each
 from fairweave.cluster.balance._constraints import Constraints
 from fairweave.cluster.balance._flow import balanced_assignment, cheapest, count_cells
+from fairweave.cluster.balance._prices import rough_prices
 from fairweave.cluster.balance._sizes import within_limits
 
+_MANY_ROWS = 2**16  # From here on, a flow without prices gets them from a sample first.
 _PATIENCE = 3  # A search ends after this many steps in a row
 _LEAST_GAIN = 1e-4  # that lower the objective by less than this share.
 
@@ -72,7 +74,10 @@ class LocalSearch:
         sizes = within_limits(
             np.bincount(preferred, minlength=self._cost.shape[1]), self._constraints
         )
-        labels, prices = balanced_assignment(self._cost, codes, sizes, tolerance, self._prices)
+        prices = self._prices
+        if len(codes) >= _MANY_ROWS and not prices.any():
+            prices = rough_prices(self._cost, codes, sizes, tolerance, prices)
+        labels, prices = balanced_assignment(self._cost, codes, sizes, tolerance, prices)
         # A cluster's mean price is what its size costs. Taking it off lets the sizes move.
         counts = count_cells(labels, codes, prices[:-1].shape)
         self._prices = prices - (prices[:-1] * counts).sum(axis=0) / sizes
