@@ -11,13 +11,15 @@ from fairweave.errors import InputError
 Points: TypeAlias = Any  # A float64 ndarray or CSR array.
 
 
-def as_points(X: Any, *, min_rows: int = 1) -> Points:
+def as_points(X: Any, *, min_rows: int = 1, keep_float32: bool = False) -> Points:
     """Return `X` as a C-ordered float64 array, or as a canonical CSR array if it is sparse.
 
+    With `keep_float32`, a C-ordered float32 array stays as it is.
     Raises `InputError` with the row and column of the first cell that is not a finite number.
     """
     is_matrix = type(X) is np.ndarray and X.ndim == 2 and X.size > 0
-    if is_matrix and X.dtype == np.float64 and X.flags.c_contiguous and len(X) >= min_rows:
+    dtypes = (np.float64, np.float32) if keep_float32 else (np.float64,)
+    if is_matrix and X.dtype in dtypes and X.flags.c_contiguous and len(X) >= min_rows:
         _check_finite(X, None)  # The other checks would take longer than a small `predict`.
         return X
 

@@ -114,7 +114,7 @@ def fair_kneighbors_graph(
         n_jobs=n_jobs,
         random_state=random_state,
     )
-    points = as_points(X, min_rows=2)
+    points = as_points(X, min_rows=2, keep_float32=True)
     groups = encode_groups(sensitive_features, n_rows=points.shape[0], like=X)
     k = resolve_n_neighbors(n_neighbors, len(groups))
     with use_threads(n_jobs):
