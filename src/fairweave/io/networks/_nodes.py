@@ -19,7 +19,7 @@ from fairweave.io._ids import (
     positions,
     quote_ids,
 )
-from fairweave.io.tables import Table, TableLike, read_table
+from fairweave.io.tables import Table, TableLike, as_text, read_table
 
 _ITEM_ID_NAMES = ("itemid", "item", "id")
 _SAMPLE_ROWS = 1000  # That show whether a column is varied enough to hold ids.
@@ -128,15 +128,24 @@ class NodeTable:
         return max(int(ids.is_in(table.text(name).implode()).sum()) for name in names) / len(ids)
 
     def join_by_id(self, graph_ids: pl.Series, notes: list[str]) -> Nodes:
-        """Return the table's nodes, and after them the distinct `graph_ids` that it lacks."""
+        """Return the table's nodes, and after them the distinct `graph_ids` that it lacks.
+
+        The `graph_ids` are text, or integers, which stand for their text.
+        """
         if self.earlier is not None:
-            return self._extend(self.earlier, graph_ids, notes)
+            return self._extend(self.earlier, as_text(graph_ids), notes)
         table = self.table
         if table is None:
-            return Nodes(graph_ids)
-        column = self._find_id_column(graph_ids, table)
-        notes.append(f"Joined the {self.noun} table by its column {column!r}.")
-        nodes = self._extend(Nodes(table.text(column), table, column), graph_ids, notes)
+            return Nodes(as_text(graph_ids))
+        lacking: list[str] = []
+        column = self._expected_id_column(table)
+        if column is not None and _holds_all_numbers(table.text(column), graph_ids):
+            nodes = Nodes(table.text(column), table, column)
+        else:
+            texts = as_text(graph_ids)
+            column = self._find_id_column(texts, table)
+            nodes = self._extend(Nodes(table.text(column), table, column), texts, lacking)
+        notes += [f"Joined the {self.noun} table by its column {column!r}.", *lacking]
         check_id_is_not_sensitive(column, map(table.column, self.sensitive))
         return nodes
 
@@ -164,6 +173,12 @@ class NodeTable:
         table = _with_empty_rows(known.table, len(unlisted))
         return Nodes(ids, table, known.id_column, known.n_unlisted + len(unlisted))
 
+    def _expected_id_column(self, table: Table) -> str | None:
+        """Return the column that the user named, or else one that is named like an id."""
+        if self.id is not None:
+            return table.column(self.id)
+        return table.named_like(_ITEM_ID_NAMES if self.noun == "item" else ID_NAMES)
+
     def _find_id_column(self, graph_ids: pl.Series, table: Table) -> str:
         """Return the column that was named, or is named like an id and fits, or fits best."""
         if self.id is not None:
@@ -172,7 +187,7 @@ class NodeTable:
         def count_matches(column: str) -> int:
             return int(graph_ids.is_in(table.text(column).implode()).sum())
 
-        usual = table.named_like(_ITEM_ID_NAMES if self.noun == "item" else ID_NAMES)
+        usual = self._expected_id_column(table)
         if usual is not None and 2 * count_matches(usual) >= min(len(graph_ids), len(table.frame)):
             return usual
 
@@ -205,6 +220,22 @@ class NodeTable:
                 return Nodes(table.text(column), table, column)
         notes.append("Nodes are numbered from 0.")
         return Nodes(pl.int_range(n_nodes, eager=True).cast(pl.String), table)
+
+
+def _holds_all_numbers(texts: pl.Series, ids: pl.Series) -> bool:
+    """Say whether the `texts` spell distinct integers, among which are all `ids`.
+
+    Nothing is then left to check, and integers are compared several times as fast as texts.
+    """
+    if not ids.dtype.is_integer():
+        return False
+    numbers = texts.cast(ids.dtype, strict=False)
+    return (
+        not numbers.has_nulls()
+        and as_text(numbers).equals(texts)
+        and numbers.n_unique() == len(numbers)
+        and ids.is_in(numbers.implode()).all()
+    )
 
 
 def _with_empty_rows(table: Table, n_rows: int) -> Table:

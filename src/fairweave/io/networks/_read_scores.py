@@ -26,7 +26,6 @@ from fairweave.io.tables import (
     NOT_SINGLE,
     Table,
     TableLike,
-    as_text,
     is_frame,
     is_typed,
     remembering_pipes,
@@ -158,7 +157,7 @@ def open_scores(
     is_on_disk = has_types and not is_frame(scores)
     found = find_ids(columns, chunks, is_on_disk)
     ends = found.ends
-    joined = tables.join(columns.ends, list(map(as_text, ends)), same_nodes, notes)
+    joined = tables.join(columns.ends, ends, same_nodes, notes)
     if content == "candidates":  # Numbers break ties, so they must not follow the order of rows.
         joined = joined._replace(nodes=_with_unlisted_sorted(joined.nodes))
         if joined.items is not None:

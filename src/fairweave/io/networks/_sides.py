@@ -7,7 +7,7 @@ import polars as pl
 
 from fairweave.io.networks._nodes import Nodes, NodeTable
 from fairweave.io.networks._pair_table import check_one_kind
-from fairweave.io.tables import TableLike
+from fairweave.io.tables import TableLike, as_text
 
 
 class ItemSource(NamedTuple):
@@ -90,7 +90,9 @@ class SideTables(NamedTuple):
     def join(
         self, ends: Sequence[str], ids: Sequence[pl.Series], same_nodes: bool, notes: list[str]
     ) -> Sides:
-        """Join the distinct `ids`, as text, of the source and target columns that `ends` names."""
+        """Join the distinct `ids` of the source and target columns that `ends` names."""
+        if not ids[0].dtype.is_integer() or ids[0].dtype != ids[1].dtype:
+            ids = list(map(as_text, ids))
         if self.items is not None:
             users = self.nodes.join_by_id(ids[0], notes)
             return Sides(users, self.items.join_by_id(ids[1], notes), ends)
