@@ -258,7 +258,7 @@ class FairClusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
         groups : array-like or None
             The fit's `sensitive_features`, or None to cluster without fairness.
         **changes
-            Another `tolerance` or `random_state`.
+            Another `tolerance`, `random_state` or `n_jobs`.
 
         Returns
         -------
@@ -273,7 +273,7 @@ class FairClusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
             )
         variant = copy(self).set_params(**changes)
         variant._balance = variant._balance_constraints(groups)
-        with use_threads(self.n_jobs):
+        with use_threads(variant.n_jobs):
             rng = generator(variant.random_state)
             labels = variant._find_labels_again(data, groups, rng)
         constraints = variant._constraints(self.n_clusters_)

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import clone
 
 from fairweave import audit, cluster
+from fairweave._compute.threads import count_threads, each, use_threads
 from fairweave._inputs.groups import Groups
 from fairweave._inputs.options import generator
 from fairweave.errors import FairweaveWarning, InputError
@@ -21,6 +22,7 @@ MOST_CLUSTERS = 32
 MOST_KMEANS_ROWS = 50_000
 MOST_KMEANS_CELLS = 5_000_000
 FEWEST_SAMPLED_ROWS = 2_000
+_WORTH_SAMPLING = 4 / 3  # A sample needs eight fits where all rows need six.
 MOST_SPECTRAL_ROWS = 3_000
 MOST_SPECTRAL_CELLS = 300_000
 MOST_EDGES = 100_000
@@ -71,25 +73,43 @@ def _refit(
         except InputError:
             return audit.Refits({}, [], n_failed=1)
 
-    def labels_with(**changes: Any) -> np.ndarray | None:
-        try:
-            return model.refit_labels(data, groups, **changes)
-        except InputError:
-            return None
-
+    others = [] if model.tolerance is None else sorted({*TOLERANCES} - {model.tolerance})
+    variants: list[dict[str, Any]] = [{"tolerance": tolerance} for tolerance in others]
+    variants += [{"random_state": seed} for seed in seeds]
+    found = _labels_of_variants(model, data, groups, variants)
     by_tolerance: dict[float | None, np.ndarray | None] = {}
     if model.tolerance is not None:
-        for tolerance in sorted({*TOLERANCES, float(model.tolerance)}):
-            is_own = tolerance == model.tolerance
-            by_tolerance[tolerance] = model.labels_ if is_own else labels_with(tolerance=tolerance)
+        pairs = [*zip(others, found, strict=False), (float(model.tolerance), model.labels_)]
+        by_tolerance.update(sorted(pairs, key=lambda pair: pair[0]))
         by_tolerance[None] = ordinary_labels
-    by_seed = [labels_with(random_state=seed) for seed in seeds]
+    by_seed = found[len(others) :]
     return audit.Refits(
         {tolerance: labels for tolerance, labels in by_tolerance.items() if labels is not None},
         [labels for labels in by_seed if labels is not None],
         rows,
         n_failed=sum(labels is None for labels in (*by_tolerance.values(), *by_seed)),
     )
+
+
+def _labels_of_variants(
+    model: cluster.FairClusterer, data: Any, groups: Groups, variants: list[dict[str, Any]]
+) -> list[np.ndarray | None]:
+    """Return the labels under each change of options, or None where none keep the constraints."""
+    # Much of a k-means fit of this size is serial, so whole fits use the cores better. Fits that
+    # share a generator must keep their order.
+    has_seed = not isinstance(model.random_state, np.random.Generator | np.random.RandomState)
+    n_threads = count_threads(model.n_jobs)
+    is_shared_out = has_seed and isinstance(model, cluster.FairKMeans)
+    n_side_by_side = min(n_threads, len(variants)) if is_shared_out else 1
+
+    def labels_with(changes: dict[str, Any]) -> np.ndarray | None:
+        try:
+            return model.refit_labels(data, groups, **changes, n_jobs=n_threads // n_side_by_side)
+        except InputError:
+            return None
+
+    with use_threads(n_side_by_side):
+        return each(labels_with, variants)
 
 
 def _is_too_large(model: cluster.FairClusterer, data: Any) -> bool:
@@ -109,4 +129,8 @@ def _sample(model: cluster.FairClusterer, data: Any, rng: np.random.Generator) -
         return None
     n_rows, n_features = data.shape
     most = np.clip(MOST_KMEANS_CELLS // n_features, FEWEST_SAMPLED_ROWS, MOST_KMEANS_ROWS)
-    return np.sort(rng.choice(n_rows, most, replace=False)) if n_rows > most else None
+    return (
+        np.sort(rng.choice(n_rows, most, replace=False))
+        if n_rows > most * _WORTH_SAMPLING
+        else None
+    )

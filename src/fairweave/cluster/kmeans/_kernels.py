@@ -445,17 +445,17 @@ def seed_centres(
     masses: np.ndarray,
     draws: np.ndarray,
     trials: Centres,
-    means: np.ndarray,
+    centres: Centres,
 ) -> None:
-    """Choose `means` among the rows that have `norms`, by greedy k-means++.
+    """Choose the `centres` among the rows that have `norms`, by greedy k-means++.
 
     `draws` holds uniform numbers, of shape (cluster, trial). `trials` is room for their centres.
     """
-    nearest = np.full(len(norms), np.inf, values.dtype)
-    cumulative = np.cumsum(masses, dtype=np.float64)
+    nearest = np.empty(len(norms), values.dtype)
+    cumulative = np.empty(len(norms))
     squared = np.empty((len(norms) + BATCH, LANES), values.dtype)
     room = nearest, cumulative, squared
-    _seed_centres(values, indptr, indices, norms, masses, draws, trials, *room, means)
+    _seed_centres(values, indptr, indices, norms, masses, draws, trials, *room, centres)
 
 
 @hot_kernel
@@ -470,7 +470,7 @@ def _seed_centres(
     nearest: np.ndarray,
     cumulative: np.ndarray,
     squared: np.ndarray,
-    means: np.ndarray,
+    centres: Centres,
 ) -> None:
     """`nearest` is each row's squared distance to the means so far, and `squared` to the trials.
 
@@ -478,8 +478,13 @@ def _seed_centres(
     """
     n_rows = len(norms)
     n_clusters, n_trials = draws.shape
+    means, trial_means = centres.means, trials.means
     n_features = means.shape[1]
-    trial_means = trials.means
+    running = 0.0
+    for row in range(n_rows):
+        nearest[row] = np.inf
+        running += masses[row]
+        cumulative[row] = running
     for cluster in range(n_clusters):
         for trial in range(n_trials):
             for feature in range(n_features):
@@ -506,6 +511,7 @@ def _seed_centres(
             nearest[row] = max(np.float64(squared[row, best]), 0.0)
             running += masses[row] * nearest[row]
             cumulative[row] = running
+    _load_means(centres)
 
 
 @hot_step

@@ -128,9 +128,9 @@ class _Search:
         n_trials = min(2 + int(math.log(self.n_clusters)), LANES)
         draws = rng.random((n_runs, self.n_clusters, n_trials))
         is_thorough = n_init is not None or size == self.n_rows
-        runs: list[_Run] = []
-        while len(runs) < n_runs and (is_thorough or not _is_confirmed(runs)):
-            runs += each(partial(self._start, size), draws[len(runs) :][:_BATCH_STARTS])
+        runs = self._start(size, draws) if is_thorough else []
+        while len(runs) < n_runs and not _is_confirmed(runs):
+            runs += self._start(size, draws[len(runs) :][:_BATCH_STARTS])
         while size < self.n_rows:
             size = self._next_size(_GROWTH * size)
             n_runs = max(n_runs // _GROWTH, 1)
@@ -160,33 +160,51 @@ class _Search:
         """A sample of over half of the rows would save too little."""
         return size if 2 * size <= self.n_rows else self.n_rows
 
-    def _start(self, size: int, draws: np.ndarray) -> _Run:
+    def _start(self, size: int, draws: np.ndarray) -> list[_Run]:
+        """Return a run on the first `size` rows for each of the `draws` of k-means++.
+
+        The arrays are made beforehand. Threads that made them would mostly wait for the GIL.
+        """
         points = self.points
-        centres = points.empty_centres(self.n_clusters)
         norms = points.norms[:size].astype(points.values.dtype)
         masses = self.masses[:size].astype(norms.dtype)
-        trials = points.empty_centres(draws.shape[1])
-        kernels.seed_centres(*points.arrays, norms, masses, draws, trials, centres.means)
-        if self.constraints.limits_each_cluster:
-            nearest = self._costs(centres, np.arange(size)).argmin(axis=1)
-            sizes = np.bincount(nearest, minlength=self.n_clusters)
-            centres.means[matching_the_limits(sizes, self.constraints)] = centres.means.copy()
-        kernels.load_means(centres)
-        return self._descend(centres, self._new_penalty(size), size)
+        _, n_clusters, n_trials = draws.shape
+
+        def run(start: tuple[np.ndarray, Centres, _Run]) -> _Run:
+            own_draws, trials, blank = start
+            centres = blank.centres
+            kernels.seed_centres(*points.arrays, norms, masses, own_draws, trials, centres)
+            if self.constraints.limits_each_cluster:
+                nearest = self._costs(centres, np.arange(size)).argmin(axis=1)
+                sizes = np.bincount(nearest, minlength=n_clusters)
+                centres.means[matching_the_limits(sizes, self.constraints)] = centres.means.copy()
+                kernels.load_means(centres)
+            return self._descend(blank)
+
+        starts = [
+            (
+                own,
+                points.empty_centres(n_trials),
+                self._blank(points.empty_centres(n_clusters), size),
+            )
+            for own in draws
+        ]
+        return each(run, starts)
 
     def _resume(self, size: int, run: _Run) -> _Run:
         """Go on with a run on a larger sample, from its centres and multipliers.
 
         If it ends far worse than it was, it also goes on from the centres alone.
         """
-        penalty = self._new_penalty(size)
+        blank = self._blank(run.centres, size)
+        penalty = blank.penalty
         penalty.multipliers[:] = run.penalty.multipliers
         penalty.clusters["boost"] = np.sqrt(run.penalty.clusters["boost"])
         penalty.clusters["scale"] = run.penalty.clusters["scale"]
         penalty.surcharges[:] = run.penalty.surcharges
         run.centres.sums[:] = 0
         means = run.centres.means.copy()
-        resumed = self._descend(run.centres, penalty, size)
+        resumed = self._descend(blank)
         n_before = len(run.labels)
         by_chance = _CHANCE_RISE * math.sqrt(self.n_clusters / n_before)
         if resumed.value / size <= (1 + by_chance) * run.value / n_before:
@@ -195,22 +213,24 @@ class _Search:
         centres = self.points.empty_centres(self.n_clusters)
         centres.means[:] = means
         kernels.load_means(centres)
-        restarted = self._descend(centres, self._new_penalty(size), size)
+        restarted = self._descend(self._blank(centres, size))
         return min(resumed, restarted, key=lambda run: run.value)
 
-    def _new_penalty(self, size: int) -> Penalty:
+    def _blank(self, centres: Centres, size: int) -> _Run:
+        """Return a run on the first `size` rows, none of which is in a cluster yet."""
         if size not in self.penalties:
             sample = self.constraints.take(slice(size)) if size < self.n_rows else self.constraints
             width = round_up(self.n_clusters, LANES)
             self.penalties[size] = new_penalty(
                 sample, self.n_clusters, width, self.points.values.dtype
             )
-        return self.penalties[size].copy()
-
-    def _descend(self, centres: Centres, penalty: Penalty, size: int) -> _Run:
-        """Run Lloyd's algorithm on the first `size` rows."""
-        labels = np.full(size, -1, np.int32)
         total = self.weighted_norms[:size].sum()
+        return _Run(total, centres, self.penalties[size].copy(), np.full(size, -1, np.int32))
+
+    def _descend(self, blank: _Run) -> _Run:
+        """Run Lloyd's algorithm from a `_blank` run, whose value is its rows' squared norms."""
+        total, centres, penalty, labels = blank
+        size = len(labels)
         tol = _FINAL_TOL if size == self.n_rows else _SAMPLE_TOL
         max_iter = _FINAL_ITER if size == self.n_rows else _SAMPLE_ITER
         if size <= 2 * _SHARD_ROWS or self.constraints.keys is not None:
