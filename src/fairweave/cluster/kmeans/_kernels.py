@@ -258,16 +258,19 @@ _end_sweep_step = hot_step(_end_sweep)
 def _nearest_gap(centres: Centres, cluster: int, gaps: np.ndarray) -> float:
     """Return the squared distance from a centre to the nearest one that lies elsewhere, or 1."""
     weights = centres.weights
+    infinity = gaps.dtype.type(np.inf)
+    least = spread16(infinity)
     for column in range(0, len(gaps), LANES):
         squared = spread16(gaps.dtype.type(0))
         for feature in range(len(weights)):
             difference = load16(weights, (feature, column)) - weights[feature, cluster]
             squared = multiply_add(difference, difference, squared)
-        store(gaps, column, squared)
+        is_centre = spread16(infinity) > load16(centres.offsets, column)
+        least = select(is_centre & (squared > 0) & (least > squared), squared, least)
+    store(gaps, 0, least)
     nearest = np.inf
-    for other in range(len(centres.means)):
-        if gaps[other] > 0:
-            nearest = min(nearest, gaps[other] / 4)  # The weights are twice the means.
+    for lane in range(min(len(centres.means), LANES)):
+        nearest = min(nearest, gaps[lane] / 4)  # The weights are twice the means.
     return nearest if nearest < np.inf else 1.0
 
 
