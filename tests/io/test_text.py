@@ -312,3 +312,10 @@ def test_a_dash_is_standard_input():
     script = "from fairweave.io import read_table; print(read_table('-').frame.rows())"
     output = subprocess.check_output([sys.executable, "-c", script], input=b"a,b\n1,2\n")
     assert output.strip() == b"[(1, 2)]"
+
+
+@pytest.mark.parametrize("pad", [" ", "\t", "\v", "\f", "\N{NO-BREAK SPACE}", "\N{EM SPACE}"])
+def test_one_padded_cell_in_an_otherwise_bare_file_is_stripped(tmp_path, pad):
+    path = tmp_path / "t.csv"
+    path.write_text(f"name,n\nann,1\nbo{pad},2\n,3\n", "utf-8")
+    assert read_table(path, separator=",").frame["name"].to_list() == ["ann", "bo", None]

@@ -56,7 +56,9 @@ class _Rows(NamedTuple):
     def where(self, is_kept: np.ndarray) -> "_Rows":
         if is_kept.all():
             return self
-        return self._make(None if each is None else each[is_kept] for each in self)
+        people = None if self.people is None else self.people[is_kept]
+        weights = None if self.weights is None else self.weights[is_kept]
+        return _Rows(self.values[is_kept], self.codes[is_kept], people, weights)
 
 
 def category_profiles(

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from fairweave.io.tables._frames import find_columns
-from fairweave.io.tables._header_footer import find_table
+from fairweave.io.tables._header_footer import clean_cells, find_table
 from fairweave.io.tables._inference import infer_types
 from fairweave.io.tables._table import Table
 
@@ -22,10 +22,14 @@ def table_in_grid(
     decimal: str | None,
     separator: str | None,
     notes: list[str],
+    is_bare: bool = False,
 ) -> Table:
-    """Find the table among the text cells of a file, and infer its columns' types."""
+    """Find the table among the text cells of a file, and infer its columns' types.
+
+    Cells that are known to be bare need no cleaning.
+    """
     expected_names = [name for name in text_columns if isinstance(name, str)]
-    cells = find_table(grid, header, expected_names, notes)
+    cells = find_table(grid if is_bare else clean_cells(grid), header, expected_names, notes)
     frame = infer_types(cells, find_columns(text_columns, cells.columns), decimal, separator, notes)
     return Table(frame, cells, tuple(notes), decimal, separator)
 
@@ -39,7 +43,7 @@ def table_in_sheet(
 ) -> Table:
     """Find the table in a sheet. Only the cells that the workbook stores as text are parsed."""
     expected_names = [name for name in text_columns if isinstance(name, str)]
-    marked = find_table(grid, header, expected_names, notes)
+    marked = find_table(clean_cells(grid), header, expected_names, notes)
     names = [name.replace(STORED_NUMBER, "") for name in marked.columns]
     if len(set(names)) == len(names):
         marked.columns = names

@@ -24,14 +24,14 @@ ROW = "row"  # A first column, added to the grid, with each row's number in the 
 def find_table(
     grid: pl.DataFrame, header: bool | None, expected: Sequence[str], notes: list[str]
 ) -> pl.DataFrame:
-    """Return the rows of data under their column names.
+    """Return the rows of data under their column names, from a grid that `clean_cells` gave.
 
     `header` is None if the cells must show whether there is one. `expected` are names of columns
     that the user gave, which help to find it.
     """
     if grid.is_empty():
         raise NoRowsError(NO_ROWS)
-    grid = _drop_blank_rows(_clean_cells(grid).with_row_index(ROW, offset=1), notes)
+    grid = _drop_blank_rows(grid.with_row_index(ROW, offset=1), notes)
     if grid.is_empty():
         raise NoRowsError(NO_ROWS)
     rows = grid.drop(ROW).head(SAMPLE_ROWS).rows()
@@ -68,8 +68,10 @@ def find_table(
     return body
 
 
-def _clean_cells(grid: pl.DataFrame) -> pl.DataFrame:
+def clean_cells(grid: pl.DataFrame) -> pl.DataFrame:
     """Strip spaces, make empty cells null, and take off the apostrophes that guard formulas."""
+    if grid.is_empty():
+        return grid
     grid = grid.select(pl.all().str.strip_chars().replace("", None))
     has_apostrophe = grid.select(pl.all().str.starts_with("'").any()).row(0)
     escaped = [position for position, found in enumerate(has_apostrophe) if found]

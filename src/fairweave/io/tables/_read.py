@@ -24,7 +24,7 @@ from fairweave.io.tables._parquet import PARQUET_SIGNATURE, read_parquet
 from fairweave.io.tables._parquet_dataset import ParquetDataset
 from fairweave.io.tables._separator import check_separator
 from fairweave.io.tables._table import Table
-from fairweave.io.tables._text import split_cells
+from fairweave.io.tables._text import has_bare_cells, split_cells
 from fairweave.io.tables._unpack import unpack
 from fairweave.io.tables._workbook import WORKBOOK_SIGNATURES, read_sheet
 
@@ -108,8 +108,9 @@ def read_table(
         if separator is None:
             refuse_text_formats(data)
         grid, separator = split_cells(data, separator, notes)
+        is_bare = has_bare_cells(data, separator)
         del data  # It is as large as the file.
-        return table_in_grid(grid, text_columns, header, decimal, separator, notes)
+        return table_in_grid(grid, text_columns, header, decimal, separator, notes, is_bare)
 
 
 def _workbook_table(

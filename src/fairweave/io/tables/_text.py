@@ -41,6 +41,12 @@ def split_cells(data: bytes, separator: str | None, notes: list[str]) -> tuple[p
     return _parse(data, separator, notes), separator
 
 
+def has_bare_cells(data: bytes, separator: str) -> bool:
+    """Return whether the bytes alone show that no cell has white space, quotes or an apostrophe."""
+    marks = (mark.encode() for mark in " \"'\t\r\v\f" if mark != separator or mark == " ")
+    return data.isascii() and not any(mark in data for mark in marks)
+
+
 def _parse(data: bytes, separator: str, notes: list[str]) -> pl.DataFrame:
     data = _single_spaced(data, notes) if separator == " " else standardize_quotes(data, separator)
     widths = _row_widths(data, separator)
