@@ -4,14 +4,17 @@ Some of these libraries keep one limit for the whole process. With threadpoolctl
 of two overlapping fits would take the first one's limit for the user's, and restore that.
 """
 
+from __future__ import annotations
+
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache, lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from threadpoolctl import ThreadpoolController
+if TYPE_CHECKING:
+    from threadpoolctl import ThreadpoolController
 
 
 class _SharedLimits:
@@ -61,6 +64,8 @@ def _changing_limits(controller: ThreadpoolController) -> Iterator[None]:
 @lru_cache(1)
 def _controller(n_modules: int) -> ThreadpoolController:
     """Find BLAS and OpenMP. An import may bring another, so `n_modules` is the cache's key."""
+    from threadpoolctl import ThreadpoolController  # An audit of clusters does without.
+
     return ThreadpoolController()
 
 

@@ -4,14 +4,15 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Union
 
 import numpy as np
 
 from fairweave._inputs.groups import spell_label
 from fairweave.errors import InputError, Option
 
-Seed = int | np.random.Generator | np.random.RandomState | None
+# In quotes, as naming numpy.random would import it.
+Seed = Union[int, "np.random.Generator", "np.random.RandomState", None]
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ def plain_option(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def generator(random_state: Seed) -> np.random.Generator:
+def generator(random_state: Seed) -> "np.random.Generator":
     """Return a generator for `random_state`. NumPy's global state is never used."""
     if isinstance(random_state, np.random.RandomState):
         return np.random.default_rng(random_state.randint(2**31 - 1))
