@@ -91,3 +91,9 @@ def generator(random_state: Seed) -> "np.random.Generator":
     if isinstance(random_state, np.random.RandomState):
         return np.random.default_rng(random_state.randint(2**31 - 1))
     return np.random.default_rng(random_state)
+
+
+def as_list(one_or_several: Any) -> list[Any]:
+    """Return one value, or several, as a list."""
+    is_one = isinstance(one_or_several, str) or not hasattr(one_or_several, "__iter__")
+    return [one_or_several] if is_one else list(one_or_several)

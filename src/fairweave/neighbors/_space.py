@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import randomized_range_finder
 
+from fairweave._compute.rows import unit_rows
 from fairweave._compute.threads import in_blocks
 from fairweave._inputs.points import Points
 from fairweave.errors import InputError
@@ -264,11 +265,9 @@ def _is_too_fine_for_float32(sample: np.ndarray) -> bool:
 
 def _on_unit_sphere(X: Points) -> Points:
     """Scale rows to length 1. All-zero rows get an axis of their own, orthogonal to the others."""
-    from sklearn.preprocessing import normalize  # Slow to import.
-
     largest = abs(X).max(axis=1).toarray() if sparse.issparse(X) else abs(X).max(axis=1)
     # Dividing by the largest value first keeps the squares from overflow and underflow.
-    X = normalize(sparse.diags_array(1 / np.maximum(largest, 1e-300)) @ X, copy=False)
+    X = unit_rows(sparse.diags_array(1 / np.maximum(largest, 1e-300)) @ X)
     is_zero = (largest == 0).astype(np.float64)[:, None]
     if not is_zero.any():
         return X

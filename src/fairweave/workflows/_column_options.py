@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from fairweave._inputs.columns import spell
+from fairweave._inputs.options import as_list
 from fairweave.errors import Option, OptionError
 from fairweave.io.tables import Table
 from fairweave.preprocessing import TableEncoder
-from fairweave.workflows._options import Names, as_list, as_texts, check_by_column
+from fairweave.workflows._options import Names, as_texts, check_by_column
 
 
 @dataclass(frozen=True)

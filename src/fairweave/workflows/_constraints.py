@@ -7,11 +7,10 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from fairweave._inputs.options import integer
+from fairweave._inputs.options import as_list, integer
 from fairweave._inputs.people import count_people, person_codes
 from fairweave._inputs.wording import counted
 from fairweave.errors import Option, OptionError
-from fairweave.workflows._options import as_list
 
 _SIZE = re.compile(r"(\d+)|(\d*)\s*-\s*(\d*)")
 

@@ -8,13 +8,14 @@ import numpy as np
 import polars as pl
 
 from fairweave._inputs.columns import fold_text, read_texts, spell
+from fairweave._inputs.options import as_list
 from fairweave._inputs.people import names_people
 from fairweave._inputs.row_counters import MANY_ROWS
 from fairweave.errors import InputError
 from fairweave.io.networks import Nodes
 from fairweave.preprocessing import Decision, NodeEncoder, NoFeaturesError
 from fairweave.workflows._column_options import ColumnOptions
-from fairweave.workflows._options import as_list, as_texts
+from fairweave.workflows._options import as_texts
 
 MIN_WORDS = 32
 MAX_WORD_COUNT = 1000  # A column with larger numbers holds amounts, or codes for no value.

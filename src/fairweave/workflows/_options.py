@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from itertools import pairwise
 from typing import Any, TypeVar
 
-from fairweave._inputs.options import integer, number
+from fairweave._inputs.options import as_list, integer, number
 from fairweave._inputs.wording import fold
 from fairweave.errors import Option, OptionError
 from fairweave.io.tables import Grouping
@@ -127,12 +127,6 @@ def _codes(codes: Any) -> list[str]:
     if not as_texts(codes):
         raise OptionError(Option("unknown"), " takes at least one code for each column.")
     return as_texts(codes)
-
-
-def as_list(one_or_several: Any) -> list[Any]:
-    """Return one value, or several, as a list."""
-    is_one = isinstance(one_or_several, str) or not hasattr(one_or_several, "__iter__")
-    return [one_or_several] if is_one else list(one_or_several)
 
 
 def check_by_column(**options: Any) -> None:

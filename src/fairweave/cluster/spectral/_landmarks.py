@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
-from sklearn.preprocessing import normalize
 
 from fairweave._compute.graphs import degrees
+from fairweave._compute.rows import unit_rows
 from fairweave._compute.workers import on_workers
 from fairweave._inputs.people import MIN_PEOPLE
 from fairweave._inputs.points import Points, stacked
@@ -123,7 +123,7 @@ def fit_landmarks(
 
     `people` is as for `PrivateMeans`.
     """
-    points = normalize(points) if metric == "cosine" else points
+    points = unit_rows(points) if metric == "cosine" else points
     landmarks, sets = _private_landmarks(graph, PrivateMeans(points, people, rng), metric, rng)
     is_private = bool(landmarks.shape[0] > labels.max())
     if not is_private:  # Fewer landmarks than clusters could not tell them apart.
@@ -146,7 +146,9 @@ def _row_costs(graph: sparse.csr_array, labels: np.ndarray, embedding: np.ndarra
     distance = (centres**2).sum(axis=1) - embedding @ (2 * centres.T)
     distance -= distance.min(axis=1, keepdims=True)
     costs = _EMBEDDING_WEIGHT * distance / (distance + (distance.mean() or 1.0))
-    costs -= normalize(links_to_clusters(graph, labels, len(centres)), "l1", copy=False)
+    links = links_to_clusters(graph, labels, len(centres))
+    links /= np.maximum(links.sum(axis=1, keepdims=True), 1e-300)
+    costs -= links
     return costs
 
 

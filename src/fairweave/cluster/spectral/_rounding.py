@@ -2,11 +2,10 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
 from fairweave._compute.threads import each
@@ -50,7 +49,7 @@ def kmeans_labels(embedding: np.ndarray, rng: np.random.Generator) -> np.ndarray
     """Return the best of ten k-means runs, with one cluster for each column."""
     n_clusters = embedding.shape[1]
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        labels = KMeans(n_clusters, n_init=10, random_state=_seed(rng)).fit_predict(embedding)
+        labels = _kmeans(n_clusters, 10, rng).fit_predict(embedding)
     if (n_found := len(np.unique(labels))) < n_clusters:
         raise InputError(f"The data has only {n_found} distinct places for {n_clusters} clusters.")
     return labels
@@ -99,7 +98,7 @@ def _starts(
             vectors = embedding[:, : n_clusters + n_extra_vectors]
             sample = vectors[rows] / _row_lengths(vectors[rows]) if unit_rows else vectors[rows]
             jitter = 1e-6 * abs(sample).max() * rng.random(sample.shape)  # Parts duplicates.
-            kmeans = KMeans(n_clusters, n_init=1, random_state=_seed(rng)).fit(sample + jitter)
+            kmeans = _kmeans(n_clusters, 1, rng).fit(sample + jitter)
             yield _Start(vectors, unit_rows, kmeans.cluster_centers_)
         if len(variants) > 1:
             # k-means likes even sizes. Pivoted QR picks the embedding's corners, and so finds
@@ -129,5 +128,7 @@ def _row_lengths(vectors: np.ndarray) -> np.ndarray:
     return np.sqrt(np.einsum("ij,ij->i", vectors, vectors) + 1e-300)[:, None]
 
 
-def _seed(rng: np.random.Generator) -> int:
-    return int(rng.integers(2**31))
+def _kmeans(n_clusters: int, n_starts: int, rng: np.random.Generator) -> Any:
+    from sklearn.cluster import KMeans  # Slow to import, and a loaded model does not need it.
+
+    return KMeans(n_clusters, n_init=n_starts, random_state=int(rng.integers(2**31)))

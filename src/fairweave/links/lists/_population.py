@@ -1,6 +1,6 @@
 """Who gets lists and who is shown in them, by the labels that the rules count."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -10,6 +10,7 @@ from scipy import sparse
 
 from fairweave._inputs.groups import UNKNOWN, Groups, encode_new_groups
 from fairweave._inputs.items import Items
+from fairweave._inputs.options import as_list
 from fairweave._inputs.pairs import NO_GROUP, PairTyping, as_nodes
 from fairweave.errors import InputError
 
@@ -250,14 +251,7 @@ def exempt_mask(
 ) -> np.ndarray:
     """Return for each node whether the options exempt it."""
     is_exempt = np.zeros(len(groups), bool)
-    is_exempt[as_nodes(_as_list(exempt_nodes), len(groups))] = True
-    for label in _as_list(exempt_groups):
+    is_exempt[as_nodes(as_list(() if exempt_nodes is None else exempt_nodes), len(groups))] = True
+    for label in as_list(() if exempt_groups is None else exempt_groups):
         is_exempt |= members_of(groups, label)
     return is_exempt
-
-
-def _as_list(values: Any) -> list[Any]:
-    """Return a collection, a single value or None as a list."""
-    if isinstance(values, Iterable) and not isinstance(values, str):
-        return list(values)
-    return [] if values is None else [values]

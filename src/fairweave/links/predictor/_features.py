@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.extmath import randomized_range_finder, row_norms
+from sklearn.utils.extmath import randomized_range_finder
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
+from fairweave._compute.rows import unit_rows
 from fairweave._inputs.points import Points
 from fairweave.errors import InputError
 
@@ -44,9 +45,7 @@ class FeatureMap(NamedTuple):
 
     def _weighted(self, X: Points) -> Points:
         if self.are_counts:
-            weighted = (sparse.csr_array(X).sqrt() * self.scale).tocsr()
-            lengths = row_norms(weighted)[:, None]
-            return (weighted / np.where(lengths > 0, lengths, 1)).tocsr()
+            return unit_rows((sparse.csr_array(X).sqrt() * self.scale).tocsr())
         if sparse.issparse(X) and not self.shift.any():
             return (X * self.scale).tocsr()
         return (X - self.shift) * self.scale

@@ -10,8 +10,8 @@ from math import ceil, isqrt
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.utils.extmath import row_norms
 
+from fairweave._compute.rows import unit_rows
 from fairweave._compute.threads import in_blocks
 from fairweave.links.search._pools import Pools
 from fairweave.links.search._scorer import Scorer
@@ -68,9 +68,7 @@ class AnchorSearch:
 
     def _nearest_anchors(self, nodes: np.ndarray, anchors: np.ndarray) -> np.ndarray:
         """Return for each node the anchor whose unit vector scores highest with its vector."""
-        vectors = self._vectors[anchors]
-        lengths = row_norms(vectors)[:, None]
-        columns = (vectors / np.where(lengths > 0, lengths, 1) * self._weights).T
+        columns = (unit_rows(self._vectors[anchors]) * self._weights).T
 
         def nearest(start: int, stop: int) -> np.ndarray:
             return (self._vectors[nodes[start:stop]] @ columns).argmax(axis=1)

@@ -19,6 +19,7 @@ LEAF_SIZE = 2 * LANES
 _CELLS_PER_BLOCK = 2**17
 _MAX_STACK_HEIGHT = 64
 _VARIANCE_SAMPLE = 64  # rows
+_SMALLEST_CELL = 4  # rows
 
 
 class Tree(NamedTuple):
@@ -31,12 +32,12 @@ class Tree(NamedTuple):
     depth: int
 
 
-def tree_order(points: np.ndarray, rows: np.ndarray, cell_size: int = 4) -> np.ndarray:
-    """Return `rows` ordered so that aligned runs of `cell_size`, twice that, ... are k-d cells."""
+def tree_order(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Return `rows` ordered so that aligned runs of 4, 8, 16, ... are k-d cells."""
     rows = rows.copy()
     keys = np.empty(len(rows))
     stack = np.empty((_MAX_STACK_HEIGHT, 2), np.int64)
-    _split_into_cells(points, rows, cell_size, keys, stack)
+    _split_into_cells(points, rows, keys, stack)
     return rows
 
 
@@ -91,16 +92,16 @@ def _box_levels(low: np.ndarray, high: np.ndarray) -> list[np.ndarray]:
 
 @kernel
 def _split_into_cells(
-    points: np.ndarray, rows: np.ndarray, cell_size: int, keys: np.ndarray, stack: np.ndarray
+    points: np.ndarray, rows: np.ndarray, keys: np.ndarray, stack: np.ndarray
 ) -> None:
-    """Halve `rows` along the column of most variance, again and again, down to `cell_size`."""
+    """Halve `rows` along the column of most variance, again and again, down to small cells."""
     stack[0, 0], stack[0, 1] = 0, len(rows)
     height = 1
     while height:
         height -= 1
         start, stop = stack[height, 0], stack[height, 1]
         size = stop - start
-        if size <= cell_size:
+        if size <= _SMALLEST_CELL:
             continue
         column = _column_of_most_variance(points, rows, start, stop)
         for at in range(start, stop):
