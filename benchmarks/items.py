@@ -7,7 +7,6 @@ python -m benchmarks.items scale [N_USERS N_ITEMS N_INTERACTIONS]
 
 import lzma
 import sys
-import time
 import warnings
 
 import numpy as np
@@ -17,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 import fairweave
 from benchmarks.reference import FOLDER
-from benchmarks.timing import heading, peak_gigabytes, row
+from benchmarks.timing import heading, peak_gigabytes, row, timed
 
 EASE_PENALTIES = (10, 30, 100, 200, 300, 500, 1000)
 MIN_SHOWN = 100
@@ -99,11 +98,6 @@ def audience_gap(lists, is_member):
 
 def all_lists(model):
     return model.recommend().pairs[:, 1].reshape(len(model.groups_), -1)
-
-
-def timed(job):
-    start = time.perf_counter()
-    return job(), time.perf_counter() - start
 
 
 def gowalla():

@@ -2,7 +2,6 @@
 
 import gzip
 import sys
-import time
 import warnings
 from functools import partial
 
@@ -13,7 +12,7 @@ from sklearn.neighbors import radius_neighbors_graph
 
 import fairweave
 from benchmarks.reference import FOLDER, NCUT_TO_BEAT, table
-from benchmarks.timing import heading, row, seconds
+from benchmarks.timing import heading, row, seconds, timed
 
 K = 20
 N_RESERVED = 9  # of the K neighbors, for other groups
@@ -90,11 +89,6 @@ def true_neighbors(X, groups):
 
 def overlap(true, found):
     return (true[:, :, None] == found[:, None]).any(axis=2).mean()
-
-
-def timed(job):
-    start = time.perf_counter()
-    return job(), time.perf_counter() - start
 
 
 if __name__ == "__main__":

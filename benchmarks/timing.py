@@ -19,6 +19,12 @@ def seconds(job: Callable[[], object], repeats: int = 3, warm: bool = False) -> 
     return min(times)
 
 
+def timed(job: Callable[[], object]) -> tuple[object, float]:
+    """Return what one run gives, and its seconds."""
+    start = time.perf_counter()
+    return job(), time.perf_counter() - start
+
+
 def peak_gigabytes() -> float:
     """Return this process's peak resident memory, on Linux."""
     status = Path("/proc/self/status").read_text()
