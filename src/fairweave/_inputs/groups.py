@@ -177,6 +177,15 @@ class Groups:
             for codes, labels, name in zip(self.label_codes.T, self.labels, names, strict=True)
         )
 
+    def by_attribute(self) -> tuple[Self, ...]:
+        """Return the groups of each attribute on its own. Several without names get numbers."""
+        if len(self.labels) == 1:
+            return (self,)
+        return tuple(
+            self.from_attributes([attribute._replace(name=attribute.name or f"attribute {number}")])
+            for number, attribute in enumerate(self.attributes, 1)
+        )
+
     def membership(self) -> "scipy.sparse.csr_array":
         """Return a row of 0s and 1s for each row, with a column for each attribute's labels.
 

@@ -54,7 +54,7 @@ class PairTyping(NamedTuple):
     @classmethod
     def by_attribute(cls, groups: Groups, is_exempt: np.ndarray | None = None) -> tuple[Self, ...]:
         """Return a typing for each attribute. Exempt nodes have no group in any."""
-        typings = tuple(cls.of(each) for each in split_attributes(groups))
+        typings = tuple(cls.of(each) for each in groups.by_attribute())
         if is_exempt is not None:
             for typing in typings:
                 typing.source_groups[is_exempt] = NO_GROUP
@@ -90,13 +90,6 @@ def pair_types(pairs: np.ndarray, groups: Groups) -> np.ndarray:
 def attribute_types(pairs: np.ndarray, typings: Sequence[PairTyping]) -> np.ndarray:
     """Return each pair's type under each typing, in shape (n_typings, n_pairs)."""
     return np.array([typing.types(pairs) for typing in typings])
-
-
-def split_attributes(groups: Groups) -> tuple[Groups, ...]:
-    """Return the groups of each attribute on its own."""
-    if len(groups.labels) == 1:
-        return (groups,)
-    return tuple(Groups.from_attributes([attribute]) for attribute in groups.attributes)
 
 
 def as_nodes(nodes: Any, n_nodes: int) -> np.ndarray:

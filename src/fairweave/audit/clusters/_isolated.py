@@ -8,7 +8,6 @@ from fairweave import metrics
 from fairweave._inputs.groups import Groups
 from fairweave.audit._findings import MIN_ROWS
 from fairweave.audit.clusters._departures import Departure, widest_departure
-from fairweave.audit.clusters._spread import single_attributes
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ def measure_isolated(
     groups = groups.take(is_counted)
     weights = None if weights is None else weights[is_counted]
     departures = []
-    for attribute in single_attributes(groups) or [groups]:
+    for attribute in groups.by_attribute():
         found = widest_departure(clusters, attribute, weights, MIN_ROWS)
         if attribute is not groups:
             found = replace(found, group=f"{attribute.columns[0]} = {found.group}")

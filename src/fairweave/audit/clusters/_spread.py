@@ -107,12 +107,7 @@ def measure_spread(
 
 def single_attributes(groups: Groups) -> list[Groups]:
     """Return each of several attributes as groups of its own, with a name. One gives none."""
-    if len(groups.labels) == 1:
-        return []
-    return [
-        Groups.from_attributes([attribute._replace(name=attribute.name or f"attribute {number}")])
-        for number, attribute in enumerate(groups.attributes, 1)
-    ]
+    return list(groups.by_attribute()) if len(groups.labels) > 1 else []
 
 
 def balanced_groups(groups: Groups, intersections: bool) -> list[Groups]:

@@ -9,7 +9,7 @@ from fairweave._inputs.groups import Groups
 from fairweave.audit._coverage import Coverage
 from fairweave.audit._thresholds import MIN_SHOWN
 from fairweave.audit.links._list_inputs import RankedLists
-from fairweave.audit.links._memberships import Memberships, by_attribute
+from fairweave.audit.links._memberships import Memberships
 from fairweave.metrics import defined, ratio
 
 
@@ -81,7 +81,7 @@ def audiences_of(lists: RankedLists, users: Memberships, item_groups: Groups | N
         return abs(shares - user_shares).max(axis=-1, initial=0)
 
     by_item_group = []
-    for attribute in [] if item_groups is None else by_attribute(item_groups):
+    for attribute in [] if item_groups is None else item_groups.by_attribute():
         group_counts = (Memberships(attribute).matrix.T @ counts).toarray()
         for name, row in zip(attribute.names, group_counts, strict=True):
             is_enough = row.sum() >= MIN_SHOWN

@@ -15,7 +15,7 @@ from fairweave._inputs.alignment import align_rows
 from fairweave._inputs.groups import Groups
 from fairweave._inputs.items import read_items
 from fairweave._inputs.options import Rule, Seed, check_options, generator, integer, number, one_of
-from fairweave._inputs.pairs import CROSS, SAME, as_outcomes, as_pairs, as_scores, split_attributes
+from fairweave._inputs.pairs import CROSS, SAME, as_outcomes, as_pairs, as_scores
 from fairweave._inputs.scored_pairs import ScoredParts
 from fairweave.audit._coverage import Coverage
 from fairweave.audit._findings import MIN_ROWS, Findings
@@ -342,8 +342,7 @@ def audit_link_parts(
     if len(groups.labels) == 1:
         return audit(groups)
     attributes = tuple(
-        replace(audit(each), attribute=each.columns[0] if each.columns else str(position))
-        for position, each in enumerate(split_attributes(groups), start=1)
+        replace(audit(each), attribute=each.columns[0]) for each in groups.by_attribute()
     )
     return replace(audit(groups), attributes=attributes)
 

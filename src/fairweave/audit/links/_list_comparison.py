@@ -12,7 +12,7 @@ from fairweave.audit._thresholds import HEAVY_LOSS
 from fairweave.audit.links._list_accuracy import SourceAccuracy
 from fairweave.audit.links._list_groups import attribute_name
 from fairweave.audit.links._list_inputs import ListSetting, RankedLists
-from fairweave.audit.links._memberships import Memberships, by_attribute
+from fairweave.audit.links._memberships import Memberships
 from fairweave.audit.links._recommendations import (
     RecommendationAudit,
     audit_ranked,
@@ -126,7 +126,7 @@ def compare_ranked(new: RankedLists, old: RankedLists | None = None) -> ListComp
     (after, new_accuracy), (before, old_accuracy) = each(_audited, [new, old])
     recall: list[RecallChange] = []
     if new_accuracy is not None and old_accuracy is not None:
-        for attribute in by_attribute(new.setting.groups):
+        for attribute in new.setting.groups.by_attribute():
             recall += _recall_changes(new_accuracy, old_accuracy, Memberships(attribute))
     kept = _kept(old, new)
     change = ListChange(kept, _kept(old.first_places(), new.first_places()), tuple(recall))

@@ -8,7 +8,7 @@ from fairweave.audit._findings import Findings
 from fairweave.audit.links._list_accuracy import Accuracy, SourceAccuracy
 from fairweave.audit.links._list_comparison import ListComparison, compare_ranked, read_versions
 from fairweave.audit.links._list_groups import attribute_name
-from fairweave.audit.links._memberships import Memberships, by_attribute
+from fairweave.audit.links._memberships import Memberships
 from fairweave.audit.links._recommendations import RecommendationAudit, audit_ranked
 from fairweave.errors import InputError, Option
 
@@ -93,7 +93,7 @@ def audit_list_test(
     held_out = chosen.setting.held_out
     if held_out is None:
         raise InputError("A test needs ", Option("held_out"), ".")
-    attributes = list(map(Memberships, by_attribute(chosen.setting.groups)))
+    attributes = list(map(Memberships, chosen.setting.groups.by_attribute()))
     comparison = compare_ranked(chosen, None if strength == 0 else ranked.get(0))
     audited = {0: comparison.before, strength: comparison.after}
     curve = []

@@ -141,13 +141,3 @@ class _UncertainPairs(NamedTuple):
         same = sum(chances[self.sources] * chances[self.targets] for chances in columns)
         cross = np.maximum(known - same, 0)
         return PairCounts(np.bincount(keys, known, n_keys), np.bincount(keys, cross, n_keys))
-
-
-def by_attribute(groups: Groups) -> list[Groups]:
-    """Return the groups of each attribute on its own. Several without names get numbers."""
-    if len(groups.labels) == 1:
-        return [groups]
-    return [
-        Groups.from_attributes([attribute._replace(name=attribute.name or f"column {number}")])
-        for number, attribute in enumerate(groups.attributes, 1)
-    ]

@@ -23,7 +23,7 @@ from fairweave.audit.links._list_groups import (
 )
 from fairweave.audit.links._list_inputs import ListSetting, RankedLists, Target
 from fairweave.audit.links._list_shares import RankShare, ShareCounts, shares_by_rank
-from fairweave.audit.links._memberships import Memberships, by_attribute
+from fairweave.audit.links._memberships import Memberships
 from fairweave.metrics import defined, ndkl, ratio
 
 
@@ -258,7 +258,7 @@ def _node_fields(
         attributes = [lists_of_nodes(lists, members, counts, group_exposure, accuracy)]
     else:
         attributes = []
-        for each in map(Memberships, by_attribute(groups)):
+        for each in map(Memberships, groups.by_attribute()):
             own_counts = ShareCounts.of(lists, each, each.typed(lists.sources, lists.targets))
             own_exposure = _exposure(exposure, each.groups)
             attributes.append(lists_of_nodes(lists, each, own_counts, own_exposure, accuracy))
@@ -301,7 +301,7 @@ def _item_fields(
 ) -> dict[str, Any]:
     """Return the fields of the audit that are about lists of items."""
     item_exposure = []
-    for attribute in [] if item_groups is None else by_attribute(item_groups):
+    for attribute in [] if item_groups is None else item_groups.by_attribute():
         by_group = _exposure(exposure, attribute)
         item_exposure.append(
             ItemExposure(attribute_name(attribute), by_group, exposure_gap(by_group))
@@ -310,7 +310,7 @@ def _item_fields(
     return {
         "attributes": tuple(
             lists_of_items(lists, Memberships(attribute), item_groups, accuracy)
-            for attribute in by_attribute(users.groups)
+            for attribute in users.groups.by_attribute()
         ),
         "coverage": known_users(lists, users),
         "edge_coverage": Coverage.of(users.known[edges[:, 0]].sum().round(), len(edges)),
