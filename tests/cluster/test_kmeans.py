@@ -286,3 +286,12 @@ def test_predict_takes_the_nearest_centre_less_its_price(container, n_rows):
     assert model.predict(container(new)).tolist() == (squared - prices[-1]).argmin(axis=1).tolist()
     costs = model.assigner_.costs_of(container(new))
     assert costs - costs[:, :1] == pytest.approx(squared - squared[:, :1], abs=1e-9)
+
+
+def test_predict_follows_centres_that_were_edited_in_place():
+    X, blob = make_blobs(400, centers=[[0, 0], [20, 20]], random_state=0)
+    groups = np.argsort(np.argsort(blob, kind="stable")) % 2
+    model = FairKMeans(2, random_state=0).fit(X, sensitive_features=groups)
+    before = model.predict(X)
+    model.cluster_centers_[:] = model.cluster_centers_[::-1].copy()
+    assert (model.predict(X) == 1 - before).all()

@@ -234,12 +234,37 @@ def test_a_name_says_nothing_of_what_a_bound_hides(n_hidden):
     assert names == ["no clear trait (0)", "no clear trait (1)", "close to the average"]
 
 
-def test_nodes_without_an_edge_cannot_make_fairness_look_free_unnoticed():
-    # Two cliques, of 16 women and 4 men and the reverse, and 60 people without a tie.
+def test_a_segment_of_rare_categories_is_not_called_average():
+    city = ["London"] * 500 + [f"town {letter}" for letter in "abcdefghij"] * 50
+    names = [profile.name for profile in profiled(np.repeat([0, 1], 500), city=city).profiles]
+    assert names[1] == "no clear trait"
+
+
+def test_an_unrelated_column_tracks_no_attribute():
+    rows = np.arange(400)
+    groups = pl.DataFrame({"a": rows % 2, "b": rows // 2 % 2})
+    table = pl.DataFrame({"x": rows // 4 % 2})
+    (proxy,) = audit_clusters(rows // 200, sensitive_features=groups, table=table).proxies
+    assert (proxy.strength, proxy.attribute) == (0, None)
+
+
+def two_cliques():
+    """Return cliques of 16 women and 4 men and the reverse, and 60 people without a tie."""
     source, target = sparse.triu(sparse.block_diag([np.ones((20, 20))] * 2), 1).nonzero()
     edges = pl.DataFrame({"source": source, "target": target})
     sexes = list("f" * 16 + "m" * 20 + "f" * 4 + "fm" * 30)
-    nodes = pl.DataFrame({"id": range(100), "sex": sexes})
+    return edges, pl.DataFrame({"id": range(100), "sex": sexes})
+
+
+def test_the_groups_of_a_few_nodes_without_an_edge_cannot_be_worked_out():
+    edges, nodes = two_cliques()
+    found = workflows.cluster(edges, nodes=nodes[:41], sensitive="sex", n_clusters=2)
+    isolated = found.report.findings.isolated
+    assert (isolated.n_nodes, isolated.linked_departure) == (1, None)
+
+
+def test_nodes_without_an_edge_cannot_make_fairness_look_free_unnoticed():
+    edges, nodes = two_cliques()
     found = workflows.cluster(edges, nodes=nodes, sensitive="sex", n_clusters=2)
     findings = found.report.findings
     assert (findings.price.cost, findings.isolated.n_nodes) == (0, 60)

@@ -114,6 +114,7 @@ def audit_clusters(
     size_max: Any = None,
     together: Any = None,
     apart: Any = None,
+    n_jobs: int | None = -1,
 ) -> ClusterAudit:
     """Measure how closely the clusters mirror the population.
 
@@ -157,6 +158,8 @@ def audit_clusters(
         Check the clusterers' guarantee at this tolerance, such as 0.
     size_min, size_max, together, apart : optional
         Constraints as the clusterers take them, to check against the labels.
+    n_jobs : int, default=-1
+        The threads that profile a large `table`.
 
     Returns
     -------
@@ -229,6 +232,7 @@ def audit_clusters(
             describe=describe,
             people=people,
             encoder=encoder,
+            n_jobs=n_jobs,
         )._asdict()
     # The metrics would take -1 for noise, so they get it for exactly the rows that are.
     numbers = np.full(n_rows, -1)

@@ -1,13 +1,12 @@
 """One pass over the user's own columns, for the clusters' profiles and the group's proxies."""
 
-import os
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 import narwhals as nw
 import numpy as np
 
-from fairweave._compute.threads import each, use_own_threads
+from fairweave._compute.threads import count_threads, each, use_own_threads
 from fairweave._inputs.columns import Texts, read_texts
 from fairweave._inputs.groups import UNKNOWN, Groups
 from fairweave._inputs.people import find_people
@@ -45,6 +44,7 @@ def describe_columns(
     describe: Collection[str],
     people: np.ndarray | None,
     encoder: Any,
+    n_jobs: int | None,
 ) -> ColumnFindings:
     """Profile the clusters, and measure all columns as proxies.
 
@@ -88,8 +88,8 @@ def describe_columns(
         is_feature = None if features is None else name in features
         return profiles, measure_proxy(name, codes, groups, attributes, people, is_feature)
 
-    n_threads = min(os.cpu_count() or 1, _MOST_THREADS)
-    with use_own_threads(n_threads if len(frame) >= _ROWS_FOR_THREADS else 1):
+    n_threads = min(count_threads(n_jobs), _MOST_THREADS) if len(frame) >= _ROWS_FOR_THREADS else 1
+    with use_own_threads(n_threads):
         measured = each(measure, [name for name in columns if name not in skipped])
     profiles = [profile for of_column, _ in measured for profile in of_column]
     profiled = tuple(profile for profile in profiles if profile.column not in describe)

@@ -138,6 +138,7 @@ def audit_fit(
             intersections=model.intersections,
             graph=graph,
             n_clusters=model.n_clusters_,
+            n_jobs=model.n_jobs,
             **details,
         )
         if X is None:

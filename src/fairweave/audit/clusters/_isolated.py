@@ -20,6 +20,7 @@ class Isolated:
     linked_departure : Departure or None
         The widest departure of any attribute's group among the nodes with an edge, in the clusters
         that have 10 of those. With several attributes, its group reads "attribute = label".
+        None if under 10 nodes are without an edge.
     """
 
     n_nodes: int
@@ -34,7 +35,8 @@ def measure_isolated(
     if not n_isolated:
         return None
     is_counted = has_edge if weights is None else has_edge & (weights > 0)
-    if np.bincount(labels[is_counted]).max(initial=0) < MIN_ROWS:
+    # Set beside the counts of all nodes, a share without a few would give their groups away.
+    if n_isolated < MIN_ROWS or np.bincount(labels[is_counted]).max(initial=0) < MIN_ROWS:
         return Isolated(n_isolated, None)
     clusters = metrics.encode_labels(labels[is_counted])
     groups = groups.take(is_counted)

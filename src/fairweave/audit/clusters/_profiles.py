@@ -101,13 +101,14 @@ def _traits(columns: Sequence[ColumnProfile], cluster: int) -> list[Trait]:
 
 
 def _name_without_traits(columns: Sequence[ColumnProfile], cluster: int, size: int) -> str:
-    """Call a cluster average, unless a withheld figure or a wide bound could hide a trait."""
+    """Call a cluster average, unless it differs in a way that makes no name, or might do so."""
     has_wide_bounds = size * MIN_SHARE_IN_NAME <= MIN_ROWS
     could_hide = any(
         each.values[cluster] is None or (has_wide_bounds and each.bounds[cluster])
         for each in columns
     )
-    return UNCLEAR if could_hide else AVERAGE
+    differs = any(abs(each.differences[cluster] or 0) >= MIN_DIFFERENCE for each in columns)
+    return UNCLEAR if could_hide or differs else AVERAGE
 
 
 def _distinct_names(

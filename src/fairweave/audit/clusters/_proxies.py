@@ -29,7 +29,7 @@ class Proxy:
         Whether the column shaped the clusters. None if that is not known.
     attribute : str or None
         The one of several attributes that the column tracks most closely. None if there is only
-        one, or if it takes their intersections to explain the `strength`.
+        one, if the `strength` is 0, or if it takes their intersections to explain it.
     """
 
     column: str
@@ -65,7 +65,7 @@ def measure_proxy(
         return None
     strength = max([joint or 0.0, *by_attribute.values()])
     closest = max(by_attribute, key=by_attribute.__getitem__, default=None)
-    if closest is not None and by_attribute[closest] < MOSTLY * strength:
+    if closest is not None and (not strength or by_attribute[closest] < MOSTLY * strength):
         closest = None
     return Proxy(column, round(strength, 4), is_feature, closest)
 

@@ -1,7 +1,6 @@
 """The clusters' centres: their exact values, and those that a model may store."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -64,7 +63,7 @@ class CentreAssigner(Assigner):
         if n_features != self.centres.shape[1]:  # The kernel checks no bounds.
             raise InputError(f"X has {n_features} features, not {self.centres.shape[1]}.")
         arrays = whole_batch_arrays(points)
-        centres = self._padded_centres
+        centres = self._padded_centres()
 
         def measure(start: int, stop: int) -> None:
             measure_rows(*arrays, codes, start, stop, centres, surcharges, costs, labels)
@@ -72,7 +71,6 @@ class CentreAssigner(Assigner):
         n_blocks = 1 + points.size * len(centres.offsets) // _BLOCK_PRODUCTS
         in_blocks(measure, n_rows, max(ceil_div(n_rows, n_blocks), BATCH))
 
-    @cached_property
     def _padded_centres(self) -> Centres:
         # Measured from the centres' mean, so that a large offset costs no precision.
         origin = self.centres.mean(axis=0)
