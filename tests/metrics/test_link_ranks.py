@@ -46,3 +46,17 @@ def test_hard_negatives_are_distinct_non_links_with_each_heuristics_best():
             assert max(scores[b] for _, b in row[:7]) == max(scores[other] for other in free)
     with pytest.raises(InputError, match="Lower n_negatives"):
         hard_negatives(train, edges)
+
+
+def test_hard_negatives_are_filled_at_random_and_do_not_depend_on_the_threads():
+    graph = nx.disjoint_union_all([nx.path_graph(4)] * 20)
+    edges = [(first, first + 3) for first in range(0, 80, 4)]
+    one, two = (
+        hard_negatives(graph, edges, n_negatives=20, random_state=0, n_jobs=n_jobs)
+        for n_jobs in (1, 2)
+    )
+    np.testing.assert_array_equal(one, two)
+    for (u, _), row in zip(edges, one[:, :10, 1].tolist(), strict=True):
+        assert row[0] == u + 2
+        assert len(set(row) - set(range(u, u + 4))) == 9
+    assert len(np.unique(one[:, 1:10, 1])) > 60

@@ -6,15 +6,18 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from fairweave._compute.matmul import product
+from fairweave._compute.rows import unit_rows
+from fairweave._compute.threads import in_blocks, use_threads
 from fairweave._inputs.adjacency import align_with_graph, as_adjacency, from_edges
-from fairweave._inputs.options import RANDOM_STATE, Seed, check_options, generator, integer
+from fairweave._inputs.options import N_JOBS, RANDOM_STATE, Seed, check_options, generator, integer
 from fairweave._inputs.pairs import as_pairs
 from fairweave._inputs.points import Points, as_points
 from fairweave.errors import InputError, Option
 
 _RESTART = 0.15  # The chance that a personalised PageRank walk returns to its start.
 _PAGERANK_STEPS = 10
-_SCORES_PER_BLOCK = 2**21
+_NODES_PER_BLOCK = 16
 
 
 def hard_negatives(
@@ -24,6 +27,7 @@ def hard_negatives(
     *,
     n_negatives: int = 500,
     random_state: Seed = None,
+    n_jobs: int | None = -1,
 ) -> np.ndarray:
     """Return, for each held-out edge, non-links that keep one of its ends and look plausible.
 
@@ -40,6 +44,8 @@ def hard_negatives(
     X : array or sparse matrix of shape (n_nodes, n_features), optional
     n_negatives : int, default=500
     random_state : int, generator or None, default=None
+    n_jobs : int, default=-1
+        The number of threads; -1 means all cores. The result does not depend on it.
 
     Returns
     -------
@@ -60,10 +66,10 @@ def hard_negatives(
     >>> hard_negatives(path, [(0, 9)], n_negatives=2, random_state=0).tolist()
     [[[0, 2], [7, 9]]]
     """
-    rules = {"n_negatives": integer(2), "random_state": RANDOM_STATE}
-    check_options(rules, n_negatives=n_negatives, random_state=random_state)
+    rules = {"n_negatives": integer(2), "random_state": RANDOM_STATE, "n_jobs": N_JOBS}
+    check_options(rules, n_negatives=n_negatives, random_state=random_state, n_jobs=n_jobs)
     adjacency, X = align_with_graph(adjacency, X=X)
-    features = None if X is None else _unit_rows(as_points(X))
+    features = None if X is None else unit_rows(as_points(X))
     graph = as_adjacency(adjacency, None if features is None else features.shape[0])
     n_nodes = graph.shape[0]
     edges = as_pairs(edges, n_nodes)
@@ -80,14 +86,20 @@ def hard_negatives(
             Option("n_negatives"),
             f" to {2 * n_unlinked.min():,} or less.",
         )
-    rng = generator(random_state)
+    seed = generator(random_state).integers(2**63)
     others = np.empty((len(ends), n_first), np.int64)
-    block_size = max(_SCORES_PER_BLOCK // n_nodes, 1)
-    for start in range(0, len(ends), block_size):
-        nodes = ends[start : start + block_size]
-        is_excluded = linked[nodes].toarray() > 0
-        heuristics = _heuristic_scores(graph, features, nodes)
-        others[start : start + block_size] = _best_by_any(heuristics, is_excluded, n_first, rng)
+
+    def choose_others(start: int, stop: int) -> None:
+        nodes = ends[start:stop]
+        rng = np.random.default_rng([seed, start])
+        heuristics = list(_heuristic_scores(graph, features, nodes))
+        for row, node in enumerate(nodes):
+            excluded = linked.indices[linked.indptr[node] : linked.indptr[node + 1]]
+            scores = [of_block[row] for of_block in heuristics]
+            others[start + row] = _best_by_any(scores, excluded, n_first, rng)
+
+    with use_threads(n_jobs):
+        in_blocks(choose_others, len(ends), _NODES_PER_BLOCK)
 
     first, second = positions.reshape(-1, 2).T
     negatives = np.repeat(edges[:, None], n_negatives, axis=1).astype(np.int64)
@@ -96,50 +108,56 @@ def hard_negatives(
     return negatives
 
 
-def _unit_rows(X: Points) -> Points:
-    from sklearn.preprocessing import normalize
-
-    return normalize(X)
-
-
 def _heuristic_scores(
     graph: sparse.csr_array, features: Points | None, nodes: np.ndarray
 ) -> Iterator[np.ndarray]:
     """Yield each heuristic's scores of all targets, with a row for each of the `nodes`."""
     degrees = graph.sum(axis=1)
-    transitions = (sparse.diags_array(1 / np.where(degrees > 0, degrees, 1)) @ graph).tocsr()
-    yield (graph[nodes] @ transitions).toarray()
-
-    restarts = np.zeros((graph.shape[0], len(nodes)))
-    restarts[nodes, np.arange(len(nodes))] = _RESTART
-    visits = restarts
-    for _ in range(_PAGERANK_STEPS):
-        visits = restarts + (1 - _RESTART) * (transitions.T @ visits)
-    yield visits.T.copy()
-
+    shares = 1 / np.where(degrees > 0, degrees, 1)
+    yield ((graph[nodes] * shares).tocsr() @ graph).toarray()
+    yield _personalised_pagerank(graph, shares, nodes)
     if features is not None:
         own = features[nodes]
-        yield (features @ (own.toarray() if sparse.issparse(own) else own).T).T.copy()
+        yield (features @ (own.toarray() if sparse.issparse(own) else own).T).T
+
+
+def _personalised_pagerank(
+    graph: sparse.csr_array, shares: np.ndarray, nodes: np.ndarray
+) -> np.ndarray:
+    """Return a row of visits for each of the `nodes`. `shares` are 1 over the degrees."""
+    n_nodes = graph.shape[0]
+    no_loops = np.zeros(n_nodes)
+    walking_on = np.full(n_nodes, 1 - _RESTART)
+    starts = nodes, np.arange(len(nodes))
+    visits = np.zeros((n_nodes, len(nodes)))
+    visits[starts] = _RESTART
+    for _ in range(_PAGERANK_STEPS):
+        visits = product(graph, visits, no_loops, before=shares, after=walking_on)
+        visits[starts] += _RESTART
+    return visits.T
 
 
 def _best_by_any(
-    heuristics: Iterator[np.ndarray], is_excluded: np.ndarray, count: int, rng: np.random.Generator
+    heuristics: list[np.ndarray], excluded: np.ndarray, count: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Return each row's `count` targets whose best rank under any heuristic is lowest."""
-    rows = np.arange(len(is_excluded))[:, None]
-    best_ranks = np.full(is_excluded.shape, float(count))
-    for scores in heuristics:
-        scores[is_excluded] = 0
-        top = _lowest(-scores, count)
-        ranks = np.where(scores[rows, top] > 0, np.arange(count), count)
-        best_ranks[rows, top] = np.minimum(best_ranks[rows, top], ranks)
-    best_ranks += rng.random(best_ranks.shape)  # Breaks ties, also among the nodes without a rank.
-    best_ranks[is_excluded] = np.inf
-    return _lowest(best_ranks, count)
+    """Return the `count` targets whose best rank under any heuristic is lowest."""
+    rankings = [_ranking(scores, excluded, count) for scores in heuristics]
+    ranks = np.concatenate([np.arange(len(ranking)) for ranking in rankings])
+    tie_breaks = rng.random(len(ranks))
+    by_rank = np.concatenate(rankings)[np.argsort(ranks + tie_breaks)]
+    _, first_places = np.unique(by_rank, return_index=True)
+    best = by_rank[np.sort(first_places)[:count]]
+    if len(best) == count:
+        return best
+    unranked = np.delete(np.arange(len(heuristics[0])), np.r_[excluded, best])
+    return np.r_[best, rng.choice(unranked, count - len(best), replace=False)]
 
 
-def _lowest(values: np.ndarray, count: int) -> np.ndarray:
-    """Return the columns of each row's `count` lowest values, lowest first."""
-    columns = np.argpartition(values, count - 1, axis=1)[:, :count]
-    order = np.argsort(np.take_along_axis(values, columns, axis=1), axis=1)
-    return np.take_along_axis(columns, order, axis=1)
+def _ranking(scores: np.ndarray, excluded: np.ndarray, count: int) -> np.ndarray:
+    """Return up to `count` targets with a positive score, best first."""
+    is_candidate = scores > 0
+    is_candidate[excluded] = False
+    targets = np.flatnonzero(is_candidate)
+    if len(targets) > count:
+        targets = targets[np.argpartition(-scores[targets], count)[:count]]
+    return targets[np.argsort(-scores[targets])]
