@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
+from fairweave._compute.csr import Csr
 from fairweave._inputs.groups import Groups
 from fairweave._inputs.row_rules import RowRules
 from fairweave.cluster.balance._time_limit import TimeLimit
@@ -23,20 +24,6 @@ _MOST_RELAXED_GROUPS = 64
 _SECONDS_TO_BALANCE = 20.0
 _SECONDS_TO_COME_NEAR = 10.0
 _SECONDS_TO_MEET_AIM = 5.0
-
-
-class Csr(NamedTuple):
-    """A sparse matrix for kernels, in fixed types so that each compiles once."""
-
-    indptr: np.ndarray  # int64
-    indices: np.ndarray  # uint32
-    data: np.ndarray  # float32
-
-    @classmethod
-    def of(cls, matrix: sparse.csr_array) -> "Csr":
-        """Return the arrays of a SciPy matrix."""
-        indices = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
-        return cls(matrix.indptr.astype(np.int64), indices, matrix.data.astype(np.float32))
 
 
 class Units(NamedTuple):

@@ -14,8 +14,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fairweave._compute.csr import Csr
 from fairweave._compute.kernels import hot_step, unsigned
-from fairweave.cluster.balance._constraints import Constraints, Csr
+from fairweave.cluster.balance._constraints import Constraints
 
 _SLACK = 0.5  # Units by which an amount may miss its target for free, since units are whole.
 _FEW_GROUPS = 4  # With more, no sizes let every count be the nearest to its target,

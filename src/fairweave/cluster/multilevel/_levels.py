@@ -5,15 +5,16 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from fairweave._compute.contraction import contracted, rows_by_set
+from fairweave._compute.csr import Csr
 from fairweave._compute.graphs import degrees, is_unweighted
-from fairweave._compute.kernels import hot_kernel, kernel, unsigned
-from fairweave._compute.simd import LANES, prefetch
-from fairweave.cluster.balance._constraints import Constraints, Csr, Units
+from fairweave._compute.kernels import kernel, unsigned
+from fairweave._compute.simd import prefetch
+from fairweave.cluster.balance._constraints import Constraints, Units
 
 _LEAST_WEIGHT = 1e-4  # A row of weight 0 still goes with its neighbors.
 _LONGEST_RUN = 256  # nodes that are visited in a row
-_ROWS_AHEAD = 8  # How far ahead memory is prefetched.
-_ENTRIES_AHEAD = 48
+_ENTRIES_AHEAD = 48  # How far ahead memory is prefetched.
 _TINY = np.float32(1e-30)  # Added to a weight, so that a sum of 0 means that there is none.
 
 # A set of nodes that is being merged. One record is one access to memory, where arrays take four.
@@ -60,8 +61,8 @@ def finest_level(graph: sparse.csr_array, constraints: Constraints) -> Level:
     edges = Csr(graph.indptr.astype(np.int64), indices, weights)
     if constraints.unit_of_row is not None:
         parents = constraints.unit_of_row.astype(np.int32)
-        by_unit = _rows_by_set(parents, len(constraints))
-        edges = _contracted(edges, by_unit, parents, len(constraints), drop_diagonal=True)
+        by_unit = rows_by_set(parents, len(constraints))
+        edges = contracted(edges, by_unit, parents, len(constraints), drop_diagonal=True)
         volumes = np.bincount(parents, volumes)
     return Level(edges, constraints.units, volumes)
 
@@ -79,18 +80,18 @@ def coarsen(
     sets["label"] = labels
     expected = resolution / level.volumes.sum()
     n_sets = _merge_nodes(level.edges, sets, order, expected, size_max, parents)
-    by_set = _rows_by_set(parents, n_sets)
+    by_set = rows_by_set(parents, n_sets)
     members = level.units.members
     n_columns = int(members.indices.max()) + 1
     same_columns = np.arange(n_columns, dtype=np.int32)
     no_keys = Csr(np.zeros(n_sets + 1, np.int64), np.empty(0, np.uint32), np.empty(0, np.float32))
     units = Units(
-        members=_contracted(members, by_set, same_columns, n_columns),
+        members=contracted(members, by_set, same_columns, n_columns),
         keys=no_keys,
         masses=np.bincount(parents, level.units.masses),
         sizes=np.bincount(parents, level.sizes),
     )
-    edges = _contracted(level.edges, by_set, parents, n_sets, drop_diagonal=True)
+    edges = contracted(level.edges, by_set, parents, n_sets, drop_diagonal=True)
     coarse = Level(edges, units, np.bincount(parents, level.volumes))
     return coarse, parents
 
@@ -101,29 +102,6 @@ def visiting_order(n_nodes: int, rng: np.random.Generator) -> np.ndarray:
     starts = rng.permutation(np.arange(0, n_nodes, length, dtype=np.uint32))
     order = (starts[:, None] + np.arange(length, dtype=np.uint32)).ravel()
     return order[order < n_nodes]
-
-
-def _rows_by_set(parents: np.ndarray, n_sets: int) -> sparse.csr_array:
-    """Return the matrix whose row s lists the nodes with the parent s. It is a counting sort."""
-    n_nodes = len(parents)
-    arrays = np.ones(n_nodes, bool), parents, np.arange(n_nodes + 1, dtype=np.int32)
-    return sparse.csc_array(arrays, (n_sets, n_nodes)).tocsr()
-
-
-def _contracted(
-    matrix: Csr,
-    sets: sparse.csr_array,
-    new_columns: np.ndarray,
-    n_columns: int,
-    drop_diagonal: bool = False,
-) -> Csr:
-    """Add up the rows of each of the `sets`, and the columns that share a new number."""
-    n_rows = sets.shape[0]
-    room = min(len(matrix.data), n_rows * n_columns) + 1
-    out = Csr(np.zeros(n_rows + 1, np.int64), np.empty(room, np.uint32), np.empty(room, np.float32))
-    sums = np.zeros(n_columns)
-    _add_up(matrix, sets.indptr, sets.indices, new_columns, drop_diagonal, sums, out)
-    return Csr(out.indptr, out.indices[: out.indptr[-1]], out.data[: out.indptr[-1]])
 
 
 @kernel
@@ -180,45 +158,3 @@ def _merge_nodes(
     for node in range(len(parents)):
         parents[node] = touched[parents[node]]
     return n_sets
-
-
-@hot_kernel
-def _add_up(
-    matrix: Csr,
-    bounds: np.ndarray,
-    rows: np.ndarray,
-    new_columns: np.ndarray,
-    drop_diagonal: bool,
-    sums: np.ndarray,
-    out: Csr,
-) -> None:
-    """The loop of `_contracted`. Set s has ``rows[bounds[s] : bounds[s + 1]]``.
-
-    `sums` is zeros, and a zero marks a column not yet met.
-    """
-    indptr, indices, data = matrix
-    out_indptr, out_indices, out_data = out
-    last_place = len(rows) - 1
-    size = unsigned(0)
-    for parent in range(len(bounds) - 1):
-        if drop_diagonal:
-            sums[parent] = 1  # It then never counts as new.
-        for place in range(bounds[parent], bounds[parent + 1]):
-            # The rows come in no order, so each would otherwise wait for memory, twice.
-            prefetch(indptr, rows[min(place + 2 * _ROWS_AHEAD, last_place)])
-            later = rows[min(place + _ROWS_AHEAD, last_place)]
-            for entry in (indptr[later], indptr[later] + LANES, indptr[later + 1]):
-                prefetch(indices, entry)
-                prefetch(data, entry)
-            row = rows[place]
-            for entry in range(unsigned(indptr[row]), unsigned(indptr[row + 1])):
-                column = unsigned(new_columns[indices[entry]])
-                out_indices[size] = column
-                size += unsigned(sums[column] == 0)
-                sums[column] += data[entry] + _TINY
-        for entry in range(unsigned(out_indptr[parent]), size):
-            out_data[entry] = sums[out_indices[entry]]
-            sums[out_indices[entry]] = 0
-        if drop_diagonal:
-            sums[parent] = 0
-        out_indptr[parent + 1] = size

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fairweave._compute.csr import Csr
 from fairweave._compute.kernels import hot_step, kernel, signed, unsigned
-from fairweave.cluster.balance._constraints import Csr
 from fairweave.cluster.balance._penalty import (
     Penalty,
     add_key_charges,

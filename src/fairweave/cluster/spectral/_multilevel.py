@@ -5,8 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, sparse
 
+from fairweave._compute.contraction import contracted, rows_by_set
+from fairweave._compute.csr import Csr
 from fairweave._compute.graphs import degrees
-from fairweave._compute.kernels import kernel, unsigned
+from fairweave._compute.kernels import kernel
 from fairweave._compute.matmul import product
 
 _COARSEST = 200  # nodes, for a dense solve
@@ -85,14 +87,10 @@ def _coarsen(graph: sparse.csr_array, size: int) -> tuple[np.ndarray, sparse.csr
     """Return `merge_nodes`, and the graph of the sets."""
     parents = merge_nodes(graph, size)
     n = int(parents.max()) + 1
-    members = np.argsort(parents, kind="stable")
-    room = min(graph.nnz, n * n) + 1
-    data = np.empty(room)
-    indices = np.empty(room, np.int32)
-    indptr = np.zeros(n + 1, np.int32)
-    edges = graph.indptr, graph.indices, graph.data
-    _contract(*edges, parents, members, np.zeros(n), data, indices, indptr)
-    return parents, sparse.csr_array((data[: indptr[n]], indices[: indptr[n]], indptr), (n, n))
+    sets = rows_by_set(parents, n)
+    coarse = contracted(Csr.of(graph, np.float64), sets, parents, n, drop_diagonal=True)
+    arrays = coarse.data, coarse.indices.view(np.int32), coarse.indptr.astype(np.int32)
+    return parents, sparse.csr_array(arrays, (n, n))
 
 
 @kernel
@@ -128,32 +126,3 @@ def _merge(
                 n_sets += 1
             parents[node] = isolated_set
             n_isolated += 1
-
-
-@kernel
-def _contract(
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    weights: np.ndarray,
-    parents: np.ndarray,
-    members: np.ndarray,
-    sums: np.ndarray,
-    out_weights: np.ndarray,
-    out_indices: np.ndarray,
-    out_indptr: np.ndarray,
-) -> None:
-    """Add up the edges between sets. `members` lists the nodes set by set, and `sums` is zeros."""
-    size = 0
-    for place, node in enumerate(members):
-        parent = parents[node]
-        for entry in range(unsigned(indptr[node]), unsigned(indptr[node + 1])):
-            other = unsigned(parents[unsigned(indices[entry])])
-            out_indices[size] = other
-            size += (sums[other] == 0) & (weights[entry] > 0) & (other != parent)
-            sums[other] += weights[entry]
-        if place + 1 == len(members) or parents[members[place + 1]] != parent:
-            for entry in range(out_indptr[parent], size):
-                out_weights[entry] = sums[out_indices[entry]]
-                sums[out_indices[entry]] = 0
-            out_indptr[parent + 1] = size
-            sums[parent] = 0
