@@ -82,3 +82,20 @@ def test_a_negative_weight_is_located():
     graph[3, 4] = -1
     with pytest.raises(InputError, match="row 3, column 4"):
         spectral_embedding(graph, 2)
+
+
+@pytest.mark.filterwarnings("ignore:The eigensolver stopped")
+@pytest.mark.parametrize("seed", [0, 4])
+def test_very_uneven_weights_do_not_make_the_solver_diverge(seed):
+    rng = np.random.default_rng(seed)
+    ends = rng.integers(250, size=(1000, 2))
+    ends[0] = 0, 1
+    weights = np.zeros((250, 250))
+    np.add.at(weights, tuple(ends.T), np.exp(5 * rng.normal(size=1000)))
+    weights += weights.T
+    np.fill_diagonal(weights, 0)
+    degrees = np.diag(weights.sum(axis=1))
+    laplacian = degrees - weights
+    embedding = spectral_embedding(weights, 31, random_state=0)
+    expected = linalg.eigvalsh(laplacian, degrees)[:31]
+    np.testing.assert_allclose(np.diag(embedding.T @ laplacian @ embedding), expected, atol=1e-3)

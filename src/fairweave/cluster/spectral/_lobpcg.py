@@ -10,6 +10,7 @@ from fairweave.cluster.spectral._basis import Parts, gram_matrices, move_to_ritz
 Operator = Callable[[np.ndarray], np.ndarray]
 
 _BLOCK_CELLS = 2**17  # A thread takes the rows in blocks of this many cells.
+_MOST_DRIFT = 1e-12
 
 
 def lowest_eigenpairs(
@@ -44,6 +45,9 @@ def lowest_eigenpairs(
 
     for _ in range(max_iter + 1):
         gram, projected = np.sum(in_blocks(measure, n_rows, block_rows), axis=0)
+        if _drift(gram, projected) > _MOST_DRIFT:
+            images[:] = map(apply, basis)
+            gram, projected = np.sum(in_blocks(measure, n_rows, block_rows), axis=0)
         values, coefficients = _rayleigh_ritz(gram, projected, width)
         squared_residuals = np.sum(in_blocks(update, n_rows, block_rows), axis=0)
         if squared_residuals[:n_wanted].max() <= residual_limit(values) ** 2:
@@ -53,6 +57,20 @@ def lowest_eigenpairs(
     return values, basis[0]
 
 
+def _drift(gram: np.ndarray, projected: np.ndarray) -> float:
+    """Return how far B' A B is from symmetric, for columns of length 1.
+
+    The images follow the basis by linear combinations. Where it is nearly dependent, their rounding
+    errors grow with every step, and this shows it.
+    """
+    scale = _inverse_lengths(gram)
+    return abs((projected - projected.T) * scale * scale[:, None]).max()
+
+
+def _inverse_lengths(gram: np.ndarray) -> np.ndarray:
+    return 1 / np.sqrt(np.maximum(np.diag(gram), 1e-100))
+
+
 def _rayleigh_ritz(
     gram: np.ndarray, projected: np.ndarray, width: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -60,7 +78,7 @@ def _rayleigh_ritz(
 
     `gram` is B' B, and `projected` is B' A B. Directions that B nearly repeats are dropped.
     """
-    scale = 1 / np.sqrt(np.maximum(np.diag(gram), 1e-100))
+    scale = _inverse_lengths(gram)
     variances, axes = np.linalg.eigh(gram * scale * scale[:, None])
     is_independent = variances > 1e-10
     whiten = scale[:, None] * axes[:, is_independent] / np.sqrt(variances[is_independent])
