@@ -124,3 +124,16 @@ def test_wide_points_start_on_their_main_axes_if_few_suffice(decay, is_projected
     exact, found = both(X, 10, groups, mode="distance")
     assert (exact * found).nnz / exact.nnz > 0.95
     assert fair_neighborhood_share(found, sensitive_features=groups) == 1
+
+
+@pytest.mark.filterwarnings("ignore::fairweave.FairweaveWarning")
+def test_distances_too_small_for_float32_are_searched_exactly():
+    X = np.random.default_rng(0).normal(size=(100, 40)) * 1e-24
+    X[:, 0] = 1
+    exact, found = (
+        fair_kneighbors_graph(
+            X, 20, sensitive_features=np.arange(100) % 2, algorithm=algorithm, random_state=0
+        )
+        for algorithm in ("exact", "nndescent")
+    )
+    assert (exact != found).nnz == 0

@@ -47,27 +47,30 @@ class RecallProbe:
         self._is_near_enough = squared <= self._limits
 
     def recall(self, queues: Queues) -> float:
-        """Return the share of the sample's k places that its queues can fill with found nodes."""
-        n_found = self._found(queues)[1].sum(axis=1)
-        return float(np.minimum(n_found, self._goal.k).mean() / self._goal.k)
+        """Return the share of the sample's first k places that hold found nodes."""
+        return float(self._found(queues, self._goal.k)[1].mean())
+
+    def recall_if_sorted(self, queues: Queues) -> float:
+        """Return the recall that the queues would have, if they were in the true order."""
+        return float(self.forecast(queues, np.zeros_like(self.nearest), 0)[0])
 
     def forecast(self, queues: Queues, steps: np.ndarray, n_steps: int) -> np.ndarray:
         """Return the recall after each number of steps from 0 to `n_steps`.
 
         Step ``steps[i, j]``, counted from 0, would find ``nearest[i, j]``.
         """
-        found, is_counted = self._found(queues)
+        n_places = np.diff(queues.bounds)[self._goal.queue]
+        found, is_counted = self._found(queues, n_places)
         n_found = is_counted.sum(axis=1)
         is_new = np.array([~np.isin(*rows) for rows in zip(self.nearest, found, strict=True)])
         is_gain = self._is_near_enough & is_new
         n_gained = [(is_gain & (steps < n_done)).sum(axis=1) for n_done in range(n_steps + 1)]
         return np.minimum(n_found + n_gained, self._goal.k).mean(axis=1) / self._goal.k
 
-    def _found(self, queues: Queues) -> tuple[np.ndarray, np.ndarray]:
-        """Return the entries of the sample's queues, and whether each counts as found."""
+    def _found(self, queues: Queues, n_places: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the first entries of the sample's queues, and whether each counts as found."""
         order = self._exact.order
-        queue = self._goal.queue
-        found, rough_squared = queues.nearest(self.sample, queue, np.diff(queues.bounds)[queue])
+        found, rough_squared = queues.nearest(self.sample, self._goal.queue, n_places)
         is_filled = np.isfinite(rough_squared)
         rows = order[np.where(is_filled, found, 0)]
         squared = self._exact.space.squared_between(order[self.sample], rows)

@@ -211,7 +211,7 @@ class _Descent:
         self, goal: Goal, probe: RecallProbe, points: KernelPoints, sketch: np.ndarray
     ) -> None:
         """Offer a goal's queries the eligible nodes in as many cells as its sample needs."""
-        if goal.queue != PLAIN and probe.recall(self.queues) >= self._target:
+        if goal.queue != PLAIN and probe.recall_if_sorted(self.queues) >= self._target:
             return
         is_sparse = self._space.is_sparse
         usual_size = math.isqrt(len(goal.eligible)) // (8 if is_sparse else 2)
