@@ -87,3 +87,16 @@ def test_a_saved_model_gives_the_same_lists(tmp_path, options):
     loaded = load(tmp_path / "model.fairweave")
     for k in 10, 4:
         assert np.array_equal(loaded.recommend(k=k).pairs, model.recommend(k=k).pairs)
+
+
+@pytest.mark.filterwarnings("ignore::fairweave.FairweaveWarning")
+def test_another_strength_searches_deeper_after_a_miss_as_its_own_fit_does():
+    path = [(node, node + 1) for node in range(199)]
+    groups = (np.random.default_rng(2).random(200) < 0.5).astype(int)
+    mild, full = (
+        FairLinkPredictor(k=3, strength=strength, random_state=0).fit(
+            path, sensitive_features=groups
+        )
+        for strength in (0.5, 1)
+    )
+    np.testing.assert_array_equal(mild.with_strength(1).recommend().pairs, full.recommend().pairs)

@@ -86,8 +86,13 @@ class ListSource:
 
     def search_and_fit(self, k: int, sources: np.ndarray) -> tuple[Candidates, PreparedLists]:
         """Search and learn the prices, once more and deeper if the lists then lack candidates."""
+        return self.fit_or_deepen(self.find(k, sources, _NO_PAIRS), k, sources)
+
+    def fit_or_deepen(
+        self, candidates: Candidates, k: int, sources: np.ndarray
+    ) -> tuple[Candidates, PreparedLists]:
+        """Learn the prices on these candidates of the `sources`, or after a miss on deeper ones."""
         n_nodes = len(self.groups)
-        candidates = self.find(k, sources, _NO_PAIRS)
         lists = self.prepared(candidates, k)
         mean_length = len(candidates.targets) / max(len(sources), 1)
         can_deepen = mean_length < n_nodes / 2 and mean_length * n_nodes <= _MOST_TO_DEEPEN
@@ -153,6 +158,9 @@ class ListStore:
             candidates = self._searched(source, k)
             if candidates is None:
                 self.prepared[k] = self._search_and_fit(source, k)
+            elif k == source.reranker.k:
+                all_nodes = np.arange(len(source.groups))
+                _, self.prepared[k] = source.fit_or_deepen(candidates, k, all_nodes)
             else:
                 self.prepared[k] = source.prepared(candidates, k)
         return self.prepared[k]
