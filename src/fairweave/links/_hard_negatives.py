@@ -86,7 +86,7 @@ def hard_negatives(
             Option("n_negatives"),
             f" to {2 * n_unlinked.min():,} or less.",
         )
-    seed = generator(random_state).integers(2**63)
+    seed = int(generator(random_state).integers(2**63))
     others = np.empty((len(ends), n_first), np.int64)
 
     def choose_others(start: int, stop: int) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from fairweave._compute.matmul import entry_products
+from fairweave._compute.rows import unit_rows
 from fairweave._inputs.adjacency import node_labels
 from fairweave._inputs.alignment import align_nodes
 from fairweave._inputs.options import check_options, integer, one_of
@@ -135,15 +136,9 @@ def _with_data(matrix: sparse.csr_array, data: np.ndarray) -> sparse.csr_array:
     return sparse.csr_array((data, matrix.indices, matrix.indptr), matrix.shape)
 
 
-def _unit_rows(X: Points) -> Points:
-    """Scale the rows to length 1. A row of zeros stays as it is."""
-    lengths = np.sqrt((X * X).sum(axis=1))
-    return sparse.diags_array(1 / np.where(lengths > 0, lengths, 1)) @ X
-
-
 def _edge_cosines(X: Points, graph: sparse.csr_array) -> np.ndarray:
     """Return, for each stored entry of the graph, the cosine of its two ends' features."""
-    X = _unit_rows(X)
+    X = unit_rows(X)
     if not sparse.issparse(X):
         return entry_products(graph, X, X)
     # Gathering both ends' rows copies them, so the edges go in blocks of `BLOCK_CELLS` cells.
