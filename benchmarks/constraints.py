@@ -96,7 +96,10 @@ def cost_ratio(problem):
         no_costs = np.zeros((len(rows), problem.n_clusters))
         return np.nan if cheapest_labels(problem, no_costs, EXACT_SECONDS) is None else np.inf
     costs = model.transform(problem.X) ** 2 * problem.masses[:, None]
-    best = cheapest_labels(problem, costs, EXACT_SECONDS)
+    # Where the fit meets its tighter first bound, the exact program must meet it too.
+    meets_aim = worst_gap(problem, model.labels_) * problem.allowance() < problem.aim()
+    allowance = problem.aim() if meets_aim else problem.allowance()
+    best = cheapest_labels(problem, costs, EXACT_SECONDS, allowance)
     return costs[rows, model.labels_].sum() / costs[rows, best].sum()
 
 
