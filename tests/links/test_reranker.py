@@ -372,6 +372,30 @@ def test_audiences_mirror_the_users(item_groups):
     assert largest_gap(recommend(item_groups)) <= 0.02 < largest_gap(recommend("each", strength=0))
 
 
+@pytest.mark.parametrize("n_candidates", [40, 80])
+def test_audiences_are_met_when_most_scores_are_by_popularity(n_candidates, tmp_path):
+    n_users, n_items = 3000, 150
+    rng = np.random.default_rng(0)
+    sex = rng.random(n_users) < 0.35
+    offered = np.argsort(rng.random((n_users, n_items)))[:, :n_candidates]
+    is_personal = (offered % 2 == sex[:, None]) & (rng.random(offered.shape) < 0.15)
+    popularity = rng.uniform(0.01, 0.05, n_items)
+    scores = (popularity[offered] + is_personal * rng.uniform(0, 0.3, offered.shape)).ravel()
+    pairs = np.c_[np.repeat(np.arange(n_users), n_candidates), offered.ravel()]
+
+    model = FairReranker(k=10)
+    lists = model.fit_transform(scores, pairs, sensitive_features=sex, item_groups="each")
+    users, items = lists.pairs.T
+    sizes = np.bincount(items)
+    is_judged = sizes >= 100
+    shares = np.bincount(items, sex[users])[is_judged] / sizes[is_judged]
+    assert abs(shares - sex.mean()).max() <= 0.02
+
+    save(model, tmp_path / "model.fairweave")
+    loaded = load(tmp_path / "model.fairweave")
+    assert np.array_equal(loaded.transform(scores, pairs).pairs, lists.pairs)
+
+
 def test_items_can_have_shares_of_the_exposure_and_a_cap():
     lists = recommend(KINDS, exposure="proportional", max_shown=200)
     assert abs(exposure_shares(lists, KINDS) / 0.25 - 1).max() <= 0.05

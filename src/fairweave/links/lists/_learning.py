@@ -4,6 +4,8 @@ The best lists solve a linear program. Given its dual variables, the prices, eac
 its source's k highest priced values. So the search is for the prices alone.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fairweave.links.lists._goals import Rules
@@ -24,8 +26,21 @@ _FIRST_STEP = 0.5  # of the usual difference between candidates
 Searches = dict[type, PriceSearch]  # By the class of the rule.
 
 
-def learn_prices(lists: AllLists, sample: ListMaker | None) -> tuple[Prices, tuple[Miss, ...]]:
-    """Return the prices for the lists of all sources, and the rules that they miss.
+class Learned(NamedTuple):
+    """Prices, the rules that they miss, and whether they had settled before the steps ran out."""
+
+    prices: Prices
+    misses: tuple[Miss, ...]
+    has_settled: bool
+
+    @property
+    def n_missed(self) -> int:
+        """The number of groups, audiences and nodes for which a rule is missed."""
+        return sum(miss.n_cases for miss in self.misses)
+
+
+def learn_prices(lists: AllLists, sample: ListMaker | None) -> Learned:
+    """Return the prices for the lists of all sources.
 
     If there is a `sample` of the sources, the search starts on it.
     """
@@ -35,10 +50,10 @@ def learn_prices(lists: AllLists, sample: ListMaker | None) -> tuple[Prices, tup
         sample_lists = AllLists.of(sample)
         _meet(sample_lists, sample_lists.rules()._replace(cap=None), searches)
     rules = lists.rules(counted)
-    prices, tally = _meet(lists, rules, searches)
+    prices, tally, has_settled = _meet(lists, rules, searches)
     if rules.cap is not None and not lists.policy.has_quotas:
         prices, tally = _with_swaps(lists, rules, prices, tally)
-    return prices, (*rules.misses(tally), *lists.quota_misses(prices))
+    return Learned(prices, (*rules.misses(tally), *lists.quota_misses(prices)), has_settled)
 
 
 def rough_prices(maker: ListMaker) -> Prices:
@@ -49,7 +64,7 @@ def rough_prices(maker: ListMaker) -> Prices:
     return choice.prices
 
 
-def _meet(lists: AllLists, rules: Rules, searches: Searches) -> tuple[Prices, Tally]:
+def _meet(lists: AllLists, rules: Rules, searches: Searches) -> tuple[Prices, Tally, bool]:
     """Go on with the `searches`, or start them, until the lists keep the rules."""
     choice = _Choice(lists, rules, searches)
     if choice.is_new:
@@ -64,7 +79,7 @@ def _meet(lists: AllLists, rules: Rules, searches: Searches) -> tuple[Prices, Ta
         tally = choice.ordered(rules.ranked_exposure)
         if not corrections_left or not choice.correct_entry_shares(tally):
             break
-    return choice.prices, tally
+    return choice.prices, tally, choice.has_settled
 
 
 def _with_swaps(
@@ -109,6 +124,7 @@ class _Choice:
         self.rules = rules
         self.searches = searches
         self.is_new = not searches
+        self.has_settled = False
         self.prices = Prices.zeros(lists.policy.counted)
         self.tally = Tally.zeros(lists.policy.counted)
         if self.is_new:
@@ -125,6 +141,7 @@ class _Choice:
                 search.propose(reading, only_broken)
                 for search, reading in zip(searches, readings, strict=True)
             )
+            self.has_settled = n_unsettled == 0
             has_new_floors = with_cap and self.raise_floors()
             if n_unsettled:
                 for search in searches:

@@ -38,6 +38,10 @@ class Newcomers(NamedTuple):
 
 NOBODY = Newcomers()
 
+# Where many sources score the same targets alike, a small step of one price moves them all to the
+# next target, and the prices never settle. Each wider tie-break is tried only after that happened.
+TIE_WIDTHS = (1e-3, 0.1, 1.0)
+
 
 @dataclass(frozen=True, eq=False)
 class ListPolicy:
@@ -51,6 +55,8 @@ class ListPolicy:
     curve : ChanceCurve
     usual_difference : float
         Between the values of two candidates of one row. It sizes the first steps of the prices.
+    tie_width : float
+        The most that breaking a tie adds to a value, as a share of the `usual_difference`.
     """
 
     options: ListOptions
@@ -58,6 +64,12 @@ class ListPolicy:
     parity: Parity
     curve: ChanceCurve
     usual_difference: float
+    tie_width: float = TIE_WIDTHS[0]
+
+    @property
+    def tie_break(self) -> float:
+        """The `tie_width` in units of value."""
+        return self.usual_difference * self.tie_width
 
     @cached_property
     def counted(self) -> Population:
@@ -141,14 +153,14 @@ class ListMaker:
             self._is_exempt_row,
             self._is_exempt_target,
             policy.options.k,
-            policy.usual_difference,
+            policy.tie_break,
         )
 
     def choose(self, prices: Prices, guess: np.ndarray) -> np.ndarray:
         """Return the positions that each list shows. Only quotas put them in order."""
         if self.quota_lists is not None:
             return self.quota_lists.fill(self.values, prices.floors)
-        disorder = self.policy.curve.largest_tie_break(self.policy.usual_difference)
+        disorder = self.policy.curve.largest_tie_break(self.policy.tie_break)
         if self.rows.candidates.calibrated is not None:
             disorder = np.inf
         chosen = self.rows.choose(self.values, disorder, prices, guess)

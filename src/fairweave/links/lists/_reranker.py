@@ -29,7 +29,7 @@ from fairweave.links.lists._misses import Miss, warn_of
 from fairweave.links.lists._options import ListOptions
 from fairweave.links.lists._part_lists import AllLists, PartLists
 from fairweave.links.lists._parts import CandidateParts, is_worth_sampling
-from fairweave.links.lists._policy import NOBODY, ListMaker, ListPolicy, Newcomers
+from fairweave.links.lists._policy import NOBODY, TIE_WIDTHS, ListMaker, ListPolicy, Newcomers
 from fairweave.links.lists._population import Population, exempt_mask
 from fairweave.links.lists._recommendations import Recommendations
 from fairweave.links.lists._saved_state import SAVED_STATE
@@ -369,14 +369,30 @@ class FairReranker(BaseEstimator):
         self.prices_ = Prices.zeros(self.policy_.counted)
         self.misses_: tuple[Miss, ...] = ()
         with use_threads(self.n_jobs):
-            sample = None
-            # The prices of audiences need all lists.
-            if options.is_pooled and self.items_ is None and is_worth_sampling(len(parts.sources)):
-                sample = self.list_maker(parts.sample())
-            lists = AllLists(self.policy_, parts.held.then(_part_lists, self))
-            if options.needs_prices:
-                self.prices_, self.misses_ = learn_prices(lists, sample)
-        return lists.parts
+            if not options.needs_prices:
+                return self._all_lists(parts).parts
+            attempts = []
+            for tie_width in TIE_WIDTHS:
+                self.policy_ = replace(self.policy_, tie_width=tie_width)
+                sample = self._sample(parts)
+                lists = self._all_lists(parts)
+                learned = learn_prices(lists, sample)
+                attempts.append((self.policy_, learned))
+                if learned.has_settled or not learned.misses:
+                    break
+            self.policy_, best = min(attempts, key=lambda attempt: attempt[1].n_missed)
+            self.prices_, self.misses_ = best.prices, best.misses
+            return (lists if best is learned else self._all_lists(parts)).parts
+
+    def _all_lists(self, parts: CandidateParts) -> AllLists:
+        return AllLists(self.policy_, parts.held.then(_part_lists, self))
+
+    def _sample(self, parts: CandidateParts) -> ListMaker | None:
+        """Return the lists on which the search starts. The prices of audiences need all lists."""
+        is_pooled = self.policy_.options.is_pooled
+        if is_pooled and self.items_ is None and is_worth_sampling(len(parts.sources)):
+            return self.list_maker(parts.sample())
+        return None
 
     def _calibrated(self, candidates: Candidates, new: Newcomers) -> Candidates:
         if self.calibration_ is None:

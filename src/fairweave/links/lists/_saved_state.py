@@ -24,7 +24,7 @@ from fairweave.links.lists._calibration import Calibration
 from fairweave.links.lists._goals import Parity
 from fairweave.links.lists._misses import Miss
 from fairweave.links.lists._options import ListOptions
-from fairweave.links.lists._policy import ListPolicy
+from fairweave.links.lists._policy import TIE_WIDTHS, ListPolicy
 from fairweave.links.lists._population import Population
 from fairweave.links.lists._selection import Prices
 from fairweave.links.lists._values import ChanceCurve
@@ -47,10 +47,12 @@ def _restore(
     parity: Parity,
     curve: ChanceCurve,
     usual_difference: float,
+    tie_width: float | None,
 ) -> None:
     population = Population(replace(groups, probabilities=probabilities), is_exempt, items)
     options = ListOptions.of(model, has_items=items is not None)
-    model.policy_ = ListPolicy(options, population, parity, curve, usual_difference)
+    tie_width = tie_width or TIE_WIDTHS[0]
+    model.policy_ = ListPolicy(options, population, parity, curve, usual_difference, tie_width)
 
 
 def _is_valid(model: Any) -> bool:
@@ -92,6 +94,7 @@ SAVED_STATE = SavedState(
             spreads=Array("float64", "knots"),
         ),
         "usual_difference": NUMBER,
+        "tie_width": Nullable(NUMBER),
         "excluded": Array("int64", None, 2),
         "calibration": Nullable(
             Record(
@@ -127,6 +130,7 @@ SAVED_STATE = SavedState(
         "parity": "policy_.parity",
         "curve": "policy_.curve",
         "usual_difference": "policy_.usual_difference",
+        "tie_width": "policy_.tie_width",
     },
     restore=_restore,
     is_valid=_is_valid,

@@ -16,7 +16,6 @@ PINNED = np.inf  # The value of an entry that keeps its place.
 BARRED = -np.inf
 
 _LANES = 32  # A loop over a multiple of this runs in whole vectors.
-_TIE_BREAK = 1e-3  # Of the usual difference between two candidates of one row.
 _RELATIVE_TIE_BREAK = 1e-5  # Of the value itself, which survives its rounding to float32.
 
 
@@ -64,9 +63,9 @@ class ChanceCurve(NamedTuple):
         """Return the values of some scores, with no tie broken."""
         return np.interp(scores, self.scores, self.values)
 
-    def largest_tie_break(self, usual_difference: float) -> float:
+    def largest_tie_break(self, tie_break: float) -> float:
         """Return the most that `values_of` adds to a value, with room for rounding."""
-        return self.spreads.max() + 2 * (usual_difference * _TIE_BREAK + _RELATIVE_TIE_BREAK)
+        return self.spreads.max() + 2 * (tie_break + _RELATIVE_TIE_BREAK)
 
     def usual_difference(self, parts: CandidateParts, k: int) -> float:
         """Return by how much a row's last candidate usually falls short of its k-th."""
@@ -83,7 +82,7 @@ class ChanceCurve(NamedTuple):
         is_exempt_row: np.ndarray,
         is_exempt_target: np.ndarray,
         k: int,
-        usual_difference: float,
+        tie_break: float,
     ) -> np.ndarray:
         """Return each entry's value, with ties going to the unrepaired list, and else by a hash.
 
@@ -93,7 +92,7 @@ class ChanceCurve(NamedTuple):
         sources, indptr, targets, *_ = candidates
         values = np.empty(len(targets), np.float32)
         rows = (sources, indptr, targets, candidates.ranking_scores, candidates.calibrated is None)
-        rules = (is_exempt_row, is_exempt_target, k, usual_difference * _TIE_BREAK)
+        rules = (is_exempt_row, is_exempt_target, k, tie_break)
         inner_knots = np.full(_LANES * ceil_div(len(self.scores) - 2, _LANES), np.inf)
         inner_knots[: len(self.scores) - 2] = self.scores[1:-1]
         curve = (inner_knots, self.scores, self.values, self.spreads)
